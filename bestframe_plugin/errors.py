@@ -1,0 +1,21 @@
+"""The errors that bestframe raises. Each message is one line that says what failed and what to try."""
+
+
+class BestFrameError(Exception):
+    """The root of every error that bestframe raises on purpose."""
+
+
+class DecodeError(BestFrameError):
+    """This input cannot be read. Other inputs may be fine."""
+
+
+class OutputError(BestFrameError):
+    """A result could not be saved. Nothing partial was left behind."""
+
+
+class SetupError(BestFrameError):
+    """A model or device is missing, so no input can be scored until that is mended."""
+
+
+class OptionError(BestFrameError, ValueError):
+    """A time, range, count or other option is malformed, or does not fit this video."""

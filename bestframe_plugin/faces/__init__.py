@@ -1,0 +1,1 @@
+"""Finding faces, measuring eyes and mouths, and telling one person from another."""

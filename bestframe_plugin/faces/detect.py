@@ -1,0 +1,67 @@
+"""Face detection with BlazeFace's full-range model."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from bestframe_plugin.faces.runtime import LiteModel
+from bestframe_plugin.results import Array
+
+_SIDE = 192
+_ANCHORS = (np.stack(np.meshgrid(np.arange(48), np.arange(48)), -1).reshape(-1, 2) + 0.5) * 4
+_SURE = 0.0  # logit of a face
+_HINT = -1.4  # logit of something that a closer look may show to be one
+_SMALL_PIXELS = 18  # of the model's input; it starts to miss faces below about this width
+_TILE_SHARE = 0.6  # of the long side, so that two tiles overlap by more than a small face
+
+
+class Detection(NamedTuple):
+    """In pixels of the image given. `roll` is the slope of the line through the eyes, in radians."""
+
+    centre: Array
+    width: float
+    roll: float
+
+
+def detect_faces(model: LiteModel, rgb: Array) -> list[Detection]:
+    """Largest first. Where the faces are small, as in a group, each half of the image gets a closer look."""
+    found = _candidates(model, rgb)
+    height, width = rgb.shape[:2]
+    hints = _merge(found, _HINT)
+    if hints and hints[0].width * _SIDE / max(height, width) < _SMALL_PIXELS:
+        tile = round(max(height, width) * _TILE_SHARE)
+        for top in {0, max(0, height - tile)}:
+            for left in {0, max(0, width - tile)}:
+                closer = _candidates(model, rgb[top : top + tile, left : left + tile])
+                closer[:, :2] += left, top
+                found = np.concatenate([found, closer])
+    return _merge(found, _SURE)
+
+
+def _candidates(model: LiteModel, rgb: Array) -> Array:
+    """Rows of x, y, width, the step from eye to eye in x and y, and the logit."""
+    scale = _SIDE / max(rgb.shape[:2])
+    size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
+    offset = np.array([(_SIDE - size[0]) // 2, (_SIDE - size[1]) // 2])
+    canvas = np.full((_SIDE, _SIDE, 3), -1, np.float32)
+    small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+    canvas[offset[1] : offset[1] + size[1], offset[0] : offset[0] + size[0]] = small / 127.5 - 1
+    boxes, logits = model(canvas)
+    likely = logits > _HINT
+    boxes = boxes.reshape(-1, 16)[likely]
+    geometry = [boxes[:, :2] + _ANCHORS[likely] - offset, boxes[:, 2:4].max(1), boxes[:, 6:8] - boxes[:, 4:6]]
+    return np.column_stack([np.column_stack(geometry) / scale, logits[likely]])
+
+
+def _merge(candidates: Array, least_logit: float) -> list[Detection]:
+    """Average each cluster of overlapping candidates, which is steadier than keeping only the surest."""
+    left = candidates[candidates[:, 5] > least_logit]
+    faces = []
+    while len(left):
+        surest = left[left[:, 5].argmax()]
+        same = np.hypot(*(left[:, :2] - surest[:2]).T) <= abs(surest[2]) / 2
+        x, y, width, across, down, _ = np.average(left[same], 0, 1 / (1 + np.exp(-left[same, 5])))
+        faces.append(Detection(np.array([x, y]), float(width), float(np.arctan2(down, across))))
+        left = left[~same]
+    return sorted(faces, key=lambda face: -face.width)

@@ -1,0 +1,60 @@
+"""Landmarks: the face mesh, and the iris model's eyelids. The mesh alone barely sees a blink."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from bestframe_plugin.faces.detect import Detection
+from bestframe_plugin.faces.runtime import LiteModel
+from bestframe_plugin.results import Array
+
+# Mesh points of each eye's corners, from the picture's left to its right.
+EYE_CORNERS = ((33, 133), (362, 263))
+_MESH_SIDE, _MESH_MARGIN = 192, 1.5
+_EYE_SIDE, _EYE_MARGIN = 64, 2.3
+
+
+class Eye(NamedTuple):
+    """`gap` is between the lids, in image pixels. `gaze` is the iris's offset to the right, in eye widths."""
+
+    gap: float
+    gaze: float
+
+
+class Landmarks(NamedTuple):
+    points: Array  # (468, 3): x, y and depth, in image pixels
+    eyes: tuple[Eye, Eye]
+    crop: Array  # (192, 192, 3) uint8: the face with its eyes level
+
+
+def find_landmarks(mesh: LiteModel, iris: LiteModel, rgb: Array, face: Detection) -> Landmarks | None:
+    """None where the mesh finds no face in the detected box."""
+    crop, to_image = _crop(rgb, face.centre, face.width * _MESH_MARGIN, face.roll, _MESH_SIDE)
+    flat, presence = mesh(crop.astype(np.float32) / 255)
+    if presence[0] < 0:
+        return None
+    local = flat.reshape(-1, 3)
+    depth = local[:, 2] * face.width * _MESH_MARGIN / _MESH_SIDE
+    points = np.column_stack([local[:, :2] @ to_image[:, :2].T + to_image[:, 2], depth])
+    left, right = (_eye(iris, rgb, points[list(corners)], mirror) for mirror, corners in enumerate(EYE_CORNERS))
+    return Landmarks(points, (left, right), crop)
+
+
+def _eye(iris: LiteModel, rgb: Array, corners: Array, mirror: int) -> Eye:
+    """The model knows one eye only, so the other is shown to it mirrored."""
+    across = corners[1] - corners[0]
+    span = float(np.linalg.norm(across)) * _EYE_MARGIN
+    crop, _ = _crop(rgb, corners[:, :2].mean(0), span, float(np.arctan2(across[1], across[0])), _EYE_SIDE)
+    contour, pupil = (out.reshape(-1, 3) for out in iris((crop[:, ::-1] if mirror else crop).astype(np.float32) / 255))
+    gap = (contour[3:6, 1] - contour[11:14, 1]).mean()  # the middle of the lower lid, and of the upper
+    gaze = (pupil[0, 0] - contour[[0, 8], 0].mean()) / max(contour[8, 0] - contour[0, 0], 1)
+    return Eye(max(float(gap), 0) * span / _EYE_SIDE, float(-gaze if mirror else gaze))
+
+
+def _crop(rgb: Array, centre: Array, span: float, roll: float, side: int) -> tuple[Array, Array]:
+    """A turned square of the image, and the 2 x 3 map from its pixels back to the image's."""
+    turn = span / side * np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
+    to_image = np.column_stack([turn, centre - turn @ (side / 2, side / 2)])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(rgb, to_image, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE), to_image

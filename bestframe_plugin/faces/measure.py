@@ -1,0 +1,111 @@
+"""The prominent faces of one picture, as numbers.
+
+Every picture is searched afresh. Starting from the previous frame's faces would be quicker, but a frame's numbers
+would then depend on which frames were looked at before it, and the sparse search would part from the dense pass.
+"""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from bestframe_plugin import assets
+from bestframe_plugin.faces.detect import Detection, detect_faces
+from bestframe_plugin.faces.landmarks import Landmarks, find_landmarks
+from bestframe_plugin.faces.runtime import LiteModel
+from bestframe_plugin.results import Array
+from bestframe_plugin.video.picture import Image
+
+FACE = np.dtype(
+    [
+        ("centre", "<f4", 2),  # shares of the picture's width and height
+        ("size", "<f4"),  # the box's side, over that of a square with the picture's area
+        ("pixels", "<f4"),  # the box's side in the pixels that were measured
+        ("inside", "<f4"),  # share of the landmarks that lie in the picture
+        ("eyes", "<f4"),  # gap between the lids, in eye widths: about 0.3 open and under 0.15 shut
+        ("uneven_eyes", "<f4"),
+        ("gaze", "<f4"),  # how far the eyes look aside from the camera
+        ("brows", "<f4"),  # this and the next three are in spans between the eyes' outer corners
+        ("mouth_open", "<f4"),
+        ("mouth_width", "<f4"),
+        ("smile", "<f4"),  # how far the mouth's corners lie above the middle of the upper lip
+        ("yaw", "<f4"),  # radians
+        ("pitch", "<f4"),
+        ("roll", "<f4"),
+        ("sharpness", "<f4"),  # log of fine detail over contrast
+        ("brightness", "<f4"),
+        ("looks", "u1", 108),  # a 6 x 6 colour picture of the head, to tell people apart
+    ]
+)
+NO_FACES = np.empty(0, FACE)
+
+_MOST_FACES = 16
+_PROMINENT_SHARE = 0.4  # of the largest face's width; smaller ones are bystanders
+_SMALLEST_SHARE = 0.025  # of the picture's long side
+_WANTED_PIXELS = 90  # a face narrower than this is measured in a larger copy, so that its lids can be seen
+_CLOSE_SIDE = 1920
+_EYE_SHARE = 0.29  # an eye's usual width, in spans between the outer corners
+_HIDDEN_EYE_YAW = 0.5  # radians; past this the far eye is partly behind the nose
+
+
+class FaceFinder:
+    """Safe to call from several threads."""
+
+    def __init__(self, folder: Path) -> None:
+        self._detector, self._mesh, self._iris = (
+            LiteModel(folder / name) for name in (assets.DETECTOR, assets.MESH, assets.IRIS)
+        )
+
+    def find(self, image: Image, rgb: Array) -> Array:
+        """A FACE row for each prominent face, largest first. `rgb` is a small copy of `image`."""
+        small_side = max(rgb.shape[:2])
+        faces: list[Array] = []
+        least_width, close = _SMALLEST_SHARE * small_side, None
+        for face in detect_faces(self._detector, rgb)[:_MOST_FACES]:
+            if face.width < least_width:
+                break
+            source = rgb
+            if face.width < _WANTED_PIXELS and max(image.size) > small_side:
+                source = close = image.rgb(_CLOSE_SIDE) if close is None else close
+            scale = max(source.shape[:2]) / small_side
+            scaled = Detection(face.centre * scale, face.width * scale, face.roll)
+            if landmarks := find_landmarks(self._mesh, self._iris, source, scaled):
+                faces.append(_measure(scaled, landmarks, np.array(source.shape[1::-1])))
+                least_width = max(least_width, _PROMINENT_SHARE * face.width)
+        return np.concatenate([NO_FACES, *faces])
+
+
+def _measure(face: Detection, landmarks: Landmarks, picture_size: Array) -> Array:
+    points, (left, right) = landmarks.points, landmarks.eyes
+    # The head's own axes, so that turning it does not read as a change of expression.
+    across = points[263] - points[33]
+    span = float(np.linalg.norm(across))
+    across /= span
+    down = points[2] - points[10]  # forehead to the base of the nose: neither moves with the jaw
+    down -= across * (down @ across)
+    down /= np.linalg.norm(down)
+    x, y = points @ across / span, points @ down / span
+    yaw = float(np.arcsin(across[2]))
+    gaps = np.array([left.gap, right.gap]) / (_EYE_SHARE * span)
+    turned = abs(yaw) > _HIDDEN_EYE_YAW
+    grey = cv2.cvtColor(landmarks.crop[40:152, 40:152], cv2.COLOR_RGB2GRAY)
+    (mean,), (spread,) = (value.ravel() for value in cv2.meanStdDev(grey))
+    detail = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
+
+    row = np.zeros(1, FACE)
+    row["centre"] = face.centre / picture_size
+    row["size"] = face.width / np.sqrt(picture_size.prod())
+    row["pixels"] = face.width
+    row["inside"] = ((points[:, :2] >= 0) & (points[:, :2] < picture_size)).all(1).mean()
+    row["eyes"] = gaps[int(yaw < 0)] if turned else gaps.mean()
+    row["uneven_eyes"] = 0 if turned else abs(gaps[0] - gaps[1])
+    row["gaze"] = (left.gaze + right.gaze) / 2
+    row["brows"] = y[[33, 133, 362, 263]].mean() - y[[105, 334]].mean()
+    row["mouth_open"] = y[14] - y[13]
+    row["mouth_width"] = x[291] - x[61]
+    row["smile"] = y[13] - y[[61, 291]].mean()
+    row["yaw"], row["pitch"], row["roll"] = yaw, np.arcsin(down[2]), np.arctan2(across[1], across[0])
+    row["sharpness"] = np.log((detail + 0.1) / (spread + 5))
+    row["brightness"] = mean / 255
+    row["looks"] = cv2.resize(landmarks.crop, (6, 6), interpolation=cv2.INTER_AREA).ravel()
+    return row

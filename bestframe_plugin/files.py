@@ -1,0 +1,57 @@
+"""Writing files whole or not at all."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+MAX_NAME_BYTES = 255
+
+
+@contextmanager
+def staged(folder: Path, data: bytes) -> Iterator[Path]:
+    """A hidden file in `folder` that holds `data` durably. It is removed on exit unless it was moved."""
+    path = folder / f".bestframe-{secrets.token_hex(8)}.tmp"
+    try:
+        with path.open("xb") as file:  # not tempfile, whose mode 0600 would hide a poster from a web server
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield path
+    finally:
+        with suppress(OSError):
+            path.unlink()
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Create or replace `path`. A reader sees the old content or the new, never a part."""
+    with staged(path.parent, data) as temporary:
+        temporary.replace(path)
+
+
+def publish_new(temporary: Path, path: Path) -> None:
+    """Give a staged file its name. Raises FileExistsError if that is taken, even by a racing process."""
+    try:
+        os.link(temporary, path)
+    except FileExistsError:
+        raise
+    except OSError:  # camera cards and some shares have no hard links
+        path.touch(exist_ok=False)
+        try:
+            temporary.replace(path)
+        except BaseException:
+            path.unlink()
+            raise
+
+
+def fit_name(name: str) -> str:
+    """`name`, or where file systems would refuse its length, its two ends around a hash of the whole."""
+    raw = os.fsencode(name)
+    if len(raw) <= MAX_NAME_BYTES:
+        return name
+    head, tail = name[:-24], f"~{hashlib.sha256(raw).hexdigest()[:8]}~{name[-24:]}"
+    while len(os.fsencode(head + tail)) > MAX_NAME_BYTES:
+        head = head[:-1]
+    return head + tail

@@ -1,0 +1,170 @@
+"""The plain values that the library returns. None of them holds a picture or an open file."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bestframe_plugin.timecode import Timecode
+
+Array = NDArray[Any]
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the work done and its total. A total of 0 means unknown."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """The default `Progress`, which reports nothing."""
+
+
+class Flaw(IntEnum):
+    """What rules a frame out, worst first. A flawed frame is picked only where nothing is less flawed."""
+
+    BLANK = 0
+    BARS = 1
+    TITLE = 2
+    DAMAGED = 3
+    TRANSITION = 4
+    NONE = 5
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class VideoInfo:
+    """A video's displayed size and timing. `ticks` holds each frame's time since the first, in `time_base`."""
+
+    path: Path
+    width: int
+    height: int
+    ticks: Array
+    time_base: Fraction
+    variable_rate: bool
+    timecode: Timecode
+    has_timecode: bool
+
+    @property
+    def rate(self) -> Fraction:
+        """Frames a second; the usual rate where it varies."""
+        return self.timecode.rate
+
+    @property
+    def frame_count(self) -> int:
+        return len(self.ticks)
+
+    @property
+    def duration_seconds(self) -> Fraction:
+        return self.time_of(self.frame_count - 1) + 1 / self.rate
+
+    @property
+    def start_timecode(self) -> str | None:
+        """The first frame's label, if the file carries timecode."""
+        return self.timecode.label(0) if self.has_timecode else None
+
+    def seconds(self) -> Array:
+        """Every frame's time as a float, for arithmetic that need not be exact."""
+        return self.ticks * float(self.time_base)
+
+    def time_of(self, frame_index: int) -> Fraction:
+        return int(self.ticks[frame_index]) * self.time_base
+
+    def timecode_of(self, frame_index: int) -> str:
+        """At a variable rate, the label of the frame's time: an editor conforms such footage to `rate`."""
+        return self.timecode.label(round(self.time_of(frame_index) * self.rate) if self.variable_rate else frame_index)
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """One chosen frame. Scores run from 0 to 1 and compare within one video only."""
+
+    rank: int
+    frame_index: int
+    time_seconds: Fraction
+    timecode: str
+    score: float
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Picks(Sequence[Pick]):
+    """The chosen frames, best first, with what is known of their video."""
+
+    video: VideoInfo
+    model: str
+    picks: tuple[Pick, ...]
+    warnings: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.picks)
+
+    @overload
+    def __getitem__(self, index: int) -> Pick: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Pick]: ...
+    def __getitem__(self, index: int | slice) -> Pick | Sequence[Pick]:
+        return self.picks[index]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FrameScores:
+    """Parallel arrays with a row for each scored frame."""
+
+    frame_index: Array
+    score: Array
+    flaw: Array  # values of Flaw
+    blink: Array  # whether any prominent face has its eyes shut
+    faces: Array  # how many prominent faces there are
+    reasons: Array  # objects: a tuple of phrases for each frame
+    palette: Array  # (N, 64) colour histogram; this and the next two tell frames apart
+    layout: Array  # (N, 144) coarse brightness
+    content: Array  # (N, 32) the leading terms of the network's embedding
+
+    def __post_init__(self) -> None:
+        lengths = {field.name: len(getattr(self, field.name)) for field in fields(self)}
+        if len(set(lengths.values())) != 1:
+            raise ValueError(f"The columns differ in length: {lengths}.")
+
+    def __len__(self) -> int:
+        return len(self.frame_index)
+
+    def take(self, rows: Array) -> Self:
+        """The rows given by an array of positions or a mask."""
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """All the rows in frame order. Where a frame appears twice, the earlier part's row is kept."""
+        whole = cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        return whole.take(np.unique(whole.frame_index, return_index=True)[1])
+
+
+@dataclass(frozen=True, slots=True)
+class VideoScores:
+    """The result of `score_video`. `pick_peaks` picks from it without decoding."""
+
+    video: VideoInfo
+    model: str
+    frames: FrameScores
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PhotoScore:
+    """One photo of a burst. `score` is None, and `error` says why, where it could not be read."""
+
+    path: Path
+    score: float | None
+    reasons: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class BurstScores:
+    """The result of `score_burst`, in the order that the photos were given."""
+
+    model: str
+    photos: tuple[PhotoScore, ...]
+    warnings: tuple[str, ...]

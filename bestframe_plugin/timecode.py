@@ -1,0 +1,66 @@
+"""SMPTE timecode: labels to frame counts and back, with drop frame and start offsets."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+from bestframe_plugin.errors import OptionError
+
+LABEL = re.compile(r"(\d{1,2})[:;](\d\d)[:;](\d\d)([:;.,])(\d{2,4})", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Timecode:
+    """How one video labels its frames. `start` is the first frame's count since 00:00:00:00."""
+
+    rate: Fraction
+    drop_frame: bool = False
+    start: int = 0
+
+    @classmethod
+    def starting_at(cls, label: str, rate: Fraction) -> Self:
+        """The timecode whose first frame has this label. Drop frame exists only at multiples of 30."""
+        marked = (match := LABEL.fullmatch(label)) is not None and match[4] != ":"
+        drop_frame = marked and cls(rate).base % 30 == 0
+        return cls(rate, drop_frame, cls(rate, drop_frame).count(label))
+
+    @property
+    def base(self) -> int:
+        """Labels in a timecode second: 30 at 29.97."""
+        return max(1, round(self.rate))
+
+    @property
+    def _dropped(self) -> int:
+        """Labels skipped at the start of each minute, except every tenth."""
+        return self.base // 15 if self.drop_frame else 0
+
+    @property
+    def _day(self) -> int:
+        return 144 * (600 * self.base - 9 * self._dropped)
+
+    def label(self, frames: int) -> str:
+        """The label `frames` after the first frame. It wraps at 24 hours."""
+        count = (self.start + frames) % self._day
+        tens, rest = divmod(count, 600 * self.base - 9 * self._dropped)
+        minutes = max(0, rest - self._dropped) // (60 * self.base - self._dropped)
+        seconds, frame = divmod(count + self._dropped * (9 * tens + minutes), self.base)
+        separator = ";" if self.drop_frame else ":"
+        return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{separator}{frame:02}"
+
+    def count(self, label: str) -> int:
+        """Frames from 00:00:00:00 to `label`. Raises OptionError where no frame has that label."""
+        match = LABEL.fullmatch(label)
+        if not match:
+            raise OptionError(f"{label!r} is not a timecode such as 01:00:12:05.")
+        hours, minutes, seconds, frame = (int(match[group]) for group in (1, 2, 3, 5))
+        if hours > 23 or minutes > 59 or seconds > 59 or frame >= self.base:
+            raise OptionError(f"There is no timecode {label} at {self.base} frames a second.")
+        if minutes % 10 and seconds == 0 and frame < self._dropped:
+            raise OptionError(f"Drop-frame timecode skips {label}: that minute starts at frame {self._dropped:02}.")
+        minutes += 60 * hours
+        return (60 * minutes + seconds) * self.base + frame - self._dropped * (minutes - minutes // 10)
+
+    def frames_to(self, label: str) -> int:
+        """Frames from the first frame on to `label`, past midnight if need be."""
+        return (self.count(label) - self.start) % self._day

@@ -1,0 +1,1 @@
+"""Probing, decoding and display correction: the only package that knows PyAV."""

@@ -1,0 +1,61 @@
+"""Bringing HDR and wide-gamut pictures into the SDR, BT.709 colours that a still is shown in."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from bestframe_plugin.results import Array
+
+# Code points of ITU-T H.273, which FFmpeg's enumerations follow.
+PQ, HLG = 16, 18
+BT2020, DISPLAY_P3 = 9, 12
+TO_BT709 = {
+    BT2020: np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]),
+    DISPLAY_P3: np.array([[1.2249, -0.2249, 0.0], [-0.0421, 1.0421, 0.0], [-0.0196, -0.0786, 1.0983]]),
+}
+_WHITE_NITS = 203  # diffuse white, by ITU-R BT.2408
+_HLG_PEAK_NITS = 1000
+_GAMMA = 2.4  # BT.1886, which SDR video is made for
+_KNEE = 0.5  # share of white below which light is left alone, so that skin and midtones keep their level
+_STRIP_PIXELS = 1 << 18  # floats for a whole 4K frame would take 100 MB a copy
+
+
+def to_sdr(signal: Array, transfer: int, primaries: int) -> Array:
+    """(H, W, 3) uint16 R'G'B' to uint8 BT.709. Highlights roll off, and keep their hue."""
+    result = np.empty(signal.shape, np.uint8)
+    rows = max(1, _STRIP_PIXELS // signal.shape[1])
+    for top in range(0, len(signal), rows):
+        light: Array = _light_table(transfer).take(signal[top : top + rows])
+        if transfer == HLG:  # the display's own gamma, 1.2 on luminance at this peak
+            light *= cv2.pow(cv2.transform(light, np.array([[0.2627, 0.6780, 0.0593]])), 0.2)[..., None]
+            light *= _HLG_PEAK_NITS / _WHITE_NITS
+        if primaries in TO_BT709:
+            light = np.maximum(cv2.transform(light, TO_BT709[primaries]), 0)
+        if transfer in (PQ, HLG):
+            peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], _KNEE))
+            excess = peak - _KNEE
+            light *= ((_KNEE + excess / (1 + excess / (1 - _KNEE))) / peak)[..., None]
+        result[top : top + rows] = _signal_table().take((np.sqrt(np.minimum(light, 1)) * 4095 + 0.5).astype(np.uint16))
+    return result
+
+
+@cache
+def _light_table(transfer: int) -> Array:
+    """Linear light for each 16-bit code: 1 is diffuse white, except for HLG, where it is the scene's peak."""
+    code = np.linspace(0, 1, 65536)
+    if transfer == PQ:
+        power = code ** (1 / 78.84375)
+        nits = 10000 * (np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.1593017578125)
+        light = nits / _WHITE_NITS
+    elif transfer == HLG:
+        light = np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
+    else:
+        light = code**_GAMMA
+    return np.asarray(light, np.float32)
+
+
+@cache
+def _signal_table() -> Array:
+    """8-bit codes by the square root of light, which leaves the shadows enough steps."""
+    return np.rint(255 * np.linspace(0, 1, 4096) ** (2 / _GAMMA)).astype(np.uint8)

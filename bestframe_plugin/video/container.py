@@ -1,0 +1,116 @@
+"""Opening a file safely, choosing its video stream, and naming the cause when that fails."""
+
+import inspect
+import os
+import stat
+from pathlib import Path
+from typing import Any, cast
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.codeccontext import VideoCodecContext
+from av.video.stream import VideoStream
+
+from bestframe_plugin.errors import DecodeError
+
+MAX_SIDE = 16384
+MAX_PIXELS = 16384 * 9216
+TOO_LARGE = f"The picture is larger than 16K, the limit ({MAX_SIDE} pixels a side, {MAX_PIXELS // 10**6} million in all)."
+
+# Every real video container and raw stream. Playlists and image sequences are left out: they open other files.
+_FORMATS = (
+    "apng,apv,asf,av1,avi,bink,cavsvideo,cine,dhav,dirac,dnxhd,dv,evc,flic,flv,gif,gxf,h261,h263,h264,hevc,ivf,"
+    "live_flv,lxf,m4v,matroska,mjpeg,mlv,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nsv,nut,nuv,obu,ogg,rm,smk,swf,vc1,"
+    "vc1test,vvc,wtv,yuv4mpegpipe,aac,aiff,flac,mp3,wav"  # the last five only so as to be told apart as audio
+)
+_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
+_NOT_MOVING = Disposition.attached_pic | Disposition.timed_thumbnails
+# PyAV 18 raises on tags that are not UTF-8 unless told otherwise; upstream is removing the option.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if "metadata_errors" in (inspect.getdoc(av.open) or "") else {}
+)
+
+
+def library_versions() -> str:
+    return f"PyAV {av.__version__}, FFmpeg {av.ffmpeg_version_info}"
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def regular_file(path: Path) -> os.stat_result:
+    """The status of a file that is safe to open and has content. A pipe would hang the decoder."""
+    try:
+        status = path.stat()
+    except FileNotFoundError as error:
+        raise DecodeError("There is no such file.") from error
+    except OSError as error:
+        raise DecodeError(f"The file cannot be read: {error.strerror}.") from error
+    if not stat.S_ISREG(status.st_mode):
+        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or device"
+        raise DecodeError(f"This is {kind}. Choose a file.")
+    if status.st_size == 0:
+        raise DecodeError("The file is empty. Is it still being copied?")
+    return status
+
+
+def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
+    """The open file and the video stream that a player would show. The caller closes the file."""
+    regular_file(path)
+    try:
+        # An absolute path, or FFmpeg would read `take:1.mp4` as a protocol.
+        container = av.open(str(path.absolute()), "r", options=dict(_OPTIONS), **_LENIENT_TAGS)
+    except PermissionError as error:
+        raise DecodeError("The file cannot be read: permission denied.") from error
+    except av.FFmpegError as error:
+        raise DecodeError(_why_unopenable(path)) from error
+    try:
+        return container, _main_stream(container)
+    except DecodeError:
+        container.close()
+        raise
+
+
+def make_decoder(stream: VideoStream) -> VideoCodecContext:
+    decoder = stream.codec_context
+    has_alpha = {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode") == "1"
+    if has_alpha and decoder.name in ("vp8", "vp9"):  # FFmpeg's own decoders ignore WebM's alpha plane
+        decoder = cast(VideoCodecContext, av.CodecContext.create({"vp8": "libvpx"}.get(decoder.name, "libvpx-vp9"), "r"))
+    decoder.options = {"max_pixels": str(MAX_PIXELS)}
+    decoder.thread_type = "AUTO"
+    decoder.thread_count = min(usable_cores() + 1, 8)  # each thread holds frames, so memory sets the cap
+    return decoder
+
+
+def check_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise DecodeError(TOO_LARGE)
+
+
+def _main_stream(container: InputContainer) -> VideoStream:
+    streams = [stream for stream in container.streams.video if not stream.disposition & _NOT_MOVING]
+    if not streams:
+        if container.streams.audio:
+            cover = " and a cover picture" if container.streams.video else ""
+            raise DecodeError(f"The file has only audio{cover}. Choose a file with video.")
+        raise DecodeError("The file has no video stream. Is it still being copied?")
+    decodable = [stream for stream in streams if stream.codec_context is not None]
+    if not decodable:
+        raise DecodeError("FFmpeg has no decoder for this video's codec. Export it as H.264 or ProRes.")
+    main = max(decodable, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
+    check_size(main.width, main.height)
+    return main
+
+
+def _why_unopenable(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(16)
+    if head.startswith((b"\xff\xd8\xff", b"\x89PNG")) or head[8:12] in (b"WEBP", b"heic"):
+        return "This is a photo, not a video. To compare photos, use `bestframe score --burst`."
+    if head[4:8] in (b"ftyp", b"mdat", b"moov", b"wide", b"free"):
+        return "The file is cut short before its index. Is it still being copied?"
+    if head.startswith((b"ffconcat", b"#EXTM3U")):
+        return "This is a playlist, not a video. Name the video files themselves."
+    return "The file is not a video, or its start is damaged."

@@ -1,0 +1,102 @@
+"""The frame index: which packet each displayed frame comes from, and when it is shown."""
+
+import io
+from contextlib import closing
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from av.format import Flags
+
+from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.results import Array, Progress
+from bestframe_plugin.video.container import open_stream
+from bestframe_plugin.video.packets import Packets, scan_packets
+from bestframe_plugin.video.reader import Reader
+from bestframe_plugin.video.timing import NO_TIME, fill_gaps, stitch_clock_jumps
+
+NO_FRAME = "No frame of the video can be decoded: the file is damaged, encrypted or cut short."
+# Codecs in which a packet is a frame. Others pack two into one, or send packets that show nothing.
+_FRAME_PER_PACKET = ("h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg1video", "mpeg2video", "ffv1")
+_STORE_DISPLAY_TIMES = ("mov", "matroska", "mpegts", "flv", "mxf", "ivf", "nut")  # AVI has only the decoding order
+_CHECKED_FRAMES = 6  # enough to show whether each field has a packet of its own
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FrameIndex:
+    packets: Packets
+    ordinals: Array  # the packet of each frame, in display order
+    ticks: Array  # each frame's time since the first
+    packets_are_frames: bool  # False where the frames had to be counted by decoding
+    cut_short: bool
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        columns = {field.name: getattr(self.packets, field.name) for field in fields(Packets)}
+        flags = np.array([self.packets_are_frames, self.cut_short])
+        np.savez(buffer, ordinals=self.ordinals, ticks=self.ticks, flags=flags, **columns)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        saved = np.load(io.BytesIO(data))
+        packets = Packets(*(saved[field.name] for field in fields(Packets)))
+        return cls(packets, saved["ordinals"], saved["ticks"], *saved["flags"].tolist())
+
+
+def build_index(path: Path, on_progress: Progress) -> FrameIndex:
+    """Index by demuxing where a packet is a frame, and by a full decode elsewhere."""
+    container, stream = open_stream(path)
+    with container:
+        packets, cut_short = scan_packets(container, stream, on_progress)
+        codec, format_name = stream.codec_context.codec, container.format.name
+        time_base = stream.time_base or Fraction(1, 90000)
+        frame_ticks = float(1 / ((stream.guessed_rate or stream.average_rate or 25) * time_base))
+        clock_may_jump = bool(container.format.flags & Flags.ts_discont.value)
+        reorders = stream.codec_context.has_b_frames
+    if not len(packets):
+        raise DecodeError(NO_FRAME)
+    if cut_short and format_name == "mpegts":  # its packets state no length, so the last one's loss is not flagged
+        packets.is_shown[-1] = False
+
+    times = np.where(packets.pts != NO_TIME, packets.pts, NO_TIME if (packets.pts != NO_TIME).any() else packets.dts)
+    complete = bool((times != NO_TIME).all())
+    if complete and clock_may_jump:
+        times = stitch_clock_jumps(times, np.where(packets.dts != NO_TIME, packets.dts, times), time_base)
+    ordered = format_name.startswith(_STORE_DISPLAY_TIMES) or not reorders
+    simple = codec.intra_only or (codec.canonical_name in _FRAME_PER_PACKET and ordered)
+
+    with closing(Reader(path, packets)) as reader:
+        ordinals = _from_packets(reader, packets, times) if simple and complete else None
+        packets_are_frames = ordinals is not None
+        if ordinals is None:
+            ordinals = _by_decoding(reader, packets, on_progress)
+    if not len(ordinals):
+        raise DecodeError(NO_FRAME)
+    ticks = np.sort(fill_gaps(times[ordinals], frame_ticks))
+    return FrameIndex(packets, ordinals, ticks - ticks[0], packets_are_frames, cut_short)
+
+
+def _from_packets(reader: Reader, packets: Packets, times: Array) -> Array | None:
+    """The shown packets in order of time, or None unless the first few decoded frames agree with that."""
+    shown = np.flatnonzero(packets.is_shown)
+    ordinals = shown[np.argsort(times[shown], kind="stable")]
+    if (np.diff(times[ordinals]) == 0).any():
+        return None
+    first = [decoded.ordinal for decoded in islice(reader.everything(), _CHECKED_FRAMES)]
+    if not first or not packets.is_shown[first[0]]:
+        return None
+    ordinals = ordinals[times[ordinals] >= times[first[0]]]  # a recording may be joined between keyframes
+    return ordinals if ordinals[:_CHECKED_FRAMES].tolist() == first else None
+
+
+def _by_decoding(reader: Reader, packets: Packets, on_progress: Progress) -> Array:
+    seen: dict[int, None] = {}
+    for decoded in reader.everything():
+        if packets.is_shown[decoded.ordinal] or not seen:
+            seen[decoded.ordinal] = None
+        on_progress("Counting frames", len(seen), len(packets))
+    return np.array(list(seen), np.int64)

@@ -1,0 +1,92 @@
+"""The table of a stream's packets, made by demuxing alone, and whether the file ends before it should."""
+
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.packet import Packet
+from av.video.stream import VideoStream
+
+from bestframe_plugin.results import Array, Progress
+from bestframe_plugin.video.timing import NO_TIME
+
+VideoPacket: TypeAlias = "Packet[VideoStream]"  # generic only to the type checker
+
+# Containers whose header states the length. The others estimate it, which proves nothing.
+_STATES_DURATION = ("matroska,webm", "flv", "mxf", "asf")
+_DURATION_SLACK_SECONDS = 0.25  # the last packet's own duration is often missing
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Packets:
+    """Parallel arrays in decoding order. A packet's position here is its ordinal."""
+
+    pts: Array
+    dts: Array
+    size: Array
+    is_key: Array  # decoding can start here
+    is_shown: Array  # not hidden by an edit list, nor a reference-only frame
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+
+def video_packets(container: InputContainer, stream: VideoStream) -> Iterator[VideoPacket]:
+    """The stream's packets from the file's current position, until its end or until it cannot be parsed."""
+    try:
+        yield from (packet for packet in container.demux(stream) if packet.size)
+    except av.FFmpegError:
+        return
+
+
+def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Progress) -> tuple[Packets, bool]:
+    """Read the whole file without decoding. Returns the packets, and whether the file is cut short."""
+    columns = array("q")
+    file_size, end_seconds, broken_end, unparsable, changes_setup = container.size or 0, 0.0, False, False, False
+    is_vp8 = stream.codec_context.name == "vp8"
+    try:
+        for packet in container.demux():
+            if not packet.size:
+                continue
+            if packet.pts is not None:
+                end = (packet.pts + (packet.duration or 0)) * packet.time_base.numerator / packet.time_base.denominator
+                end_seconds = max(end_seconds, end)
+            if packet.stream_index != stream.index:
+                continue
+            shown = not packet.is_discard and not (is_vp8 and not memoryview(packet)[0] & 0x10)  # VP8's show_frame bit
+            changes_setup |= bool(columns) and (packet.has_sidedata("new_extradata") or packet.has_sidedata("palette"))
+            pts, dts = (NO_TIME if time is None else time for time in (packet.pts, packet.dts))
+            # A packet that sets the decoder up anew may not be jumped over, so nothing after it is a starting point.
+            columns.extend((pts, dts, packet.size, packet.is_keyframe and not changes_setup, shown))
+            broken_end = packet.is_corrupt
+            if len(columns) % 1000 == 0:
+                on_progress("Indexing", max(packet.pos or 0, 0), file_size)
+    except av.FFmpegError:
+        unparsable = True
+    table = np.array(columns, np.int64).reshape(-1, 5).T
+    packets = Packets(table[0].copy(), table[1].copy(), table[2].astype(np.int32), table[3] > 0, table[4] > 0)
+    if broken_end:
+        packets.is_shown[-1] = False
+    return packets, broken_end or unparsable or _promises_more(container, stream, packets, end_seconds)
+
+
+def _promises_more(container: InputContainer, stream: VideoStream, packets: Packets, end_seconds: float) -> bool:
+    """Whether the container's own bookkeeping reaches past the end of the file."""
+    name, file_size = container.format.name, container.size or 0
+    if name == "mpegts":
+        return all(file_size % packet_size for packet_size in (188, 192, 204))
+    if name == "avi":
+        return bool(len(packets) and packets.dts[-1] + 1 + _slack_ticks(stream) < stream.frames)
+    if name in _STATES_DURATION:
+        slack = max(_DURATION_SLACK_SECONDS, 2 / float(stream.guessed_rate or 1))
+        return end_seconds + slack < (container.duration or 0) / av.time_base
+    entries = stream.index_entries
+    return name.startswith("mov") and len(entries) > 0 and entries[-1].pos + entries[-1].size > file_size
+
+
+def _slack_ticks(stream: VideoStream) -> float:
+    return _DURATION_SLACK_SECONDS / float(stream.time_base or 1)

@@ -1,0 +1,48 @@
+"""Still photos, read so that they can be scored like frames."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.results import Array
+from bestframe_plugin.video.container import TOO_LARGE, check_size, regular_file
+from bestframe_plugin.video.picture import fit, without_alpha
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
+_KEPT_SIDE = 1920  # analysis never looks closer
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Photo:
+    """An upright RGB array that serves wherever a decoded frame does."""
+
+    pixels: Array
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    def rgb(self, longest_side: int) -> Array:
+        return cv2.resize(self.pixels, fit(self.size, longest_side), interpolation=cv2.INTER_AREA)
+
+
+def read_photo(path: Path) -> Photo:
+    regular_file(path)
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            check_size(*image.size)
+            image.draft(None, fit(image.size, _KEPT_SIDE))
+            upright = ImageOps.exif_transpose(image)
+    except Image.DecompressionBombError as error:
+        raise DecodeError(TOO_LARGE) from error
+    except UnidentifiedImageError as error:
+        raise DecodeError("This is not a JPEG, PNG, WebP, TIFF, BMP, GIF or AVIF photo. Export it as one.") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise DecodeError(f"The photo cannot be read: {error}.") from error
+    if upright.mode.startswith("I;16"):  # Pillow clips 16-bit grey instead of scaling it
+        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+    return Photo(Photo(without_alpha(np.asarray(upright.convert("RGBA")))).rgb(_KEPT_SIDE))

@@ -1,0 +1,179 @@
+"""A decoded frame as a player would show it: upright, with square pixels, in sRGB, and without combing."""
+
+import struct
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import av.filter
+import cv2
+import numpy as np
+from av.video.frame import VideoFrame
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
+
+from bestframe_plugin.results import Array
+from bestframe_plugin.video import colour
+from bestframe_plugin.video.container import check_size
+
+# AVColorSpace values that swscale converts from: BT.709, FCC, the two BT.601, SMPTE 240M and BT.2020.
+_KNOWN_MATRICES = (1, 4, 5, 6, 7, 9)
+_BT2020_MATRICES = (9, 10)
+_FINE = Interpolation.LANCZOS | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT | Interpolation.FULL_CHR_H_INP
+
+
+class _PerThread(threading.local):
+    """Setting a scaler up costs more than a conversion, so each thread keeps one for small and one for large."""
+
+    def __init__(self) -> None:
+        self.reformatters = (VideoReformatter(), VideoReformatter())
+
+
+_per_thread = _PerThread()
+
+
+class Image(Protocol):
+    """What analysis needs of a video frame or a photo."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Displayed width and height."""
+
+    def rgb(self, longest_side: int) -> Array:
+        """Upright (H, W, 3) uint8, shrunk if need be so that no side is longer than this."""
+
+
+def fit(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
+    scale = min(1.0, longest_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+@dataclass(frozen=True, slots=True)
+class Orientation:
+    """One of the eight ways to turn and mirror a picture. The flips follow the transposition."""
+
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    @classmethod
+    def of(cls, frame: VideoFrame) -> Self:
+        """From the display matrix, which maps (x, y) to (ax + cy, bx + dy). `frame.rotation` is wrong for mirrors."""
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def apply(self, pixels: Array) -> Array:
+        if self.transpose:
+            pixels = cv2.transpose(pixels)
+        if self.flip_x or self.flip_y:
+            pixels = cv2.flip(pixels, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+        return np.ascontiguousarray(pixels)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Picture:
+    """One frame, converted on demand. Use it from one thread at a time."""
+
+    frame_index: int
+    frame: VideoFrame
+    orientation: Orientation
+    pixel_shape: float
+    damaged: bool
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Stretched to square pixels, never squeezed, so that no detail is lost."""
+        width = round(self.frame.width * max(self.pixel_shape, 1))
+        height = round(self.frame.height / min(self.pixel_shape, 1))
+        return (height, width) if self.orientation.transpose else (width, height)
+
+    @property
+    def memory_bytes(self) -> int:
+        return sum(plane.buffer_size for plane in self.frame.planes)
+
+    @property
+    def interlaced(self) -> bool:
+        return bool(self.frame.interlaced_frame)
+
+    def rgb(self, longest_side: int) -> Array:
+        """A quick conversion, for analysis."""
+        frame = _filtered([self.frame], "field", "")[0] if self.interlaced else self.frame
+        return without_alpha(self._convert(frame, fit(self.size, longest_side), Interpolation.BILINEAR))
+
+    def still(self, width: int | None = None, neighbours: Sequence[Self] = ()) -> Array:
+        """The best conversion: (H, W, 3) uint8, or (H, W, 4) if any pixel is transparent.
+
+        An interlaced frame keeps more detail when it is given the frames before and after it.
+        """
+        frame = self.frame
+        if self.interlaced:
+            around = [p.frame for p in neighbours if (p.frame.width, p.frame.height) == (frame.width, frame.height)]
+            if len(around) == 2:
+                frame = _filtered([around[0], frame, around[1]], "bwdif", "mode=send_frame")[1]
+            else:
+                frame = _filtered([frame], "estdif", "mode=frame")[0]
+        size = self.size if width is None else (width, max(1, round(width * self.size[1] / self.size[0])))
+        check_size(*size)
+        pixels = self._convert(frame, size, _FINE)
+        return pixels[..., :3] if pixels.shape[2] == 4 and pixels[..., 3].min() == 255 else pixels
+
+    def _convert(self, frame: VideoFrame, size: tuple[int, int], interpolation: Interpolation) -> Array:
+        source = self.frame
+        transfer, primaries = source.color_trc, source.color_primaries
+        if transfer in (colour.PQ, colour.HLG) and primaries not in (1, colour.DISPLAY_P3):
+            primaries = colour.BT2020  # HDR is BT.2020 unless it says otherwise
+        deep = transfer in (colour.PQ, colour.HLG) or primaries in colour.TO_BT709
+        alpha = source.format.has_palette or any(component.is_alpha for component in source.format.components)
+        width, height = size[::-1] if self.orientation.transpose else size
+        pixels: Array = _per_thread.reformatters[width > 1000].reformat(
+            frame,
+            width,
+            height,
+            ("rgba64le" if alpha else "rgb48le") if deep else "rgba",  # swscale is three times slower to rgb24
+            src_colorspace=_assumed_matrix(source, primaries),
+            interpolation=interpolation,
+            threads=1,
+        ).to_ndarray()
+        if deep:
+            shown = colour.to_sdr(pixels[..., :3], transfer, primaries)
+            pixels = np.dstack([shown, (pixels[..., 3] >> 8).astype(np.uint8)]) if alpha else shown
+        elif not alpha:
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)
+        return self.orientation.apply(pixels)
+
+
+def without_alpha(pixels: Array) -> Array:
+    """Lay a picture over black, as players do."""
+    if pixels.shape[2] == 3:
+        return pixels
+    return cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB)
+
+
+def _assumed_matrix(frame: VideoFrame, primaries: int) -> Colorspace | None:
+    """None where the frame's own tag serves. Otherwise what players assume: BT.709 for HD, BT.601 below."""
+    if frame.format.is_rgb or frame.colorspace in _KNOWN_MATRICES:
+        return None
+    if primaries == colour.BT2020 or frame.colorspace in _BT2020_MATRICES:
+        return Colorspace.BT2020
+    return Colorspace.ITU709 if frame.width >= 1280 or frame.height > 576 else Colorspace.ITU601
+
+
+def _filtered(frames: Sequence[VideoFrame], name: str, arguments: str) -> list[VideoFrame]:
+    """Run frames through one of FFmpeg's filters, which gives one frame for each."""
+    graph, first = av.filter.Graph(), frames[0]
+    graph.threads = 1
+    source = graph.add(
+        "buffer",
+        video_size=f"{first.width}x{first.height}",
+        pix_fmt=first.format.name,
+        time_base="1/25",
+        colorspace=str(first.colorspace),
+        range=str(first.color_range),
+    )
+    graph.link_nodes(source, graph.add(name, arguments), graph.add("buffersink")).configure()
+    for frame in (*frames, None):
+        graph.vpush(frame)
+    return [graph.vpull() for _ in frames]

@@ -1,0 +1,179 @@
+"""Decoding chosen packets exactly, while skipping all the work that they do not depend on.
+
+Each packet is stamped with its ordinal before it is decoded. A frame then says which packet it came from, wherever
+a seek landed and whatever the file's own timestamps are worth.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.video.frame import PictureType, VideoFrame
+
+from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.results import Array
+from bestframe_plugin.video.container import make_decoder, open_stream
+from bestframe_plugin.video.packets import Packets, VideoPacket, video_packets
+from bestframe_plugin.video.timing import NO_TIME
+
+_SKIPS_UNREFERENCED = ("h264", "mpeg1video", "mpeg2video", "hevc")
+_READ_THROUGH_BYTES = 1 << 20  # reading this far is cheaper than a seek
+_DECODE_THROUGH_PACKETS = 2  # decoding this many is cheaper than restarting the decoder's threads
+_MAX_REORDER = 32  # a frame that has not come this many packets after its own never will
+_SEEK_BACK_SECONDS = (0, 1, 10)
+_KEYFRAMES_BACK = (0, 1, 3)  # some keyframes only start a gradual refresh, so decoding must begin before them
+
+
+class Decoded(NamedTuple):
+    ordinal: int
+    frame: VideoFrame
+    damaged: bool  # it, or a frame that it builds on, was decoded with errors
+
+
+class Reader:
+    """One open file and its decoder."""
+
+    def __init__(self, path: Path, packets: Packets) -> None:
+        self._path, self._packets = path, packets
+        self._offsets = np.concatenate([[0], np.cumsum(packets.size, dtype=np.int64)])
+        key_times = packets.pts[packets.is_key]
+        self._can_seek = bool((key_times != NO_TIME).all() and (np.diff(key_times) > 0).all())
+        self._open()
+
+    def close(self) -> None:
+        self.container.close()
+
+    def everything(self) -> Iterator[Decoded]:
+        """A plain decode from the start."""
+        return self._decode(0, len(self._packets), needed=None)
+
+    def read(self, ordinals: Sequence[int], keyframes: Array, starts: Array, *, may_skip: bool) -> Iterator[Decoded]:
+        """The frames of these packets, which are given in display order. Those that do not decode are left out.
+
+        `keyframes` holds the ordinals where decoding can start, and `starts` the position in it for each frame.
+        `may_skip` promises that each packet is one whole frame.
+        """
+        runs: list[deque[tuple[int, int]]] = []
+        reach = -_DECODE_THROUGH_PACKETS - 2
+        for ordinal, start in zip(ordinals, starts.tolist(), strict=True):
+            if not runs or keyframes[start] > reach + 1 + _DECODE_THROUGH_PACKETS:
+                runs.append(deque())
+            runs[-1].append((ordinal, start))
+            reach = max(reach, ordinal)
+        for run in runs:
+            yield from self._read_run(run, keyframes, may_skip)
+
+    def _read_run(self, run: deque[tuple[int, int]], keyframes: Array, may_skip: bool) -> Iterator[Decoded]:
+        """Decode one unbroken stretch. Where its first frame does not come, begin again at an earlier keyframe."""
+        waiting = {ordinal for ordinal, _ in run}
+        stop = min(max(waiting) + 1 + (0 if may_skip else _MAX_REORDER), len(self._packets))
+        first, start = run[0]
+        beginnings = sorted({int(keyframes[max(start - back, 0)]) for back in _KEYFRAMES_BACK}, reverse=True)
+        for beginning in beginnings:
+            last_try = beginning == beginnings[-1]
+            for decoded in self._decode(beginning, stop, frozenset(waiting) if may_skip else None):
+                if decoded.ordinal not in waiting:
+                    continue
+                if first in waiting and decoded.ordinal != first and not last_try:
+                    break
+                while (passed := run.popleft()[0]) != decoded.ordinal:
+                    waiting.remove(passed)
+                waiting.remove(decoded.ordinal)
+                yield decoded
+                if not waiting:
+                    return
+            if first not in waiting:
+                return
+
+    def _decode(self, start: int, stop: int, needed: frozenset[int] | None) -> Iterator[Decoded]:
+        self._go_to(start)
+        self._decoder.flush_buffers()
+        skips = needed is not None and self._decoder.name in _SKIPS_UNREFERENCED
+        damaged_from: int | None = None
+        for ordinal in range(start, stop + 1):
+            packet = self._next_packet() if ordinal < stop else None  # None drains the decoder
+            self._decoder.skip_frame = "NONREF" if skips and needed and ordinal not in needed else "DEFAULT"
+            if packet is not None:
+                packet.pts = packet.dts = ordinal
+            try:
+                frames = self._decoder.decode(packet)
+            except av.FFmpegError:
+                # With threads the error surfaces late, while frames from before the bad packet are still to come.
+                damaged_from = ordinal if damaged_from is None else damaged_from
+                frames = [] if packet is not None else self._drain()
+            for frame in frames:
+                if frame.pts is None:
+                    continue
+                if frame.key_frame and damaged_from is not None and frame.pts >= damaged_from:
+                    damaged_from = None
+                if frame.is_corrupt and frame.pict_type != PictureType.B and damaged_from is None:
+                    damaged_from = frame.pts
+                yield Decoded(frame.pts, frame, frame.is_corrupt or (damaged_from is not None and frame.pts >= damaged_from))
+
+    def _drain(self) -> list[VideoFrame]:
+        """The frames still held after an error at the very end."""
+        try:
+            return self._decoder.decode(None)
+        except av.FFmpegError:
+            return []
+
+    def _open(self) -> None:
+        self.container, self.stream = open_stream(self._path)
+        self._decoder = make_decoder(self.stream)
+        self._source: Iterator[VideoPacket] = video_packets(self.container, self.stream)
+        self._position = 0
+
+    @property
+    def pixel_shape(self) -> float:
+        """The width of a pixel over its height, as the bitstream gave it most lately."""
+        return float(self._decoder.sample_aspect_ratio or 1)
+
+    def _next_packet(self) -> VideoPacket:
+        packet = next(self._source, None)
+        if packet is None:
+            raise DecodeError("The file changed or became unreadable while it was being read. Try again.")
+        self._position += 1
+        return packet
+
+    def _go_to(self, ordinal: int) -> None:
+        """Make `ordinal` the next packet: by seeking where that works, or else by reading up to it."""
+        ahead = self._offsets[ordinal] - self._offsets[self._position]
+        if self._can_seek and ordinal and not 0 <= ahead <= _READ_THROUGH_BYTES:
+            self._prime()
+            if any(self._seek(ordinal, back) for back in _SEEK_BACK_SECONDS):
+                return
+            self._can_seek, ahead = False, -1
+        if ahead < 0:
+            self.close()
+            self._open()
+        if ordinal:
+            self._prime()
+        while self._position < ordinal:
+            self._next_packet()
+
+    def _prime(self) -> None:
+        """Show the decoder the first packet: parameter sets and encoder quirks may be stated only there."""
+        if self._position == 0:
+            deque(self._decode(0, 1, needed=None), maxlen=0)
+
+    def _seek(self, ordinal: int, back_seconds: int) -> bool:
+        """Try to make `ordinal` the next packet. Seeks land late in MPEG-TS, so check what arrives."""
+        pts, dts, size = (int(column[ordinal]) for column in (self._packets.pts, self._packets.dts, self._packets.size))
+        by_pts = dts == NO_TIME or self.container.format.name.startswith(("mov", "matroska"))
+        try:
+            target = (pts if by_pts else dts) - int(back_seconds / (self.stream.time_base or 1))
+            self.container.seek(target, stream=self.stream)
+        except av.FFmpegError:
+            return False
+        source = video_packets(self.container, self.stream)
+        for packet in source:
+            if packet.pts == pts and packet.size == size:
+                self._source, self._position = chain([packet], source), ordinal
+                return True
+            if packet.dts is not None and packet.dts > pts:
+                break
+        return False

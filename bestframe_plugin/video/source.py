@@ -1,0 +1,134 @@
+"""An open video: its facts, and any of its frames by number."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
+
+from bestframe_plugin.errors import DecodeError, OptionError
+from bestframe_plugin.results import Array, Progress, VideoInfo, no_progress
+from bestframe_plugin.timecode import Timecode
+from bestframe_plugin.video.container import check_size
+from bestframe_plugin.video.index import NO_FRAME, FrameIndex, build_index
+from bestframe_plugin.video.picture import Orientation, Picture
+from bestframe_plugin.video.reader import Decoded, Reader
+from bestframe_plugin.video.timing import find_rate
+
+_UNSPECIFIED_TRANSFER = 2
+_IPT_MATRIX = 15
+
+
+class Video:
+    """Raises DecodeError for a file that cannot give a picture. `index` is that of an earlier opening."""
+
+    def __init__(self, path: Path, index: FrameIndex | None = None, on_progress: Progress = no_progress) -> None:
+        self.index = index or build_index(path, on_progress)
+        self._reader = Reader(path, self.index.packets)
+        try:
+            self._find_keyframes()
+            self.info = self._probe(path, self._reader.container, self._reader.stream)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._reader.close()
+
+    @property
+    def packet_sizes(self) -> Array:
+        """The bytes that each frame took to code."""
+        return np.asarray(self.index.packets.size[self.index.ordinals])
+
+    def read(self, frame_indices: Iterable[int]) -> Iterator[Picture]:
+        """These frames in order, each exactly as a full decode gives it. Undecodable ones are left out."""
+        for frame_index, decoded in self._decode(frame_indices):
+            shape = self._container_pixel_shape or self._reader.pixel_shape
+            yield Picture(frame_index, decoded.frame, self._orientation, shape, decoded.damaged)
+
+    def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Array]]:
+        """Each frame's number and its picture at full quality, in order."""
+        wanted = set(frame_indices)
+        margin = (-1, 0, 1) if self._interlaced else (0,)
+        around = {index + step for index in wanted for step in margin if 0 <= index + step < self.info.frame_count}
+        recent: dict[int, Picture] = {}
+        pictures = self.read(around)
+        for index in sorted(wanted):
+            recent = {number: picture for number, picture in recent.items() if number >= index - 1}
+            while max(recent, default=-1) < index + margin[-1] and (picture := next(pictures, None)):
+                recent[picture.frame_index] = picture
+            if index not in recent:
+                raise DecodeError(f"Frame {index} cannot be decoded: the file is damaged there.")
+            yield index, self.still(recent[index], width, [recent[n] for n in (index - 1, index + 1) if n in recent])
+
+    @staticmethod
+    def still(picture: Picture, width: int | None, neighbours: list[Picture]) -> Array:
+        try:
+            return picture.still(width, neighbours)
+        except av.FFmpegError as error:
+            raise DecodeError(f"Frame {picture.frame_index} cannot be converted to RGB: {error.strerror}.") from error
+
+    def _decode(self, frame_indices: Iterable[int]) -> Iterator[tuple[int, Decoded]]:
+        numbers = np.unique(np.fromiter(frame_indices, np.int64))
+        ordinals = self.index.ordinals[numbers].tolist()
+        number_of = dict(zip(ordinals, numbers.tolist(), strict=True))
+        starts = np.searchsorted(self._start_frames, numbers, "right") - 1
+        for decoded in self._reader.read(ordinals, self._starts, starts, may_skip=self.index.packets_are_frames):
+            yield number_of[decoded.ordinal], decoded
+
+    def _find_keyframes(self) -> None:
+        """A frame decodes from the last keyframe shown before it, which in an open GOP is not the last one stored."""
+        self.keyframes: Array = np.flatnonzero(self.index.packets.is_key[self.index.ordinals])
+        self._start_frames = np.concatenate([[0], self.keyframes[self.keyframes > 0]])
+        self._starts = self.index.ordinals[self._start_frames]
+        self._starts[0] = 0  # the first frame may build on packets that an edit list hides
+
+    def _probe(self, path: Path, container: InputContainer, stream: VideoStream) -> VideoInfo:
+        time_base = stream.time_base or Fraction(1, 90000)
+        rate, variable = find_rate(self.index.ticks, time_base, (stream.guessed_rate, stream.average_rate))
+        timecode = _source_timecode(container, stream, rate)
+        stated, coded = stream.sample_aspect_ratio, stream.codec_context.sample_aspect_ratio
+        # The container's word overrides the bitstream's, which is otherwise free to change along the way.
+        self._container_pixel_shape = float(stated) if stated and stated != coded else None
+        codec_tag = stream.codec_context.codec_tag
+        _, first = next(self._decode([0]), (0, None))
+        if first is None:
+            raise DecodeError(NO_FRAME)
+        _refuse_dolby_vision_5(first.frame, codec_tag)
+        self._orientation = Orientation.of(first.frame)
+        self._interlaced = bool(first.frame.interlaced_frame)
+        size = Picture(0, first.frame, self._orientation, float(stated or 1), first.damaged).size
+        check_size(*size)
+        return VideoInfo(
+            path, *size, self.index.ticks, time_base, variable, timecode or Timecode(rate), timecode is not None
+        )
+
+
+def _source_timecode(container: InputContainer, stream: VideoStream, rate: Fraction) -> Timecode | None:
+    for tags in (stream.metadata, container.metadata, *(data.metadata for data in container.streams.data)):
+        for key, label in tags.items():
+            if key.lower() == "timecode":
+                try:
+                    return Timecode.starting_at(label.strip(), rate)
+                except OptionError:
+                    continue
+    return None
+
+
+def _refuse_dolby_vision_5(frame: VideoFrame, codec_tag: str) -> None:
+    """Profile 5 is the one whose base layer is in no standard colour space: shown as it is, it is green and purple."""
+    dolby = codec_tag in ("dvh1", "dvhe", "dav1") or "DOVI_METADATA" in frame.side_data
+    if frame.colorspace == _IPT_MATRIX or (dolby and frame.color_trc == _UNSPECIFIED_TRANSFER):
+        raise DecodeError("This is Dolby Vision profile 5, which has no standard colours. Export it as HDR10 or SDR.")
