@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from bestframe_plugin.faces.runtime import LiteModel
 from bestframe_plugin.results import Array
+from bestframe_plugin.video.picture import shrink
 
 _SIDE = 192
 _ANCHORS = (np.stack(np.meshgrid(np.arange(48), np.arange(48)), -1).reshape(-1, 2) + 0.5) * 4
@@ -45,7 +45,7 @@ def _candidates(model: LiteModel, rgb: Array) -> Array:
     size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
     offset = np.array([(_SIDE - size[0]) // 2, (_SIDE - size[1]) // 2])
     canvas = np.full((_SIDE, _SIDE, 3), -1, np.float32)
-    small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+    small = shrink(rgb, size).astype(np.float32)
     canvas[offset[1] : offset[1] + size[1], offset[0] : offset[0] + size[0]] = small / 127.5 - 1
     boxes, logits = model(canvas)
     likely = logits > _HINT

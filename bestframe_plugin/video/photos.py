@@ -21,6 +21,7 @@ class Photo:
     """An upright RGB array that serves wherever a decoded frame does."""
 
     pixels: Array
+    damaged: bool = False
 
     @property
     def size(self) -> tuple[int, int]:

@@ -39,6 +39,10 @@ class Image(Protocol):
     def size(self) -> tuple[int, int]:
         """Displayed width and height."""
 
+    @property
+    def damaged(self) -> bool:
+        """Whether the decoder had to make up part of it."""
+
     def rgb(self, longest_side: int) -> Array:
         """Upright (H, W, 3) uint8, shrunk if need be so that no side is longer than this."""
 
@@ -46,6 +50,14 @@ class Image(Protocol):
 def fit(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
     scale = min(1.0, longest_side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def shrink(pixels: Array, size: tuple[int, int]) -> Array:
+    """Resize without aliasing. Halving first is ten times quicker than OpenCV's area filter at an odd ratio."""
+    while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
+        even = pixels[: pixels.shape[0] & ~1, : pixels.shape[1] & ~1]
+        pixels = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,56 @@
+"""The ranking head. It is a sum of one learned curve for each signal, so each pick can say what raised it."""
+
+import numpy as np
+
+from bestframe_plugin.results import Array
+from bestframe_plugin.scoring.context import Context
+from bestframe_plugin.scoring.features import APPEAL
+from bestframe_plugin.scoring.signals import SIGNALS, Signals
+
+KNOTS = np.array([-5.0, -2.0, -1.0, 0.0, 1.0, 2.0, 5.0])
+"""Signal values at which each curve's height is learned. Curves run straight between them."""
+
+_LEAST_REASON = 0.03  # of a rating step; a smaller rise is not worth naming
+_MOST_REASONS = 3
+# Each phrase, the signals that it sums up, and the range that one of them must lie in for the phrase to be true.
+_REASONS: tuple[tuple[str, tuple[str, ...], str, float, float], ...] = (
+    ("eyes open", ("eyes", "narrowest_eyes", "uneven_eyes"), "narrowest_eyes", -0.5, np.inf),
+    ("smile at its peak", ("grin", "face_smile", "face_mouth_width"), "grin", 0.8, np.inf),
+    ("mouth at rest", ("gape", "face_mouth_open"), "gape", -np.inf, -0.5),
+    ("facing the camera", ("turned", "face_pitch", "face_gaze", "tilted"), "turned", -np.inf, 0),
+    ("face in view", ("faces_seen", "face_size", "off_centre"), "faces_seen", 0.5, np.inf),
+    ("sharp", ("detail", "sharpness", "weakest_direction", "face_sharpness"), "detail", 0.1, np.inf),
+    ("well lit", ("brightness", "contrast", "crushed", "blown", "face_brightness"), "contrast", 0, np.inf),
+    ("rich colour", ("colour",), "colour", 0.3, np.inf),
+    ("subject in the centre", ("centre_detail", "centre_light"), "centre_detail", 0.3, np.inf),
+    ("typical of the video", ("palette_oddity", "content_oddity", "loneliness"), "content_oddity", -np.inf, 0),
+)
+_APPEAL_REASON = "strong picture overall"
+
+
+def curve_basis(signals: Signals) -> Array:
+    """(signals, knots): multiplied by the curves' heights, each row sums to what that signal adds."""
+    return np.column_stack([np.interp(signals.values, KNOTS, hat) * signals.weights for hat in np.eye(len(KNOTS))])
+
+
+def appeal_weights(context: Context) -> Array:
+    """How much the network's two read-outs count in this video."""
+    return np.array([1, context.portrait]) / context.variety
+
+
+def contributions(curves: Array, signals: Signals, embedding: Array, context: Context) -> Array:
+    """What each of SIGNALS adds to a frame's rating, and last what the network's read-outs add."""
+    appeal = (embedding - context.embedding)[APPEAL] @ appeal_weights(context)
+    return np.append((curve_basis(signals) * curves).sum(1), appeal)
+
+
+def reasons(rises: Array, signals: Signals) -> tuple[str, ...]:
+    """Phrases for the signals that lifted a frame above its video's usual, most first. `rises` is by how much."""
+    found = {_APPEAL_REASON: float(rises[-1])}
+    for phrase, names, witness, lowest, highest in _REASONS:
+        if signals.weights[SIGNALS.index(witness)] and lowest <= signals[witness] <= highest:
+            found[phrase] = float(sum(rises[SIGNALS.index(name)] for name in names))
+    if signals["face_smile"] + signals["face_mouth_width"] < 1.5 and "smile at its peak" in found:
+        found["smiling"] = found.pop("smile at its peak")  # no more than this person usually does
+    ranked = sorted(found, key=lambda phrase: -found[phrase])[:_MOST_REASONS]
+    return tuple(phrase for place, phrase in enumerate(ranked) if found[phrase] > (_LEAST_REASON if place else 1e-3))

@@ -1,0 +1,73 @@
+"""The named signals that the ranker weighs: how one frame differs from what is usual in its video."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bestframe_plugin.results import Array
+from bestframe_plugin.scoring.context import FACE_SPREAD, SCENE_MEASURES, Context, face_measures
+from bestframe_plugin.scoring.features import Features
+
+FACE_SIGNALS = (
+    *(f"face_{name}" for name in FACE_SPREAD),
+    "eyes",
+    "narrowest_eyes",
+    "uneven_eyes",
+    "grin",
+    "gape",
+    "turned",
+    "tilted",
+    "off_centre",
+)
+SIGNALS = (*SCENE_MEASURES, "faces_seen", *FACE_SIGNALS)
+
+# Shares of a person's usual open eyes. On the rated footage, faces below 0.62 are blinks, half blinks or
+# looks down, except for laughs, whose eyes stay above 0.45.
+_SHUT_EYES, _SHUT_EYES_LAUGHING = 0.62, 0.45
+_LAUGH_MOUTH_WIDTH = 0.7
+_LEAST_PIXELS_FOR_LIDS = 36
+_FULL_WEIGHT_SIZE = 0.3  # faces this large count in full; smaller ones are a smaller part of the picture
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Signals:
+    values: Array  # one for each of SIGNALS, about -2 to 2
+    weights: Array  # how much each applies: 0 for face signals where there is no face
+    blinks: int  # prominent faces with their eyes shut
+
+    def __getitem__(self, name: str) -> float:
+        return float(self.values[SIGNALS.index(name)])
+
+
+def signals_of(seconds: float, features: Features, context: Context) -> Signals:
+    faces = features.faces
+    values = context.scene_deviations(features)
+    values["faces_seen"] = 2 * min(len(faces) / max(context.face_count, 1), 1) - 1
+    weights = dict.fromkeys(values, 1.0)
+    blinks = 0
+    if len(faces):
+        persons = context.persons(seconds, faces)
+        eyes = faces["eyes"] / [person.eyes for person in persons]
+        shut = np.where(faces["mouth_width"] > _LAUGH_MOUTH_WIDTH, _SHUT_EYES_LAUGHING, _SHUT_EYES)
+        blinks = int(((eyes < shut) & (faces["pixels"] >= _LEAST_PIXELS_FOR_LIDS)).sum())
+        deviations = (face_measures(faces) - [p.centre for p in persons]) / [p.spread for p in persons]
+        each_face = {
+            **{f"face_{name}": column for name, column in zip(FACE_SPREAD, deviations.T, strict=True)},
+            "eyes": (eyes - 0.9) / 0.12,
+            "uneven_eyes": (faces["uneven_eyes"] - 0.03) / 0.03,
+            "grin": (faces["mouth_width"] + 2 * faces["smile"] - 0.58) / 0.06,
+            "gape": (faces["mouth_open"] - 0.06) / 0.04,
+            "turned": (np.abs(faces["yaw"]) - 0.25) / 0.15,
+            "tilted": (np.abs(faces["roll"]) - 0.12) / 0.1,
+            "off_centre": (np.hypot(*(faces["centre"] - (0.5, 0.45)).T) - 0.15) / 0.1,
+        }
+        shares = faces["size"] / faces["size"].sum()
+        values |= {name: float(column @ shares) for name, column in each_face.items()}
+        values["narrowest_eyes"] = float(each_face["eyes"].min())
+        weight = min(float(np.linalg.norm(faces["size"])) / _FULL_WEIGHT_SIZE, 1)
+        weights |= dict.fromkeys(FACE_SIGNALS, weight)
+    return Signals(
+        np.arcsinh([values.get(name, 0.0) for name in SIGNALS]),  # so that no wild value drowns the rest
+        np.array([weights.get(name, 0.0) for name in SIGNALS]),
+        blinks,
+    )

@@ -1,0 +1,71 @@
+"""Fades and dissolves, which show in how a frame relates to its neighbours.
+
+A frame in mid-dissolve is a mix of one picture before it and another after it, and has less contrast than either.
+Camera movement can mimic each of those signs, so a small trained network weighs them, at several distances in time.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bestframe_plugin.results import Array
+
+MARGIN_SECONDS = 2.0
+"""How far to each side a frame needs close neighbours. Beyond that the survey's frames serve."""
+
+_DISTANCES_SECONDS = np.array([0.25, 0.5, 1.0, 2.0, 4.0, 8.0])
+_COUNT = len(_DISTANCES_SECONDS)
+_NOISE = 200.0  # squared length of a thumbnail's gradient that is only grain
+
+
+def describe(seconds: float, own: Array, neighbour_seconds: Array, neighbours: Array) -> Array:
+    """The network's input for a frame with TRACE `own`, given its neighbours' sorted times and TRACEs."""
+    times, traces = np.append(neighbour_seconds, seconds), np.append(neighbours, own)
+    rows = [len(times) - 1]
+    for direction in (-1, 1):
+        side = np.flatnonzero(direction * (times - seconds) > 0)
+        side = side if len(side) else np.array(rows[:1])  # at the video's ends a frame stands in for itself
+        rows += side[np.abs(times[side] - seconds - direction * _DISTANCES_SECONDS[:, None]).argmin(1)].tolist()
+    thumbnails, levels = traces["thumbnail"][rows].astype(np.float32), traces["levels"][rows]
+    before, after = np.s_[1 : 1 + _COUNT], np.s_[1 + _COUNT :]
+
+    edges = np.hstack([np.diff(thumbnails, axis=axis).reshape(len(rows), -1) for axis in (1, 2)])
+    edges /= np.sqrt(np.abs(edges) / 8 + 1)  # so that one strong edge does not decide alone
+    edges /= np.sqrt(np.square(edges).sum(1, keepdims=True) + _NOISE)
+    likeness = np.einsum("ik,jk->ij", edges, edges)
+    to_before, to_after, between = likeness[0, before, None], likeness[0, after], likeness[before, after]
+    # What the weaker of two neighbours explains of this frame that the other does not.
+    own_share = np.minimum(to_before - between * to_after, to_after - between * to_before)
+    mixed = own_share / np.sqrt(1.02 - between**2)
+    explained = (to_before**2 + to_after**2 - 2 * to_before * to_after * between) / (1.02 - between**2)
+
+    pixels = thumbnails.reshape(len(rows), -1)
+    change, part = pixels[after] - pixels[before], pixels[0] - pixels[before]
+    along = ((part * change).sum(1) / (np.square(change).sum(1) + 1)).clip(0, 1)
+    off_line = np.abs(part - along[:, None] * change).mean(1)
+
+    logs = np.log(levels + 1)
+    return np.concatenate(
+        [
+            logs[0],
+            (logs[1:] - logs[0]).ravel(),
+            likeness[0, 1:],
+            np.log(np.abs(times[rows[1:]] - seconds) + 0.1),
+            *(matrix.diagonal() for matrix in (between, mixed, explained)),
+            mixed.max(0),
+            mixed.max(1),
+            np.minimum(along, 1 - along),
+            np.log(off_line + 0.5),
+            np.log(np.abs(change).mean(1) + 0.5),
+        ],
+        dtype=np.float32,
+    )
+
+
+def transition_chance(weights: Mapping[str, Array], described: Array) -> Array:
+    """The chance of being part of a fade or dissolve, for one row or many rows from `describe`."""
+    hidden = described
+    for layer in ("first", "second"):
+        hidden = np.maximum(hidden @ weights[f"transition.{layer}"] + weights[f"transition.{layer}_bias"], 0)
+    logit = (hidden @ weights["transition.last"] + weights["transition.last_bias"])[..., 0]
+    return np.asarray((1 + np.tanh(logit / 2)) / 2)

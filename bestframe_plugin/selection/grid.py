@@ -1,0 +1,65 @@
+"""Which frames to look at. Every choice follows from the index alone, so it is the same on every run."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from bestframe_plugin.results import Array
+
+LATTICE_SECONDS = 0.25
+_FEWEST_SAMPLES, _USUAL_SAMPLES, _MOST_SAMPLES = 16, 48, 240
+_LONG_STEP_SECONDS = 2.0
+_SNAP_SHARE = 1 / 64  # of the length: a sample moves this far to reach a keyframe, which decodes on its own
+_STANDOUT_WINDOW, _STANDOUT_RATIO, _MOST_STANDOUTS = 8, 1.4, 4
+
+
+def lattice(seconds: Array, step_seconds: float = LATTICE_SECONDS) -> Array:
+    """The first frame in each step of time, and the last frame of all."""
+    first_in_step = np.flatnonzero(np.diff(seconds // step_seconds, prepend=-1))
+    return np.union1d(first_in_step, [len(seconds) - 1])
+
+
+def survey_grid(seconds: Array, keyframes: Array) -> Array:
+    """The frames that make a video's context: a few a second of a short clip, keyframes of a long one."""
+    length = float(seconds[-1])
+    if length <= _USUAL_SAMPLES * 2 * LATTICE_SECONDS:
+        steps = (2 * LATTICE_SECONDS, LATTICE_SECONDS, LATTICE_SECONDS / 2)
+        enough = (_USUAL_SAMPLES / 2, _FEWEST_SAMPLES, 0)
+        return lattice(seconds, next(step for step, least in zip(steps, enough, strict=True) if length / step >= least))
+    count = int(np.clip(length / _LONG_STEP_SECONDS, _USUAL_SAMPLES, _MOST_SAMPLES))
+    targets = (np.arange(count) + 0.5) * length / count
+    frames = np.searchsorted(seconds, targets, "right") - 1
+    if len(keyframes):
+        nearest = keyframes[np.rint(np.interp(targets, seconds[keyframes], np.arange(len(keyframes)))).astype(int)]
+        frames = np.where(np.abs(seconds[nearest] - targets) <= length * _SNAP_SHARE, nearest, frames)
+    return np.unique(frames)
+
+
+def spread(frames: Array, count: int) -> Array:
+    """At most `count` of the frames, evenly spaced among them."""
+    return frames if len(frames) <= count else frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)]
+
+
+def standouts(frames: Array, packet_sizes: Array) -> Array:
+    """The few frames that took far more bytes than those around them: a flash of sharpness, or a very short shot."""
+    sizes = packet_sizes.astype(np.float32)
+    windows = sliding_window_view(np.pad(sizes, _STANDOUT_WINDOW, "reflect"), 2 * _STANDOUT_WINDOW + 1)
+    # Against the fourth largest, since one frame in three or four is large merely because B-frames lean on it.
+    ratio = sizes[frames] / np.sort(windows[frames])[:, -4]
+    order = np.argsort(-ratio, kind="stable")[:_MOST_STANDOUTS]
+    return np.sort(frames[order[ratio[order] >= _STANDOUT_RATIO]])
+
+
+def closer_look(frames: Array, packet_sizes: Array, keyframes: Array, count: int) -> Array:
+    """About `count` of the frames, chosen to find a brief picture among cards: anything new takes bytes to code."""
+    if len(frames) <= count:
+        return frames
+    is_key = np.isin(frames, keyframes)
+    largest = [part[np.argsort(-packet_sizes[part], kind="stable")[: count // 4]] for part in (frames[is_key], frames[~is_key])]
+    return np.unique(np.concatenate([*largest, spread(frames, count // 2)]))
+
+
+def within(frames: Array, seconds: Array, centres: Array, reach_seconds: float) -> Array:
+    """Those of the sorted `frames` that lie within reach of any of the sorted `centres`."""
+    times, centre_times = seconds[frames], seconds[centres]
+    first = np.searchsorted(centre_times, times - reach_seconds)
+    return np.asarray(frames[first < np.searchsorted(centre_times, times + reach_seconds, "right")])

@@ -1,0 +1,1 @@
+"""Training and evaluating the shipped model. Needs the `train` extra."""

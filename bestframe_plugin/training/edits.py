@@ -1,0 +1,109 @@
+"""Training the transition network on fades, dissolves and cuts made from the footage."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from bestframe_plugin.results import Array
+from bestframe_plugin.scoring import transitions
+from bestframe_plugin.scoring.glance import TRACE_SOURCE_SIZE, trace
+from bestframe_plugin.training import spoil
+from bestframe_plugin.training.footage import REEL_STEP_SECONDS
+from bestframe_plugin.video.picture import shrink
+
+_FRAMES_PER_EDIT = 24
+# The weaker picture's share of a frame. Between these, a frame is neither surely clean nor surely spoiled.
+_CLEAN_SHARE, _SPOILED_SHARE = 0.03, 0.15
+_EPOCHS, _BATCH = 24, 512
+
+
+def make_examples(reels: Sequence[Array], count: int, random: Generator) -> tuple[Array, Array]:
+    """Network inputs from `count` random edits, and whether each frame is in a transition."""
+    titles = [shrink(spoil.title(random), TRACE_SOURCE_SIZE) for _ in range(40)]
+    rows, labels = [], []
+    for _ in range(count):
+        pictures, spoiled_share, scorable = _edit(reels, titles, random)
+        traces = np.array([trace(picture) for picture in pictures])
+        seconds = np.arange(len(pictures)) * REEL_STEP_SECONDS
+        lattice = np.arange(random.integers(2), len(pictures), 2)
+        survey_step = random.choice([1, 1, 2, 8, 24])  # long videos have few neighbours beyond the margin
+        clear = scorable & ((spoiled_share <= _CLEAN_SHARE) | (spoiled_share >= _SPOILED_SHARE))
+        for frame in random.permutation(np.flatnonzero(clear))[:_FRAMES_PER_EDIT]:
+            near = np.abs(seconds[lattice] - seconds[frame]) <= transitions.MARGIN_SECONDS
+            neighbours = lattice[near | (np.arange(len(lattice)) % survey_step == 0)]
+            rows.append(transitions.describe(seconds[frame], traces[frame], seconds[neighbours], traces[neighbours]))
+            labels.append(spoiled_share[frame] >= _SPOILED_SHARE)
+    return np.array(rows), np.array(labels)
+
+
+def fit_transitions(rows: Array, labels: Array) -> dict[str, Array]:
+    """The weights that `transitions.transition_chance` takes."""
+    torch.manual_seed(0)
+    centre, spread = rows.mean(0), rows.std(0) + 1e-3
+    inputs, targets = torch.tensor((rows - centre) / spread), torch.tensor(labels, dtype=torch.float32)
+    first, second, last = torch.nn.Linear(rows.shape[1], 96), torch.nn.Linear(96, 32), torch.nn.Linear(32, 1)
+    network = torch.nn.Sequential(first, torch.nn.ReLU(), torch.nn.Dropout(0.15), second, torch.nn.ReLU(), last)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
+    steps = _EPOCHS * len(rows) // _BATCH
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=steps)
+    for _ in range(steps):
+        batch = torch.randint(len(rows), (_BATCH,))
+        optimiser.zero_grad()
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(network(inputs[batch])[:, 0], targets[batch])
+        torch.autograd.backward(loss)
+        optimiser.step()
+        schedule.step()
+    weights = {}
+    for name, layer in (("first", first), ("second", second), ("last", last)):
+        matrix, bias = layer.weight.detach().numpy().T, layer.bias.detach().numpy()
+        if layer is first:
+            matrix, bias = matrix / spread[:, None], bias - (centre / spread) @ matrix
+        weights |= {f"transition.{name}": np.ascontiguousarray(matrix), f"transition.{name}_bias": bias}
+    return weights
+
+
+def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) -> tuple[list[Array], Array, Array]:
+    """Two or three shots, joined. Returns the frames, each one's spoiled share, and which are mostly footage."""
+    shots = int(random.integers(2, 4))
+    holds = random.choice([0, 2, 6, 12, 24, 40], shots)
+    holds[random.integers(shots)] += 2
+    joins = np.where(random.random(shots - 1) < 0.3, 0, np.exp(random.uniform(np.log(3), np.log(80), shots - 1)))
+    joins = np.append(joins.astype(int), 0)
+    length = int(holds.sum() + joins.sum())
+    is_card = random.random(shots) < 0.45
+    is_card[random.integers(shots)] = False
+    eased = random.random() < 0.25
+
+    mix, start = np.zeros((length, shots)), 0
+    for shot, (hold, join) in enumerate(zip(holds, joins, strict=True)):
+        mix[start : start + hold, shot] = 1
+        if join:
+            ramp = (np.arange(join) + random.random()) / join
+            ramp = ramp**2 * (3 - 2 * ramp) if eased else ramp
+            mix[start + hold : start + hold + join, shot : shot + 2] = np.column_stack([1 - ramp, ramp])
+        start += hold + join
+    sources = [[_card(titles, random)] * length if card else _footage(reels, length, random) for card in is_card]
+    pictures: list[Array] = []
+    for frame, shares in enumerate(mix):
+        a, b = np.argsort(shares)[-2:]
+        pictures.append(cv2.addWeighted(sources[a][frame], shares[a], sources[b][frame], shares[b], 0))
+    footage_share = mix[:, ~is_card].max(1)
+    return pictures, 1 - footage_share, footage_share > 0.05
+
+
+def _card(titles: Sequence[Array], random: Generator) -> Array:
+    title = titles[random.integers(len(titles))]
+    return (np.zeros_like(title), np.zeros_like(title), np.full_like(title, 255), title)[random.integers(4)]
+
+
+def _footage(reels: Sequence[Array], length: int, random: Generator) -> list[Array]:
+    """A clip at some speed, played back and forth for as long as is needed, in some light."""
+    reel = reels[random.integers(len(reels))]
+    steps = (random.integers(2 * len(reel)) + np.arange(length) * random.choice([0, 0.5, 1, 1, 1, 1, 2])).astype(int)
+    frames = np.abs((steps + len(reel) - 1) % (2 * len(reel) - 2) - (len(reel) - 1))
+    gain = random.choice([1, 1, 1, random.uniform(0.4, 1.2)])
+    lift = random.choice([0, 0, 0, 100 * max(1 - gain, 0)])
+    return [cv2.convertScaleAbs(reel[frame], alpha=gain, beta=lift) for frame in frames]

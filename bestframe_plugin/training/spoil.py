@@ -1,0 +1,154 @@
+"""Pictures with a known answer: real frames made worse, drawn titles, and things that only resemble titles."""
+
+import io
+import string
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from PIL import Image, ImageDraw, ImageFont
+
+from bestframe_plugin.results import Array
+
+_SIZES = ((640, 360), (640, 360), (640, 480), (360, 640), (320, 240), (640, 272), (512, 512))
+_STROKE_FONTS = (
+    cv2.FONT_HERSHEY_SIMPLEX,
+    cv2.FONT_HERSHEY_COMPLEX,
+    cv2.FONT_HERSHEY_TRIPLEX | cv2.FONT_ITALIC,
+    cv2.FONT_HERSHEY_SCRIPT_COMPLEX,
+)
+
+
+def blurred(rgb: Array, random: Generator) -> Array:
+    """Out of focus, or shaken."""
+    if random.random() < 0.5:
+        return cv2.GaussianBlur(rgb, (0, 0), random.uniform(1.0, 4.0))
+    angle, reach = random.uniform(0, np.pi), random.uniform(3, 12)
+    step = np.rint(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
+    streak = np.zeros((25, 25), np.float32)
+    cv2.line(streak, (12 - step).tolist(), (12 + step).tolist(), (1.0,))
+    return cv2.filter2D(rgb, -1, streak / streak.sum())
+
+
+def badly_lit(rgb: Array, random: Generator) -> Array:
+    """Sunk toward black, washed toward white, or burnt out."""
+    share = random.uniform(0.25, 0.6)
+    gain, lift = ((share, 0), (share, 0), (share, 255 * (1 - share)), (1.5 / share, 20))[random.integers(4)]
+    return cv2.convertScaleAbs(rgb, alpha=gain, beta=lift)
+
+
+def title(random: Generator) -> Array:
+    """Lettering, sometimes with a flat logo, on a plain background."""
+    picture = _backdrop(_SIZES[random.integers(len(_SIZES))], random)
+    if random.random() < 0.2:
+        _draw_logo(picture, random)
+    if random.random() < 0.95:
+        picture = _with_text(picture, random, lines=int(random.choice([1, 1, 1, 2, 2, 3, 5, 9])))
+    if random.random() < 0.15:
+        picture = cv2.convertScaleAbs(picture, alpha=random.uniform(0.2, 0.8))
+    return _worn(_boxed(picture, random) if random.random() < 0.12 else picture, random)
+
+
+def title_lookalike(rgb: Array, random: Generator) -> Array:
+    """A real picture under a caption, between bars, dimmed, blurred or cut out; or flat-coloured artwork."""
+    height, width = rgb.shape[:2]
+    match int(random.integers(7)):
+        case 0:
+            rgb = _with_text(rgb.copy(), random, lines=1, most_height=0.08)
+        case 1:
+            rgb = _boxed(rgb, random)
+        case 2:
+            rgb = badly_lit(rgb, random)
+        case 3:
+            rgb = blurred(rgb, random)
+        case 4 | 5:
+            mask = np.zeros((height, width), np.uint8)
+            axes = (random.uniform(0.1, 0.5, 2) * min(height, width)).astype(int).tolist()
+            cv2.ellipse(mask, (width // 2, height // 2), axes, random.uniform(0, 180), 0, 360, (255,), -1)
+            scale = random.choice([1, random.uniform(0.3, 1)])  # down to an aeroplane in an empty sky
+            place = np.column_stack([np.eye(2) * scale, random.random(2) * (1 - scale) * (width, height)])
+            subject = cv2.warpAffine(np.dstack([rgb, mask]), place, (width, height))
+            rgb = np.where(subject[..., 3:] > 250, subject[..., :3], _backdrop((width, height), random))
+        case _:
+            columns, rows = random.integers(5, 20, 2)
+            colours = np.vstack([random.integers(0, 256, (8, 3)), [[0] * 3, [255] * 3, [128] * 3]]).astype(np.uint8)
+            cells = colours[random.choice(11, (rows, columns), p=random.dirichlet(np.ones(11)))]
+            rgb = cv2.resize(cells, (width, height), interpolation=cv2.INTER_NEAREST)
+    return _worn(rgb, random)
+
+
+def _colour(random: Generator) -> Array:
+    choices = (np.zeros(3), np.full(3, 255), np.full(3, random.integers(256)), *random.integers(0, 256, (2, 3)))
+    return np.asarray(choices[random.integers(len(choices))], np.float32)
+
+
+def _backdrop(size: tuple[int, int], random: Generator) -> Array:
+    """One colour, a straight gradient, or a glow."""
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
+    ramp = 0.5 + x * random.uniform(-1, 1) + y * random.uniform(-1, 1)
+    mix = (0 * x, 0 * x, 0 * x, ramp, (x**2 + y**2) / 2)[random.integers(5)].clip(0, 1)[..., None]
+    return np.asarray(_colour(random) * (1 - mix) + _colour(random) * mix, np.uint8)
+
+
+def _ink(picture: Array, random: Generator) -> tuple[int, ...]:
+    """A colour that can be read against the picture."""
+    while abs((ink := _colour(random)).mean() - picture.mean()) < 45:
+        continue
+    return tuple(int(level) for level in ink)
+
+
+def _draw_logo(picture: Array, random: Generator) -> None:
+    height, width = picture.shape[:2]
+    radius = int(min(height, width) * random.uniform(0.04, 0.18))
+    centre = np.array([width * random.choice([0.2, 0.5, 0.5]), height * random.choice([0.3, 0.5])])
+    angles = np.linspace(0, 2 * np.pi, random.choice([3, 4, 6, 40]), endpoint=False) + random.uniform(0, 2)
+    outline = centre + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    cv2.fillPoly(picture, [outline.astype(np.int32)], _ink(picture, random), cv2.LINE_AA)
+
+
+def _with_text(picture: Array, random: Generator, lines: int, most_height: float = 0.3) -> Array:
+    height, width = picture.shape[:2]
+    size = max(7, int(min(height, width) * np.exp(random.uniform(np.log(0.035), np.log(most_height / lines**0.6)))))
+    alphabet = list((string.ascii_uppercase, string.ascii_lowercase + "aeiou", string.digits)[random.choice(3, p=(0.4, 0.5, 0.1))])
+    ink, box = _ink(picture, random), tuple(int(level) for level in _colour(random))
+    boxed, centred, stroked = random.random(3) < (0.15, 0.7, 0.35)
+    font, weight = _STROKE_FONTS[random.integers(len(_STROKE_FONTS))], int(size * random.uniform(0, 0.06))
+    top = height * random.choice([0.5, 0.5, random.uniform(0.15, 0.9)]) - 0.65 * size * lines
+    for line in range(lines):
+        letters = random.choice(alphabet, random.integers(1, max(3, int(1.7 * width / size))))
+        text = "".join(letter + " " * (random.random() < 0.18) for letter in letters[:40]).capitalize()
+        text = text.upper() if alphabet[0] == "A" else text
+        x, y = int((width - 0.55 * size * len(text)) / 2 if centred else width / 10), int(top + 1.3 * size * line)
+        if boxed:
+            cv2.rectangle(picture, (x - 8, y - 4), (x + int(0.6 * size * len(text)) + 8, y + int(1.3 * size)), box, -1)
+        if stroked:
+            cv2.putText(picture, text, (x, y + size), font, size / 32, ink, 1 + 2 * weight, cv2.LINE_AA)
+        else:
+            image = Image.fromarray(picture)
+            outline = ink if random.random() < 0.8 else (0, 0, 0)
+            face = ImageFont.load_default(size)
+            ImageDraw.Draw(image).text((x, y), text, ink, face, stroke_width=weight, stroke_fill=outline)
+            picture = np.array(image)
+    return picture
+
+
+def _boxed(rgb: Array, random: Generator) -> Array:
+    """Between black bars, as an upright phone video is in a wide frame."""
+    height, width = rgb.shape[:2]
+    share, canvas = random.uniform(0.3, 0.8), np.zeros_like(rgb)
+    across, down = (int(width * (1 - share) / 2), 0) if random.random() < 0.5 else (0, int(height * (1 - share) / 2))
+    window = np.s_[down : height - down, across : width - across]
+    canvas[window] = rgb[window]
+    return canvas
+
+
+def _worn(rgb: Array, random: Generator) -> Array:
+    """With some of the softness, grain and compression of real video."""
+    if random.random() < 0.3:
+        rgb = cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.5))
+    if random.random() < 0.3:
+        grain = random.standard_normal((*rgb.shape[:2], random.choice([1, 3])), np.float32) * random.uniform(1, 12)
+        rgb = (rgb + grain).clip(0, 255).astype(np.uint8)
+    buffer = io.BytesIO()
+    Image.fromarray(rgb).save(buffer, "JPEG", quality=int(random.integers(30, 96)))
+    return np.asarray(Image.open(buffer))
