@@ -1,1 +1,40 @@
+"""bestframe finds the frames of a video that a person would choose."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError, OutputError, SetupError
+
+if TYPE_CHECKING:
+    from bestframe_plugin.pipeline.api import find_best_frames, pick_peaks, read_frames, score_burst, score_video
+    from bestframe_plugin.results import BurstScores, Flaw, FrameScores, PhotoScore, Pick, Picks, VideoInfo, VideoScores
+
+__all__ = [
+    "BestFrameError",
+    "BurstScores",
+    "DecodeError",
+    "Flaw",
+    "FrameScores",
+    "OptionError",
+    "OutputError",
+    "PhotoScore",
+    "Pick",
+    "Picks",
+    "SetupError",
+    "VideoInfo",
+    "VideoScores",
+    "find_best_frames",
+    "pick_peaks",
+    "read_frames",
+    "score_burst",
+    "score_video",
+]
+
+
+if not TYPE_CHECKING:  # or a misspelt name would pass the user's type checker
+
+    def __getattr__(name: str) -> object:
+        """Import on first use, so that `bestframe --help` loads no decoder."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{'results' if name[0].isupper() else 'pipeline.api'}"), name)

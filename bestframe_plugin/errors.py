@@ -19,3 +19,8 @@ class SetupError(BestFrameError):
 
 class OptionError(BestFrameError, ValueError):
     """A time, range, count or other option is malformed, or does not fit this video."""
+
+
+def one_line(text: str) -> str:
+    """With line breaks and terminal controls, which a file name may hold, spelled out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

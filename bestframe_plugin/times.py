@@ -51,6 +51,15 @@ def parse_range(span: Range) -> tuple[Fraction | str | None, Fraction | str | No
     return start, end
 
 
+def check(ranges: Sequence[Range], *times: Time | None) -> None:
+    """Raise OptionError for whatever is malformed, before any video is opened."""
+    for span in ranges:
+        parse_range(span)
+    for time in times:
+        if time is not None:
+            parse_time(time)
+
+
 def length_seconds(time: Time, video: VideoInfo) -> Fraction:
     """A length of time. A timecode counts from zero here, not from the video's start."""
     parsed = parse_time(time)

@@ -52,7 +52,9 @@ class Person:
     def of(cls, faces: Array) -> Self:
         seen = len(faces) * float(np.quantile(faces["eyes"], _OPEN_QUANTILE))
         eyes = (seen + _OPEN_EYES_WEIGHT * _OPEN_EYES) / (len(faces) + _OPEN_EYES_WEIGHT)
-        return cls(max(eyes, _NARROWEST_OPEN_EYES), *_centre_and_spread(face_measures(faces), list(FACE_SPREAD.values())))
+        return cls(
+            max(eyes, _NARROWEST_OPEN_EYES), *_centre_and_spread(face_measures(faces), list(FACE_SPREAD.values()))
+        )
 
 
 class Context:

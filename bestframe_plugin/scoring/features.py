@@ -40,7 +40,7 @@ class Features:
     def flaw(self) -> Flaw:
         """Any flaw that this frame shows by itself. Seeing a transition takes its neighbours."""
         if self.embedding is None:
-            return Flaw(self.glance["flaw"])
+            return Flaw(int(self.glance["flaw"]))
         if self.embedding[TITLE_LOGIT] > 0 and not len(self.faces):
             return Flaw.TITLE
         return Flaw.DAMAGED if self.damaged else Flaw.NONE

@@ -63,8 +63,7 @@ class Scorer:
     def __init__(self, curves: Array, survey: Sequence[tuple[float, Features]]) -> None:
         self._curves = curves
         self._context = Context(survey) if any(features.embedding is not None for _, features in survey) else None
-        frames = self._context.frames if self._context else []
-        self._usual = np.mean([self._weigh(*frame)[0] for frame in frames] or [0], axis=0)
+        self._usual = np.mean([self._weigh(*frame)[0] for frame in self._context.frames], 0) if self._context else 0.0
 
     def judge(self, seconds: float, features: Features, transition_chance: float = 0) -> Verdict:
         flaw = features.flaw

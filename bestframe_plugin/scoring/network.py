@@ -75,6 +75,8 @@ class Network(nn.Module):
             if position in _TAPS:
                 centre = features.mean((2, 3), keepdim=True)
                 pooled += [centre.flatten(1), (features - centre).abs().mean((2, 3))]
-        pooled.append((features.mean((2, 3)) + 1e-4).sqrt())  # the root evens out channels that fire rarely but strongly
+        pooled.append(
+            (features.mean((2, 3)) + 1e-4).sqrt()
+        )  # the root evens out channels that fire rarely but strongly
         embedding: Tensor = self.projection(torch.cat(pooled, 1))
         return embedding

@@ -35,7 +35,7 @@ def curve_basis(signals: Signals) -> Array:
 
 def appeal_weights(context: Context) -> Array:
     """How much the network's two read-outs count in this video."""
-    return np.array([1, context.portrait]) / context.variety
+    return np.array([1 / context.variety, context.portrait / context.variety])
 
 
 def contributions(curves: Array, signals: Signals, embedding: Array, context: Context) -> Array:

@@ -6,7 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from bestframe_plugin.results import Array
 
 LATTICE_SECONDS = 0.25
-_FEWEST_SAMPLES, _USUAL_SAMPLES, _MOST_SAMPLES = 16, 48, 240
+_SHORT_STEPS = ((4, 0.125), (12, 0.25), (24, 0.5))  # up to this many seconds, a sample this often
+_FEWEST_SAMPLES, _MOST_SAMPLES = 48, 240  # of a long video
 _LONG_STEP_SECONDS = 2.0
 _SNAP_SHARE = 1 / 64  # of the length: a sample moves this far to reach a keyframe, which decodes on its own
 _STANDOUT_WINDOW, _STANDOUT_RATIO, _MOST_STANDOUTS = 8, 1.4, 4
@@ -18,14 +19,17 @@ def lattice(seconds: Array, step_seconds: float = LATTICE_SECONDS) -> Array:
     return np.union1d(first_in_step, [len(seconds) - 1])
 
 
+def is_short(seconds: Array) -> bool:
+    """Whether the survey passes through the whole clip, and does not jump between keyframes."""
+    return bool(seconds[-1] <= _SHORT_STEPS[-1][0])
+
+
 def survey_grid(seconds: Array, keyframes: Array) -> Array:
     """The frames that make a video's context: a few a second of a short clip, keyframes of a long one."""
     length = float(seconds[-1])
-    if length <= _USUAL_SAMPLES * 2 * LATTICE_SECONDS:
-        steps = (2 * LATTICE_SECONDS, LATTICE_SECONDS, LATTICE_SECONDS / 2)
-        enough = (_USUAL_SAMPLES / 2, _FEWEST_SAMPLES, 0)
-        return lattice(seconds, next(step for step, least in zip(steps, enough, strict=True) if length / step >= least))
-    count = int(np.clip(length / _LONG_STEP_SECONDS, _USUAL_SAMPLES, _MOST_SAMPLES))
+    if is_short(seconds):
+        return lattice(seconds, next(step for longest, step in _SHORT_STEPS if length <= longest))
+    count = int(np.clip(length / _LONG_STEP_SECONDS, _FEWEST_SAMPLES, _MOST_SAMPLES))
     targets = (np.arange(count) + 0.5) * length / count
     frames = np.searchsorted(seconds, targets, "right") - 1
     if len(keyframes):
@@ -54,7 +58,9 @@ def closer_look(frames: Array, packet_sizes: Array, keyframes: Array, count: int
     if len(frames) <= count:
         return frames
     is_key = np.isin(frames, keyframes)
-    largest = [part[np.argsort(-packet_sizes[part], kind="stable")[: count // 4]] for part in (frames[is_key], frames[~is_key])]
+    largest = [
+        part[np.argsort(-packet_sizes[part], kind="stable")[: count // 4]] for part in (frames[is_key], frames[~is_key])
+    ]
     return np.unique(np.concatenate([*largest, spread(frames, count // 2)]))
 
 

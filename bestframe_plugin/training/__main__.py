@@ -10,7 +10,7 @@ import click
 import cv2
 import numpy as np
 from rich.progress import track
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from bestframe_plugin import assets
 from bestframe_plugin.faces.measure import FaceFinder
@@ -72,7 +72,8 @@ def _joined(examples: Sequence[Examples]) -> Examples:
 
 def _cross_validate(samples: Sequence[Sample], titles: Array, examples: list[Examples]) -> dict[str, Any]:
     """Every trained part is fitted anew for each fold, and sees nothing of the clips that it is scored on."""
-    scores, flagged = {}, []
+    scores: dict[str, Array] = {}
+    flagged = []
     for fold in track(range(FOLDS), "Cross-validating"):
         fit = fit_ranker([sample for sample in samples if sample.clip.fold != fold], titles)
         weights = edits.fit_transitions(*_joined(examples[:fold] + examples[fold + 1 :]))
@@ -90,7 +91,7 @@ def _cross_validate(samples: Sequence[Sample], titles: Array, examples: list[Exa
 def _save(out: Path, fit: Fit, transition_weights: dict[str, Array], figures: dict[str, Any]) -> None:
     out.mkdir(parents=True, exist_ok=True)
     backbone.export(backbone.pretrained_network(fit.projection, fit.offset), out)
-    save_file({"curves": fit.curves, **transition_weights}, out / HEADS_FILE)
+    (out / HEADS_FILE).write_bytes(save({"curves": fit.curves, **transition_weights}))
     manifest = {
         "format": 1,
         "backbone": backbone.BACKBONE,
@@ -98,7 +99,9 @@ def _save(out: Path, fit: Fit, transition_weights: dict[str, Array], figures: di
         "extractor_version": EXTRACTOR_VERSION,
         "signals": SIGNALS,
         "knots": ranker.KNOTS.tolist(),
-        "sha256": {name: assets.sha256_of(out / name) for name in (backends.ONNX_FILE, backends.TORCH_FILE, HEADS_FILE)},
+        "sha256": {
+            name: assets.sha256_of(out / name) for name in (backends.ONNX_FILE, backends.TORCH_FILE, HEADS_FILE)
+        },
         "cross_validation": figures,
     }
     (out / MANIFEST_FILE).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")

@@ -7,7 +7,7 @@ from pathlib import Path
 import onnx
 import torch
 from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.errors import SetupError
@@ -43,7 +43,7 @@ def pretrained_network(projection: Array, offset: Array) -> Network:
 
 def export(network: Network, folder: Path) -> None:
     """Write the weights for torch, and the same network as ONNX."""
-    save_file(network.state_dict(), folder / TORCH_FILE)
+    (folder / TORCH_FILE).write_bytes(save(network.state_dict()))
     example = torch.zeros(1, INPUT_SIDE, INPUT_SIDE, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):

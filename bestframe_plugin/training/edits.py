@@ -31,7 +31,7 @@ def make_examples(reels: Sequence[Array], count: int, random: Generator) -> tupl
         lattice = np.arange(random.integers(2), len(pictures), 2)
         survey_step = random.choice([1, 1, 2, 8, 24])  # long videos have few neighbours beyond the margin
         clear = scorable & ((spoiled_share <= _CLEAN_SHARE) | (spoiled_share >= _SPOILED_SHARE))
-        for frame in random.permutation(np.flatnonzero(clear))[:_FRAMES_PER_EDIT]:
+        for frame in random.permutation(np.flatnonzero(clear))[:_FRAMES_PER_EDIT].tolist():
             near = np.abs(seconds[lattice] - seconds[frame]) <= transitions.MARGIN_SECONDS
             neighbours = lattice[near | (np.arange(len(lattice)) % survey_step == 0)]
             rows.append(transitions.describe(seconds[frame], traces[frame], seconds[neighbours], traces[neighbours]))
@@ -56,7 +56,7 @@ def fit_transitions(rows: Array, labels: Array) -> dict[str, Array]:
         torch.autograd.backward(loss)
         optimiser.step()
         schedule.step()
-    weights = {}
+    weights: dict[str, Array] = {}
     for name, layer in (("first", first), ("second", second), ("last", last)):
         matrix, bias = layer.weight.detach().numpy().T, layer.bias.detach().numpy()
         if layer is first:
@@ -95,13 +95,13 @@ def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) ->
 
 
 def _card(titles: Sequence[Array], random: Generator) -> Array:
-    title = titles[random.integers(len(titles))]
+    title = titles[int(random.integers(len(titles)))]
     return (np.zeros_like(title), np.zeros_like(title), np.full_like(title, 255), title)[random.integers(4)]
 
 
 def _footage(reels: Sequence[Array], length: int, random: Generator) -> list[Array]:
     """A clip at some speed, played back and forth for as long as is needed, in some light."""
-    reel = reels[random.integers(len(reels))]
+    reel = reels[int(random.integers(len(reels)))]
     steps = (random.integers(2 * len(reel)) + np.arange(length) * random.choice([0, 0.5, 1, 1, 1, 1, 2])).astype(int)
     frames = np.abs((steps + len(reel) - 1) % (2 * len(reel) - 2) - (len(reel) - 1))
     gain = random.choice([1, 1, 1, random.uniform(0.4, 1.2)])

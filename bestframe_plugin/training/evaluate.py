@@ -54,7 +54,9 @@ def measure(samples: Sequence[Sample], scores: Sequence[Array]) -> dict[str, flo
         if np.ptp(ratings):
             picked = ratings[score == score.max()]
             higher = (ratings > picked[:, None]).sum(1)
-            rows.append([(ratings.max() - picked).mean(), higher.mean(), (higher == 0).mean(), (picked <= _POOR_RATING).mean()])
+            rows.append(
+                [(ratings.max() - picked).mean(), higher.mean(), (higher == 0).mean(), (picked <= _POOR_RATING).mean()]
+            )
             portraits.append(sample.clip.kind == "portrait")
     shortfall, rank, accurate, poor = np.array(rows).T
     figures = {

@@ -45,7 +45,9 @@ def fit_ranker(samples: Sequence[Sample], titles: Array) -> Fit:
     centre = np.concatenate(clips).mean(0)
     scale = np.concatenate([clip - clip.mean(0) for clip in clips]).std(0)
     scale += np.median(scale) / 2
-    scale *= np.median([np.sqrt((clip / scale).var(0).sum()) for clip in clips])  # a usual clip's variety is then about 1
+    scale *= np.median(
+        [np.sqrt((clip / scale).var(0).sum()) for clip in clips]
+    )  # a usual clip's variety is then about 1
 
     projection = np.zeros((len(centre), EMBEDDING_SIZE), np.float32)
     offset = np.zeros(EMBEDDING_SIZE, np.float32)
@@ -82,7 +84,9 @@ def _fit_titles(titles: Array, others: Array) -> tuple[Array, float]:
 
 def _fit_ratings(samples: Sequence[Sample], partial: Fit, scale: Array) -> tuple[Array, Array]:
     """Ridge regression on ratings centred within each clip, with spoiled frames pushed below their originals."""
-    rated, targets, spoiled = (np.concatenate(p) for p in zip(*(_rows(s, partial, scale) for s in samples), strict=True))
+    rated, targets, spoiled = (
+        np.concatenate(p) for p in zip(*(_rows(s, partial, scale) for s in samples), strict=True)
+    )
     rated_rows, ratings, spoiled_rows = (torch.tensor(rows, dtype=torch.float32) for rows in (rated, targets, spoiled))
     curves = torch.zeros(len(SIGNALS), len(ranker.KNOTS), requires_grad=True)
     appeal = torch.zeros(2, len(scale), requires_grad=True)

@@ -109,7 +109,9 @@ def _draw_logo(picture: Array, random: Generator) -> None:
 def _with_text(picture: Array, random: Generator, lines: int, most_height: float = 0.3) -> Array:
     height, width = picture.shape[:2]
     size = max(7, int(min(height, width) * np.exp(random.uniform(np.log(0.035), np.log(most_height / lines**0.6)))))
-    alphabet = list((string.ascii_uppercase, string.ascii_lowercase + "aeiou", string.digits)[random.choice(3, p=(0.4, 0.5, 0.1))])
+    alphabet = list(
+        (string.ascii_uppercase, string.ascii_lowercase + "aeiou", string.digits)[random.choice(3, p=(0.4, 0.5, 0.1))]
+    )
     ink, box = _ink(picture, random), tuple(int(level) for level in _colour(random))
     boxed, centred, stroked = random.random(3) < (0.15, 0.7, 0.35)
     font, weight = _STROKE_FONTS[random.integers(len(_STROKE_FONTS))], int(size * random.uniform(0, 0.06))

@@ -16,7 +16,9 @@ from bestframe_plugin.errors import DecodeError
 
 MAX_SIDE = 16384
 MAX_PIXELS = 16384 * 9216
-TOO_LARGE = f"The picture is larger than 16K, the limit ({MAX_SIDE} pixels a side, {MAX_PIXELS // 10**6} million in all)."
+TOO_LARGE = (
+    f"The picture is larger than 16K, the limit ({MAX_SIDE} pixels a side, {MAX_PIXELS // 10**6} million in all)."
+)
 
 # Every real video container and raw stream. Playlists and image sequences are left out: they open other files.
 _FORMATS = (
@@ -77,7 +79,9 @@ def make_decoder(stream: VideoStream) -> VideoCodecContext:
     decoder = stream.codec_context
     has_alpha = {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode") == "1"
     if has_alpha and decoder.name in ("vp8", "vp9"):  # FFmpeg's own decoders ignore WebM's alpha plane
-        decoder = cast(VideoCodecContext, av.CodecContext.create({"vp8": "libvpx"}.get(decoder.name, "libvpx-vp9"), "r"))
+        decoder = cast(
+            VideoCodecContext, av.CodecContext.create({"vp8": "libvpx"}.get(decoder.name, "libvpx-vp9"), "r")
+        )
     decoder.options = {"max_pixels": str(MAX_PIXELS)}
     decoder.thread_type = "AUTO"
     decoder.thread_count = min(usable_cores() + 1, 8)  # each thread holds frames, so memory sets the cap

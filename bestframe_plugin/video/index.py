@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from av.format import Flags
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array, Progress
@@ -22,6 +21,7 @@ NO_FRAME = "No frame of the video can be decoded: the file is damaged, encrypted
 # Codecs in which a packet is a frame. Others pack two into one, or send packets that show nothing.
 _FRAME_PER_PACKET = ("h264", "hevc", "vvc", "av1", "vp8", "vp9", "mpeg1video", "mpeg2video", "ffv1")
 _STORE_DISPLAY_TIMES = ("mov", "matroska", "mpegts", "flv", "mxf", "ivf", "nut")  # AVI has only the decoding order
+_CLOCK_MAY_JUMP = ("mpegts", "mpeg")  # recordings in these are joined by plain concatenation
 _CHECKED_FRAMES = 6  # enough to show whether each field has a packet of its own
 
 
@@ -55,7 +55,7 @@ def build_index(path: Path, on_progress: Progress) -> FrameIndex:
         codec, format_name = stream.codec_context.codec, container.format.name
         time_base = stream.time_base or Fraction(1, 90000)
         frame_ticks = float(1 / ((stream.guessed_rate or stream.average_rate or 25) * time_base))
-        clock_may_jump = bool(container.format.flags & Flags.ts_discont.value)
+        clock_may_jump = format_name in _CLOCK_MAY_JUMP
         reorders = stream.codec_context.has_b_frames
     if not len(packets):
         raise DecodeError(NO_FRAME)

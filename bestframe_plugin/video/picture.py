@@ -12,6 +12,7 @@ import numpy as np
 from av.video.frame import VideoFrame
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
+from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array
 from bestframe_plugin.video import colour
 from bestframe_plugin.video.container import check_size
@@ -140,15 +141,24 @@ class Picture:
         deep = transfer in (colour.PQ, colour.HLG) or primaries in colour.TO_BT709
         alpha = source.format.has_palette or any(component.is_alpha for component in source.format.components)
         width, height = size[::-1] if self.orientation.transpose else size
-        pixels: Array = _per_thread.reformatters[width > 1000].reformat(
-            frame,
-            width,
-            height,
-            ("rgba64le" if alpha else "rgb48le") if deep else "rgba",  # swscale is three times slower to rgb24
-            src_colorspace=_assumed_matrix(source, primaries),
-            interpolation=interpolation,
-            threads=1,
-        ).to_ndarray()
+        try:
+            pixels: Array = (
+                _per_thread.reformatters[width > 1000]
+                .reformat(
+                    frame,
+                    width,
+                    height,
+                    ("rgba64le" if alpha else "rgb48le") if deep else "rgba",  # swscale is three times slower to rgb24
+                    src_colorspace=_assumed_matrix(source, primaries),
+                    interpolation=interpolation,
+                    threads=1,
+                )
+                .to_ndarray()
+            )
+        except av.FFmpegError as error:
+            raise DecodeError(
+                f"Frames in {source.format.name} cannot be converted to RGB: {error.strerror}."
+            ) from error
         if deep:
             shown = colour.to_sdr(pixels[..., :3], transfer, primaries)
             pixels = np.dstack([shown, (pixels[..., 3] >> 8).astype(np.uint8)]) if alpha else shown

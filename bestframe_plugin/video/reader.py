@@ -112,7 +112,9 @@ class Reader:
                     damaged_from = None
                 if frame.is_corrupt and frame.pict_type != PictureType.B and damaged_from is None:
                     damaged_from = frame.pts
-                yield Decoded(frame.pts, frame, frame.is_corrupt or (damaged_from is not None and frame.pts >= damaged_from))
+                yield Decoded(
+                    frame.pts, frame, frame.is_corrupt or (damaged_from is not None and frame.pts >= damaged_from)
+                )
 
     def _drain(self) -> list[VideoFrame]:
         """The frames still held after an error at the very end."""

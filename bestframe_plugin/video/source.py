@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
-import av
 import numpy as np
 from av.container import InputContainer
 from av.video.frame import VideoFrame
@@ -41,7 +39,7 @@ class Video:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
@@ -71,14 +69,7 @@ class Video:
                 recent[picture.frame_index] = picture
             if index not in recent:
                 raise DecodeError(f"Frame {index} cannot be decoded: the file is damaged there.")
-            yield index, self.still(recent[index], width, [recent[n] for n in (index - 1, index + 1) if n in recent])
-
-    @staticmethod
-    def still(picture: Picture, width: int | None, neighbours: list[Picture]) -> Array:
-        try:
-            return picture.still(width, neighbours)
-        except av.FFmpegError as error:
-            raise DecodeError(f"Frame {picture.frame_index} cannot be converted to RGB: {error.strerror}.") from error
+            yield index, recent[index].still(width, [recent[n] for n in (index - 1, index + 1) if n in recent])
 
     def _decode(self, frame_indices: Iterable[int]) -> Iterator[tuple[int, Decoded]]:
         numbers = np.unique(np.fromiter(frame_indices, np.int64))

@@ -1,0 +1,63 @@
+"""The `bestframe` command. Each subcommand is a file, and imports the library only when it runs."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+from types import FrameType
+
+import click
+
+from bestframe_plugin.cli import console
+from bestframe_plugin.cli.options import debug_option
+
+_COMMANDS = ("pick", "score", "models", "doctor")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        command: click.Command | None = None
+        if cmd_name in _COMMANDS:
+            command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="bestframe-plugin", prog_name="bestframe")
+@debug_option
+def bestframe() -> None:
+    """Find the frames of a video that a person would choose: sharp, eyes open, at the peak of the moment."""
+
+
+class _Stopped(BaseException):
+    """Unlike KeyboardInterrupt, it passes through click, which would print two lines of its own."""
+
+
+def main() -> None:
+    # Frames are measured side by side on our own threads, which these libraries' pools would only fight with.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    received: list[int] = []
+
+    def stop(number: int, _: FrameType | None) -> None:
+        received.append(number)
+        if len(received) != 2:  # an impatient second press must not cut the cleaning up short; a third may
+            raise _Stopped
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    try:
+        bestframe(prog_name="bestframe")
+    except (_Stopped, Exception) as error:
+        if received:  # a library that is being imported may report the stop as an error of its own
+            console.say("Interrupted. No partial file was left.")
+            with suppress(OSError):
+                sys.stdout.flush()
+            signal.signal(received[0], signal.SIG_DFL)
+            signal.raise_signal(received[0])  # dying of the signal is what stops a shell's loop too
+        console.say(console.explain(error))
+        sys.exit(1)

@@ -1,0 +1,94 @@
+"""All that the command prints. Answers go to stdout, and everything else to stderr."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from bestframe_plugin.errors import BestFrameError, OutputError, one_line
+
+if TYPE_CHECKING:
+    from bestframe_plugin.results import Progress
+
+_QUIET_SECONDS = 0.3  # work that ends sooner shows no bar
+_log = logging.getLogger(__name__)
+
+
+def answer(text: str) -> None:
+    """Print a line. A path comes out as the bytes that name the file, even where they are not text."""
+    answer_bytes(os.fsencode(text) + b"\n")
+
+
+def answer_bytes(data: bytes) -> None:
+    try:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:  # leaves nothing to fail again at exit
+            stdout.write(data)
+    except BrokenPipeError:
+        sys.exit(1)
+    except OSError as error:
+        raise OutputError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def say(message: str, about: str | None = None) -> None:
+    print(one_line(f"bestframe: {about}: {message}" if about else f"bestframe: {message}"), file=sys.stderr)
+
+
+def warn(warnings: Iterable[str], about: str | None = None) -> None:
+    for warning in warnings:
+        say(f"warning: {warning}", about)
+
+
+def explain(error: BaseException) -> str:
+    """One line for any failure. With --debug the traceback is printed too."""
+    _log.debug("Traceback of the error below", exc_info=error)
+    if isinstance(error, BestFrameError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory."
+    return f"Unexpected {type(error).__name__}: {error}. Run again with --debug to see where."
+
+
+@contextmanager
+def progress(title: str = "") -> Iterator["Progress"]:
+    """A callback that draws a bar on a terminal, and clears it afterwards."""
+    quiet_until = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+    with ExitStack() as stack:
+        draw: Progress | None = None
+
+        def report(stage: str, done: int, total: int) -> None:
+            nonlocal draw
+            # Work of unknown length reports only once, so it cannot wait to be seen.
+            if draw is None and time.monotonic() + (0 if total else _QUIET_SECONDS) >= quiet_until:
+                draw = stack.enter_context(_bar(one_line(title)))
+            if draw:
+                draw(stage, done, total)
+
+        yield report
+
+
+@contextmanager
+def _bar(title: str) -> Iterator["Progress"]:
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = (
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        rich.TimeRemainingColumn(),
+    )
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        current: dict[tuple[str, int], rich.TaskID] = {}
+
+        def draw(stage: str, done: int, total: int) -> None:
+            if (stage, total) not in current:
+                for task in current.values():
+                    bars.remove_task(task)
+                current.clear()
+                current[stage, total] = bars.add_task(f"{title}  {stage}".strip(), total=total or None)
+            bars.update(current[stage, total], completed=done)
+
+        yield draw

@@ -1,0 +1,116 @@
+"""`bestframe doctor`."""
+
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+
+import click
+
+from bestframe_plugin.cli import console
+from bestframe_plugin.cli.options import debug_option
+from bestframe_plugin.errors import SetupError
+
+
+class _Note(Exception):
+    """Worth knowing, but no obstacle to picking."""
+
+
+@click.command(short_help="Check the installation.")
+@debug_option
+def doctor() -> None:
+    """Say what is installed, what will be used, and how to mend what is missing.
+
+    Nothing is fetched or changed. The exit status is 1 if something stops `pick` from working.
+    """
+    checks: dict[str, Callable[[], str]] = {
+        "bestframe": _package,
+        "decoder": _decoder,
+        "model": _model,
+        "device": _device,
+        "faces": _faces,
+        "cache": _cache,
+        "ffmpeg": _ffmpeg,
+    }
+    healthy = True
+    for name, check in checks.items():
+        try:
+            state, text = "ok", check()
+        except _Note as note:
+            state, text = "note", str(note)
+        except ImportError as error:
+            state, text = "PROBLEM", f"A library does not load ({error}). Install bestframe again in a new environment."
+        except Exception as error:
+            state, text = "PROBLEM", console.explain(error)
+        healthy &= state != "PROBLEM"
+        console.answer(f"{state:<8}{name:<11}{text}")
+    sys.exit(int(not healthy))
+
+
+def _package() -> str:
+    return (
+        f"{version('bestframe-plugin')} on Python {platform.python_version()}, {platform.system()} {platform.machine()}"
+    )
+
+
+def _decoder() -> str:
+    from bestframe_plugin.video.container import library_versions, usable_cores
+
+    return f"{library_versions()}, OpenCV {import_module('cv2').__version__}; {usable_cores()} cores"
+
+
+def _model() -> str:
+    from bestframe_plugin.assets import sha256_of
+    from bestframe_plugin.scoring.model import Model
+
+    model = Model.load()
+    if damaged := [name for name, pinned in model.checksums.items() if sha256_of(model.folder / name) != pinned]:
+        raise SetupError(f"{', '.join(damaged)} in {model.folder} is missing or damaged. Install bestframe again.")
+    return f"{model.name}, in {model.folder}"
+
+
+def _device() -> str:
+    import numpy as np
+
+    from bestframe_plugin.scoring import backends
+    from bestframe_plugin.scoring.model import Model
+
+    backend = backends.load_backend(Model.load().folder, "auto")
+    backend.embed(np.zeros((1, backends.INPUT_SIDE, backends.INPUT_SIDE, 3), np.uint8))
+    used = f"--device auto will use {backend.name}"
+    if backends.gpu_in_sight() and isinstance(backend, backends.OnnxBackend):
+        mend = "check its driver and torch's build" if find_spec("torch") else "install bestframe with the `gpu` extra"
+        raise _Note(f"{used}. To use the GPU, {mend}.")
+    return used
+
+
+def _faces() -> str:
+    from bestframe_plugin import assets
+    from bestframe_plugin.faces.measure import FaceFinder
+
+    if assets.missing_face_models() and not os.environ.get("BESTFRAME_MODELS"):
+        raise _Note("The face models (36 MB) will be fetched on first use. To fetch them now: bestframe models install")
+    folder = assets.require_face_models()
+    FaceFinder(folder)
+    return f"MediaPipe's models on LiteRT {version('ai-edge-litert')}, in {folder}"
+
+
+def _cache() -> str:
+    from bestframe_plugin.pipeline import cache
+
+    folder, limit = cache.features_folder().absolute(), cache.limit_bytes()
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise _Note(
+            f"{folder} cannot be written, so nothing is kept between runs. Set BESTFRAME_CACHE to another folder."
+        )
+    used = sum(status.st_size for _, status in cache.cached_files())
+    return f"{used / 1e6:.0f} of {limit / 1e6:.0f} MB used, in {folder}"
+
+
+def _ffmpeg() -> str:
+    return f"{shutil.which('ffmpeg') or 'not on PATH'}; bestframe has its own decoder and does not need it"

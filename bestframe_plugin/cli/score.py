@@ -1,0 +1,111 @@
+"""`bestframe score`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bestframe_plugin.cli import console
+from bestframe_plugin.cli.options import analysis_options, as_usage_error
+
+if TYPE_CHECKING:
+    from bestframe_plugin.results import VideoScores
+    from bestframe_plugin.scoring.backends import Device
+
+
+def _frame_numbers(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:
+    if text is None:
+        return None
+    parts = text.replace(",", " ").split()
+    if not parts or not all(part.isdecimal() for part in parts):
+        raise click.BadParameter(f"{text!r} is not a list of frame numbers, such as 3,9,27.")
+    return [int(part) for part in parts]
+
+
+@click.command(short_help="Score every frame of a video, or a burst of photos.")
+@click.argument("inputs", nargs=-1, required=True, metavar="VIDEO | --burst PHOTO...")
+@click.option("--burst", is_flag=True, help="Score photos of one moment against each other.")
+@click.option("--frames", callback=_frame_numbers, metavar="3,9,27", help="Only these frames, counted from 0.")
+@click.option("--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the scores and the best frames.")
+@click.option("-n", "--count", type=click.IntRange(1, 10), default=5, metavar="N", help="Frames to draw.  [default: 5]")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@analysis_options
+def score(
+    inputs: tuple[str, ...],
+    burst: bool,
+    frames: list[int] | None,
+    plot: Path | None,
+    count: int,
+    as_csv: bool,
+    ranges: tuple[str, ...],
+    as_json: bool,
+    force: bool,
+    device: "Device",
+    no_faces: bool,
+    no_cache: bool,
+) -> None:
+    """Print a score from 0 to 1 for every frame. Scores compare only within one video or burst."""
+    from bestframe_plugin import score_burst, score_video, times
+    from bestframe_plugin.outputs import naming, reports
+
+    if as_json and as_csv:
+        raise click.UsageError("Choose --json or --csv, not both.")
+    if burst and (frames or ranges or plot):
+        raise click.UsageError("--frames, --range and --plot are for a video, not for --burst.")
+    if not burst and len(inputs) > 1:
+        raise click.UsageError("Give one video. For photos, add --burst.")
+    with as_usage_error():
+        times.check(ranges)
+        if plot:
+            naming.format_of(plot)
+    tabulate = reports.as_csv if as_csv else reports.as_table
+
+    if burst:
+        with console.progress() as report:
+            photos = score_burst(inputs, device=device, faces=not no_faces, on_progress=report)
+        console.warn(photos.warnings)
+        for photo in photos.photos:
+            if photo.error:
+                console.say(photo.error, str(photo.path))
+        console.answer(
+            reports.burst_json(photos) if as_json else tabulate(reports.PHOTO_COLUMNS, reports.photo_rows(photos))
+        )
+        sys.exit(int(any(photo.error for photo in photos.photos)))
+
+    [name] = inputs
+    try:
+        with console.progress(Path(name).name) as report:
+            scores = score_video(
+                name,
+                frames=frames,
+                ranges=ranges,
+                device=device,
+                faces=not no_faces,
+                cache=not no_cache,
+                on_progress=report,
+            )
+            if plot:
+                _save_plot(scores, count, plot, force)
+    except Exception as error:
+        console.say(message := console.explain(error), name)
+        if as_json:
+            console.answer(reports.error_json(name, message))
+        sys.exit(1)
+    console.warn(scores.warnings, name)
+    if as_json:
+        console.answer(reports.scores_json(name, scores))
+    else:
+        console.answer(
+            str(plot) if plot and not as_csv else tabulate(reports.FRAME_COLUMNS, reports.frame_rows(scores))
+        )
+
+
+def _save_plot(scores: "VideoScores", count: int, path: Path, force: bool) -> None:
+    from bestframe_plugin import pick_peaks, read_frames
+    from bestframe_plugin.outputs.plot import THUMBNAIL_WIDTH, draw_plot
+    from bestframe_plugin.outputs.stills import save_images
+
+    picks, video = pick_peaks(scores, count), scores.video.path
+    pictures = dict(read_frames(video, [pick.frame_index for pick in picks], width=THUMBNAIL_WIDTH))
+    save_images(video, {0: path}, [(0, draw_plot(scores, picks, pictures))], force=force)

@@ -1,0 +1,1 @@
+"""Turning results into files and text. Nothing here scores or selects."""

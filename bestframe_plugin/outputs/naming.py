@@ -1,0 +1,102 @@
+"""What `-o` means: the paths that a video's stills are given."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from bestframe_plugin.errors import OptionError
+from bestframe_plugin.files import fit_name
+from bestframe_plugin.outputs import tags
+from bestframe_plugin.results import Pick
+
+IMAGE_FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp"}
+# Among videos that differ only in suffix, the earliest here gets the plain poster name.
+VIDEO_SUFFIXES = (
+    *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mxf", ".mts", ".m2ts", ".ts", ".m2t", ".mpg", ".mpeg", ".vob"),
+    *(".wmv", ".asf", ".flv", ".f4v", ".3gp", ".3g2", ".ogv", ".dv", ".mod", ".tod", ".rm", ".rmvb", ".qt", ".divx"),
+    *(".m2v", ".wtv", ".y4m", ".ivf", ".nut", ".h264", ".264", ".h265", ".265", ".hevc", ".gif"),
+)
+_FIELD = re.compile(r"\{(\w*)(?::(0?\d)d?)?\}")
+_DEFAULT_NAME = "{stem}-poster"
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    """`pattern` lies under `folder`, or beside each video where that is None."""
+
+    folder: Path | None
+    pattern: str
+    image_format: str
+
+    @classmethod
+    def parse(cls, option: str | None, image_format: str | None, count: int) -> Self:
+        """From the text of `-o`: a file, a folder or a pattern. With a count above 1, each pick gets its own name."""
+        if option is None or Path(option).is_dir():
+            folder, pattern = None if option is None else Path(option), ""
+        else:
+            folder, pattern = _split_existing(option)
+        suffix = Path(pattern).suffix
+        if not suffix or (option or "").endswith(("/", os.sep)):
+            suffix = next(key for key, name in IMAGE_FORMATS.items() if name == (image_format or "jpeg"))
+            pattern = str(Path(pattern, _DEFAULT_NAME + suffix))
+        found = format_of(Path(pattern))
+        if image_format not in (None, found):
+            raise OptionError(f"{option} is not the name of a {image_format} file.")
+        fields = {match[1] for match in _FIELD.finditer(pattern)}
+        if unknown := fields - {"stem", "rank", "frame", "time"}:
+            raise OptionError(f"{{{min(unknown)}}} is not a field. Use {{stem}}, {{rank}}, {{frame}} or {{time}}.")
+        if count > 1 and fields <= {"stem"}:
+            pattern = f"{pattern.removesuffix(suffix)}-{{rank}}{suffix}"
+        return cls(folder, pattern, found)
+
+    @property
+    def suits_many_videos(self) -> bool:
+        return any(match[1] == "stem" for match in _FIELD.finditer(self.pattern))
+
+    def path(self, video: Path, stem: str, pick: Pick) -> Path:
+        values = {"stem": stem, "rank": pick.rank, "frame": pick.frame_index, "time": f"{float(pick.time_seconds):.3f}"}
+
+        def filled(match: re.Match[str]) -> str:
+            return str(values[match[1]]).rjust(int(match[2] or 0), "0")
+
+        parts = (fit_name(_FIELD.sub(filled, part)) for part in Path(self.pattern).parts)
+        return Path(self.folder or video.parent, *parts)
+
+    def stem_for(self, video: Path, picks: Sequence[Pick]) -> str:
+        """`clip`, or `clip.mov` where that name is another video's, or failing that `clip.mov-` and a hash."""
+        plain = video.stem if video.stem.strip(".") else video.name
+        stems = [plain, video.name, f"{video.name}-{tags.source_id(video, self.path(video, plain, picks[0]))[:8]}"]
+
+        def owners(stem: str) -> set[bool]:
+            """True if any of these paths holds this video's output, and False if any holds another's."""
+            paths = [self.path(video, stem, pick) for pick in picks]
+            return {owner == tags.source_id(video, path) for path in paths if (owner := tags.owner(path))}
+
+        found = {stem: owners(stem) for stem in stems}
+        earlier = [stem for stem in stems if found[stem] == {True}]
+        free = [stem for stem in stems[_has_senior_twin(video) :] if not found[stem]]
+        return [*earlier, *free, stems[-1]][0]
+
+
+def format_of(path: Path) -> str:
+    if path.suffix.lower() not in IMAGE_FORMATS:
+        raise OptionError(f"{path.name} does not end in .jpg, .png or .webp. For a folder, end the name with a slash.")
+    return IMAGE_FORMATS[path.suffix.lower()]
+
+
+def _split_existing(option: str) -> tuple[Path, str]:
+    """The leading folders that exist, whose braces are only text, and the rest."""
+    path = Path(option)
+    folder = next((parent for parent in path.parents if parent.is_dir()), Path())
+    return folder, str(path.relative_to(folder))
+
+
+def _has_senior_twin(video: Path) -> bool:
+    own = video.suffix.lower()
+    seniors = VIDEO_SUFFIXES[: VIDEO_SUFFIXES.index(own)] if own in VIDEO_SUFFIXES else VIDEO_SUFFIXES
+    # Not Path.is_file, which raises for a name that the longer suffix makes too long.
+    twins = (video.with_name(video.stem + cased) for suffix in seniors for cased in (suffix, suffix.upper()))
+    return any(os.path.isfile(twin) for twin in twins)  # noqa: PTH113

@@ -1,0 +1,177 @@
+"""One open video: its survey, the score of any of its frames, and its stills."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Set
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.pipeline import cache
+from bestframe_plugin.pipeline.engine import Engine
+from bestframe_plugin.pipeline.extraction import FeatureSource, Measured
+from bestframe_plugin.results import Array, Flaw, FrameScores, Progress, no_progress
+from bestframe_plugin.scoring import transitions
+from bestframe_plugin.scoring.features import Features
+from bestframe_plugin.scoring.glance import TRACE
+from bestframe_plugin.scoring.model import Scorer, Verdict, tabulate
+from bestframe_plugin.selection import grid
+from bestframe_plugin.video.index import NO_FRAME
+from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.source import Video
+
+CLOSER_LOOKS = (256, 2048)
+"""How many frames to try, in turn, where those seen so far are all flawed."""
+
+_FOUND_CONTEXT = 32  # frames from a closer look that join the context
+_HELD_BYTES = 64 << 20  # of the best frames so far, which saves decoding them again to render them
+_HELD_FRAMES = 8
+_TABLE_ROWS = 1024
+
+
+class Analysis:
+    """A frame's score is the same whichever other frames are asked for, and whatever the cache holds."""
+
+    def __init__(
+        self, path: Path, engine: Engine, *, use_cache: bool = True, on_progress: Progress = no_progress
+    ) -> None:
+        self.engine, self._on_progress = engine, on_progress
+        with ExitStack() as stack:
+            store = cache.FeatureCache(cache.path_for(path, engine.recipe) if use_cache else None)
+            stack.callback(store.close)
+            index = store.index()
+            self.video = stack.enter_context(Video(path, index, on_progress))
+            if index is None:
+                store.put_index(self.video.index)
+            self._source = FeatureSource(self.video, engine.extractor, store)
+            stack.callback(self._source.close)
+            self._opened = stack.pop_all()
+        self.seconds = self.video.info.seconds()
+        self.survey_grid = grid.survey_grid(self.seconds, self.video.keyframes)
+        self._lattice = grid.lattice(self.seconds)
+        self._survey: dict[int, Features] = {}
+        self._held: dict[int, tuple[float, Picture]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        found = list(self.engine.warnings)
+        if self.video.index.cut_short:
+            seconds = float(self.video.info.duration_seconds)
+            found.append(
+                f"The file is cut short, so only its first {seconds:.1f} s were used. Is it still being copied?"
+            )
+        elif self._source.damage_seen:
+            found.append("Some frames are damaged.")
+        return tuple(found)
+
+    def scout(self, frames: Array, extra: Array) -> FrameScores:
+        """Rough scores, blind to fades and dissolves, for those of `frames` that are in the survey or in `extra`."""
+        found = self._run_survey(extra) if not self._survey else self._collect(extra, "Surveying")
+        found |= self._survey
+        numbers = np.intersect1d(frames, list(found)).tolist()
+        return tabulate([(n, found[n], self._scorer.judge(self.seconds[n], found[n])) for n in numbers])
+
+    def score(self, frames: Array, stage: str, *, hold: bool = False) -> FrameScores:
+        """Final scores for these sorted frames. With `hold`, the best of them stay decoded for `stills`."""
+        if not self._survey:
+            self._run_survey(frames[:0])
+        wanted = set(frames.tolist())
+        margins = set(grid.within(self._lattice, self.seconds, frames, transitions.MARGIN_SECONDS + 1e-6).tolist())
+        stream = self._source.stream(wanted, margins, wanted if hold else frozenset())
+        tables, rows = [], []
+        for done, row in enumerate(self._judge(self._holding(stream, wanted) if hold else stream, wanted, margins), 1):
+            rows.append(row)
+            if len(rows) == _TABLE_ROWS:
+                tables.append(tabulate(rows))
+                rows = []
+            self._on_progress(stage, done, len(wanted))
+        return FrameScores.join([*tables, tabulate(rows)])
+
+    def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Array]]:
+        """Each frame's number and its picture at full quality, in no set order."""
+        wanted = set(frame_indices)
+        ready = {number for number in wanted & set(self._held) if not self._held[number][1].interlaced}
+        for number in ready:
+            yield number, self._held[number][1].still(width)
+        yield from self.video.stills(wanted - ready, width)
+
+    def _run_survey(self, extra: Array) -> dict[int, Features]:
+        """Fix the context. `extra` frames are measured on the way, but take no part in it."""
+        in_passing = self._lattice if grid.is_short(self.seconds) else self._lattice[:0]
+        found = self._collect(np.union1d(self.survey_grid, extra), "Surveying", set(in_passing.tolist()))
+        survey = {number: found[number] for number in self.survey_grid.tolist() if number in found}
+        for count in CLOSER_LOOKS:
+            best = max((features.flaw for features in survey.values()), default=-1)
+            if best == Flaw.NONE:
+                break
+            closer = self._collect(self.closer_look(np.arange(len(self.seconds)), count), "Looking closer")
+            if closer and (better := max(features.flaw for features in closer.values())) > best:
+                numbers = np.array([number for number, features in closer.items() if features.flaw == better])
+                survey |= {number: closer[number] for number in grid.spread(numbers, _FOUND_CONTEXT).tolist()}
+        if not survey:
+            raise DecodeError(NO_FRAME)
+        self._survey = dict(sorted(survey.items()))
+        self._scorer = Scorer(
+            self.engine.model.heads["curves"], [(self.seconds[n], f) for n, f in self._survey.items()]
+        )
+        return found
+
+    def closer_look(self, frames: Array, count: int) -> Array:
+        return grid.closer_look(frames, self.video.packet_sizes, self.video.keyframes, count)
+
+    def _collect(self, frames: Array, stage: str, glanced: Set[int] = frozenset()) -> dict[int, Features]:
+        """Complete features for `frames`. Those in `glanced` only go to the cache, for `score` to find."""
+        wanted, found = set(frames.tolist()), {}
+        for number, features, _ in self._source.stream(wanted, glanced):
+            if number in wanted:
+                found[number] = features
+                self._on_progress(stage, len(found), len(wanted))
+        return found
+
+    def _judge(
+        self, stream: Iterator[Measured], wanted: Set[int], margins: Set[int]
+    ) -> Iterator[tuple[int, Features, Verdict]]:
+        """Score each wanted frame as soon as the neighbours after it have come, and forget those long past."""
+        survey_numbers = np.array(list(self._survey))
+        survey_traces = np.array([features.glance["trace"] for features in self._survey.values()])
+        near: deque[tuple[int, Array]] = deque()
+        waiting: deque[tuple[int, Features]] = deque()
+
+        def judge_next() -> tuple[int, Features, Verdict]:
+            number, features = waiting.popleft()
+            now, chance = self.seconds[number], 0.0
+            while near and self.seconds[near[0][0]] < now - transitions.MARGIN_SECONDS:
+                near.popleft()
+            if features.embedding is not None:
+                numbers, first = np.unique([*survey_numbers, *(n for n, _ in near)], return_index=True)
+                traces = np.append(survey_traces, np.array([trace for _, trace in near], TRACE))[first]
+                described = transitions.describe(now, features.glance["trace"], self.seconds[numbers], traces)
+                chance = float(transitions.transition_chance(self.engine.model.heads, described))
+            return number, features, self._scorer.judge(now, features, chance)
+
+        for number, features, _ in stream:
+            while waiting and self.seconds[number] > self.seconds[waiting[0][0]] + transitions.MARGIN_SECONDS:
+                yield judge_next()
+            if number in margins:
+                near.append((number, features.glance["trace"]))
+            if number in wanted:
+                waiting.append((number, features))
+        while waiting:
+            yield judge_next()
+
+    def _holding(self, stream: Iterator[Measured], wanted: Set[int]) -> Iterator[Measured]:
+        for measured in stream:
+            number, features, picture = measured
+            if picture and number in wanted:
+                self._held[number] = self._scorer.judge(self.seconds[number], features).score, picture
+                if len(self._held) > min(_HELD_FRAMES, _HELD_BYTES // picture.memory_bytes):
+                    del self._held[min(self._held, key=lambda held: (self._held[held][0], -held))]
+            yield measured

@@ -1,0 +1,139 @@
+"""The library's entry points."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from bestframe_plugin import times
+from bestframe_plugin.errors import DecodeError, OptionError
+from bestframe_plugin.pipeline.analysis import Analysis
+from bestframe_plugin.pipeline.engine import load_engine
+from bestframe_plugin.pipeline.request import Request
+from bestframe_plugin.pipeline.search import search
+from bestframe_plugin.results import (
+    Array,
+    BurstScores,
+    PhotoScore,
+    Picks,
+    Progress,
+    VideoInfo,
+    VideoScores,
+    no_progress,
+)
+from bestframe_plugin.scoring.backends import Device
+from bestframe_plugin.scoring.features import Features
+from bestframe_plugin.scoring.model import Scorer
+from bestframe_plugin.selection import grid
+from bestframe_plugin.times import Range, Time
+from bestframe_plugin.video.photos import read_photo
+from bestframe_plugin.video.source import Video
+
+_BURST_CONTEXT = 240  # photos, as many as a long video's survey has frames
+
+
+def find_best_frames(
+    video: str | PathLike[str],
+    count: int = 1,
+    *,
+    ranges: Sequence[Range] = (),
+    near: Time | None = None,
+    min_gap_seconds: Time | None = None,
+    device: Device = "auto",
+    faces: bool = True,
+    cache: bool = True,
+    on_progress: Progress = no_progress,
+) -> Picks:
+    """The `count` best frames, or fewer where the rest would be poor or alike. Most frames are never looked at.
+
+    Raises DecodeError for an unusable file, OptionError for options that do not fit it, and SetupError.
+    """
+    with Analysis(
+        Path(video), load_engine(device, faces, on_progress), use_cache=cache, on_progress=on_progress
+    ) as opened:
+        return search(opened, Request.resolve(opened.video.info, count, ranges, near, min_gap_seconds))
+
+
+def score_video(
+    video: str | PathLike[str],
+    *,
+    frames: Iterable[int] | None = None,
+    ranges: Sequence[Range] = (),
+    device: Device = "auto",
+    faces: bool = True,
+    cache: bool = True,
+    on_progress: Progress = no_progress,
+) -> VideoScores:
+    """Score every frame, or those in `frames` and `ranges`. Leaving frames out does not change the others' scores."""
+    with Analysis(
+        Path(video), load_engine(device, faces, on_progress), use_cache=cache, on_progress=on_progress
+    ) as opened:
+        info = opened.video.info
+        wanted = times.frames_in(ranges, info)
+        if frames is not None:
+            wanted = np.intersect1d(wanted, _checked(frames, info))
+            if not len(wanted):
+                raise OptionError("None of the frames asked for lies in the range.")
+        scored = opened.score(wanted, "Scoring")
+        if not len(scored):
+            raise DecodeError("None of the frames asked for can be decoded: the file is damaged there.")
+        return VideoScores(info, opened.engine.model.name, scored, opened.warnings)
+
+
+def pick_peaks(
+    scores: VideoScores,
+    count: int = 1,
+    *,
+    ranges: Sequence[Range] = (),
+    near: Time | None = None,
+    min_gap_seconds: Time | None = None,
+) -> Picks:
+    """Pick from the result of `score_video`, without opening the video."""
+    return Request.resolve(scores.video, count, ranges, near, min_gap_seconds).answer(scores)
+
+
+def read_frames(
+    video: str | PathLike[str], frames: Iterable[int], *, width: int | None = None
+) -> Iterator[tuple[int, Array]]:
+    """Each frame's number and picture as a player shows it, in order: (H, W, 3) uint8 RGB, or RGBA if see-through."""
+    with Video(Path(video)) as opened:
+        yield from opened.stills(_checked(frames, opened.info), width)
+
+
+def score_burst(
+    photos: Iterable[str | PathLike[str]],
+    *,
+    device: Device = "auto",
+    faces: bool = True,
+    on_progress: Progress = no_progress,
+) -> BurstScores:
+    """Score photos of one moment against each other. Their order makes no difference."""
+    engine, paths = load_engine(device, faces, on_progress), [Path(photo) for photo in photos]
+    found: dict[Path, Features] = {}
+    errors: dict[Path, str] = {}
+    for done, path in enumerate(paths, 1):
+        try:
+            [found[path]] = engine.extractor.extract([read_photo(path)], [True])
+        except DecodeError as error:
+            errors[path] = str(error)
+        on_progress("Scoring", done, len(paths))
+    ordered = sorted(found.values(), key=lambda features: features.glance.tobytes())
+    context = [(0.0, ordered[row]) for row in grid.spread(np.arange(len(ordered)), _BURST_CONTEXT)]
+    scorer = Scorer(engine.model.heads["curves"], context)
+    verdicts = {path: scorer.judge(0, features) for path, features in found.items()}
+    results = (
+        PhotoScore(path, None, error=errors[path])
+        if path in errors
+        else PhotoScore(path, verdicts[path].score, verdicts[path].reasons)
+        for path in paths
+    )
+    return BurstScores(engine.model.name, tuple(results), engine.warnings)
+
+
+def _checked(frames: Iterable[int], video: VideoInfo) -> list[int]:
+    numbers = [int(number) for number in frames]
+    for number in numbers:
+        if not 0 <= number < video.frame_count:
+            raise OptionError(f"There is no frame {number}: the video has frames 0 to {video.frame_count - 1}.")
+    return numbers

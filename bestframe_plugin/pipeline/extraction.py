@@ -1,0 +1,93 @@
+"""Getting frames' raw features: from the cache where they are there, and otherwise by decoding."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Set
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import NamedTuple
+
+from bestframe_plugin.pipeline.cache import FeatureCache
+from bestframe_plugin.scoring.features import Extractor, Features
+from bestframe_plugin.video.container import usable_cores
+from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.source import Video
+
+_MOST_WORKERS = 8
+_WAITING_BYTES = 96 << 20  # of decoded frames that wait for a worker
+_WRITE_EVERY = 128  # frames, so that an interrupted run keeps most of its work
+
+
+class Measured(NamedTuple):
+    frame_index: int
+    features: Features
+    picture: Picture | None  # None where the frame was not decoded
+
+
+class FeatureSource:
+    def __init__(self, video: Video, extractor: Extractor, cache: FeatureCache) -> None:
+        self._video, self._extractor, self._cache = video, extractor, cache
+        self._worker_count = min(usable_cores(), _MOST_WORKERS)
+        self._workers = ThreadPoolExecutor(self._worker_count)
+        self.damage_seen = False
+
+    def close(self) -> None:
+        self._workers.shutdown(cancel_futures=True)
+
+    def stream(
+        self, in_full: Set[int], glanced: Set[int] = frozenset(), seen: Set[int] = frozenset()
+    ) -> Iterator[Measured]:
+        """Features in frame order: complete for `in_full`, at least a glance for `glanced`.
+
+        Frames in `seen` come with their picture even when cached, unless that alone would start the decoder.
+        Frames that cannot be decoded are left out.
+        """
+        known = self._cache.known()
+        missing = {n for n in in_full if not known.get(n)} | {n for n in glanced if n not in known}
+        to_decode = missing | (seen if missing & seen else frozenset())
+        numbers = sorted(in_full | glanced)
+        decoded = self._measure(self._video.read(to_decode), in_full)
+        ahead: Measured | None = None
+        for position, number in enumerate(numbers):
+            if number in to_decode:
+                ahead = ahead or next(decoded, None)
+                if ahead is None or ahead.frame_index != number:
+                    self.damage_seen = True
+                    continue
+                measured, ahead = ahead, None
+            elif features := self._cache.get(number):
+                measured = Measured(number, features, None)
+            else:  # the cache broke under us
+                decoded.close()
+                self._cache.start_afresh()
+                rest = set(numbers[position:])
+                yield from self.stream(in_full & rest, glanced & rest, seen & rest)
+                return
+            self.damage_seen |= measured.features.damaged
+            yield measured
+        deque(decoded, maxlen=0)
+
+    def _measure(self, pictures: Iterable[Picture], in_full: Set[int]) -> Generator[Measured, None, None]:
+        """Decode on this thread while workers measure, and hand the results on in order."""
+        unsaved: dict[int, Features] = {}
+        try:
+            for batch, future in self._submit(iter(pictures), in_full):
+                for picture, features in zip(batch, future.result(), strict=True):
+                    unsaved[picture.frame_index] = features
+                    yield Measured(picture.frame_index, features, picture)
+                if len(unsaved) >= _WRITE_EVERY:
+                    self._cache.put(unsaved)
+                    unsaved = {}
+        finally:
+            self._cache.put(unsaved)
+
+    def _submit(
+        self, pictures: Iterator[Picture], in_full: Set[int]
+    ) -> Iterator[tuple[list[Picture], Future[list[Features]]]]:
+        pending: deque[tuple[list[Picture], Future[list[Features]]]] = deque()
+        while batch := list(islice(pictures, self._extractor.backend.batch_size)):
+            wanted = [picture.frame_index in in_full for picture in batch]
+            pending.append((batch, self._workers.submit(self._extractor.extract, batch, wanted)))
+            room = min(3 * self._worker_count, _WAITING_BYTES // sum(picture.memory_bytes for picture in batch))
+            while len(pending) > room:
+                yield pending.popleft()
+        yield from pending

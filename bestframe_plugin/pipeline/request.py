@@ -1,0 +1,82 @@
+"""What was asked for, and turning final scores into that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bestframe_plugin import times
+from bestframe_plugin.errors import DecodeError, OptionError
+from bestframe_plugin.results import Array, Flaw, FrameScores, Pick, Picks, VideoInfo, VideoScores
+from bestframe_plugin.selection.peaks import choose
+from bestframe_plugin.selection.shots import shot_numbers
+from bestframe_plugin.times import Range, Time
+
+MAX_COUNT = 1000
+NEAR_SECONDS = 0.5  # a blink lasts up to 0.4 s, so this reaches past one from any point within it
+_USUAL_GAP_SECONDS = 1.0
+_FLAW_WARNINGS = {
+    Flaw.BLANK: "is black or blank",
+    Flaw.BARS: "shows colour bars",
+    Flaw.TITLE: "looks like a plain title",
+    Flaw.DAMAGED: "is damaged",
+    Flaw.TRANSITION: "looks faded or in mid-dissolve",
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Request:
+    """The options of a pick, resolved against one video."""
+
+    count: int
+    frames: Array  # those that may be picked
+    anchor: int | None  # the frame at the time given as `near`
+    min_gap_seconds: float
+
+    @classmethod
+    def resolve(
+        cls, video: VideoInfo, count: int, ranges: Sequence[Range], near: Time | None, min_gap_seconds: Time | None
+    ) -> Self:
+        if not 1 <= count <= MAX_COUNT:
+            raise OptionError(f"The count is {count}. Ask for 1 to {MAX_COUNT} frames.")
+        frames, anchor, seconds = times.frames_in(ranges, video), None, video.seconds()
+        if near is not None:
+            anchor = times.frame_at(near, video)
+            frames = frames[np.abs(seconds[frames] - seconds[anchor]) <= NEAR_SECONDS]
+            if not len(frames):
+                raise OptionError(f"No frame near {near} lies in the range.")
+        if min_gap_seconds is None:
+            span = float(np.diff(seconds, append=float(video.duration_seconds))[frames].sum())
+            return cls(count, frames, anchor, min(_USUAL_GAP_SECONDS, span / (3 * count)))
+        return cls(count, frames, anchor, float(times.length_seconds(min_gap_seconds, video)))
+
+    def answer(self, scores: VideoScores) -> Picks:
+        video = scores.video
+        frames = scores.frames.take(np.isin(scores.frames.frame_index, self.frames))
+        if not len(frames):
+            raise DecodeError("None of the frames asked for was scored, or none can be decoded.")
+        if self.anchor is not None:
+            frames = _same_shot(frames, self.anchor)
+        rows = choose(frames, video.seconds()[frames.frame_index], self.count, self.min_gap_seconds)
+        picks = tuple(
+            Pick(rank, n, video.time_of(n), video.timecode_of(n), float(frames.score[row]), frames.reasons[row])
+            for rank, (row, n) in enumerate(zip(rows, frames.frame_index[rows].tolist(), strict=True), 1)
+        )
+        warnings = list(scores.warnings)
+        if (flaw := Flaw(frames.flaw[rows[0]])) != Flaw.NONE:
+            warnings.append(f"The pick {_FLAW_WARNINGS[flaw]}: nothing better was found.")
+        elif frames.blink[rows[0]]:
+            warnings.append("Someone's eyes look shut in the pick: no frame was found with all eyes open.")
+        if len(picks) < self.count:
+            warnings.append(
+                f"Found {len(picks)} of the {self.count} frames asked for: the rest are poor, too alike or too close."
+            )
+        return Picks(video, scores.model, picks, tuple(warnings))
+
+
+def _same_shot(frames: FrameScores, anchor: int) -> FrameScores:
+    """The shot that the user pointed at, unless it has nothing as sound as the shot beside it."""
+    shots = shot_numbers(frames)
+    own = frames.take(shots == shots[np.abs(frames.frame_index - anchor).argmin()])
+    return own if own.flaw.max() == frames.flaw.max() else frames

@@ -1,0 +1,82 @@
+"""The search behind `pick`: survey sparsely, refine the best neighbourhoods at every frame, then select."""
+
+import numpy as np
+
+from bestframe_plugin.pipeline.analysis import CLOSER_LOOKS, Analysis
+from bestframe_plugin.pipeline.request import Request
+from bestframe_plugin.results import Array, Flaw, FrameScores, Picks, VideoScores
+from bestframe_plugin.selection import grid
+from bestframe_plugin.selection.peaks import choose
+
+_REACH_SECONDS = 0.2  # to each side of a promising frame: nearly up to the survey's next in a short clip
+_SPARE_NEIGHBOURHOODS = 2
+_FEWEST_SCOUTS = 24  # in a range, where the survey's own frames may be few
+_SCOUTS_PER_PICK = 4
+_REFINE_TRIES = 3
+_SCORE_ALL_FRAMES = 32  # so few that searching would save nothing
+
+
+def search(analysis: Analysis, request: Request) -> Picks:
+    if request.anchor is not None or len(request.frames) <= _SCORE_ALL_FRAMES:
+        final = analysis.score(request.frames, "Refining", hold=True)
+    else:
+        final = _refine_best(analysis, request)
+    return request.answer(VideoScores(analysis.video.info, analysis.engine.model.name, final, analysis.warnings))
+
+
+def _refine_best(analysis: Analysis, request: Request) -> FrameScores:
+    """Final scores around the most promising frames. Where those prove flawed, the search widens."""
+    frames, seconds = request.frames, analysis.seconds
+    rough = analysis.scout(frames, _extra_scouts(analysis, request))
+    for count in CLOSER_LOOKS:
+        if not (rough.flaw == Flaw.NONE).any():
+            rough = FrameScores.join([rough, analysis.scout(frames, analysis.closer_look(frames, count))])
+    if not len(rough):
+        return rough
+    attainable = rough.flaw.max()
+    rough = rough.take(rough.flaw == attainable)
+    if grid.is_short(seconds):  # the neighbours that reveal a transition cost little here, so weigh them first
+        rough = analysis.score(rough.frame_index, "Surveying")
+
+    final = rough.take(np.arange(0))
+    for _ in range(_REFINE_TRIES):
+        untried = rough.take(~np.isin(rough.frame_index, final.frame_index))
+        if not len(untried):
+            break
+        around = grid.within(frames, seconds, _centres(untried, seconds, request), _REACH_SECONDS)
+        final = FrameScores.join(
+            [final, analysis.score(np.setdiff1d(around, final.frame_index), "Refining", hold=True)]
+        )
+        if (final.flaw >= attainable).any() and _found(final, seconds, request) >= _found(rough, seconds, request):
+            break
+    for count in CLOSER_LOOKS:
+        if not (final.flaw >= attainable).any():
+            final = FrameScores.join([final, analysis.score(analysis.closer_look(frames, count), "Looking closer")])
+    return final
+
+
+def _extra_scouts(analysis: Analysis, request: Request) -> Array:
+    """Frames worth a look besides the survey's, which are spread over the whole video with no regard to the request."""
+    frames, video = request.frames, analysis.video
+    extra = grid.standouts(frames, video.packet_sizes)
+    wanted = _SCOUTS_PER_PICK * request.count
+    if len(frames) < len(analysis.seconds):
+        wanted = max(wanted, _FEWEST_SCOUTS)
+    if np.isin(analysis.survey_grid, frames).sum() < wanted:
+        extra = np.union1d(extra, grid.spread(frames, wanted))
+    return extra
+
+
+def _centres(rough: FrameScores, seconds: Array, request: Request) -> Array:
+    """The frames that would be picked from the rough scores, and the next best elsewhere in case they improve more."""
+    times = seconds[rough.frame_index]
+    rows = choose(rough, times, request.count, request.min_gap_seconds)
+    for _ in range(_SPARE_NEIGHBOURHOODS):
+        free = np.abs(times[:, None] - times[rows]).min(1) > _REACH_SECONDS
+        if free.any():
+            rows.append(int(np.where(free, rough.score, -1).argmax()))
+    return np.sort(rough.frame_index[rows])
+
+
+def _found(frames: FrameScores, seconds: Array, request: Request) -> int:
+    return len(choose(frames, seconds[frames.frame_index], request.count, request.min_gap_seconds))

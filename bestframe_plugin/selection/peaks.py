@@ -1,0 +1,40 @@
+"""Choosing the best frames that are apart in time and unlike each other."""
+
+import numpy as np
+
+from bestframe_plugin.results import Array, Flaw, FrameScores
+from bestframe_plugin.selection.shots import likeness, shot_numbers
+
+# What a later pick's score loses for adding little to those already made. Sound frames score 0.25 to 1.
+_LIKENESS_COST = 0.3
+_SAME_SHOT_COST = 0.1
+_SLOPE_COST = 0.05  # for lying on the side of a peak, where the frame next to it is better
+_POOR_SCORE = 0.35  # about 0.75 of a rating step below the video's usual; poorer frames are no padding
+
+
+def choose(frames: FrameScores, seconds: Array, count: int, min_gap_seconds: float) -> list[int]:
+    """Up to `count` rows, best first. `seconds` is each row's time. The first is always the top score."""
+    score, best = frames.score, int(frames.score.argmax())
+    flaw = frames.flaw[best]
+    allowed = (frames.flaw == flaw) & (frames.blink == frames.blink[best]) & (flaw > Flaw.BARS)
+    if flaw == Flaw.NONE and not frames.blink[best]:
+        allowed &= score >= min(_POOR_SCORE, 0.9 * score[best])
+    shots = shot_numbers(frames)
+    worth = score - _SLOPE_COST * ~is_peak(frames)
+    sameness = np.zeros(len(frames))
+    chosen = [best]
+    while len(chosen) < count:
+        last = chosen[-1]
+        alike = likeness(frames, last)
+        allowed &= (alike < 1) & (np.abs(seconds - seconds[last]) >= min_gap_seconds - 1e-9)
+        if not allowed.any():
+            break
+        sameness = np.maximum(sameness, _LIKENESS_COST * alike + _SAME_SHOT_COST * (shots == shots[last]))
+        chosen.append(int(np.where(allowed, worth - sameness, -np.inf).argmax()))
+    return sorted(chosen, key=lambda row: -score[row])
+
+
+def is_peak(frames: FrameScores) -> Array:
+    """Whether each row scores at least as high as the frames just before and after it, where those were scored."""
+    rise = np.where(np.diff(frames.frame_index) == 1, np.diff(frames.score), 0)
+    return np.asarray((np.append(0, rise) >= 0) & (np.append(rise, 0) <= 0))
