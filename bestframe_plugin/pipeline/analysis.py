@@ -63,12 +63,13 @@ class Analysis:
     @property
     def warnings(self) -> tuple[str, ...]:
         found = list(self.engine.warnings)
-        if self.video.index.cut_short:
+        damaged, last = self._source.damaged, self.video.last_stored_frame
+        if self.video.index.cut_short or (last in damaged and min(damaged) >= last):
             seconds = float(self.video.info.duration_seconds)
             found.append(
                 f"The file is cut short, so only its first {seconds:.1f} s were used. Is it still being copied?"
             )
-        elif self._source.damage_seen:
+        elif damaged:
             found.append("Some frames are damaged.")
         return tuple(found)
 
@@ -105,8 +106,10 @@ class Analysis:
 
     def _run_survey(self, extra: Array) -> dict[int, Features]:
         """Fix the context. `extra` frames are measured on the way, but take no part in it."""
-        in_passing = self._lattice if grid.is_short(self.seconds) else self._lattice[:0]
-        found = self._collect(np.union1d(self.survey_grid, extra), "Surveying", set(in_passing.tolist()))
+        in_passing = {self.video.last_stored_frame}  # some containers show a cut only by that frame's damage
+        if grid.is_short(self.seconds):
+            in_passing.update(self._lattice.tolist())
+        found = self._collect(np.union1d(self.survey_grid, extra), "Surveying", in_passing)
         survey = {number: found[number] for number in self.survey_grid.tolist() if number in found}
         for count in CLOSER_LOOKS:
             best = max((features.flaw for features in survey.values()), default=-1)

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 from bestframe_plugin.assets import cache_folder
 from bestframe_plugin.errors import SetupError
@@ -20,7 +21,6 @@ from bestframe_plugin.video.index import FrameIndex
 
 _DEFAULT_LIMIT_MB = 512
 _SCHEMA = """
-PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS frame_index (id INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE IF NOT EXISTS features (frame INTEGER PRIMARY KEY, complete, glance, damaged, embedding, faces);
 """
@@ -88,7 +88,9 @@ class FeatureCache:
 
     def index(self) -> FrameIndex | None:
         rows = self._read("SELECT data FROM frame_index")
-        return FrameIndex.from_bytes(rows[0][0]) if rows else None
+        with suppress(BadZipFile):  # its checksum failed
+            return FrameIndex.from_bytes(rows[0][0]) if rows else None
+        return None
 
     def put_index(self, index: FrameIndex) -> None:
         self._write("REPLACE INTO frame_index VALUES (0, ?)", [(index.to_bytes(),)])

@@ -28,7 +28,7 @@ class FeatureSource:
         self._video, self._extractor, self._cache = video, extractor, cache
         self._worker_count = min(usable_cores(), _MOST_WORKERS)
         self._workers = ThreadPoolExecutor(self._worker_count)
-        self.damage_seen = False
+        self.damaged: set[int] = set()  # frames found damaged or undecodable so far
 
     def close(self) -> None:
         self._workers.shutdown(cancel_futures=True)
@@ -51,7 +51,7 @@ class FeatureSource:
             if number in to_decode:
                 ahead = ahead or next(decoded, None)
                 if ahead is None or ahead.frame_index != number:
-                    self.damage_seen = True
+                    self.damaged.add(number)
                     continue
                 measured, ahead = ahead, None
             elif features := self._cache.get(number):
@@ -62,7 +62,8 @@ class FeatureSource:
                 rest = set(numbers[position:])
                 yield from self.stream(in_full & rest, glanced & rest, seen & rest)
                 return
-            self.damage_seen |= measured.features.damaged
+            if measured.features.damaged:
+                self.damaged.add(number)
             yield measured
         deque(decoded, maxlen=0)
 

@@ -27,7 +27,6 @@ FACE_SPREAD = {
     "mouth_open": 0.02,
     "mouth_width": 0.015,
     "smile": 0.012,
-    "gaze": 0.03,
     "pitch": 0.05,
     "sharpness": 0.06,
     "brightness": 0.03,

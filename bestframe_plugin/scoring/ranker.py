@@ -14,10 +14,10 @@ _LEAST_REASON = 0.03  # of a rating step; a smaller rise is not worth naming
 _MOST_REASONS = 3
 # Each phrase, the signals that it sums up, and the range that one of them must lie in for the phrase to be true.
 _REASONS: tuple[tuple[str, tuple[str, ...], str, float, float], ...] = (
-    ("eyes open", ("eyes", "narrowest_eyes", "uneven_eyes"), "narrowest_eyes", -0.5, np.inf),
+    ("eyes open", ("eyes", "narrowest_eyes", "uneven_eyes", "staring"), "narrowest_eyes", -0.5, np.inf),
     ("smile at its peak", ("grin", "face_smile", "face_mouth_width"), "grin", 0.8, np.inf),
-    ("mouth at rest", ("gape", "face_mouth_open"), "gape", -np.inf, -0.5),
-    ("facing the camera", ("turned", "face_pitch", "face_gaze", "tilted"), "turned", -np.inf, 0),
+    ("mouth at rest", ("gape", "mid_word", "face_mouth_open"), "gape", -np.inf, -0.5),
+    ("facing the camera", ("turned", "face_pitch", "looking_aside", "tilted"), "turned", -np.inf, 0),
     ("face in view", ("faces_seen", "face_size", "off_centre"), "faces_seen", 0.5, np.inf),
     ("sharp", ("detail", "sharpness", "weakest_direction", "face_sharpness"), "detail", 0.1, np.inf),
     ("well lit", ("brightness", "contrast", "crushed", "blown", "face_brightness"), "contrast", 0, np.inf),
@@ -53,4 +53,5 @@ def reasons(rises: Array, signals: Signals) -> tuple[str, ...]:
     if signals["face_smile"] + signals["face_mouth_width"] < 1.5 and "smile at its peak" in found:
         found["smiling"] = found.pop("smile at its peak")  # no more than this person usually does
     ranked = sorted(found, key=lambda phrase: -found[phrase])[:_MOST_REASONS]
-    return tuple(phrase for place, phrase in enumerate(ranked) if found[phrase] > (_LEAST_REASON if place else 1e-3))
+    named = [phrase for place, phrase in enumerate(ranked) if found[phrase] > (_LEAST_REASON if place else 1e-3)]
+    return tuple(sorted(named, key=lambda phrase: phrase == _APPEAL_REASON))  # it says the least, so it comes last

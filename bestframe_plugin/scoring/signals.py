@@ -15,6 +15,9 @@ FACE_SIGNALS = (
     "uneven_eyes",
     "grin",
     "gape",
+    "mid_word",
+    "staring",
+    "looking_aside",
     "turned",
     "tilted",
     "off_centre",
@@ -51,12 +54,16 @@ def signals_of(seconds: float, features: Features, context: Context) -> Signals:
         shut = np.where(faces["mouth_width"] > _LAUGH_MOUTH_WIDTH, _SHUT_EYES_LAUGHING, _SHUT_EYES)
         blinks = int(((eyes < shut) & (faces["pixels"] >= _LEAST_PIXELS_FOR_LIDS)).sum())
         deviations = (face_measures(faces) - [p.centre for p in persons]) / [p.spread for p in persons]
+        grin = (faces["mouth_width"] + 2 * faces["smile"] - 0.58) / 0.06
         each_face = {
             **{f"face_{name}": column for name, column in zip(FACE_SPREAD, deviations.T, strict=True)},
             "eyes": (eyes - 0.9) / 0.12,
             "uneven_eyes": (faces["uneven_eyes"] - 0.03) / 0.03,
-            "grin": (faces["mouth_width"] + 2 * faces["smile"] - 0.58) / 0.06,
+            "grin": grin,
             "gape": (faces["mouth_open"] - 0.06) / 0.04,
+            "mid_word": (faces["mouth_open"] * (1 - np.tanh(grin - 1)) / 2 - 0.04) / 0.025,  # open without smiling
+            "staring": np.maximum(eyes - 1, 0) / 0.06,
+            "looking_aside": (np.abs(faces["gaze"] + 0.3 * faces["yaw"]) - 0.08) / 0.06,
             "turned": (np.abs(faces["yaw"]) - 0.25) / 0.15,
             "tilted": (np.abs(faces["roll"]) - 0.12) / 0.1,
             "off_centre": (np.hypot(*(faces["centre"] - (0.5, 0.45)).T) - 0.15) / 0.1,

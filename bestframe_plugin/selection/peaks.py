@@ -5,11 +5,11 @@ import numpy as np
 from bestframe_plugin.results import Array, Flaw, FrameScores
 from bestframe_plugin.selection.shots import likeness, shot_numbers
 
-# What a later pick's score loses for adding little to those already made. Sound frames score 0.25 to 1.
-_LIKENESS_COST = 0.3
-_SAME_SHOT_COST = 0.1
+# The share of its score that a later pick loses for adding little to those already made.
+_LIKENESS_COST = 0.5
+_SAME_SHOT_COST = 0.3
 _SLOPE_COST = 0.05  # for lying on the side of a peak, where the frame next to it is better
-_POOR_SCORE = 0.35  # about 0.75 of a rating step below the video's usual; poorer frames are no padding
+_POOR_SCORE = 0.3  # about a whole rating step below the video's usual; poorer frames are no padding
 
 
 def choose(frames: FrameScores, seconds: Array, count: int, min_gap_seconds: float) -> list[int]:
@@ -20,7 +20,7 @@ def choose(frames: FrameScores, seconds: Array, count: int, min_gap_seconds: flo
     if flaw == Flaw.NONE and not frames.blink[best]:
         allowed &= score >= min(_POOR_SCORE, 0.9 * score[best])
     shots = shot_numbers(frames)
-    worth = score - _SLOPE_COST * ~is_peak(frames)
+    worth = score * (1 - _SLOPE_COST * ~is_peak(frames))
     sameness = np.zeros(len(frames))
     chosen = [best]
     while len(chosen) < count:
@@ -30,7 +30,7 @@ def choose(frames: FrameScores, seconds: Array, count: int, min_gap_seconds: flo
         if not allowed.any():
             break
         sameness = np.maximum(sameness, _LIKENESS_COST * alike + _SAME_SHOT_COST * (shots == shots[last]))
-        chosen.append(int(np.where(allowed, worth - sameness, -np.inf).argmax()))
+        chosen.append(int(np.where(allowed, worth * (1 - sameness), -np.inf).argmax()))
     return sorted(chosen, key=lambda row: -score[row])
 
 

@@ -15,13 +15,14 @@ from bestframe_plugin.scoring.signals import SIGNALS, signals_of
 from bestframe_plugin.training.footage import Sample
 
 EMBEDDING_SIZE = 64
-# Penalties on the squares of the weights.
+# Penalties on the squares of the weights. Cross-validated SD hardly moves when they are halved or doubled.
 _TITLE_PENALTY = 3e-3
-_APPEAL_PENALTY = 10.0
+_APPEAL_PENALTY = 15.0
 _CURVE_PENALTY = 30.0
 _BEND_PENALTY = 100.0
 _SPOILED_MARGIN = 0.6  # rating steps by which a spoiled frame should fall below its original
 _SPOILED_WEIGHT = 1.0
+_NAMED_WEIGHT = 1.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -98,6 +99,8 @@ def _fit_ratings(samples: Sequence[Sample], partial: Fit, scale: Array) -> tuple
         total = (
             (rated_rows @ weights - ratings).square().sum() / 2  # each frame is there twice, once mirrored
             + _SPOILED_WEIGHT * (spoiled_rows @ weights + _SPOILED_MARGIN).relu().square().sum()
+            # The curves must account for some of that by themselves, or a pick could never say that it is sharp.
+            + _NAMED_WEIGHT * (spoiled_rows[:, : curves.numel()] @ curves.flatten() + _SPOILED_MARGIN).relu().square().sum()
             + _APPEAL_PENALTY * appeal.square().sum()
             + _CURVE_PENALTY * slopes.square().sum()
             + _BEND_PENALTY * slopes.diff().square().sum()

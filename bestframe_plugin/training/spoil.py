@@ -42,8 +42,11 @@ def title(random: Generator) -> Array:
     picture = _backdrop(_SIZES[random.integers(len(_SIZES))], random)
     if random.random() < 0.2:
         _draw_logo(picture, random)
-    if random.random() < 0.95:
+    if random.random() < 0.98:
         picture = _with_text(picture, random, lines=int(random.choice([1, 1, 1, 2, 2, 3, 5, 9])))
+    if random.random() < 0.15:  # caught while it animates
+        echo = np.roll(picture, random.integers(-15, 16, 2), (0, 1)) if random.random() < 0.5 else blurred(picture, random)
+        picture = (picture + (echo.astype(np.float32) - picture) * random.uniform(0.3, 1, 3)).astype(np.uint8)
     if random.random() < 0.15:
         picture = cv2.convertScaleAbs(picture, alpha=random.uniform(0.2, 0.8))
     return _worn(_boxed(picture, random) if random.random() < 0.12 else picture, random)
@@ -52,7 +55,7 @@ def title(random: Generator) -> Array:
 def title_lookalike(rgb: Array, random: Generator) -> Array:
     """A real picture under a caption, between bars, dimmed, blurred or cut out; or flat-coloured artwork."""
     height, width = rgb.shape[:2]
-    match int(random.integers(7)):
+    match int(random.integers(8)):
         case 0:
             rgb = _with_text(rgb.copy(), random, lines=1, most_height=0.08)
         case 1:
@@ -73,6 +76,9 @@ def title_lookalike(rgb: Array, random: Generator) -> Array:
             columns, rows = random.integers(5, 20, 2)
             colours = np.vstack([random.integers(0, 256, (8, 3)), [[0] * 3, [255] * 3, [128] * 3]]).astype(np.uint8)
             cells = colours[random.choice(11, (rows, columns), p=random.dirichlet(np.ones(11)))]
+            for _ in range(random.integers(8)):
+                top, left = random.integers((rows, columns))
+                cells[top : top + random.integers(1, 4), left : left + random.integers(2, columns)] = cells[0, 0]
             rgb = cv2.resize(cells, (width, height), interpolation=cv2.INTER_NEAREST)
     return _worn(rgb, random)
 

@@ -98,5 +98,6 @@ def _by_decoding(reader: Reader, packets: Packets, on_progress: Progress) -> Arr
     for decoded in reader.everything():
         if packets.is_shown[decoded.ordinal] or not seen:
             seen[decoded.ordinal] = None
+        packets.is_key[decoded.ordinal] &= decoded.frame.key_frame  # packed B-frames put the flag on other packets too
         on_progress("Counting frames", len(seen), len(packets))
     return np.array(list(seen), np.int64)

@@ -50,6 +50,11 @@ class Video:
         """The bytes that each frame took to code."""
         return np.asarray(self.index.packets.size[self.index.ordinals])
 
+    @property
+    def last_stored_frame(self) -> int:
+        """The frame at the very end of the file, which need not be the last one shown."""
+        return int(self.index.ordinals.argmax())
+
     def read(self, frame_indices: Iterable[int]) -> Iterator[Picture]:
         """These frames in order, each exactly as a full decode gives it. Undecodable ones are left out."""
         for frame_index, decoded in self._decode(frame_indices):

@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and search quality. Run each as a module from the checkout."""
