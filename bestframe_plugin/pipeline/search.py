@@ -8,8 +8,9 @@ from bestframe_plugin.results import Array, Flaw, FrameScores, Picks, VideoScore
 from bestframe_plugin.selection import grid
 from bestframe_plugin.selection.peaks import choose
 
-_REACH_SECONDS = 0.2  # to each side of a promising frame: nearly up to the survey's next in a short clip
+_REACH_SECONDS = 0.18  # to each side of a promising frame: halfway to the survey's next in a short clip
 _SPARE_NEIGHBOURHOODS = 2
+_GROUP_FACES = 3  # from here a frame costs twice as much to measure, so one spare must do
 _FEWEST_SCOUTS = 24  # in a range, where the survey's own frames may be few
 _SCOUTS_PER_PICK = 4
 _REFINE_TRIES = 3
@@ -47,7 +48,8 @@ def _refine_best(analysis: Analysis, request: Request) -> FrameScores:
         final = FrameScores.join(
             [final, analysis.score(np.setdiff1d(around, final.frame_index), "Refining", hold=True)]
         )
-        if (final.flaw >= attainable).any() and _found(final, seconds, request) >= _found(rough, seconds, request):
+        sound = (final.flaw >= attainable) & ~final.blink
+        if sound.any() and _found(final, seconds, request) >= _found(rough, seconds, request):
             break
     for count in CLOSER_LOOKS:
         if not (final.flaw >= attainable).any():
@@ -71,7 +73,7 @@ def _centres(rough: FrameScores, seconds: Array, request: Request) -> Array:
     """The frames that would be picked from the rough scores, and the next best elsewhere in case they improve more."""
     times = seconds[rough.frame_index]
     rows = choose(rough, times, request.count, request.min_gap_seconds)
-    for _ in range(_SPARE_NEIGHBOURHOODS):
+    for _ in range(_SPARE_NEIGHBOURHOODS - int(rough.faces[rows[0]] >= _GROUP_FACES)):
         free = np.abs(times[:, None] - times[rows]).min(1) > _REACH_SECONDS
         if free.any():
             rows.append(int(np.where(free, rough.score, -1).argmax()))

@@ -13,7 +13,7 @@ from bestframe_plugin.results import Array
 MARGIN_SECONDS = 2.0
 """How far to each side a frame needs close neighbours. Beyond that the survey's frames serve."""
 
-_DISTANCES_SECONDS = np.array([0.25, 0.5, 1.0, 2.0, 4.0, 8.0])
+_DISTANCES_SECONDS = np.array([1 / 3, 2 / 3, 1.0, 2.0, 4.0, 8.0])
 _COUNT = len(_DISTANCES_SECONDS)
 _NOISE = 200.0  # squared length of a thumbnail's gradient that is only grain
 

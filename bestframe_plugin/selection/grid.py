@@ -5,8 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bestframe_plugin.results import Array
 
-LATTICE_SECONDS = 0.25
-_SHORT_STEPS = ((4, 0.125), (12, 0.25), (24, 0.5))  # up to this many seconds, a sample this often
+LATTICE_SECONDS = 1 / 3
+_SHORT_STEPS = ((4, 1 / 6), (12, 1 / 3), (24, 2 / 3))  # up to this many seconds, a sample this often
 _FEWEST_SAMPLES, _MOST_SAMPLES = 48, 240  # of a long video
 _LONG_STEP_SECONDS = 2.0
 _SNAP_SHARE = 1 / 64  # of the length: a sample moves this far to reach a keyframe, which decodes on its own

@@ -26,7 +26,6 @@ from bestframe_plugin.training.fit import Fit, fit_ranker
 from bestframe_plugin.training.footage import FOLDS, Sample, load_sample, read_clips
 from bestframe_plugin.video.container import usable_cores
 
-_TITLES = 3000
 _EDITS_PER_CLIP = 60
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -37,7 +36,10 @@ Examples = tuple[Array, Array]
 @click.argument("footage", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--out", type=_FOLDER, default=f"models/{DEFAULT_MODEL}", show_default=True, help="The model's folder.")
 @click.option("--work", type=_FOLDER, help="Where features are kept between runs.  [default: in the user's cache]")
-def main(footage: Path, out: Path, work: Path | None) -> None:
+@click.option(
+    "--titles", "title_count", default=3000, show_default=True, help="How many titles to draw and learn from."
+)
+def main(footage: Path, out: Path, work: Path | None, title_count: int) -> None:
     work = work or assets.cache_folder() / "training"
     work.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
@@ -52,7 +54,7 @@ def main(footage: Path, out: Path, work: Path | None) -> None:
     with ThreadPoolExecutor(usable_cores()) as pool:
         loading = pool.map(lambda clip: load_sample(footage, clip, extractor, work), clips)
         samples = list(track(loading, "Reading clips", len(clips)))
-        titles = np.concatenate(list(track(pool.map(drawn_title, range(_TITLES)), "Drawing titles", _TITLES)))
+        titles = np.concatenate(list(track(pool.map(drawn_title, range(title_count)), "Drawing titles", title_count)))
     examples = [_edits_within(fold, samples) for fold in track(range(FOLDS), "Making edits")]
 
     figures = _cross_validate(samples, titles, examples)

@@ -29,7 +29,7 @@ def make_examples(reels: Sequence[Array], count: int, random: Generator) -> tupl
         traces = np.array([trace(picture) for picture in pictures])
         seconds = np.arange(len(pictures)) * REEL_STEP_SECONDS
         lattice = np.arange(random.integers(2), len(pictures), 2)
-        survey_step = random.choice([1, 1, 2, 8, 24])  # long videos have few neighbours beyond the margin
+        survey_step = random.choice([1, 1, 2, 6, 18])  # long videos have few neighbours beyond the margin
         clear = scorable & ((spoiled_share <= _CLEAN_SHARE) | (spoiled_share >= _SPOILED_SHARE))
         for frame in random.permutation(np.flatnonzero(clear))[:_FRAMES_PER_EDIT].tolist():
             near = np.abs(seconds[lattice] - seconds[frame]) <= transitions.MARGIN_SECONDS
@@ -68,14 +68,14 @@ def fit_transitions(rows: Array, labels: Array) -> dict[str, Array]:
 def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) -> tuple[list[Array], Array, Array]:
     """Two or three shots, joined. Returns the frames, each one's spoiled share, and which are mostly footage."""
     shots = int(random.integers(2, 4))
-    holds = random.choice([0, 2, 6, 12, 24, 40], shots)
+    holds = random.choice([0, 2, 5, 9, 18, 30], shots)
     holds[random.integers(shots)] += 2
-    joins = np.where(random.random(shots - 1) < 0.3, 0, np.exp(random.uniform(np.log(3), np.log(80), shots - 1)))
+    joins = np.where(random.random(shots - 1) < 0.3, 0, np.exp(random.uniform(np.log(2), np.log(60), shots - 1)))
     joins = np.append(joins.astype(int), 0)
     length = int(holds.sum() + joins.sum())
     is_card = random.random(shots) < 0.45
     is_card[random.integers(shots)] = False
-    eased = random.random() < 0.25
+    eased, held = random.random(2) < (0.25, 0.15)
 
     mix, start = np.zeros((length, shots)), 0
     for shot, (hold, join) in enumerate(zip(holds, joins, strict=True)):
@@ -83,6 +83,7 @@ def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) ->
         if join:
             ramp = (np.arange(join) + random.random()) / join
             ramp = ramp**2 * (3 - 2 * ramp) if eased else ramp
+            ramp = np.full(join, random.uniform(0.3, 0.7)) if held else ramp  # a mix that stands still
             mix[start + hold : start + hold + join, shot : shot + 2] = np.column_stack([1 - ramp, ramp])
         start += hold + join
     sources = [[_card(titles, random)] * length if card else _footage(reels, length, random) for card in is_card]

@@ -100,7 +100,8 @@ def _fit_ratings(samples: Sequence[Sample], partial: Fit, scale: Array) -> tuple
             (rated_rows @ weights - ratings).square().sum() / 2  # each frame is there twice, once mirrored
             + _SPOILED_WEIGHT * (spoiled_rows @ weights + _SPOILED_MARGIN).relu().square().sum()
             # The curves must account for some of that by themselves, or a pick could never say that it is sharp.
-            + _NAMED_WEIGHT * (spoiled_rows[:, : curves.numel()] @ curves.flatten() + _SPOILED_MARGIN).relu().square().sum()
+            + _NAMED_WEIGHT
+            * (spoiled_rows[:, : curves.numel()] @ curves.flatten() + _SPOILED_MARGIN).relu().square().sum()
             + _APPEAL_PENALTY * appeal.square().sum()
             + _CURVE_PENALTY * slopes.square().sum()
             + _BEND_PENALTY * slopes.diff().square().sum()

@@ -69,7 +69,9 @@ def read_clips(folder: Path) -> list[Clip]:
 
 def load_sample(folder: Path, clip: Clip, extractor: Extractor, work: Path) -> Sample:
     """The clip's features, kept in `work` so that a second run takes seconds."""
-    path = work / f"{hashlib.sha256(repr((clip, EXTRACTOR_VERSION)).encode()).hexdigest()[:16]}.pickle"
+    path = (
+        work / f"{hashlib.sha256(repr((clip, EXTRACTOR_VERSION, REEL_STEP_SECONDS)).encode()).hexdigest()[:16]}.pickle"
+    )
     if not path.exists():
         write_whole(path, pickle.dumps(_extract(folder, clip, extractor)))
     sample: Sample = pickle.loads(path.read_bytes())
@@ -94,7 +96,7 @@ def _extract(folder: Path, clip: Clip, extractor: Extractor) -> Sample:
                 continue
             [mirrored[number]] = extractor.backend.embed(network_input(rgb)[np.newaxis, :, ::-1])
             if number in to_spoil:
-                worse = [Photo(way(rgb, random)) for way in (spoil.blurred, spoil.badly_lit)]
+                worse = [Photo(way(rgb, random)) for way in (spoil.blurred, spoil.badly_lit, spoil.doubled)]
                 spoiled += [(number, made) for made in extractor.extract(worse, [True] * len(worse))]
             if number in clip.ratings:
                 not_titles.append(network_input(spoil.title_lookalike(rgb, random)))

@@ -37,6 +37,15 @@ def badly_lit(rgb: Array, random: Generator) -> Array:
     return cv2.convertScaleAbs(rgb, alpha=gain, beta=lift)
 
 
+def doubled(rgb: Array, random: Generator) -> Array:
+    """In mid-dissolve with another picture, for which an enlarged and mirrored part of this one serves."""
+    height, width = rgb.shape[:2]
+    top, left = random.integers((height // 3, width // 3))
+    other = cv2.resize(rgb[top : top + 2 * height // 3, left : left + 2 * width // 3][:, ::-1, ::-1], (width, height))
+    share = random.uniform(0.3, 0.6)
+    return cv2.addWeighted(rgb, 1 - share, other, share, 0)
+
+
 def title(random: Generator) -> Array:
     """Lettering, sometimes with a flat logo, on a plain background."""
     picture = _backdrop(_SIZES[random.integers(len(_SIZES))], random)
@@ -45,7 +54,9 @@ def title(random: Generator) -> Array:
     if random.random() < 0.98:
         picture = _with_text(picture, random, lines=int(random.choice([1, 1, 1, 2, 2, 3, 5, 9])))
     if random.random() < 0.15:  # caught while it animates
-        echo = np.roll(picture, random.integers(-15, 16, 2), (0, 1)) if random.random() < 0.5 else blurred(picture, random)
+        echo = (
+            np.roll(picture, random.integers(-15, 16, 2), (0, 1)) if random.random() < 0.5 else blurred(picture, random)
+        )
         picture = (picture + (echo.astype(np.float32) - picture) * random.uniform(0.3, 1, 3)).astype(np.uint8)
     if random.random() < 0.15:
         picture = cv2.convertScaleAbs(picture, alpha=random.uniform(0.2, 0.8))

@@ -27,6 +27,9 @@ _FORMATS = (
     "vc1test,vvc,wtv,yuv4mpegpipe,aac,aiff,flac,mp3,wav"  # the last five only so as to be told apart as audio
 )
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
+SKIPS_UNREFERENCED = ("h264", "hevc", "mpeg1video", "mpeg2video")
+_MOST_THREADS = 8
+_THREAD_FRAME_BYTES = 100 << 20  # each decoding thread holds a frame of its own
 _NOT_MOVING = Disposition.attached_pic | Disposition.timed_thumbnails
 # PyAV 18 raises on tags that are not UTF-8 unless told otherwise; upstream is removing the option.
 _LENIENT_TAGS: dict[str, Any] = (
@@ -84,7 +87,10 @@ def make_decoder(stream: VideoStream) -> VideoCodecContext:
         )
     decoder.options = {"max_pixels": str(MAX_PIXELS)}
     decoder.thread_type = "AUTO"
-    decoder.thread_count = min(usable_cores() + 1, 8)  # each thread holds frames, so memory sets the cap
+    # A skipped packet still takes a thread's turn, so skipping needs more threads than cores to keep them busy.
+    wanted = _MOST_THREADS if decoder.name in SKIPS_UNREFERENCED else min(usable_cores() + 1, _MOST_THREADS)
+    frame_bits = stream.width * stream.height * (stream.format.padded_bits_per_pixel if stream.format else 12)
+    decoder.thread_count = max(2, min(wanted, 8 * _THREAD_FRAME_BYTES // max(frame_bits, 1)))
     return decoder
 
 

@@ -86,6 +86,8 @@ def _from_packets(reader: Reader, packets: Packets, times: Array) -> Array | Non
     ordinals = shown[np.argsort(times[shown], kind="stable")]
     if (np.diff(times[ordinals]) == 0).any():
         return None
+    if ordinals[:1].tolist() == [0] and [d.frame.interlaced_frame for d in reader.everything(1)] == [False]:
+        return ordinals  # the usual case, which one frame settles
     first = [decoded.ordinal for decoded in islice(reader.everything(), _CHECKED_FRAMES)]
     if not first or not packets.is_shown[first[0]]:
         return None

@@ -16,11 +16,10 @@ from av.video.frame import PictureType, VideoFrame
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array
-from bestframe_plugin.video.container import make_decoder, open_stream
+from bestframe_plugin.video.container import SKIPS_UNREFERENCED, make_decoder, open_stream
 from bestframe_plugin.video.packets import Packets, VideoPacket, video_packets
 from bestframe_plugin.video.timing import NO_TIME
 
-_SKIPS_UNREFERENCED = ("h264", "mpeg1video", "mpeg2video", "hevc")
 _READ_THROUGH_BYTES = 1 << 20  # reading this far is cheaper than a seek
 _DECODE_THROUGH_PACKETS = 2  # decoding this many is cheaper than restarting the decoder's threads
 _MAX_REORDER = 32  # a frame that has not come this many packets after its own never will
@@ -47,9 +46,9 @@ class Reader:
     def close(self) -> None:
         self.container.close()
 
-    def everything(self) -> Iterator[Decoded]:
-        """A plain decode from the start."""
-        return self._decode(0, len(self._packets), needed=None)
+    def everything(self, packet_count: int | None = None) -> Iterator[Decoded]:
+        """A plain decode from the start, of all the packets or of this many."""
+        return self._decode(0, packet_count or len(self._packets), needed=None)
 
     def read(self, ordinals: Sequence[int], keyframes: Array, starts: Array, *, may_skip: bool) -> Iterator[Decoded]:
         """The frames of these packets, which are given in display order. Those that do not decode are left out.
@@ -92,7 +91,7 @@ class Reader:
     def _decode(self, start: int, stop: int, needed: frozenset[int] | None) -> Iterator[Decoded]:
         self._go_to(start)
         self._decoder.flush_buffers()
-        skips = needed is not None and self._decoder.name in _SKIPS_UNREFERENCED
+        skips = needed is not None and self._decoder.name in SKIPS_UNREFERENCED
         damaged_from: int | None = None
         for ordinal in range(start, stop + 1):
             packet = self._next_packet() if ordinal < stop else None  # None drains the decoder
@@ -160,7 +159,7 @@ class Reader:
     def _prime(self) -> None:
         """Show the decoder the first packet: parameter sets and encoder quirks may be stated only there."""
         if self._position == 0:
-            deque(self._decode(0, 1, needed=None), maxlen=0)
+            deque(self.everything(1), maxlen=0)
 
     def _seek(self, ordinal: int, back_seconds: int) -> bool:
         """Try to make `ordinal` the next packet. Seeks land late in MPEG-TS, so check what arrives."""

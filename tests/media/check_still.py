@@ -1,8 +1,8 @@
 """Say which frame a still shows and what is wrong with it.
 
-    check_still.py EXPECTED_JSON VIDEO_NAME STILL [--time SECONDS]
+    python -m tests.media.check_still EXPECTED_JSON VIDEO_NAME STILL [--time SECONDS]
 
-For stills of the videos written by make_awkward.py, which must be importable. Prints JSON and
+For stills of the videos written by make_awkward.py. Prints JSON and
 exits 1 if there are faults. Needs numpy and Pillow. Stills may be scaled (128 pixels wide or
 more) but not cropped or padded. Pixels are read as sRGB; embedded colour profiles are ignored.
 """
@@ -35,6 +35,7 @@ class Verdict(NamedTuple):
 
 def cell_means(pixels: Array) -> Array:
     """Average the middle half of each grid cell."""
+
     def middles(length: int, parts: int) -> list[slice]:
         starts = [int((i + 0.25) * length / parts) for i in range(parts)]
         return [slice(start, start + max(1, round(length / parts / 2))) for start in starts]

@@ -1,0 +1,69 @@
+"""Running the command and ffmpeg, and reading answers back without the code under test."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+from tests.media import check_still
+
+ROOT = Path(__file__).parents[1]
+FOOTAGE = ROOT.parent / "shared" / "footage"
+COMMAND = [sys.executable, "-m", "bestframe_plugin"]
+X264 = "-c:v libx264 -preset veryfast -crf 18 -pix_fmt yuv420p"
+
+
+def require(condition, reason):
+    """Skip in a plain clone. In CI everything is installed, so there it is a failure."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def bestframe(*arguments, env=None, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "errors": "surrogateescape"}
+        | options,
+        env=os.environ | {key: str(value) for key, value in (env or {}).items()},
+        timeout=300,
+    )
+
+
+def answers(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def ffmpeg(*arguments):
+    """Strings are split at spaces, and paths are kept whole. Returns the last argument."""
+    words = [word for item in arguments for word in (item.split() if isinstance(item, str) else [str(item)])]
+    subprocess.run(["ffmpeg", "-v", "error", "-nostdin", "-y", *words], check=True)
+    return arguments[-1]
+
+
+def plain_decode(path):
+    """Every frame of a straight decode."""
+    with av.open(str(path)) as container:
+        yield from container.decode(video=0)
+
+
+def rgb_frames(path, **options):
+    return [frame.to_ndarray(format="rgb24", **options) for frame in plain_decode(path)]
+
+
+def write_video(path, frames, rate=25, **options):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate, {"crf": "17", "preset": "veryfast"} | options)
+        stream.height, stream.width = frames[0].shape[:2]
+        for pixels in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def barcode(pixels):
+    return check_still.barcode(check_still.cell_means(np.asarray(pixels)))

@@ -1,0 +1,82 @@
+"""The feature cache saves time and changes no answer."""
+
+import os
+
+import pytest
+
+from bestframe_plugin import find_best_frames, score_video
+from bestframe_plugin.pipeline import cache
+from bestframe_plugin.scoring.features import Extractor
+from tests.support import write_video
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BESTFRAME_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The frames that the networks were run on."""
+    seen, extract = [], Extractor.extract
+
+    def spy(self, images, in_full):
+        seen.extend(image.frame_index for image, wanted in zip(images, in_full, strict=True) if wanted)
+        return extract(self, images, in_full)
+
+    monkeypatch.setattr(Extractor, "extract", spy)
+    return seen
+
+
+def test_warm_and_cold_runs_agree_and_only_what_is_missing_is_measured(clip, measured):
+    cold = find_best_frames(clip, 3, cache=False).picks
+    assert cache.cached_files() == []
+    measured.clear()
+    assert find_best_frames(clip, 3).picks == cold
+    first = set(measured)
+    measured.clear()
+    assert (find_best_frames(clip, 3).picks, measured) == (cold, [])
+    score_video(clip)
+    assert sorted(measured) == sorted(set(range(75)) - first)
+    assert find_best_frames(clip, 3).picks == cold
+
+
+def test_a_rewritten_file_is_measured_anew_even_with_its_old_date(clip, talker):
+    before = clip.stat()
+    assert not score_video(clip, frames=[5]).frames.faces.any()
+    write_video(clip, talker[:30])
+    os.utime(clip, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert score_video(clip, frames=[5]).frames.faces.all()
+    assert not score_video(clip, frames=[5], faces=False).frames.faces.any()
+
+
+def test_the_least_lately_used_videos_are_dropped_at_the_limit(clip, monkeypatch, measured):
+    monkeypatch.setenv("BESTFRAME_CACHE_MB", "1")
+    score_video(clip)
+    for number in range(12):
+        (copy := clip.with_stem(str(number))).write_bytes(clip.read_bytes())
+        score_video(copy, faces=False)
+        measured.clear()
+        find_best_frames(clip)
+        assert measured == []
+    assert len(cache.cached_files()) < 13
+    assert sum(status.st_size for _, status in cache.cached_files()) <= 10**6
+
+
+@pytest.mark.parametrize("kept_bytes", [50, 9000, 40000])
+def test_a_damaged_cache_changes_nothing(clip, kept_bytes):
+    cold = find_best_frames(clip, 2).picks
+    [(path, status)] = cache.cached_files()
+    path.write_bytes(path.read_bytes()[:kept_bytes].ljust(status.st_size, b"\xaa"))
+    assert find_best_frames(clip, 2).picks == cold
+
+
+def test_a_cache_that_cannot_be_made_changes_nothing(clip, monkeypatch):
+    cold = find_best_frames(clip).picks
+    monkeypatch.setenv("BESTFRAME_CACHE", str(clip / "below a file"))
+    assert find_best_frames(clip).picks == cold
+
+
+def test_the_cache_is_private(clip):
+    find_best_frames(clip)
+    assert cache.features_folder().stat().st_mode & 0o077 == 0

@@ -1,0 +1,174 @@
+"""The command line's contract."""
+
+import csv
+import io
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support import COMMAND, answers, bestframe, rgb_frames
+
+
+def names(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def test_pick_writes_a_poster_beside_the_video_and_prints_only_its_path(clip):
+    before = clip.read_bytes()
+    done = bestframe("pick", "clip.mp4", cwd=clip.parent)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "clip-poster.jpg\n", "")
+    assert (names(clip.parent), clip.read_bytes()) == (["clip-poster.jpg", "clip.mp4"], before)
+
+
+def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip):
+    (clip.parent / "bad\n.mp4").write_text("notes")
+    done = bestframe("pick", "bad\n.mp4", "clip.mp4", "--json", cwd=clip.parent)
+    bad, good = answers(done)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert bad == {"schema": 1, "video": "bad\n.mp4", "error": "The file is not a video, or its start is damaged."}
+    head = {
+        "schema": 1,
+        "video": "clip.mp4",
+        "model": "small-1",
+        "warnings": [],
+        "rate": "25/1",
+        "variable_rate": False,
+    }
+    assert good.items() >= (head | {"start_timecode": None}).items()
+    [pick] = good["picks"]
+    assert list(pick) == ["rank", "frame", "time", "timecode", "score", "reasons", "image"]
+    assert (pick["time"], pick["timecode"]) == (
+        pick["frame"] / 25,
+        "00:00:{:02}:{:02}".format(*divmod(pick["frame"], 25)),
+    )
+    assert pick["reasons"]
+    still = np.asarray(Image.open(clip.parent / pick["image"]), int)
+    assert np.argmin([np.abs(still - frame).mean() for frame in rgb_frames(clip)]) == pick["frame"]
+
+
+@pytest.mark.parametrize(
+    ("options", "written"),
+    [
+        ("-o out/", ["out/clip-poster.jpg"]),
+        ("-o out --format webp", ["out/clip-poster.webp"]),
+        ("-o a/b.PNG", ["a/b.PNG"]),
+        ("-n 2", ["clip-poster-1.jpg", "clip-poster-2.jpg"]),
+        ("-n 2 -o best.jpg", ["best-1.jpg", "best-2.jpg"]),
+        ("--range 1-1.01 -o {stem}/{rank}_{frame:04}_{time}.jpg", ["clip/1_0025_1.000.jpg"]),
+    ],
+)
+def test_output_names(clip, options, written):
+    done = bestframe("pick", "clip.mp4", *options.split(), cwd=clip.parent)
+    assert done.stdout.splitlines() == written
+    assert names(clip.parent) == sorted([*written, "clip.mp4"])
+
+
+def test_a_still_can_go_to_stdout(clip):
+    done = bestframe("pick", clip, "-o", "-", "--width", 160, encoding=None, errors=None)
+    assert Image.open(io.BytesIO(done.stdout)).size == (160, 90)
+    assert names(clip.parent) == ["clip.mp4"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "pick",
+        "pick clip.mp4 -n 0",
+        "pick clip.mp4 --range 5-2",
+        "pick clip.mp4 --near soon",
+        "pick clip.mp4 -o poster.bmp",
+        "pick clip.mp4 -o poster.png --format jpeg",
+        "pick clip.mp4 -o {name}.jpg",
+        "pick clip.mp4 -o - --json",
+        "pick clip.mp4 clip.mp4 -o one.jpg",
+        "score clip.mp4 --json --csv",
+        "score clip.mp4 --frames 1,x",
+        "score clip.mp4 clip.mp4",
+        "score --burst a.jpg --plot p.png",
+    ],
+)
+def test_wrong_usage_exits_2(clip, arguments):
+    done = bestframe(*arguments.split(), cwd=clip.parent)
+    assert (done.returncode, done.stdout, names(clip.parent)) == (2, "", ["clip.mp4"])
+    assert "Error: " in done.stderr
+
+
+def test_a_folder_gives_its_videos_at_any_depth_and_nothing_else(clip):
+    folder = clip.parent
+    for name in ("deep/er/b.MOV", "._clip.mp4", ".hidden/c.mp4", "@eaDir/d.mp4", "e.mp4.part", "notes.txt"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(clip.read_bytes())
+    (folder / "loop").symlink_to(folder)
+    os.mkfifo(folder / "pipe.mp4")
+    done = bestframe("pick", ".", cwd=folder)
+    assert (done.returncode, done.stdout.splitlines()) == (0, ["clip-poster.jpg", "deep/er/b-poster.jpg"])
+
+
+def test_score_gives_the_same_numbers_as_json_and_csv(clip):
+    [result] = answers(bestframe("score", clip, "--json"))
+    assert [frame["frame"] for frame in result["frames"]] == list(range(75))
+    rows = csv.DictReader(io.StringIO(bestframe("score", clip, "--csv", "--frames", "27,3,9", "--no-cache").stdout))
+    assert [(int(row["frame"]), float(row["score"])) for row in rows] == [
+        (n, result["frames"][n]["score"]) for n in (3, 9, 27)
+    ]
+    beyond = bestframe("score", clip, "--frames", "75", "--json")
+    assert (beyond.returncode, answers(beyond)[0]["error"]) == (
+        1,
+        "There is no frame 75: the video has frames 0 to 74.",
+    )
+
+
+def test_the_plot_shows_pictures_above_a_curve(clip):
+    assert bestframe("score", "clip.mp4", "--plot", "plot.png", cwd=clip.parent).stdout == "plot.png\n"
+    plot = np.asarray(Image.open(clip.parent / "plot.png"), int)
+    top, bottom = plot[20:120], plot[-300:-60]
+    assert (top.min(2) < 200).mean() > 0.3
+    assert (bottom[..., 2] - bottom[..., 0] > 80).any(0).mean() > 0.85
+
+
+def test_a_burst_keeps_its_order_and_its_names_stay_text(bunny, face_models, tmp_path):
+    for name, frame in (("z.jpg", bunny[0]), ("=1+1.jpg", bunny[60])):
+        Image.fromarray(frame).save(tmp_path / name)
+    done = bestframe("score", "--burst", "z.jpg", "gone.jpg", "=1+1.jpg", "--json", cwd=tmp_path)
+    entries = answers(done)[0]["frames"]
+    assert [(entry["image"], "score" in entry) for entry in entries] == [
+        ("z.jpg", True),
+        ("gone.jpg", False),
+        ("=1+1.jpg", True),
+    ]
+    assert done.returncode == 1
+    assert ",./=1+1.jpg," in bestframe("score", "--burst", "=1+1.jpg", "--csv", cwd=tmp_path).stdout
+
+
+def test_progress_shows_on_a_terminal(clip, bunny):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    # With no quiet spell, so that the test does not depend on how long the work takes.
+    code = "from bestframe_plugin.cli import console, main; console._QUIET_SECONDS = 0; main()"
+    command = [sys.executable, "-c", code, "score", clip.rename(clip.with_stem("[bold]")), "--json"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
+        os.close(theirs)
+        shown = b""
+        try:
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        except OSError:  # how Linux ends a terminal
+            os.close(ours)
+    assert b"[bold].mp4  Scoring" in shown
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["pick", "--help"]])
+def test_help_loads_no_heavy_library(arguments):
+    done = subprocess.run([COMMAND[0], "-X", "importtime", *COMMAND[1:], *arguments], capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numpy", "av", "cv2", "torch"}
+
+
+def test_a_traceback_needs_debug(clip):
+    assert "Traceback" not in bestframe("pick", clip.with_stem("gone")).stderr
+    assert "Traceback" in bestframe("pick", clip.with_stem("gone"), "--debug").stderr

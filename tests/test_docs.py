@@ -1,0 +1,42 @@
+"""The examples in the README and the docs run as written."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("models/*/README.md")]
+EXAMPLES = {
+    f"{page.name}:{number}": (language, code)
+    for page in PAGES
+    for number, (language, code) in enumerate(re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.S))
+    if code.startswith(("bestframe ", "from bestframe_plugin"))
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example(name, clip, bunny):
+    (clip.parent / "uploads").mkdir()
+    shutil.copy(clip, clip.parent / "uploads")
+    for number in range(3):
+        Image.fromarray(bunny[number * 9]).save(clip.parent / f"IMG_{number}.jpg")
+    language, code = EXAMPLES[name]
+    shell = ["bash", "-ec", f'bestframe() {{ "$0" -m bestframe_plugin "$@"; }}\n{code}', sys.executable]
+    done = subprocess.run(
+        shell if language == "sh" else [sys.executable, "-c", code], cwd=clip.parent, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout
+
+
+def test_links_lead_somewhere():
+    links = [
+        page.parent / target for page in PAGES for target in re.findall(r"]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    ]
+    assert links
+    assert [link for link in links if not link.exists()] == []

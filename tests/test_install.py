@@ -1,0 +1,59 @@
+"""A new user's first minutes: a bare environment, outside the checkout, with no torch and no ffmpeg."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.support import ROOT, require
+
+pytestmark = pytest.mark.skipif(not os.environ.get("CI"), reason="builds and installs the package; set CI=1 to run it")
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_a_fresh_install_picks_a_poster_and_then_needs_no_network(source, samples, tmp_path):
+    outside = {
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith(("BESTFRAME", "PYTHON", "XDG_CACHE", "ORT_"))
+    }
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    programs = tmp_path / "venv" / "bin"
+    if source == "wheel":
+        run(programs / "pip", "wheel", "--no-deps", "-w", tmp_path, ROOT, env=outside)
+        [package] = tmp_path.glob("*.whl")
+        assert {name.split("/")[0] for name in zipfile.ZipFile(package).namelist() if ".dist-info" not in name} == {
+            "bestframe_plugin"
+        }
+    else:
+        require((ROOT / ".git").exists(), "not a git checkout")
+        package = f"git+{ROOT.as_uri()}"
+    run(programs / "pip", "install", "--no-compile", package, env=outside)
+    assert "torch" not in run(programs / "pip", "freeze", env=outside).stdout
+
+    (home := tmp_path / "home").mkdir()
+    shutil.copy(samples / "carphone_pristine.mp4", home / "clip.mp4")
+    user = outside | {"PATH": str(programs), "XDG_CACHE_HOME": str(home / "cache")}
+    first = run("bestframe", "pick", "clip.mp4", cwd=home, env=user)
+    assert (first.stdout, first.stderr) == ("clip-poster.jpg\n", "")
+    poster = (home / "clip-poster.jpg").read_bytes()
+
+    (home / "clip-poster.jpg").unlink()
+    run("bestframe", "pick", "clip.mp4", "--no-cache", cwd=home, env=user | {"PIP_NO_INDEX": "1", "HOME": str(home)})
+    assert (home / "clip-poster.jpg").read_bytes() == poster
+    # ONNX Runtime's telemetry, were it on, would have left its device identifier here.
+    assert sorted(path.name for path in (*home.iterdir(), *(home / "cache").iterdir())) == [
+        "bestframe",
+        "cache",
+        "clip-poster.jpg",
+        "clip.mp4",
+    ]

@@ -1,0 +1,179 @@
+"""Outputs are whole or absent, and never take the place of a file that is not ours."""
+
+import errno
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bestframe_plugin import OutputError, files
+from bestframe_plugin.outputs import stills, tags
+from tests.support import COMMAND, bestframe, require
+
+PIXELS = np.full((20, 30, 3), 90, np.uint8)
+
+
+def listing(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def save(video, path, force=False):
+    stills.save_images(video, {0: path}, [(0, PIXELS)], force=force)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+def test_our_own_output_is_replaced_until_someone_edits_it(tmp_path, name):
+    (video := tmp_path / "v.mp4").touch()
+    save(video, path := tmp_path / name)
+    save(video, path)
+    with Image.open(path) as image:
+        image.verify()
+    assert os.fsencode(tmp_path.name) not in path.read_bytes()
+    path.write_bytes(edited := path.read_bytes() + b"caption")
+    with pytest.raises(OutputError, match="has been edited"):
+        save(video, path)
+    assert path.read_bytes() == edited
+    save(video, path, force=True)
+    assert tags.owner(path) == tags.source_id(video, path)
+
+
+def test_a_tag_of_format_1_is_recognised(tmp_path):
+    (path := tmp_path / "a.jpg").write_bytes(
+        b"head bestframe/1 0123456789abcdef 703df4c7f0332917b85c5e42847a7ca8 tail of the image"
+    )
+    assert tags.owner(path) == "0123456789abcdef"
+    assert tags.source_id(tmp_path / "clip.mp4", path) == "ffabf9ce7c33c405"
+
+
+def test_another_videos_output_and_the_source_itself_are_kept(tmp_path):
+    for name in ("one.mp4", "two.png"):
+        (tmp_path / name).write_text("video")
+    save(tmp_path / "one.mp4", tmp_path / "a.jpg")
+    with pytest.raises(OutputError, match="another video"):
+        save(tmp_path / "two.png", tmp_path / "a.jpg")
+    with pytest.raises(OutputError, match="the video itself"):
+        save(tmp_path / "two.png", tmp_path / "two.png", force=True)
+
+
+def test_the_users_poster_needs_force_and_stops_the_whole_series(clip):
+    (theirs := clip.with_name("clip-poster-2.jpg")).write_text("mine")
+    done = bestframe("pick", clip, "-n", 2)
+    assert (done.returncode, "--force" in done.stderr, theirs.read_text()) == (1, True, "mine")
+    assert listing(clip.parent) == ["clip-poster-2.jpg", "clip.mp4"]
+    assert bestframe("pick", clip, "-n", 2, "--force").returncode == 0
+
+
+def test_a_rerun_replaces_the_earlier_series_even_after_the_folder_moved(clip):
+    (folder := clip.parent / "before").mkdir()
+    assert len(bestframe("pick", clip.rename(folder / "clip.mp4"), "-n", 3).stdout.splitlines()) == 3
+    folder = folder.rename(folder.with_name("after"))
+    bestframe("pick", folder, "-n", 2, check=True)
+    assert listing(folder) == ["clip-poster-1.jpg", "clip-poster-2.jpg", "clip.mp4"]
+
+
+def test_videos_with_one_stem_get_their_own_posters_in_any_order(clip):
+    shutil.copy(clip, clip.with_suffix(".mov"))
+    for _ in range(2):
+        done = bestframe("pick", "clip.mov", "clip.mp4", cwd=clip.parent)
+        assert done.stdout.splitlines() == ["clip.mov-poster.jpg", "clip-poster.jpg"]
+
+
+def test_racing_workers_never_share_an_output(clip):
+    videos = [clip.parent / str(number) / "clip.mp4" for number in range(4)]
+    for video in videos:
+        video.parent.mkdir()
+        shutil.copy(clip, video)
+    out = clip.parent / "out"
+    workers = [
+        subprocess.Popen([*COMMAND, "pick", video, "-o", out], stdout=subprocess.PIPE, text=True) for video in videos
+    ]
+    posters = [out / worker.communicate()[0].strip() for worker in workers]
+    assert [tags.owner(poster) for poster in posters] == [tags.source_id(video, posters[0]) for video in videos]
+    assert len(listing(out)) == 4
+
+
+@pytest.mark.parametrize("hard_links", [True, False])
+def test_a_name_taken_while_rendering_is_left_alone(tmp_path, monkeypatch, hard_links):
+    def no_links(*_):
+        raise OSError(errno.EPERM, "no hard links on this card")
+
+    def render():
+        yield 0, PIXELS
+        (tmp_path / "b.jpg").write_text("theirs")
+        yield 1, PIXELS
+
+    if not hard_links:
+        monkeypatch.setattr(os, "link", no_links)
+    with pytest.raises(OutputError, match="meanwhile"):
+        stills.save_images(tmp_path / "v.mp4", {0: tmp_path / "a.jpg", 1: tmp_path / "b.jpg"}, render(), force=False)
+    assert (listing(tmp_path), (tmp_path / "b.jpg").read_text()) == (["b.jpg"], "theirs")
+
+
+def test_posters_follow_the_umask(clip):
+    bestframe("pick", clip, umask=0o022)
+    assert clip.with_name("clip-poster.jpg").stat().st_mode & 0o777 == 0o644
+
+
+def test_long_names_are_shortened_and_stay_apart():
+    one, other = (files.fit_name("\N{CLAPPER BOARD}" * 70 + middle + "x" * 30 + "-poster.jpg") for middle in "ab")
+    assert one != other
+    assert (len(os.fsencode(one)) <= 255, one.endswith("-poster.jpg")) == (True, True)
+
+
+def test_running_out_of_room_keeps_the_old_poster_and_says_so_in_one_line(clip):
+    bestframe("pick", clip, "--width", 32, check=True)
+    before = clip.with_name("clip-poster.jpg").read_bytes()
+    done = bestframe("pick", clip, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)))
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, done.stdout, "Cannot write" in line) == (1, "", True)
+    assert listing(clip.parent) == ["clip-poster.jpg", "clip.mp4"]
+    assert clip.with_name("clip-poster.jpg").read_bytes() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_behind_stdout_is_one_line(clip):
+    with open("/dev/full", "wb") as full:  # noqa: PTH123
+        done = bestframe("pick", clip, "-o", "-", stdout=full)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, "No space left" in line) == (1, True)
+
+
+def test_a_read_only_folder_is_one_line(clip):
+    as_user = []
+    if os.geteuid() == 0:  # root writes anywhere, unless it gives that power up
+        require(shutil.which("setpriv"), "root needs setpriv to be refused by a folder")
+        as_user = ["setpriv", "--bounding-set=-dac_override"]
+    clip.parent.chmod(0o555)
+    done = subprocess.run([*as_user, *COMMAND, "pick", clip], capture_output=True, text=True)
+    clip.parent.chmod(0o755)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, listing(clip.parent)) == (1, ["clip.mp4"])
+    assert line.endswith("Permission denied. Choose another place with -o.")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "during",
+    ["os.fsync", "bestframe_plugin.pipeline.cache.FeatureCache.put", "bestframe_plugin.scoring.features.glance"],
+)
+def test_an_interruption_leaves_nothing_and_is_one_line(clip, stop, during):
+    code = f"""
+import os, pkgutil, unittest.mock
+from bestframe_plugin.cli import main
+real, once = pkgutil.resolve_name({during!r}), iter([True])
+def interrupted(*arguments):
+    if next(once, False):
+        os.kill(os.getpid(), {int(stop)})
+    return real(*arguments)
+unittest.mock.patch({during!r}, interrupted).start()
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", code, "pick", clip, "-n", "2"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, listing(clip.parent)) == (-stop, "", ["clip.mp4"])
+    assert done.stderr == "bestframe: Interrupted. No partial file was left.\n"

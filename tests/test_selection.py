@@ -1,0 +1,74 @@
+"""Sampling and peak picking, on arrays alone."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bestframe_plugin import Flaw, FrameScores
+from bestframe_plugin.selection import grid
+from bestframe_plugin.selection.peaks import choose
+from bestframe_plugin.selection.shots import shot_numbers
+
+
+def table(scores, shots=None, **columns):
+    """Frames that drift a little within a shot, and differ wholly between shots."""
+    count = len(scores)
+    shots = np.zeros(count, int) if shots is None else np.array(shots)
+    looks = np.random.default_rng(0).integers(0, 256, (shots.max() + 1, 144))[shots]
+    content = looks[:, :32] / 100
+    content[:, 0] += 0.3 * np.arange(count)
+    plain = {
+        "frame_index": np.arange(count),
+        "score": np.array(scores, float),
+        "flaw": np.full(count, Flaw.NONE),
+        "blink": np.zeros(count, bool),
+        "faces": np.zeros(count),
+        "reasons": np.zeros(count),
+        "palette": looks[:, :64] // 4,
+        "layout": looks,
+        "content": content,
+    }
+    return FrameScores(**plain | {name: np.array(column) for name, column in columns.items()})
+
+
+@given(st.lists(st.floats(0.25, 1), min_size=1, max_size=60), st.integers(1, 8), st.floats(0, 3))
+def test_picks_start_at_the_top_and_keep_their_distance(scores, count, gap):
+    seconds = np.arange(len(scores)) / 10
+    rows = choose(table(scores), seconds, count, gap)
+    assert scores[rows[0]] == max(scores)
+    assert len(set(rows)) == len(rows) <= count
+    assert (np.diff(np.sort(seconds[rows])) >= gap - 1e-6).all()
+
+
+def test_another_shot_beats_a_second_frame_of_the_same_one():
+    frames = table([0.9, 0.8, 0.88, 0.8, 0.6, 0.65, 0.6], shots=[0, 0, 0, 0, 1, 1, 1])
+    assert shot_numbers(frames).tolist() == [0, 0, 0, 0, 1, 1, 1]
+    assert choose(frames, np.arange(7.0), 2, 0) == [0, 5]
+
+
+def test_poor_flawed_blinking_and_repeated_frames_are_no_padding():
+    frames = table(
+        [0.9, 0.27, 0.09, 0.2, 0.8, 0.7], [0, 1, 2, 3, 0, 4], flaw=[5, 5, 4, 5, 5, 5], blink=[0, 0, 0, 1, 0, 0]
+    )
+    frames.content[4] = frames.content[0]
+    assert choose(frames, np.arange(6.0), 6, 0) == [0, 5]
+
+
+def test_a_dissolve_parts_shots():
+    assert shot_numbers(table([0.5] * 6, flaw=[5, 5, 4, 4, 5, 5])).tolist() == [0, 0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("minutes", [1, 10, 180])
+def test_a_long_videos_survey_is_bounded_and_lands_on_keyframes(minutes):
+    seconds = np.arange(minutes * 60 * 30) / 30
+    keyframes = np.arange(0, len(seconds), 30)
+    survey = grid.survey_grid(seconds, keyframes)
+    assert 40 <= len(survey) <= 240
+    assert np.isin(survey, keyframes).all()
+    assert 40 <= len(grid.survey_grid(seconds, keyframes[:1])) <= 240
+
+
+def test_columns_must_line_up():
+    with pytest.raises(ValueError, match="differ in length"):
+        table([0.5, 0.6], blink=[False])
