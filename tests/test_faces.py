@@ -91,3 +91,12 @@ def test_near_rescues_a_blink(footage, face_models, name):
     [pick] = find_best_frames(path, near=scores.video.time_of(shut))
     assert abs(pick.time_seconds - scores.video.time_of(shut)) <= 0.5
     assert score_video(path, frames=[pick.frame_index]).frames.blink.tolist() == [False]
+
+
+def test_a_face_that_vanishes_for_a_moment_lowers_the_score(portraits, tmp_path):
+    covered = group(portraits)
+    covered[60:240, 60:240] = cv2.blur(covered[60:240, 60:240], (90, 90))
+    path = write_video(tmp_path / "group.mp4", [group(portraits)] * 21 + [covered] + [group(portraits)] * 20)
+    scored = score_video(path, frames=[20, 21]).frames
+    assert scored.faces.tolist() == [4, 3]
+    assert scored.score[1] < scored.score[0] - 0.15

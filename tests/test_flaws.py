@@ -23,7 +23,8 @@ CARDS = {
     "pillarboxed PAL bars": "pal75bars=s=480x360,noise=alls=15,pad=640:360:80:0",
     "title on black": f"color=black:s=640x360,drawtext=text=The_End:fontsize=60:fontcolor=white:{CENTRED}",
     "title on white": f"color=white:s=640x360,drawtext=text=Chapter_One:font=Serif:fontsize=30:{CENTRED}",
-    "title on a gradient": f"gradients=s=640x360:c0=navy:c1=purple:seed=1,drawtext=text=HOLIDAY:fontsize=110:fontcolor=yellow:{CENTRED}",
+    "title on a gradient": "gradients=s=640x360:c0=navy:c1=purple:seed=1,"
+    f"drawtext=text=HOLIDAY:fontsize=110:fontcolor=yellow:{CENTRED}",
 }
 
 
@@ -102,3 +103,14 @@ def test_one_frame_or_a_motionless_clip_gives_one_pick(bunny, tmp_path, length):
     picks = find_best_frames(write_video(tmp_path / "v.mp4", [bunny[60]] * length), 3)
     assert len(picks) == 1
     assert picks.warnings == ("Found 1 of the 3 frames asked for: the rest are poor, too alike or too close.",)
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_picture_held_faded_for_most_of_the_video_is_passed_over(talker, tmp_path, level):
+    faded = [cv2.addWeighted(frame, 0.3, BLACK + level, 0.7, 0) for frame in talker[:100]]
+    picks = find_best_frames(write_video(tmp_path / "v.mp4", faded + talker[100:]), 3)
+    assert min(pick.frame_index for pick in picks) >= 100
+
+
+def test_unedited_footage_is_hardly_ever_ruled_out(samples):
+    assert (score_video(samples / "carphone_pristine.mp4").frames.flaw == Flaw.NONE).mean() > 0.95

@@ -29,11 +29,13 @@ def test_finds_the_only_sharp_frame_at_ntsc_rate(scene, request, tmp_path):
     assert "sharp" in best.reasons
 
 
-@pytest.mark.parametrize("repeats", [1, 7])  # a short clip, and one long enough to be surveyed by keyframes
+@pytest.mark.parametrize("repeats", [1, 3, 7])  # surveyed at every neighbour, at every second one, and by keyframes
 def test_a_frame_has_one_score_however_it_is_reached(talker, tmp_path, repeats):
     path = write_video(tmp_path / "v.mp4", [frame[::2, ::2] for frame in talker] * repeats, g="30")
-    full = score_video(path, cache=False).frames.score
+    scored = score_video(path, cache=False).frames
+    full = scored.score
     assert len(full) == 120 * repeats
+    assert scored.faces.all()
     for pick in find_best_frames(path, 3, cache=False):
         assert pick.score == full[pick.frame_index]
     for options in ({"frames": [3, 50, 119]}, {"ranges": ["1-1.4", (4, 4.2)]}):

@@ -13,6 +13,8 @@ _ANCHORS = (np.stack(np.meshgrid(np.arange(48), np.arange(48)), -1).reshape(-1, 
 _SURE = 0.0  # logit of a face
 _HINT = -1.4  # logit of something that a closer look may show to be one
 _SMALL_PIXELS = 18  # of the model's input; it starts to miss faces below about this width
+_SMALL_IN_GROUP_PIXELS = 28  # more wary, since the face that is missed may be the one that blinks
+_WIDEST_SHAPE = 2.5  # a wider picture fills too little of the model's square input to give even a hint
 _TILE_SHARE = 0.6  # of the long side, so that two tiles overlap by more than a small face
 
 
@@ -25,14 +27,16 @@ class Detection(NamedTuple):
 
 
 def detect_faces(model: LiteModel, rgb: Array) -> list[Detection]:
-    """Largest first. Where the faces are small, as in a group, each half of the image gets a closer look."""
+    """Largest first. In a group, or where faces are small, each part of the image gets a closer look."""
     found = _candidates(model, rgb)
     height, width = rgb.shape[:2]
-    hints = _merge(found, _HINT)
-    if hints and hints[0].width * _SIDE / max(height, width) < _SMALL_PIXELS:
-        tile = round(max(height, width) * _TILE_SHARE)
-        for top in {0, max(0, height - tile)}:
-            for left in {0, max(0, width - tile)}:
+    longest, shortest = max(height, width), min(height, width)
+    widths = [hint.width * _SIDE / longest for hint in _merge(found, _HINT)]
+    small = min(widths, default=_SIDE) < (_SMALL_IN_GROUP_PIXELS if len(widths) > 1 else _SMALL_PIXELS)
+    if small or longest > _WIDEST_SHAPE * shortest:
+        tile = round(longest * _TILE_SHARE)
+        for top in sorted({0, max(0, height - tile)}):
+            for left in sorted({0, max(0, width - tile)}):
                 closer = _candidates(model, rgb[top : top + tile, left : left + tile])
                 closer[:, :2] += left, top
                 found = np.concatenate([found, closer])

@@ -15,6 +15,7 @@ STRANGER = -1
 _SAME_LOOKS = 22.0
 _SAME_LOOKS_IN_PLACE = 45.0
 _IN_PLACE_SECONDS = 1.5
+_AROUND_SECONDS = 0.7  # two steps of a short clip's survey
 _IN_PLACE_WIDTHS = 1.0
 _IN_PLACE_LOG_SIZE = 0.4
 
@@ -53,6 +54,12 @@ class People:
             person[face] = self.person[sighting]
             cost[face] = cost[:, self.person == person[face]] = np.inf
         return person
+
+    def expected(self, seconds: float, least_size: float) -> int:
+        """How many people with faces this large are seen both just before and just after this time."""
+        offsets = np.where(self.faces["size"] >= least_size, self.seconds - seconds, np.inf)
+        before, after = (self.person[(side * offsets > 0) & (side * offsets <= _AROUND_SECONDS)] for side in (-1, 1))
+        return len(np.intersect1d(before, after))
 
     def _mismatch(self, seconds: float, face: Array) -> Array:
         """For each sighting, a cost that is under 1 where `face` may be the same person."""

@@ -36,6 +36,8 @@ _OPEN_EYES_WEIGHT = 1.5  # in sightings
 _NARROWEST_OPEN_EYES = 0.2  # eyes that are usually narrower than this are usually shut
 _OPEN_QUANTILE = 0.75  # of a person's own sightings, so that blinks and glances down do not count as usual
 _PORTRAIT_SIZES = (0.1, 0.3)  # face sizes over which a video goes from a scene with people to a portrait
+_FAINT_LEVEL = 110  # of 255; a picture faded to 40% of its strength lies within this of black or white
+_FAINT_SHARE = 0.55  # of the video's full span from dark to light
 _LEAST_VARIETY = 0.25  # of embeddings; it keeps a motionless video's noise from being magnified
 
 
@@ -65,6 +67,9 @@ class Context:
     def __init__(self, survey: Sequence[tuple[float, Features]]) -> None:
         best = max(features.flaw for _, features in survey)
         self.frames = [(seconds, features) for seconds, features in survey if features.flaw == best]
+        spans = sorted(np.ptp(features.glance["trace"]["thumbnail"]) for _, features in self.frames)
+        self._full_span = float(spans[-2:][0])  # the second widest, so that one flash does not set the standard
+        self.frames = [(seconds, features) for seconds, features in self.frames if not self.is_faint(features)]
         usable = [features for _, features in self.frames]
         embeddings = np.stack([embedding_of(features) for features in usable])
         self.embedding: Array = embeddings.mean(0)
@@ -76,11 +81,17 @@ class Context:
         )
         self.portrait = float(np.mean([np.interp(_face_size(f), _PORTRAIT_SIZES, (0, 1)) for f in usable]))
         self.face_count = float(np.quantile([len(features.faces) for features in usable], 0.75))
-        self._people = People.track([(seconds, features.faces) for seconds, features in self.frames])
+        self.people = People.track([(seconds, features.faces) for seconds, features in self.frames])
         self._persons = {
-            int(number): Person.of(self._people.faces[self._people.person == number])
-            for number in np.unique(self._people.person)
+            int(number): Person.of(self.people.faces[self.people.person == number])
+            for number in np.unique(self.people.person)
         }
+
+    def is_faint(self, features: Features) -> bool:
+        """Whether the frame is sunk toward black or white, in a video that elsewhere is not."""
+        thumbnail = features.glance["trace"]["thumbnail"]
+        at_one_end = thumbnail.max() < _FAINT_LEVEL or thumbnail.min() > 255 - _FAINT_LEVEL
+        return bool(at_one_end and np.ptp(thumbnail) < _FAINT_SHARE * self._full_span)
 
     def scene_deviations(self, features: Features) -> dict[str, float]:
         """Each of SCENE_MEASURES, in spreads from the usual."""
@@ -91,7 +102,7 @@ class Context:
         """Whose each face is. A stranger has only this one sighting to go by."""
         return [
             Person.of(faces[row : row + 1]) if number == STRANGER else self._persons[number]
-            for row, number in enumerate(self._people.identify(seconds, faces).tolist())
+            for row, number in enumerate(self.people.identify(seconds, faces).tolist())
         ]
 
     def _scene_measures(self, features: Features) -> Array:

@@ -34,7 +34,7 @@ class Features:
     @property
     def complete(self) -> bool:
         """Whether the frame can be scored."""
-        return self.embedding is not None or self.glance["flaw"] != Flaw.NONE
+        return self.embedding is not None or self.flaw != Flaw.NONE
 
     @property
     def flaw(self) -> Flaw:

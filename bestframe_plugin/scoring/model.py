@@ -63,20 +63,23 @@ class Scorer:
     def __init__(self, curves: Array, survey: Sequence[tuple[float, Features]]) -> None:
         self._curves = curves
         self._context = Context(survey) if any(features.embedding is not None for _, features in survey) else None
-        self._usual = np.mean([self._weigh(*frame)[0] for frame in self._context.frames], 0) if self._context else 0.0
+        self._usual: Array | float = 0.0
+        if context := self._context:
+            self._usual = np.mean([self._weigh(*frame, context)[0] for frame in context.frames], 0)
 
     def judge(self, seconds: float, features: Features, transition_chance: float = 0) -> Verdict:
         flaw = features.flaw
-        if features.embedding is None:
+        if flaw <= Flaw.BARS:
             contrast = float(features.glance["trace"]["levels"][1])
             return Verdict(_FLAW_BAND * (flaw + contrast / 128), flaw, False, ())
-        if transition_chance > 0.5:
+        context = self._context or Context([(seconds, features)])
+        if transition_chance > 0.5 or context.is_faint(features):
             flaw = min(flaw, Flaw.TRANSITION)
-        parts, signals = self._weigh(seconds, features)
+        parts, signals = self._weigh(seconds, features, context)
         rises = parts - self._usual
-        merit = _logistic(_RATING_SLOPE * rises.sum()) * (1 - transition_chance)
+        merit = _logistic(_RATING_SLOPE * rises.sum()) * (1 - transition_chance) / (1 + signals.lost_faces)
         if flaw != Flaw.TITLE and not len(features.faces):  # a near miss of being ruled out still counts against it
-            merit *= _logistic(-features.embedding[TITLE_LOGIT])
+            merit *= _logistic(-embedding_of(features)[TITLE_LOGIT])
         if flaw != Flaw.NONE:
             score = _FLAW_BAND * (flaw + merit)
         elif signals.blinks:
@@ -85,8 +88,7 @@ class Scorer:
             score = float(np.interp(merit, (0, 1), _SOUND_BAND))
         return Verdict(score, flaw, signals.blinks > 0, ranker.reasons(rises, signals))
 
-    def _weigh(self, seconds: float, features: Features) -> tuple[Array, Signals]:
-        context = self._context or Context([(seconds, features)])
+    def _weigh(self, seconds: float, features: Features, context: Context) -> tuple[Array, Signals]:
         signals = signals_of(seconds, features, context)
         return ranker.contributions(self._curves, signals, embedding_of(features), context), signals
 

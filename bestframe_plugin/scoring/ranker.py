@@ -10,6 +10,8 @@ from bestframe_plugin.scoring.signals import SIGNALS, Signals
 KNOTS = np.array([-5.0, -2.0, -1.0, 0.0, 1.0, 2.0, 5.0])
 """Signal values at which each curve's height is learned. Curves run straight between them."""
 
+SHARPNESS_SIGNALS = ("detail", "sharpness", "weakest_direction")
+
 _LEAST_REASON = 0.03  # of a rating step; a smaller rise is not worth naming
 _MOST_REASONS = 3
 # Each phrase, the signals that it sums up, and the range that one of them must lie in for the phrase to be true.
@@ -19,7 +21,7 @@ _REASONS: tuple[tuple[str, tuple[str, ...], str, float, float], ...] = (
     ("mouth at rest", ("gape", "mid_word", "face_mouth_open"), "gape", -np.inf, -0.5),
     ("facing the camera", ("turned", "face_pitch", "looking_aside", "tilted"), "turned", -np.inf, 0),
     ("face in view", ("faces_seen", "face_size", "off_centre"), "faces_seen", 0.5, np.inf),
-    ("sharp", ("detail", "sharpness", "weakest_direction", "face_sharpness"), "detail", 0.1, np.inf),
+    ("sharp", (*SHARPNESS_SIGNALS, "face_sharpness"), "detail", 0.1, np.inf),
     ("well lit", ("brightness", "contrast", "crushed", "blown", "face_brightness"), "contrast", 0, np.inf),
     ("rich colour", ("colour",), "colour", 0.3, np.inf),
     ("subject in the centre", ("centre_detail", "centre_light"), "centre_detail", 0.3, np.inf),

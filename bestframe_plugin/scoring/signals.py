@@ -29,6 +29,7 @@ SIGNALS = (*SCENE_MEASURES, "faces_seen", *FACE_SIGNALS)
 _SHUT_EYES, _SHUT_EYES_LAUGHING = 0.62, 0.45
 _LAUGH_MOUTH_WIDTH = 0.7
 _LEAST_PIXELS_FOR_LIDS = 36
+_LEAST_SIZE_MISSED = 0.1  # smaller faces come and go at the detector's whim
 _FULL_WEIGHT_SIZE = 0.3  # faces this large count in full; smaller ones are a smaller part of the picture
 
 
@@ -37,6 +38,7 @@ class Signals:
     values: Array  # one for each of SIGNALS, about -2 to 2
     weights: Array  # how much each applies: 0 for face signals where there is no face
     blinks: int  # prominent faces with their eyes shut
+    lost_faces: int = 0  # seen just before and after, but not here: covered, turned, or blinking unseen
 
     def __getitem__(self, name: str) -> float:
         return float(self.values[SIGNALS.index(name)])
@@ -77,4 +79,5 @@ def signals_of(seconds: float, features: Features, context: Context) -> Signals:
         np.arcsinh([values.get(name, 0.0) for name in SIGNALS]),  # so that no wild value drowns the rest
         np.array([weights.get(name, 0.0) for name in SIGNALS]),
         blinks,
+        max(context.people.expected(seconds, _LEAST_SIZE_MISSED) - len(faces), 0),
     )

@@ -14,10 +14,10 @@ from safetensors.numpy import save
 
 from bestframe_plugin import assets
 from bestframe_plugin.faces.measure import FaceFinder
-from bestframe_plugin.results import Array
+from bestframe_plugin.results import Array, Flaw
 from bestframe_plugin.scoring import backends, ranker
 from bestframe_plugin.scoring.features import EXTRACTOR_VERSION, Extractor, network_input
-from bestframe_plugin.scoring.model import DEFAULT_MODEL, HEADS_FILE, MANIFEST_FILE
+from bestframe_plugin.scoring.model import DEFAULT_MODEL, HEADS_FILE, MANIFEST_FILE, Verdict
 from bestframe_plugin.scoring.network import POOLED_SIZE
 from bestframe_plugin.scoring.signals import SIGNALS
 from bestframe_plugin.scoring.transitions import transition_chance
@@ -74,19 +74,23 @@ def _joined(examples: Sequence[Examples]) -> Examples:
 
 def _cross_validate(samples: Sequence[Sample], titles: Array, examples: list[Examples]) -> dict[str, Any]:
     """Every trained part is fitted anew for each fold, and sees nothing of the clips that it is scored on."""
-    scores: dict[str, Array] = {}
+    verdicts: dict[str, list[Verdict]] = {}
     flagged = []
     for fold in track(range(FOLDS), "Cross-validating"):
         fit = fit_ranker([sample for sample in samples if sample.clip.fold != fold], titles)
         weights = edits.fit_transitions(*_joined(examples[:fold] + examples[fold + 1 :]))
-        scores |= {s.clip.name: evaluate.model_scores(s, fit, weights) for s in samples if s.clip.fold == fold}
+        verdicts |= {s.clip.name: evaluate.model_verdicts(s, fit, weights) for s in samples if s.clip.fold == fold}
         flagged.append(transition_chance(weights, examples[fold][0]) > 0.5)
     pickers = {name: [picker(sample) for sample in samples] for name, picker in evaluate.BASELINES.items()}
-    pickers["Model"] = [scores[sample.clip.name] for sample in samples]
+    pickers["Model"] = [np.array([verdict.score for verdict in verdicts[sample.clip.name]]) for sample in samples]
+    unedited = np.array([v.flaw for s in samples if s.clip.kind != "edited" for v in verdicts[s.clip.name]])
     said, truth = np.concatenate(flagged), _joined(examples)[1]
     return {
         "ranking": {name: evaluate.measure(samples, picked) for name, picked in pickers.items()},
-        "transitions": {"caught": round(said[truth].mean(), 3), "false alarms": round(said[~truth].mean(), 3)},
+        "unedited frames flagged": {
+            f.name.lower(): round((unedited == f).mean(), 3) for f in (Flaw.TITLE, Flaw.TRANSITION)
+        },
+        "made transitions": {"caught": round(said[truth].mean(), 3), "false alarms": round(said[~truth].mean(), 3)},
     }
 
 

@@ -27,7 +27,8 @@ def make_examples(reels: Sequence[Array], count: int, random: Generator) -> tupl
     for _ in range(count):
         pictures, spoiled_share, scorable = _edit(reels, titles, random)
         traces = np.array([trace(picture) for picture in pictures])
-        seconds = np.arange(len(pictures)) * REEL_STEP_SECONDS
+        # Real frames fall anywhere between their neighbours, and the network is told how far away those are.
+        seconds = (np.arange(len(pictures)) + random.uniform(-0.45, 0.45, len(pictures))) * REEL_STEP_SECONDS
         lattice = np.arange(random.integers(2), len(pictures), 2)
         survey_step = random.choice([1, 1, 2, 6, 18])  # long videos have few neighbours beyond the margin
         clear = scorable & ((spoiled_share <= _CLEAN_SHARE) | (spoiled_share >= _SPOILED_SHARE))
@@ -66,16 +67,16 @@ def fit_transitions(rows: Array, labels: Array) -> dict[str, Array]:
 
 
 def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) -> tuple[list[Array], Array, Array]:
-    """Two or three shots, joined. Returns the frames, each one's spoiled share, and which are mostly footage."""
-    shots = int(random.integers(2, 4))
-    holds = random.choice([0, 2, 5, 9, 18, 30], shots)
+    """One long shot, or two or three joined. Returns the frames, each one's spoiled share, and which are mostly footage."""
+    shots = int(random.choice([1, 2, 3], p=(0.3, 0.4, 0.3)))
+    holds = random.choice([0, 2, 5, 9, 18, 30, 60] if shots > 1 else [12, 24, 48, 72, 120], shots)
     holds[random.integers(shots)] += 2
     joins = np.where(random.random(shots - 1) < 0.3, 0, np.exp(random.uniform(np.log(2), np.log(60), shots - 1)))
     joins = np.append(joins.astype(int), 0)
     length = int(holds.sum() + joins.sum())
     is_card = random.random(shots) < 0.45
     is_card[random.integers(shots)] = False
-    eased, held = random.random(2) < (0.25, 0.15)
+    eased, held = random.random(2) < (0.25, 0.08)
 
     mix, start = np.zeros((length, shots)), 0
     for shot, (hold, join) in enumerate(zip(holds, joins, strict=True)):
@@ -89,8 +90,8 @@ def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) ->
     sources = [[_card(titles, random)] * length if card else _footage(reels, length, random) for card in is_card]
     pictures: list[Array] = []
     for frame, shares in enumerate(mix):
-        a, b = np.argsort(shares)[-2:]
-        pictures.append(cv2.addWeighted(sources[a][frame], shares[a], sources[b][frame], shares[b], 0))
+        a, b = np.flatnonzero(shares)[[0, -1]]
+        pictures.append(cv2.addWeighted(sources[a][frame], shares[a], sources[b][frame], 1 - shares[a], 0))
     footage_share = mix[:, ~is_card].max(1)
     return pictures, 1 - footage_share, footage_share > 0.05
 

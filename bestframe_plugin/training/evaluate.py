@@ -7,7 +7,7 @@ import numpy as np
 from bestframe_plugin.results import Array
 from bestframe_plugin.scoring import transitions
 from bestframe_plugin.scoring.glance import MEASURES
-from bestframe_plugin.scoring.model import Scorer
+from bestframe_plugin.scoring.model import Scorer, Verdict
 from bestframe_plugin.selection import grid
 from bestframe_plugin.training.fit import Fit
 from bestframe_plugin.training.footage import Sample
@@ -15,18 +15,18 @@ from bestframe_plugin.training.footage import Sample
 _POOR_RATING = 1.5
 
 
-def model_scores(sample: Sample, fit: Fit, transition_weights: Mapping[str, Array]) -> Array:
-    """The score of each rated frame, as `bestframe score` would give it with this model."""
+def model_verdicts(sample: Sample, fit: Fit, transition_weights: Mapping[str, Array]) -> list[Verdict]:
+    """The verdict on each rated frame, as `bestframe score` would give it with this model."""
     seconds, features = sample.seconds, sample.features
     scorer = Scorer(fit.curves, [(seconds[number], fit.embed(features[number])) for number in sample.survey])
-    lattice, scores = grid.lattice(seconds), []
+    lattice, verdicts = grid.lattice(seconds), []
     for number in sample.clip.ratings:
         near = np.union1d(sample.survey, grid.within(lattice, seconds, np.array([number]), transitions.MARGIN_SECONDS))
         traces = np.array([features[neighbour].glance["trace"] for neighbour in near])
         described = transitions.describe(seconds[number], features[number].glance["trace"], seconds[near], traces)
         chance = float(transitions.transition_chance(transition_weights, described))
-        scores.append(scorer.judge(seconds[number], fit.embed(features[number]), chance).score)
-    return np.array(scores)
+        verdicts.append(scorer.judge(seconds[number], fit.embed(features[number]), chance))
+    return verdicts
 
 
 def _column(sample: Sample, name: str) -> Array:

@@ -11,7 +11,7 @@ from bestframe_plugin.results import Array
 from bestframe_plugin.scoring import ranker
 from bestframe_plugin.scoring.context import Context, embedding_of
 from bestframe_plugin.scoring.features import APPEAL, CONTENT, TITLE_LOGIT, Features
-from bestframe_plugin.scoring.signals import SIGNALS, signals_of
+from bestframe_plugin.scoring.signals import SIGNALS, Signals, signals_of
 from bestframe_plugin.training.footage import Sample
 
 EMBEDDING_SIZE = 64
@@ -21,8 +21,9 @@ _APPEAL_PENALTY = 15.0
 _CURVE_PENALTY = 30.0
 _BEND_PENALTY = 100.0
 _SPOILED_MARGIN = 0.6  # rating steps by which a spoiled frame should fall below its original
-_SPOILED_WEIGHT = 1.0
-_NAMED_WEIGHT = 1.0
+_SPOILED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.5, 0.3  # of one rated frame
+_ORDINARY_GAIN = 3.0  # in sharpness; below it the ratings decide, and they care little for a busier picture
+_IS_SHARPNESS = np.isin(SIGNALS, ranker.SHARPNESS_SIGNALS)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -85,10 +86,10 @@ def _fit_titles(titles: Array, others: Array) -> tuple[Array, float]:
 
 def _fit_ratings(samples: Sequence[Sample], partial: Fit, scale: Array) -> tuple[Array, Array]:
     """Ridge regression on ratings centred within each clip, with spoiled frames pushed below their originals."""
-    rated, targets, spoiled = (
-        np.concatenate(p) for p in zip(*(_rows(s, partial, scale) for s in samples), strict=True)
+    rated_rows, ratings, spoiled_rows, curve_rows = (
+        torch.tensor(np.concatenate(part), dtype=torch.float32)
+        for part in zip(*(_rows(sample, partial, scale) for sample in samples), strict=True)
     )
-    rated_rows, ratings, spoiled_rows = (torch.tensor(rows, dtype=torch.float32) for rows in (rated, targets, spoiled))
     curves = torch.zeros(len(SIGNALS), len(ranker.KNOTS), requires_grad=True)
     appeal = torch.zeros(2, len(scale), requires_grad=True)
     knot_gaps = torch.tensor(np.diff(ranker.KNOTS), dtype=torch.float32)
@@ -99,9 +100,7 @@ def _fit_ratings(samples: Sequence[Sample], partial: Fit, scale: Array) -> tuple
         total = (
             (rated_rows @ weights - ratings).square().sum() / 2  # each frame is there twice, once mirrored
             + _SPOILED_WEIGHT * (spoiled_rows @ weights + _SPOILED_MARGIN).relu().square().sum()
-            # The curves must account for some of that by themselves, or a pick could never say that it is sharp.
-            + _NAMED_WEIGHT
-            * (spoiled_rows[:, : curves.numel()] @ curves.flatten() + _SPOILED_MARGIN).relu().square().sum()
+            + _CURVES_ALONE_WEIGHT * (curve_rows @ curves.flatten() + _SPOILED_MARGIN).relu().square().sum()
             + _APPEAL_PENALTY * appeal.square().sum()
             + _CURVE_PENALTY * slopes.square().sum()
             + _BEND_PENALTY * slopes.diff().square().sum()
@@ -113,12 +112,19 @@ def _fit_ratings(samples: Sequence[Sample], partial: Fit, scale: Array) -> tuple
     return curves.detach().numpy(), appeal.detach().numpy()
 
 
-def _rows(sample: Sample, partial: Fit, scale: Array) -> tuple[Array, Array, Array]:
-    """One clip's centred inputs and ratings, and each spoiled frame's inputs less its original's."""
+def _rows(sample: Sample, partial: Fit, scale: Array) -> tuple[Array, Array, Array, Array]:
+    """One clip's centred inputs and ratings, then each spoiled frame's inputs less its original's, twice.
+
+    The second time they hold the curves' inputs alone. The curves must see a fault without the network's help,
+    or a pick could never say that it is sharp.
+    """
     context = Context([(sample.seconds[number], partial.embed(sample.features[number])) for number in sample.survey])
 
+    def signals(number: int, features: Features) -> Signals:
+        return signals_of(sample.seconds[number], partial.embed(features), context)
+
     def row(number: int, features: Features, embedding: Array) -> Array:
-        basis = ranker.curve_basis(signals_of(sample.seconds[number], partial.embed(features), context))
+        basis = ranker.curve_basis(signals(number, features))
         return np.append(basis, np.outer(ranker.appeal_weights(context), embedding[1:] / scale))
 
     numbers = [number for number in sample.clip.ratings if number in sample.mirrored]
@@ -126,8 +132,16 @@ def _rows(sample: Sample, partial: Fit, scale: Array) -> tuple[Array, Array, Arr
     mirrored = [row(number, sample.features[number], sample.mirrored[number]) for number in numbers]
     rated = np.concatenate([rows - rows.mean(0) for rows in (np.array(list(plain.values())), np.array(mirrored))])
     ratings = np.array([sample.clip.ratings[number] for number in numbers])
-    spoiled = [row(n, worse, worse.embedding) - plain[n] for n, worse in sample.spoiled if worse.embedding is not None]
-    return rated, np.tile(ratings - ratings.mean(), 2), np.reshape(spoiled, (-1, rated.shape[1]))
+    spoiled, by_curves = [], []
+    for number, worse in sample.spoiled:
+        if worse.embedding is not None:
+            spoiled.append(row(number, worse, worse.embedding) - plain[number])
+            # Also as in a clip where the spoiled look is the usual one, and the original stands out above it.
+            gain = signals(number, sample.features[number]).values - signals(number, worse).values
+            ordinary = np.minimum(gain, _ORDINARY_GAIN)
+            below, above = (ranker.curve_basis(Signals(values, _IS_SHARPNESS, 0)) for values in (ordinary, gain))
+            by_curves += [spoiled[-1][: below.size], (below - above).ravel()]
+    return rated, np.tile(ratings - ratings.mean(), 2), np.array(spoiled), np.array(by_curves)
 
 
 def _minimise(loss: Callable[[], Tensor], parameters: list[Tensor]) -> None:

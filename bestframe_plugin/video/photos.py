@@ -1,5 +1,6 @@
 """Still photos, read so that they can be scored like frames."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +35,8 @@ class Photo:
 def read_photo(path: Path) -> Photo:
     regular_file(path)
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        # Pillow warns about sizes that check_size allows, and about odd metadata.
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             check_size(*image.size)
             image.draft(None, fit(image.size, _KEPT_SIDE))
             upright = ImageOps.exif_transpose(image)
