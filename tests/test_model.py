@@ -28,7 +28,7 @@ def test_the_manifest_matches_the_files_and_the_code():
 def test_scores_are_pinned(samples, face_models):
     """A change here means that features or weights changed: raise EXTRACTOR_VERSION, or name a new model."""
     scores = score_video(samples / "carphone_pristine.mp4", frames=[0, 30, 60, 90], device="cpu")
-    assert scores.frames.score == pytest.approx([0.813, 0.832, 0.339, 0.676], abs=0.03)
+    assert scores.frames.score == pytest.approx([0.824, 0.831, 0.334, 0.694], abs=0.03)
 
 
 @pytest.mark.parametrize("device", ["torch-cpu", "gpu"])

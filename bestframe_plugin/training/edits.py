@@ -67,7 +67,7 @@ def fit_transitions(rows: Array, labels: Array) -> dict[str, Array]:
 
 
 def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) -> tuple[list[Array], Array, Array]:
-    """One long shot, or two or three joined. Returns the frames, each one's spoiled share, and which are mostly footage."""
+    """One long shot, or two or three joined. Returns the frames, their spoiled shares, and which show footage."""
     shots = int(random.choice([1, 2, 3], p=(0.3, 0.4, 0.3)))
     holds = random.choice([0, 2, 5, 9, 18, 30, 60] if shots > 1 else [12, 24, 48, 72, 120], shots)
     holds[random.integers(shots)] += 2

@@ -22,6 +22,8 @@ _CURVE_PENALTY = 30.0
 _BEND_PENALTY = 100.0
 _SPOILED_MARGIN = 0.6  # rating steps by which a spoiled frame should fall below its original
 _SPOILED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.5, 0.3  # of one rated frame
+_ACCEPTABLE_RATING = 2.0
+_DOUBTFUL_TITLE_LOGIT = 3.0
 _ORDINARY_GAIN = 3.0  # in sharpness; below it the ratings decide, and they care little for a busier picture
 _IS_SHARPNESS = np.isin(SIGNALS, ranker.SHARPNESS_SIGNALS)
 
@@ -58,17 +60,30 @@ def fit_ranker(samples: Sequence[Sample], titles: Array) -> Fit:
     projection[:, CONTENT] = components[:, : EMBEDDING_SIZE - CONTENT.start] / scale[:, None]
     offset[CONTENT] = -centre @ projection[:, CONTENT]
 
-    # Edited clips hold real titles, so they cannot stand for what is not one.
-    footage = [clip[::3] for clip, sample in zip(clips, samples, strict=True) if sample.clip.kind != "edited"]
-    lookalikes = [sample.not_titles[:, 1:] for sample in samples if sample.clip.kind != "edited"]
-    projection[:, TITLE_LOGIT], offset[TITLE_LOGIT] = _fit_titles(titles[:, 1:], np.concatenate(footage + lookalikes))
+    projection[:, TITLE_LOGIT], offset[TITLE_LOGIT] = _fit_titles(titles[:, 1:], samples)
 
     curves, appeal = _fit_ratings(samples, Fit(projection, offset, np.empty(0)), scale)
     projection[:, APPEAL] = appeal.T / scale[:, None]
     return Fit(projection, offset, curves)
 
 
-def _fit_titles(titles: Array, others: Array) -> tuple[Array, float]:
+def _fit_titles(titles: Array, samples: Sequence[Sample]) -> tuple[Array, float]:
+    """Drawn titles against footage. Edited clips hold real titles, so only some of their frames can serve."""
+    plain, edited = [], [np.empty((0, titles.shape[1]), np.float32)]
+    for sample in samples:
+        rows = {number: f.embedding[np.newaxis, 1:] for number, f in sample.features.items() if f.embedding is not None}
+        if sample.clip.kind == "edited":
+            edited += [row for number, row in rows.items() if sample.clip.ratings.get(number, 0) >= _ACCEPTABLE_RATING]
+        else:
+            plain += [*list(rows.values())[::3], sample.not_titles[:, 1:]]
+    direction, bias = _tell_apart(titles, np.concatenate(plain))
+    # Titles were rated poor, so an acceptable frame that is merely like one is a screen, a drawing or an empty sky.
+    acceptable = np.concatenate(edited)
+    doubtful = acceptable[acceptable @ direction + bias < _DOUBTFUL_TITLE_LOGIT]
+    return _tell_apart(titles, np.concatenate([*plain, doubtful]))
+
+
+def _tell_apart(titles: Array, others: Array) -> tuple[Array, float]:
     """Logistic regression."""
     rows = np.concatenate([titles, others])
     centre, scale = rows.mean(0), rows.std(0) + 1e-3
