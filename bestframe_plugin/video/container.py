@@ -3,6 +3,7 @@
 import inspect
 import os
 import stat
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, cast
 
@@ -39,6 +40,20 @@ _LENIENT_TAGS: dict[str, Any] = (
 
 def library_versions() -> str:
     return f"PyAV {av.__version__}, FFmpeg {av.ffmpeg_version_info}"
+
+
+def exact(ratio: Any) -> Fraction | None:
+    """One of PyAV's ratios, or None where it is unset. They are Fractions in PyAV 18, and a type of its own in 19."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio and ratio.denominator else None
+
+
+def time_base_of(stream: VideoStream) -> Fraction:
+    return exact(stream.time_base) or Fraction(1, 90000)
+
+
+def claimed_rates(stream: VideoStream) -> list[Fraction]:
+    """The frame rates that the header suggests, likeliest first. They are only hints."""
+    return [rate for ratio in (stream.guessed_rate, stream.average_rate) if (rate := exact(ratio))]
 
 
 def usable_cores() -> int:

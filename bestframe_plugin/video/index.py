@@ -3,7 +3,6 @@
 import io
 from contextlib import closing
 from dataclasses import dataclass, fields
-from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -12,7 +11,7 @@ import numpy as np
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array, Progress
-from bestframe_plugin.video.container import open_stream
+from bestframe_plugin.video.container import claimed_rates, open_stream, time_base_of
 from bestframe_plugin.video.packets import Packets, scan_packets
 from bestframe_plugin.video.reader import Reader
 from bestframe_plugin.video.timing import NO_TIME, fill_gaps, stitch_clock_jumps
@@ -53,8 +52,8 @@ def build_index(path: Path, on_progress: Progress) -> FrameIndex:
     with container:
         packets, cut_short = scan_packets(container, stream, on_progress)
         codec, format_name = stream.codec_context.codec, container.format.name
-        time_base = stream.time_base or Fraction(1, 90000)
-        frame_ticks = float(1 / ((stream.guessed_rate or stream.average_rate or 25) * time_base))
+        time_base = time_base_of(stream)
+        frame_ticks = float(1 / (next(iter(claimed_rates(stream)), 25) * time_base))
         clock_may_jump = format_name in _CLOCK_MAY_JUMP
         reorders = stream.codec_context.has_b_frames
     if not len(packets):

@@ -12,6 +12,7 @@ from av.packet import Packet
 from av.video.stream import VideoStream
 
 from bestframe_plugin.results import Array, Progress
+from bestframe_plugin.video.container import claimed_rates, time_base_of
 from bestframe_plugin.video.timing import NO_TIME
 
 VideoPacket: TypeAlias = "Packet[VideoStream]"  # generic only to the type checker
@@ -82,11 +83,11 @@ def _promises_more(container: InputContainer, stream: VideoStream, packets: Pack
     if name == "avi":
         return bool(len(packets) and packets.dts[-1] + 1 + _slack_ticks(stream) < stream.frames)
     if name in _STATES_DURATION:
-        slack = max(_DURATION_SLACK_SECONDS, 2 / float(stream.guessed_rate or 1))
+        slack = max(_DURATION_SLACK_SECONDS, 2 / float(next(iter(claimed_rates(stream)), 1)))
         return end_seconds + slack < (container.duration or 0) / av.time_base
     entries = stream.index_entries
     return name.startswith("mov") and len(entries) > 0 and entries[-1].pos + entries[-1].size > file_size
 
 
 def _slack_ticks(stream: VideoStream) -> float:
-    return _DURATION_SLACK_SECONDS / float(stream.time_base or 1)
+    return _DURATION_SLACK_SECONDS / float(time_base_of(stream))

@@ -16,7 +16,7 @@ from av.video.frame import PictureType, VideoFrame
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array
-from bestframe_plugin.video.container import SKIPS_UNREFERENCED, make_decoder, open_stream
+from bestframe_plugin.video.container import SKIPS_UNREFERENCED, exact, make_decoder, open_stream, time_base_of
 from bestframe_plugin.video.packets import Packets, VideoPacket, video_packets
 from bestframe_plugin.video.timing import NO_TIME
 
@@ -131,7 +131,7 @@ class Reader:
     @property
     def pixel_shape(self) -> float:
         """The width of a pixel over its height, as the bitstream gave it most lately."""
-        return float(self._decoder.sample_aspect_ratio or 1)
+        return float(exact(self._decoder.sample_aspect_ratio) or 1)
 
     def _next_packet(self) -> VideoPacket:
         packet = next(self._source, None)
@@ -166,7 +166,7 @@ class Reader:
         pts, dts, size = (int(column[ordinal]) for column in (self._packets.pts, self._packets.dts, self._packets.size))
         by_pts = dts == NO_TIME or self.container.format.name.startswith(("mov", "matroska"))
         try:
-            target = (pts if by_pts else dts) - int(back_seconds / (self.stream.time_base or 1))
+            target = (pts if by_pts else dts) - int(back_seconds / time_base_of(self.stream))
             self.container.seek(target, stream=self.stream)
         except av.FFmpegError:
             return False

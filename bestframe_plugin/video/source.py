@@ -13,7 +13,7 @@ from av.video.stream import VideoStream
 from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.results import Array, Progress, VideoInfo, no_progress
 from bestframe_plugin.timecode import Timecode
-from bestframe_plugin.video.container import check_size
+from bestframe_plugin.video.container import check_size, claimed_rates, exact, time_base_of
 from bestframe_plugin.video.index import NO_FRAME, FrameIndex, build_index
 from bestframe_plugin.video.picture import Orientation, Picture
 from bestframe_plugin.video.reader import Decoded, Reader
@@ -92,10 +92,10 @@ class Video:
         self._starts[0] = 0  # the first frame may build on packets that an edit list hides
 
     def _probe(self, path: Path, container: InputContainer, stream: VideoStream) -> VideoInfo:
-        time_base = stream.time_base or Fraction(1, 90000)
-        rate, variable = find_rate(self.index.ticks, time_base, (stream.guessed_rate, stream.average_rate))
+        time_base = time_base_of(stream)
+        rate, variable = find_rate(self.index.ticks, time_base, claimed_rates(stream))
         timecode = _source_timecode(container, stream, rate)
-        stated, coded = stream.sample_aspect_ratio, stream.codec_context.sample_aspect_ratio
+        stated, coded = exact(stream.sample_aspect_ratio), exact(stream.codec_context.sample_aspect_ratio)
         # The container's word overrides the bitstream's, which is otherwise free to change along the way.
         self._container_pixel_shape = float(stated) if stated and stated != coded else None
         codec_tag = stream.codec_context.codec_tag

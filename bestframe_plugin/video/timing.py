@@ -37,9 +37,9 @@ def fill_gaps(ticks: Array, frame_ticks: float) -> Array:
     return np.asarray(np.rint(steady + drift), np.int64)
 
 
-def find_rate(ticks: Array, time_base: Fraction, claimed: Iterable[Fraction | None]) -> tuple[Fraction, bool]:
+def find_rate(ticks: Array, time_base: Fraction, claimed: Iterable[Fraction]) -> tuple[Fraction, bool]:
     """The frame rate, and whether it varies. The header's claims count only where the timestamps bear them out."""
-    claims = [rate for rate in claimed if rate and rate <= 1000]
+    claims = [rate for rate in claimed if rate <= 1000]
     steps = np.diff(ticks)
     if not (steps > 0).any():
         return next(iter(claims), Fraction(25)), False
