@@ -58,7 +58,7 @@ def rgb_frames(path, **options):
 def write_video(path, frames, rate=25, **options):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate, {"crf": "17", "preset": "veryfast"} | options)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for pixels in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")))
         container.mux(stream.encode())

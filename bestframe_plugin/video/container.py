@@ -104,7 +104,8 @@ def make_decoder(stream: VideoStream) -> VideoCodecContext:
     decoder.thread_type = "AUTO"
     # A skipped packet still takes a thread's turn, so skipping needs more threads than cores to keep them busy.
     wanted = _MOST_THREADS if decoder.name in SKIPS_UNREFERENCED else min(usable_cores() + 1, _MOST_THREADS)
-    frame_bits = stream.width * stream.height * (stream.format.padded_bits_per_pixel if stream.format else 12)
+    layout = stream.codec_context.format
+    frame_bits = _pixels(stream) * (layout.padded_bits_per_pixel if layout else 12)
     decoder.thread_count = max(2, min(wanted, 8 * _THREAD_FRAME_BYTES // max(frame_bits, 1)))
     return decoder
 
@@ -124,9 +125,13 @@ def _main_stream(container: InputContainer) -> VideoStream:
     decodable = [stream for stream in streams if stream.codec_context is not None]
     if not decodable:
         raise DecodeError("FFmpeg has no decoder for this video's codec. Export it as H.264 or ProRes.")
-    main = max(decodable, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
-    check_size(main.width, main.height)
+    main = max(decodable, key=lambda s: (bool(s.disposition & Disposition.default), _pixels(s)))
+    check_size(main.codec_context.width, main.codec_context.height)
     return main
+
+
+def _pixels(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def _why_unopenable(path: Path) -> str:
