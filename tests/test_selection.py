@@ -69,6 +69,11 @@ def test_a_long_videos_survey_is_bounded_and_lands_on_keyframes(minutes):
     assert 40 <= len(grid.survey_grid(seconds, keyframes[:1])) <= 240
 
 
+def test_frames_on_the_way_to_a_planned_one_cost_nothing_to_reach():
+    cost = grid.frames_to_reach(np.array([10, 130, 160, 205]), np.array([150]), np.array([0, 100, 200]))
+    assert cost.tolist() == [10, 0, 10, 5]
+
+
 def test_columns_must_line_up():
     with pytest.raises(ValueError, match="differ in length"):
         table([0.5, 0.6], blink=[False])

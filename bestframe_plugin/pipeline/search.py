@@ -10,6 +10,7 @@ from bestframe_plugin.selection.peaks import choose
 
 _REACH_SECONDS = 0.18  # to each side of a promising frame: halfway to the survey's next in a short clip
 _SPARE_NEIGHBOURHOODS = 2
+_SPARE_DETOUR_PIXELS = 45 * 1920 * 1080  # the most that a spare is worth decoding for
 _GROUP_FACES = 3  # from here a frame costs twice as much to measure, so one spare must do
 _FEWEST_SCOUTS = 24  # in a range, where the survey's own frames may be few
 _SCOUTS_PER_PICK = 4
@@ -44,7 +45,7 @@ def _refine_best(analysis: Analysis, request: Request) -> FrameScores:
         untried = rough.take(~np.isin(rough.frame_index, final.frame_index))
         if not len(untried):
             break
-        around = grid.within(frames, seconds, _centres(untried, seconds, request), _REACH_SECONDS)
+        around = grid.within(frames, seconds, _centres(untried, analysis, request), _REACH_SECONDS)
         final = FrameScores.join(
             [final, analysis.score(np.setdiff1d(around, final.frame_index), "Refining", hold=True)]
         )
@@ -69,15 +70,18 @@ def _extra_scouts(analysis: Analysis, request: Request) -> Array:
     return extra
 
 
-def _centres(rough: FrameScores, seconds: Array, request: Request) -> Array:
+def _centres(rough: FrameScores, analysis: Analysis, request: Request) -> Array:
     """The frames that would be picked from the rough scores, and the next best elsewhere in case they improve more."""
-    times = seconds[rough.frame_index]
+    numbers, video = rough.frame_index, analysis.video
+    times = analysis.seconds[numbers]
     rows = choose(rough, times, request.count, request.min_gap_seconds)
     for _ in range(_SPARE_NEIGHBOURHOODS - int(rough.faces[rows[0]] >= _GROUP_FACES)):
         free = np.abs(times[:, None] - times[rows]).min(1) > _REACH_SECONDS
+        detour = grid.frames_to_reach(numbers, numbers[rows], video.keyframes) * video.info.width * video.info.height
+        free &= (detour <= _SPARE_DETOUR_PIXELS) | rough.blink[rows[0]]
         if free.any():
             rows.append(int(np.where(free, rough.score, -1).argmax()))
-    return np.sort(rough.frame_index[rows])
+    return np.sort(numbers[rows])
 
 
 def _found(frames: FrameScores, seconds: Array, request: Request) -> int:

@@ -69,3 +69,11 @@ def within(frames: Array, seconds: Array, centres: Array, reach_seconds: float) 
     times, centre_times = seconds[frames], seconds[centres]
     first = np.searchsorted(centre_times, times - reach_seconds)
     return np.asarray(frames[first < np.searchsorted(centre_times, times + reach_seconds, "right")])
+
+
+def frames_to_reach(frames: Array, planned: Array, keyframes: Array) -> Array:
+    """How many more frames must be decoded to reach each of `frames`, when `planned` will be decoded anyway."""
+    starts = np.union1d(keyframes, [0])
+    own, theirs = (starts[np.searchsorted(starts, some, "right") - 1] for some in (frames, planned))
+    reached = np.where(own[:, None] == theirs, planned, own[:, None]).max(1)
+    return np.asarray(np.maximum(frames - reached, 0))
