@@ -11,7 +11,7 @@ from hypothesis import settings
 
 from bestframe_plugin import SetupError, assets
 from bestframe_plugin.scoring.siglip import load_siglip
-from tests.media import make_awkward
+from tests.media import make_awkward, make_reported
 from tests.support import FOOTAGE, ffmpeg, require, rgb_frames, write_video
 
 # Tests run side by side, which these libraries' own pools would only fight with.
@@ -70,6 +70,17 @@ def awkward(has_ffmpeg, tmp_path_factory):
         if not (folder / "expected.json").exists():
             make_awkward.generate(folder)
     return folder
+
+
+@pytest.fixture
+def reported(footage, has_ffmpeg, face_models, tmp_path):
+    """Makes the input of `make_reported` that has this name, alone in a folder."""
+
+    def make(name):
+        make_reported.MAKERS[name](footage, tmp_path / name)
+        return tmp_path / name
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -10,12 +10,13 @@ from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from bestframe_plugin.errors import DecodeError, OptionError
+from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array, Progress, VideoInfo, no_progress
 from bestframe_plugin.timecode import Timecode
 from bestframe_plugin.video import frozen, hardware
 from bestframe_plugin.video.container import check_size, claimed_rates, exact, time_base_of
 from bestframe_plugin.video.index import NO_FRAME, FrameIndex, build_index
+from bestframe_plugin.video.metadata import source_timecode
 from bestframe_plugin.video.origin import Origin
 from bestframe_plugin.video.picture import Orientation, Picture
 from bestframe_plugin.video.reader import Decoded, Reader
@@ -111,7 +112,7 @@ class Video:
     def _probe(self, path: Path, container: InputContainer, stream: VideoStream) -> VideoInfo:
         time_base = time_base_of(stream)
         rate, variable = find_rate(self.index.ticks, time_base, claimed_rates(stream))
-        timecode = _source_timecode(container, stream, rate)
+        timecode = source_timecode(container, stream, rate)
         stated, coded = exact(stream.sample_aspect_ratio), exact(stream.codec_context.sample_aspect_ratio)
         # The container's word overrides the bitstream's, which is otherwise free to change along the way.
         self._container_pixel_shape = float(stated) if stated and stated != coded else None
@@ -130,17 +131,6 @@ class Video:
         check_size(*size)
         labels, ticks = timecode or Timecode(rate), self.index.ticks
         return VideoInfo(path, *size, ticks, time_base, variable, labels, timecode is not None, channels, stream_index)
-
-
-def _source_timecode(container: InputContainer, stream: VideoStream, rate: Fraction) -> Timecode | None:
-    for tags in (stream.metadata, container.metadata, *(data.metadata for data in container.streams.data)):
-        for key, label in tags.items():
-            if key.lower() == "timecode":
-                try:
-                    return Timecode.starting_at(label.strip(), rate)
-                except OptionError:
-                    continue
-    return None
 
 
 def _refuse_dolby_vision_5(frame: VideoFrame, codec_tag: str) -> None:
