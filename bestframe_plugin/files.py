@@ -4,18 +4,13 @@ import hashlib
 import os
 import secrets
 import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import IO
-
-from bestframe_plugin.errors import DecodeError
 
 MAX_NAME_BYTES = 255
 CHUNK_BYTES = 1 << 20
-_KEPT_FREE_BYTES = 200 * 10**6  # so that an endless input is stopped before it stops the machine
 
 Content = bytes | Callable[[Path], None]
 """A file's bytes, or what writes them to a path."""
@@ -87,18 +82,6 @@ def file_version(path: Path | str) -> str | None:
     except OSError:
         return None
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-
-
-def append_chunks(file: IO[bytes], chunks: Iterable[bytes]) -> int:
-    """Write to a file in the temporary folder, and return how much. Raises DecodeError before that folder is full."""
-    folder, written = tempfile.gettempdir(), 0
-    for chunk in chunks:
-        space = shutil.disk_usage(folder)
-        if space.free < min(_KEPT_FREE_BYTES, space.total // 10) + len(chunk):
-            raise DecodeError(f"The video does not fit in {folder}. Set TMPDIR to a larger disk.")
-        written += file.write(chunk)
-    file.flush()
-    return written
 
 
 def text_of(content: bytes) -> str | None:

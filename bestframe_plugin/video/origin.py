@@ -11,9 +11,10 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.files import CHUNK_BYTES, append_chunks
+from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.video.remote import Remote
+from bestframe_plugin.video.spool import append_chunks
 
 Location = Path | Remote
 

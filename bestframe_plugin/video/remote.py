@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.files import CHUNK_BYTES, append_chunks
+from bestframe_plugin.files import CHUNK_BYTES
+from bestframe_plugin.video.spool import append_chunks
 
 if TYPE_CHECKING:
     from requests import Response
