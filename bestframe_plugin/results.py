@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from datetime import datetime
 from enum import IntEnum
 from fractions import Fraction
 from pathlib import Path
@@ -62,6 +63,7 @@ class VideoInfo:
     has_timecode: bool
     audio_channels: int = 0  # of its first sound track
     stream_index: int = 0
+    recorded_at: datetime | None = None  # the moment of frame 0, in the camera's time zone if known, or else in UTC
 
     @property
     def rate(self) -> Fraction:

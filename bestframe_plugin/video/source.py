@@ -1,7 +1,6 @@
 """An open video: its facts, and any of its frames by number."""
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +15,7 @@ from bestframe_plugin.timecode import Timecode
 from bestframe_plugin.video import frozen, hardware
 from bestframe_plugin.video.container import check_size, claimed_rates, exact, time_base_of
 from bestframe_plugin.video.index import NO_FRAME, FrameIndex, build_index
-from bestframe_plugin.video.metadata import source_timecode
+from bestframe_plugin.video.metadata import recorded_at, source_timecode
 from bestframe_plugin.video.origin import Origin
 from bestframe_plugin.video.picture import Orientation, Picture
 from bestframe_plugin.video.reader import Decoded, Reader
@@ -112,7 +111,7 @@ class Video:
     def _probe(self, path: Path, container: InputContainer, stream: VideoStream) -> VideoInfo:
         time_base = time_base_of(stream)
         rate, variable = find_rate(self.index.ticks, time_base, claimed_rates(stream))
-        timecode = source_timecode(container, stream, rate)
+        timecode, recorded = source_timecode(container, stream, rate), recorded_at(container, stream)
         stated, coded = exact(stream.sample_aspect_ratio), exact(stream.codec_context.sample_aspect_ratio)
         # The container's word overrides the bitstream's, which is otherwise free to change along the way.
         self._container_pixel_shape = float(stated) if stated and stated != coded else None
@@ -130,7 +129,8 @@ class Video:
         size = Picture(0, first.frame, self._orientation, float(stated or 1), first.damaged).size
         check_size(*size)
         labels, ticks = timecode or Timecode(rate), self.index.ticks
-        return VideoInfo(path, *size, ticks, time_base, variable, labels, timecode is not None, channels, stream_index)
+        extras = channels, stream_index, recorded
+        return VideoInfo(path, *size, ticks, time_base, variable, labels, timecode is not None, *extras)
 
 
 def _refuse_dolby_vision_5(frame: VideoFrame, codec_tag: str) -> None:
