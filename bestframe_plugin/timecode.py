@@ -34,9 +34,14 @@ class Timecode:
     start: int = 0
 
     @classmethod
-    def starting_at(cls, label: str, rate: Fraction) -> Self:
-        """The timecode whose first frame has this label. Drop frame exists only at multiples of 30."""
+    def starting_at(cls, label: str, rate: Fraction, label_base: int | None = None) -> Self:
+        """The timecode whose first frame has this label. Drop frame exists only at multiples of 30.
+
+        `label_base` is the label's own frames a second: cameras often count pairs of frames at 50 and 60.
+        """
         marked = (match := LABEL.fullmatch(label)) is not None and match[4] != ":"
+        if match and label_base:
+            label = f"{label[: match.start(5)]}{int(match[5]) * cls(rate).base // label_base:02}"
         drop_frame = marked and cls(rate).base % 30 == 0
         return cls(rate, drop_frame, cls(rate, drop_frame).count(label))
 

@@ -1,7 +1,10 @@
 """Opening a file safely, choosing its video stream, and naming the cause when that fails."""
 
 import inspect
+import io
+import math
 import os
+import re
 import stat
 from contextlib import suppress
 from fractions import Fraction
@@ -17,6 +20,11 @@ from av.video.stream import VideoStream
 
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.video.boxes import read_from
+from bestframe_plugin.video.claims import checked_tracks
+from bestframe_plugin.video.contents import Contents, contents_of
+from bestframe_plugin.video.edits import changes_speed
+from bestframe_plugin.video.moving_photos import A_PHOTO, clip_in_photo, is_photo_format, webp_as_video
 from bestframe_plugin.video.origin import Location
 
 Opened = tuple[InputContainer, VideoStream]
@@ -38,6 +46,7 @@ SKIPS_UNREFERENCED = ("h264", "hevc", "mpeg1video", "mpeg2video")
 _MOST_THREADS = 6
 _THREAD_FRAME_BYTES = 100 << 20  # each decoding thread holds a frame of its own
 _NOT_MOVING = Disposition.attached_pic | Disposition.timed_thumbnails
+_MOST_STILLS = 10  # a track of so few frames holds photos, if another has at least twice as many
 # PyAV 18 raises on tags that are not UTF-8 unless told otherwise; upstream is removing the option.
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if "metadata_errors" in (inspect.getdoc(av.open) or "") else {}
@@ -82,17 +91,29 @@ def open_stream(location: Location, *, unparsed: bool = False) -> Opened:
     """The open file and the video stream that a player would show. The caller closes the file.
 
     With `unparsed`, all that is known of a packet comes from the container, and none of it from the packet's bytes.
+    An edit list that changes speed is left for the index to apply.
     """
     if isinstance(location, Path):
         regular_file(location)
+    options = {"fflags": "+noparse+nofillin"} if unparsed else {}
     try:
-        # An absolute path, or FFmpeg would read `take:1.mp4` as a protocol.
-        source = str(location.absolute()) if isinstance(location, Path) else location.open()
-        return _open(source, {"fflags": "+noparse+nofillin"} if unparsed else {})
+        with contents_of(location) as contents:
+            source: Any
+            if clip := clip_in_photo(contents):
+                checked_tracks(Contents(read_from(clip), len(clip)))
+                source = io.BytesIO(clip)
+            elif not (source := webp_as_video(contents)):
+                if changes_speed(checked_tracks(contents)):
+                    options["ignore_editlist"] = "1"
+                # An absolute path, or FFmpeg would read `take:1.mp4` as a protocol.
+                source = str(location.absolute()) if isinstance(location, Path) else location.open()
+        return _open(source, options)
     except PermissionError as error:
         raise DecodeError("The file cannot be read: permission denied.") from error
     except av.FFmpegError as error:
         raise DecodeError(_why_unopenable(location)) from error
+    except OSError as error:
+        raise DecodeError(f"The file cannot be read: {error.strerror}.") from error
 
 
 def open_pipe(file: BinaryIO) -> Opened:
@@ -158,9 +179,23 @@ def _main_stream(container: InputContainer) -> VideoStream:
     decodable = [stream for stream in streams if stream.codec_context is not None]
     if not decodable:
         raise DecodeError("FFmpeg has no decoder for this video's codec. Export it as H.264 or ProRes.")
-    main = max(decodable, key=lambda s: (bool(s.disposition & Disposition.default), _pixels(s)))
+    few = min(_MOST_STILLS, max(map(_stated_length, decodable)) / 2)
+    main = max(
+        decodable, key=lambda s: (_stated_length(s) > few, bool(s.disposition & Disposition.default), _pixels(s))
+    )
     check_size(main.codec_context.width, main.codec_context.height)
     return main
+
+
+def _stated_length(stream: VideoStream) -> float:
+    """In frames. Where the header does not tell, the stream is taken to be long."""
+    if stream.frames:
+        return stream.frames
+    seconds = float((stream.duration or 0) * time_base_of(stream))
+    for key, text in stream.metadata.items():  # Matroska has only a tag
+        if key.upper().startswith("DURATION") and (clock := re.fullmatch(r"(\d{1,9}):(\d\d):(\d\d\.?\d*)", text)):
+            seconds = 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
+    return seconds * float(next(iter(claimed_rates(stream)), 25)) or math.inf
 
 
 def _pixels(stream: VideoStream) -> int:
@@ -168,10 +203,10 @@ def _pixels(stream: VideoStream) -> int:
 
 
 def _why_unopenable(location: Location) -> str:
-    with location.open("rb") if isinstance(location, Path) else location.open() as file:
-        head = file.read(16) or b""
-    if head.startswith((b"\xff\xd8\xff", b"\x89PNG")) or head[8:12] in (b"WEBP", b"heic"):
-        return "This is a photo, not a video. To compare photos, use `bestframe score --burst`."
+    with contents_of(location) as contents:
+        if is_photo_format(contents):
+            return A_PHOTO
+        head = contents.read(0, 16)
     if head[4:8] in (b"ftyp", b"mdat", b"moov", b"wide", b"free"):
         return "The file is cut short before its index. Is it still being copied?"
     if head.startswith((b"ffconcat", b"#EXTM3U")):

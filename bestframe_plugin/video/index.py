@@ -12,11 +12,14 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array, Progress
 from bestframe_plugin.video.boxes import boxes
 from bestframe_plugin.video.container import claimed_rates, open_stream, time_base_of
+from bestframe_plugin.video.contents import contents_of
+from bestframe_plugin.video.edits import changes_speed, edited_times
 from bestframe_plugin.video.origin import Location
 from bestframe_plugin.video.packets import Packets, scan_packets
 from bestframe_plugin.video.reader import Reader
 from bestframe_plugin.video.remote import Remote
 from bestframe_plugin.video.timing import NO_TIME, fill_gaps, stitch_clock_jumps
+from bestframe_plugin.video.tracks import tables, tracks
 
 NO_FRAME = "No frame of the video can be decoded: the file is damaged, encrypted or cut short."
 # Codecs in which a packet is a frame. Others pack two into one, or send packets that show nothing.
@@ -61,12 +64,14 @@ def build_index(location: Location, on_progress: Progress) -> tuple[FrameIndex, 
             raise DecodeError(NO_FRAME)
         reader = Reader(location, packets, scanned=(container, stream))
         stack.callback(reader.close)
-        index = _order_frames(reader, packets, cut_short, on_progress)
+        index = _order_frames(location, reader, packets, cut_short, on_progress)
         stack.pop_all()
     return index, reader
 
 
-def _order_frames(reader: Reader, packets: Packets, cut_short: bool, on_progress: Progress) -> FrameIndex:
+def _order_frames(
+    location: Location, reader: Reader, packets: Packets, cut_short: bool, on_progress: Progress
+) -> FrameIndex:
     stream, format_name = reader.stream, reader.container.format.name
     codec, reorders, time_base = (
         stream.codec_context.codec,
@@ -88,17 +93,28 @@ def _order_frames(reader: Reader, packets: Packets, cut_short: bool, on_progress
     packets_are_frames = ordinals is not None
     if ordinals is None:
         ordinals = _by_decoding(reader, packets, on_progress)
+    ticks = np.sort(fill_gaps(times[ordinals], frame_ticks))
+    if format_name.startswith("mov"):
+        ticks = _at_edited_speed(location, stream.id, ticks)
+        ordinals, ticks = ordinals[ticks != NO_TIME], ticks[ticks != NO_TIME]
     if not len(ordinals):
         raise DecodeError(NO_FRAME)
-    ticks = np.sort(fill_gaps(times[ordinals], frame_ticks))
     return FrameIndex(packets, ordinals, ticks - ticks[0], packets_are_frames, cut_short)
+
+
+def _at_edited_speed(location: Location, track_id: int, ticks: Array) -> Array:
+    with contents_of(location) as contents:
+        listed = tracks(tables(contents, fragments=False))
+        own = [track for track in listed if track[b"tkhd"].after_dates == track_id]
+        return edited_times(own[0], ticks) if own and changes_speed(listed) else ticks
 
 
 def _scan_remote_index(location: Location, on_progress: Progress) -> tuple[Packets, bool] | None:
     """A plain MP4 lists its packets in its index, so they can be scanned without fetching them."""
     if not isinstance(location, Remote) or location.read(4, 4) != b"ftyp":
         return None
-    parts = {box.kind: box for box in islice(boxes(location.read, 0, location.size), _MOST_BOXES)}
+    with contents_of(location) as contents:
+        parts = {box.kind: box for box in islice(boxes(contents.read, 0, contents.size), _MOST_BOXES)}
     if b"mdat" not in parts or b"moov" not in parts or b"moof" in parts:
         return None
     container, stream = open_stream(location, unparsed=True)

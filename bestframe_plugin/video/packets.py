@@ -11,7 +11,9 @@ from av.container import InputContainer
 from av.packet import Packet
 from av.video.stream import VideoStream
 
+from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array, Progress
+from bestframe_plugin.video.claims import MAX_FRAMES, TOO_LONG
 from bestframe_plugin.video.container import claimed_rates, time_base_of
 from bestframe_plugin.video.timing import NO_TIME
 
@@ -64,6 +66,8 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
             # A packet that sets the decoder up anew may not be jumped over, so nothing after it is a starting point.
             columns.extend((pts, dts, packet.size, packet.is_keyframe and not changes_setup, shown))
             broken_end = packet.is_corrupt
+            if len(columns) > 5 * MAX_FRAMES:
+                raise DecodeError(TOO_LONG)
             if len(columns) % 1000 == 0:
                 on_progress("Indexing", max(packet.pos or 0, 0), file_size)
     except av.FFmpegError:

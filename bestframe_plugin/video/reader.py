@@ -25,7 +25,10 @@ _READ_THROUGH_BYTES = 1 << 20  # reading this far in a local file is cheaper tha
 _DECODE_THROUGH_PACKETS = 2  # decoding this many is cheaper than restarting the decoder's threads
 _MAX_REORDER = 32  # a frame that has not come this many packets after its own never will
 _SEEK_BACK_SECONDS = (0, 1, 10)
-_KEYFRAMES_BACK = (0, 1, 3)  # some keyframes only start a gradual refresh, so decoding must begin before them
+_KEYFRAMES_BACK = (0, 1, 3)  # a keyframe may be damaged, or flagged wrongly
+# With intra refresh, a keyframe only starts a sweep across the picture. x264 makes the decoder wait for as many
+# reference frames as the sweep has frames, which with 16 B-frames between them is 17 keyframes.
+_KEYFRAMES_BACK_IN_REFRESH = (*_KEYFRAMES_BACK, 7, 18)
 
 
 class Decoded(NamedTuple):
@@ -41,11 +44,12 @@ class Reader:
         self, location: Location, packets: Packets, hardware: str | None = None, scanned: Opened | None = None
     ) -> None:
         """`scanned` is the file, already open and read to its end. Opening costs as much as a keyframe or two."""
-        self._location, self._packets, self._hardware = location, packets, hardware
+        self.location, self._packets, self._hardware = location, packets, hardware
         self._offsets = np.concatenate([[0], np.cumsum(packets.size, dtype=np.int64)])
         key_times = packets.pts[packets.is_key]
         self._can_seek = bool((key_times != NO_TIME).all() and (np.diff(key_times) > 0).all())
         self._opening: list[Decoded] | None = None
+        self._intra_refresh = False  # found out when a keyframe gives no picture
         self._open(scanned)
 
     def close(self) -> None:
@@ -82,13 +86,16 @@ class Reader:
         waiting = {ordinal for ordinal, _ in run}
         stop = min(max(waiting) + 1 + (0 if may_skip else _MAX_REORDER), len(self._packets))
         first, start = run[0]
-        beginnings = sorted({int(keyframes[max(start - back, 0)]) for back in _KEYFRAMES_BACK}, reverse=True)
+        backs = _KEYFRAMES_BACK_IN_REFRESH if self._intra_refresh else _KEYFRAMES_BACK
+        beginnings = sorted({int(keyframes[max(start - back, 0)]) for back in backs}, reverse=True)
+        skips = may_skip and not self._intra_refresh  # FFmpeg 8 can miss the end of a sweep while it skips
         for beginning in beginnings:
-            last_try = beginning == beginnings[-1]
-            for decoded in self._decode(beginning, stop, frozenset(waiting) if may_skip else None):
+            last_try, started = beginning == beginnings[-1], self._intra_refresh or self._decoder.name != "h264"
+            for decoded in self._decode(beginning, stop, frozenset(waiting) if skips else None):
+                started |= decoded.ordinal == beginning
                 if decoded.ordinal not in waiting:
                     continue
-                if first in waiting and decoded.ordinal != first and not last_try:
+                if first in waiting and decoded.ordinal != first and not (last_try and started):
                     break
                 while (passed := run.popleft()[0]) != decoded.ordinal:
                     waiting.remove(passed)
@@ -96,7 +103,10 @@ class Reader:
                 yield decoded
                 if not waiting:
                     return
-            if first not in waiting:
+            if not started:
+                self._intra_refresh = True
+                yield from self._read_run(run, keyframes, may_skip)
+            if not started or first not in waiting:
                 return
 
     def _decode(self, start: int, stop: int, needed: frozenset[int] | None) -> Iterator[Decoded]:
@@ -134,7 +144,7 @@ class Reader:
             return []
 
     def _open(self, scanned: Opened | None = None) -> None:
-        self.container, self.stream = scanned or open_stream(self._location)
+        self.container, self.stream = scanned or open_stream(self.location)
         self._decoder = make_decoder(self.stream, self._hardware)
         self._source: Iterator[VideoPacket] = video_packets(self.container, self.stream)
         self._position = len(self._packets) if scanned else 0
@@ -154,7 +164,7 @@ class Reader:
     def _go_to(self, ordinal: int) -> None:
         """Make `ordinal` the next packet: by seeking where that works, or else by reading up to it."""
         ahead = self._offsets[ordinal] - self._offsets[self._position]
-        if self._can_seek and ordinal and not 0 <= ahead <= _READ_THROUGH_BYTES * isinstance(self._location, Path):
+        if self._can_seek and ordinal and not 0 <= ahead <= _READ_THROUGH_BYTES * isinstance(self.location, Path):
             self._prime()
             if any(self._seek(ordinal, back) for back in _SEEK_BACK_SECONDS):
                 return

@@ -1,19 +1,37 @@
-"""The time at which the ffmpeg program's `-ss` gives one exact frame."""
+"""Whether the ffmpeg program sees the same frames, and the time at which its `-ss` gives one exactly."""
 
 from fractions import Fraction
 
 import av
 import numpy as np
 
+from bestframe_plugin.errors import OptionError
 from bestframe_plugin.video.container import time_base_of
+from bestframe_plugin.video.contents import contents_of
+from bestframe_plugin.video.edits import changes_speed
+from bestframe_plugin.video.moving_photos import is_photo_format
+from bestframe_plugin.video.origin import Location
 from bestframe_plugin.video.source import Video
 from bestframe_plugin.video.timing import NO_TIME
+from bestframe_plugin.video.tracks import tables, tracks
 
 _INDEXED = ("mov", "matroska")  # elsewhere a seek lands by guesswork, or times are made up while reading
 
 
+def check_ffmpeg_agrees(location: Location) -> None:
+    """Raises OptionError where no frame number or time would give ffmpeg the frame that was picked."""
+    with contents_of(location) as contents:
+        if is_photo_format(contents):
+            raise OptionError("ffmpeg does not read this photo's video as bestframe does. Save stills with `pick`.")
+        if changes_speed(tracks(tables(contents, fragments=False))):
+            raise OptionError(
+                "ffmpeg ignores this file's changes of speed, and so would give other frames. Use `pick`."
+            )
+
+
 def seek_seconds(video: Video, frame_index: int) -> Fraction | None:
     """Halfway from the frame before, so that no rounding can miss; or None where no value is exact."""
+    check_ffmpeg_agrees(video.reader.location)
     container, stream = video.reader.container, video.reader.stream
     packets, ordinals = video.index.packets, video.index.ordinals
     if not frame_index:

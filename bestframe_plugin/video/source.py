@@ -111,7 +111,7 @@ class Video:
     def _probe(self, path: Path, container: InputContainer, stream: VideoStream) -> VideoInfo:
         time_base = time_base_of(stream)
         rate, variable = find_rate(self.index.ticks, time_base, claimed_rates(stream))
-        timecode, recorded = source_timecode(container, stream, rate), recorded_at(container, stream)
+        timecode, recorded = source_timecode(self._location, container, stream, rate), recorded_at(container, stream)
         stated, coded = exact(stream.sample_aspect_ratio), exact(stream.codec_context.sample_aspect_ratio)
         # The container's word overrides the bitstream's, which is otherwise free to change along the way.
         self._container_pixel_shape = float(stated) if stated and stated != coded else None
@@ -129,8 +129,9 @@ class Video:
         size = Picture(0, first.frame, self._orientation, float(stated or 1), first.damaged).size
         check_size(*size)
         labels, ticks = timecode or Timecode(rate), self.index.ticks
-        extras = channels, stream_index, recorded
-        return VideoInfo(path, *size, ticks, time_base, variable, labels, timecode is not None, *extras)
+        return VideoInfo(
+            path, *size, ticks, time_base, variable, labels, timecode is not None, channels, stream_index, recorded
+        )
 
 
 def _refuse_dolby_vision_5(frame: VideoFrame, codec_tag: str) -> None:
