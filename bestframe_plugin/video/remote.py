@@ -3,49 +3,51 @@
 import io
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.files import CHUNK_BYTES
-from bestframe_plugin.video.spool import append_chunks
+from bestframe_plugin.video.spool import ENDLESS_ADVICE, append_chunks, require_room
 
 if TYPE_CHECKING:
     from requests import Response
 
+MOST_BYTES = 10**12  # over two hours of 4K in ProRes HQ
+# A server states the length of a stored file. What comes without one is made as it is sent, and is short or live.
+MOST_UNSTATED_BYTES, MOST_UNSTATED_SECONDS = 4 * 10**9, 300.0
+
 _BLOCK = 1 << 16
 _MOST_BLOCKS = 128  # in one request; reading on from the last one doubles the amount up to this
-_TIMEOUT_SECONDS = 30
+_LIVE_TYPES = ("multipart/x-mixed-replace", "video/mp2t", "video/x-flv")
+_CHANGED = "The file changed on the server while it was being read. Try again."
 
 
 class Remote:
     """Raises DecodeError for any failure of the server or the network."""
 
     def __init__(self, url: str) -> None:
-        import requests
+        from bestframe_plugin.video.http import Client, Dropped  # importing requests would slow every start
 
-        self._url, self._session = url, requests.Session()
+        self._url, self._client, self._asking_again = url, Client(), suppress(Dropped)
         self._copy = tempfile.TemporaryFile(prefix="bestframe-")  # noqa: SIM115
         self._blocks: set[int] = set()
         self._next, self._run = -1, 1
         self.failure: DecodeError | None = None
         self.skipped = range(0)  # bytes that read as zeros, unless they are here already
         try:
-            with self._request(0, _BLOCK) as response:
-                span = re.fullmatch(r"bytes 0-\d+/(\d+)", response.headers.get("Content-Range", ""))
-                if response.status_code == 206 and not span:
-                    raise DecodeError("The server does not say how long the file is. Pipe it in instead.")
-                self._url, self._version = response.url, response.headers.get("ETag")
-                got = append_chunks(self._copy, response.iter_content(CHUNK_BYTES))  # all, where ranges are not served
-            self.size = int(span[1]) if span else got
-            self._blocks.update(range(-(-got // _BLOCK) if got == self.size else got // _BLOCK))
+            while True:
+                with self._asking_again, self._client.get(self._url, 0, _BLOCK) as response:
+                    self._url, self._version = response.url, response.headers.get("ETag")
+                    self.size = self._begin(response) if response.status_code == 206 else self._download(response)
+                    break
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        self._session.close()
+        self._client.close()
         self._copy.close()
 
     def open(self) -> io.RawIOBase:
@@ -63,32 +65,65 @@ class Remote:
         self._copy.seek(start)
         return self._copy.read(length)
 
+    def _begin(self, response: "Response") -> int:
+        """The file's size, from a server with ranges."""
+        if not (span := re.fullmatch(r"bytes 0-\d+/(\d{1,30})", response.headers.get("Content-Range", ""))):
+            raise DecodeError(f"The server does not say how long the file is. {ENDLESS_ADVICE}")
+        size = _within_limit(int(span[1]))
+        with self._asking_again:
+            if self._store(response, min(_BLOCK, size)) == min(_BLOCK, size):
+                self._blocks.add(0)
+        return size
+
+    def _download(self, response: "Response") -> int:
+        """The file's size, once all of it has come from a server without ranges."""
+        chunks, stated = self._client.body(response), response.raw.length_remaining
+        self._copy.seek(0)
+        if stated is not None:
+            require_room(_within_limit(stated))
+            size = append_chunks(self._copy, chunks, MOST_BYTES)
+        elif response.headers.get("Content-Type", "").lower().startswith(_LIVE_TYPES) or "icy-name" in response.headers:
+            raise DecodeError(f"The address is a live stream. {ENDLESS_ADVICE}")
+        else:
+            size = append_chunks(self._copy, _ending_in_time(chunks), MOST_UNSTATED_BYTES)
+        self._blocks.update(range(-(-size // _BLOCK)))
+        return size
+
     def _fetch(self, first: int) -> None:
         self._run = min(2 * self._run, _MOST_BLOCKS) if first == self._next else 1
         self._next = next((n for n in range(first, first + self._run) if n in self._blocks), first + self._run)
-        position, end = first * _BLOCK, min(self._next * _BLOCK, self.size)
-        while position < end:  # a server may send less than was asked for
-            with self._request(position, end) as response:
+        end = min(self._next * _BLOCK, self.size)
+        self._copy.seek(first * _BLOCK)
+        self._client.restart_clock()
+        while (position := self._copy.tell()) < end:  # a server may send less than was asked for
+            with self._asking_again, self._client.get(self._url, position, end) as response:
                 fits = re.fullmatch(rf"bytes {position}-\d+/{self.size}", response.headers.get("Content-Range", ""))
-                self._copy.seek(position)
-                same = fits and response.headers.get("ETag") == self._version
-                if not same or not (got := append_chunks(self._copy, response.iter_content(CHUNK_BYTES))):
-                    raise DecodeError("The file changed on the server while it was being read. Try again.")
-            position += got
+                if not (fits and response.headers.get("ETag") == self._version and self._store(response, end)):
+                    raise DecodeError(_CHANGED)
         self._blocks.update(range(first, self._next))
 
-    @contextmanager
-    def _request(self, start: int, end: int) -> Iterator["Response"]:
-        import requests
+    def _store(self, response: "Response", end: int) -> int:
+        """Copy a part up to `end`, however much more the server sends."""
+        start = self._copy.tell()
+        for chunk in self._client.body(response):
+            append_chunks(self._copy, [chunk[: end - self._copy.tell()]])
+            if self._copy.tell() == end:
+                break
+        return self._copy.tell() - start
 
-        headers = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
-        try:
-            with self._session.get(self._url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
-                if not response.ok:
-                    raise DecodeError(f"The server answered {response.status_code} {response.reason}.")
-                yield response
-        except requests.RequestException as error:  # its text repeats the address, which may hold a secret
-            raise DecodeError(f"The address cannot be read ({type(error).__name__}).") from error
+
+def _within_limit(size: int) -> int:
+    if size > MOST_BYTES:
+        raise DecodeError(f"The server says that the video is over {MOST_BYTES / 10**12:g} TB. {ENDLESS_ADVICE}")
+    return size
+
+
+def _ending_in_time(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    deadline = time.monotonic() + MOST_UNSTATED_SECONDS
+    for chunk in chunks:
+        if time.monotonic() > deadline:
+            raise DecodeError(f"The stream goes on past {MOST_UNSTATED_SECONDS / 60:g} minutes. {ENDLESS_ADVICE}")
+        yield chunk
 
 
 class _Cursor(io.RawIOBase):

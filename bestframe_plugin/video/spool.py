@@ -7,16 +7,25 @@ from typing import IO
 
 from bestframe_plugin.errors import DecodeError
 
-_KEPT_FREE_BYTES = 200 * 10**6  # so that an endless input is stopped before it stops the machine
+MOST_PIPED_BYTES = 100 * 10**9  # an hour of 1080p in ProRes HQ, or a feature film from a UHD disc
+ENDLESS_ADVICE = "Save it to a file first, or pipe a live stream into `bestframe filter --every`."
+
+_KEPT_FREE_BYTES = 200 * 10**6  # so that a large input is stopped before it stops the machine
 
 
-def append_chunks(file: IO[bytes], chunks: Iterable[bytes]) -> int:
+def append_chunks(file: IO[bytes], chunks: Iterable[bytes], most_bytes: int = MOST_PIPED_BYTES) -> int:
     """Write to a file in the temporary folder, and return how much. Raises DecodeError before that folder is full."""
-    folder, written = tempfile.gettempdir(), 0
+    written = 0
     for chunk in chunks:
-        space = shutil.disk_usage(folder)
-        if space.free < min(_KEPT_FREE_BYTES, space.total // 10) + len(chunk):
-            raise DecodeError(f"The video does not fit in {folder}. Set TMPDIR to a larger disk.")
+        if written + len(chunk) > most_bytes:
+            raise DecodeError(f"The stream goes on past {most_bytes / 10**9:g} GB. {ENDLESS_ADVICE}")
+        require_room(len(chunk))
         written += file.write(chunk)
     file.flush()
     return written
+
+
+def require_room(size: int) -> None:
+    space = shutil.disk_usage(folder := tempfile.gettempdir())
+    if space.free < min(_KEPT_FREE_BYTES, space.total // 10) + size:
+        raise DecodeError(f"The video does not fit in {folder}. Set TMPDIR to a larger disk.")
