@@ -1,7 +1,11 @@
 """The feature cache saves time and changes no answer."""
 
 import os
+import random
+import sqlite3
+from contextlib import closing
 
+import numpy as np
 import pytest
 
 from bestframe_plugin import find_best_frames, score_video
@@ -9,7 +13,8 @@ from bestframe_plugin.jobs.posters import find_series
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.pipeline import analysis, cache
-from bestframe_plugin.scoring.features import Extractor
+from bestframe_plugin.scoring.features import Extractor, Features
+from bestframe_plugin.scoring.glance import GLANCE
 from bestframe_plugin.video.source import Video
 from tests.support import write_video
 
@@ -96,3 +101,52 @@ def test_a_frame_that_is_dear_to_decode_comes_from_the_cache_unchanged(clip, mon
     cold = poster()
     monkeypatch.setattr(Video, "stills", lambda self, frames, width: pytest.fail("decoded") if frames else iter(()))
     assert (poster() == cold).all()
+
+
+def flipped(data):
+    return data and data[:-9] + bytes(byte ^ 0x7F for byte in data[-9:])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE features SET embedding = flipped(embedding)",
+        "UPDATE features SET glance = substr(glance, 1, 9) WHERE frame % 2",
+        "UPDATE features SET faces = 7, complete = CAST(x'ff' AS TEXT)",
+        "UPDATE features SET embedding = NULL, complete = 1",
+        "UPDATE features SET frame = frame + 1000; UPDATE features SET frame = 1074 - frame",
+        "UPDATE extras SET data = substr(data, 1, 99)",
+        "UPDATE extras SET data = flipped(data)",
+        "UPDATE extras SET data = 1.5",
+    ],
+)
+def test_a_damaged_row_is_a_miss_and_is_mended(clip, measured, damage):
+    cold = find_best_frames(clip, 2, faces=False).picks
+    [(path, _)] = cache.cached_files()
+    with closing(sqlite3.connect(path)) as database:
+        database.create_function("flipped", 1, flipped)
+        database.executescript(damage)
+    assert find_best_frames(clip, 2, faces=False).picks == cold
+    measured.clear()
+    assert (find_best_frames(clip, 2, faces=False).picks, measured) == (cold, [])
+    with closing(cache.FeatureCache(path)) as store:
+        assert store.index() is not None
+
+
+def test_no_flipped_bit_in_the_file_gives_a_wrong_value(tmp_path):
+    path, numbers, chance = tmp_path / "a.features", np.arange(64, dtype="<f4"), random.Random(0)
+    features = Features(np.ones((), GLANCE), False, numbers)
+    with closing(cache.FeatureCache(path)) as store:
+        store.put({3: features})
+        store.put_picture(3, b"picture")
+        store.put_extras("kind", {3: numbers})
+    whole, misses = path.read_bytes(), 0
+    for place in chance.sample([place for place, byte in enumerate(whole) if byte], 400):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << chance.randrange(8)]) + whole[place + 1 :])
+        with closing(cache.FeatureCache(path)) as store:
+            got = [found.to_row() for n in store.known() if (found := store.get(n))]
+            got += [store.picture(3), *(values.tobytes() for values in store.extras("kind", [3]).values())]
+        right = {features.to_row(), b"picture", numbers.tobytes()}
+        assert set(got) - {None} <= right
+        misses += set(got) != right
+    assert misses > 200

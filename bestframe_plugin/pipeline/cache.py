@@ -1,6 +1,7 @@
 """Raw features kept between runs: one SQLite file for each version of a video, the least lately used dropped first.
 
-The cache only saves time. Where it cannot be read or written, the work goes on without it.
+The cache only saves time. Where it cannot be read or written, the work goes on without it. Each row has a
+checksum over its key and its values, since SQLite keeps none, and a row that fails it is a miss.
 """
 
 import hashlib
@@ -12,7 +13,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -24,11 +24,12 @@ from bestframe_plugin.video.container import regular_file
 from bestframe_plugin.video.index import FrameIndex
 
 _DEFAULT_LIMIT_MB = 512
+_FORMAT = 2  # part of each file's name
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS frame_index (id INTEGER PRIMARY KEY, data BLOB);
-CREATE TABLE IF NOT EXISTS features (frame INTEGER PRIMARY KEY, complete, glance, damaged, embedding, faces);
-CREATE TABLE IF NOT EXISTS extras (kind TEXT, frame INTEGER, data BLOB, PRIMARY KEY (kind, frame));
+CREATE TABLE IF NOT EXISTS features (frame INTEGER PRIMARY KEY, complete, glance, damaged, embedding, faces, checksum);
+CREATE TABLE IF NOT EXISTS extras (kind TEXT, frame INTEGER, data BLOB, checksum, PRIMARY KEY (kind, frame));
 """
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_LOCKED")
 _log = logging.getLogger(__name__)
 
 
@@ -56,7 +57,7 @@ def path_for(video: Path, recipe: str) -> Path:
     """`recipe` names all that the features depend on, besides the file's content."""
     status = regular_file(video)
     version = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-    key = hashlib.sha256(os.fsencode(video.resolve()) + repr((version, recipe)).encode()).hexdigest()
+    key = hashlib.sha256(os.fsencode(video.resolve()) + repr((version, recipe, _FORMAT)).encode()).hexdigest()
     return features_folder() / f"{key[:32]}.features"
 
 
@@ -67,11 +68,11 @@ class FeatureCache:
         self._limit = limit_bytes()
         self._path = path if self._limit else None
         self._database: sqlite3.Connection | None = None
-        self._failed = False
+        self._failed = self._swept = False
         with self._tolerating_failure():
             self._connect()
         if self._failed:
-            self.start_afresh()
+            self._use_temporary()
 
     def close(self) -> None:
         if self._database:
@@ -85,68 +86,78 @@ class FeatureCache:
                         path.unlink()
 
     def start_afresh(self) -> None:
-        """Give up on a database that has failed, and go on with a temporary one."""
-        self.close()
-        self._path = self._database = None
-        with self._tolerating_failure():
-            self._connect()
+        """After a known frame could not be had: drop every damaged row, or failing that, the database."""
+        damaged = [] if self._swept else [row[:1] for row in self._read("SELECT * FROM features") if not _is_whole(row)]
+        self._swept = True
+        self._write("DELETE FROM features WHERE frame = ?", damaged)
+        if not damaged:
+            if not self._failed:  # SQLite sees nothing wrong, yet cannot find a row that it lists
+                self._discard()
+            self._use_temporary()
 
     def index(self) -> FrameIndex | None:
-        rows = self._read("SELECT data FROM frame_index")
-        with suppress(BadZipFile):  # its checksum failed
-            return FrameIndex.from_bytes(rows[0][0]) if rows else None
-        return None
+        return FrameIndex.from_bytes(data) if (data := self._extra("index", 0)) else None
 
     def put_index(self, index: FrameIndex) -> None:
-        self._write("REPLACE INTO frame_index VALUES (0, ?)", [(index.to_bytes(),)])
+        self._put_extras("index", {0: index.to_bytes()})
 
     def known(self) -> dict[int, bool]:
-        """Each frame that is here, and whether its features are complete."""
-        return dict(self._read("SELECT frame, complete FROM features"))
+        """Each frame that is here, and whether its features are complete. `get` may yet find it damaged."""
+        return dict(self._read("SELECT frame, complete IS 1 FROM features"))
 
     def get(self, frame_index: int) -> Features | None:
-        rows = self._read("SELECT glance, damaged, embedding, faces FROM features WHERE frame = ?", frame_index)
-        return Features.from_row(*rows[0]) if rows else None
+        rows = self._read("SELECT * FROM features WHERE frame = ?", frame_index)
+        return Features.from_row(*rows[0][2:-1]) if rows and _is_whole((frame_index, *rows[0][1:])) else None
 
     def put(self, found: Mapping[int, Features]) -> None:
         """Complete features are never replaced by a glance, even by another process."""
         self._write(
-            "REPLACE INTO features SELECT :frame, :complete, :glance, :damaged, :embedding, :faces"
-            " WHERE NOT EXISTS (SELECT 1 FROM features WHERE frame = :frame AND complete)",
-            [
-                {"frame": number, "complete": features.complete}
-                | dict(zip(("glance", "damaged", "embedding", "faces"), features.to_row(), strict=True))
-                for number, features in found.items()
-            ],
+            "REPLACE INTO features SELECT ?, ?, ?, ?, ?, ?, ?"
+            " WHERE NOT EXISTS (SELECT 1 FROM features WHERE frame = ? AND complete IS 1)",
+            [(*_with_checksum(n, features.complete, *features.to_row()), n) for n, features in found.items()],
         )
 
     def extras(self, kind: str, frames: Iterable[int]) -> dict[int, Array]:
         """The numbers that a mode or model of this kind keeps beside the features, for the frames that have them."""
-        query = "SELECT data FROM extras WHERE kind = ? AND frame = ?"
-        return {n: np.frombuffer(rows[0][0], "<f4") for n in frames if (rows := self._read(query, kind, n))}
+        return {n: np.frombuffer(data, "<f4") for n in frames if (data := self._extra(kind, n)) is not None}
 
     def put_extras(self, kind: str, found: Mapping[int, Array]) -> None:
-        rows = [(kind, number, values.astype("<f4").tobytes()) for number, values in found.items()]
-        self._write("REPLACE INTO extras VALUES (?, ?, ?)", rows)
+        self._put_extras(kind, {number: values.astype("<f4").tobytes() for number, values in found.items()})
 
     @property
     def lasts(self) -> bool:
         return self._path is not None
 
     def picture(self, frame_index: int) -> bytes | None:
-        rows = self._read("SELECT data FROM extras WHERE kind = 'picture' AND frame = ?", frame_index)
-        return rows[0][0][4:] if rows and rows[0][0][:4] == zlib.crc32(rows[0][0][4:]).to_bytes(4) else None
+        return self._extra("picture", frame_index)
 
     def put_picture(self, frame_index: int, data: bytes) -> None:
-        self._write(
-            "REPLACE INTO extras VALUES ('picture', ?, ?)", [(frame_index, zlib.crc32(data).to_bytes(4) + data)]
-        )
+        self._put_extras("picture", {frame_index: data})
+
+    def _extra(self, kind: str, frame_index: int) -> bytes | None:
+        rows = self._read("SELECT data, checksum FROM extras WHERE kind = ? AND frame = ?", kind, frame_index)
+        return rows[0][0] if rows and _is_whole((kind, frame_index, *rows[0])) else None
+
+    def _put_extras(self, kind: str, found: Mapping[int, bytes]) -> None:
+        self._write("REPLACE INTO extras VALUES (?, ?, ?, ?)", [_with_checksum(kind, *row) for row in found.items()])
+
+    def _use_temporary(self) -> None:
+        self.close()
+        self._path = self._database = None
+        with self._tolerating_failure():
+            self._connect()
+
+    def _discard(self) -> None:
+        if self._path:
+            with suppress(OSError):
+                self._path.unlink()
 
     def _connect(self) -> None:
         if self._path:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # features include tiny pictures
             self._path.touch()
         self._database = sqlite3.connect(self._path or "")
+        self._database.text_factory = bytes  # one flipped bit makes text of a blob
         self._database.executescript(_SCHEMA)
         if self._path:
             (page_size,) = self._database.execute("PRAGMA page_size").fetchone()
@@ -168,9 +179,22 @@ class FeatureCache:
     def _tolerating_failure(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, UnicodeDecodeError) as error:  # the last where a message quotes the damage
             self._failed = True
             _log.info("The feature cache failed: %s", error)
-            if self._path and type(error) is sqlite3.DatabaseError:  # damaged, as opposed to full, busy or read-only
-                with suppress(OSError):
-                    self._path.unlink()
+            if not isinstance(error, OSError) and not getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+                self._discard()
+
+
+def _with_checksum(*values: object) -> tuple[object, ...]:
+    checksum = 0
+    for value in values:
+        if isinstance(value, bytes):
+            checksum = zlib.crc32(value, zlib.crc32(len(value).to_bytes(8), checksum))
+        else:  # as SQLite hands it back
+            checksum = zlib.crc32(repr(int(value) if isinstance(value, int | np.integer) else value).encode(), checksum)
+    return *values, checksum
+
+
+def _is_whole(row: tuple[object, ...]) -> bool:
+    return _with_checksum(*row[:-1])[-1] == row[-1]
