@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 _MOST_BYTES = 10**6
+_MOST_DOTS = 100  # on a line. Each nests a key deeper, and tomllib takes memory by the square of that depth
 
 
 def load_config(context: click.Context, parameter: click.Parameter, path: Path | None) -> None:
@@ -17,14 +18,21 @@ def load_config(context: click.Context, parameter: click.Parameter, path: Path |
     from bestframe_plugin.files import text_of
 
     try:
-        if path.stat().st_size > _MOST_BYTES:
+        with path.open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+        if len(content) > _MOST_BYTES:
             raise click.BadParameter(f"{path} is over 1 MB, so it is not a file of options.")
-        if (text := text_of(path.read_bytes())) is None:
+        if (text := text_of(content)) is None:
             raise click.BadParameter(f"{path} is not text. Save it as UTF-8.")
-        table = tomllib.loads("\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines()))
+        lines = text.replace("\N{NO-BREAK SPACE}", " ").splitlines()
+        if any(line.count(".") > _MOST_DOTS for line in lines):
+            raise click.BadParameter(f"{path} has a line with over {_MOST_DOTS} dots, so it is not a file of options.")
+        table = tomllib.loads("\n".join(lines))
     except OSError as error:
         raise click.BadParameter(f"{path} cannot be read: {error.strerror}.") from error
-    except tomllib.TOMLDecodeError as error:
+    except RecursionError:
+        raise click.BadParameter(f"{path} is nested too deeply. An option takes a value, or a list of them.") from None
+    except ValueError as error:
         raise click.BadParameter(
             f"{path} is not TOML: {error}. Put text, and Windows paths, in 'single quotes'."
         ) from error

@@ -23,6 +23,8 @@ MANIFEST_FILE = "manifest.json"
 HEADS_FILE = "heads.safetensors"
 FORMAT = 2
 
+_MOST_MANIFEST_BYTES = 10**7
+
 ModelChoice = str | PathLike[str]
 """`small`, `large`, or the folder that `bestframe train` wrote."""
 
@@ -30,7 +32,7 @@ ModelChoice = str | PathLike[str]
 @dataclass(frozen=True, slots=True, eq=False)
 class Model:
     name: str
-    folder: Path  # where its networks are
+    folder: Path  # where its networks are, which is its base's folder if it has one
     networks_sha256: str
     heads: Mapping[str, Array]
 
@@ -50,7 +52,8 @@ class Model:
         folder = shipped_folder("models") / str(name) if shipped else Path(choice)
         remedy = "Install bestframe again." if shipped else "Choose small, large, or a folder from `bestframe train`."
         try:
-            manifest = json.loads((folder / MANIFEST_FILE).read_bytes())
+            with (folder / MANIFEST_FILE).open("rb") as file:
+                manifest = json.loads(file.read(_MOST_MANIFEST_BYTES))
             made_for = manifest["format"], manifest["extractor_version"], manifest["signals"]
             if made_for != (FORMAT, EXTRACTOR_VERSION, list(SIGNALS)):
                 raise SetupError(f"The model in {folder} is for another version of bestframe. Train it again.")
@@ -62,6 +65,6 @@ class Model:
                 base = cls.load(manifest["base"])
                 return cls(folder.resolve().name, base.folder, base.networks_sha256, {**base.heads, **heads})
             networks = manifest["sha256"][ONNX_FILE] + manifest["sha256"][FACE_ONNX_FILE]
-        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError, SafetensorError) as error:
             raise SetupError(f"There is no usable model in {folder}. {remedy}") from error
         return cls(folder.resolve().name, folder, networks, heads)

@@ -11,6 +11,8 @@ from bestframe_plugin.pipeline.uses import Marked, Use
 from bestframe_plugin.video.container import regular_file
 
 MOST_BYTES = 256 * 10**6
+MOST_DEPTH = 200  # of brackets or elements. A nested sequence takes up to five, and cuts nest a few of those
+TOO_DEEP = f"The timeline is nested over {MOST_DEPTH} levels deep. Flatten its nested sequences, and export it again."
 
 
 class Skip(Exception):

@@ -6,21 +6,25 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import opentimelineio as otio
 from opentimelineio.opentime import RationalTime
 
 from bestframe_plugin.errors import DecodeError, OptionError
+from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.outputs.markers.base import Marker
 from bestframe_plugin.outputs.markers.otio import OUR_KEY, document, marker_object
 from bestframe_plugin.pipeline.uses import Marked, Use
 from bestframe_plugin.timecode import exact_rate
-from bestframe_plugin.timelines.base import Skip, media_path, read_bytes
+from bestframe_plugin.timelines.base import MOST_DEPTH, TOO_DEEP, Skip, media_path, read_bytes
 
 
 class OtioTimeline:
     def __init__(self, path: Path) -> None:
+        if _depth(content := read_bytes(path)) > MOST_DEPTH:  # OpenTimelineIO would overflow the stack
+            raise DecodeError(TOO_DEEP)
         try:
-            self._root = otio.core.deserialize_json_from_string(read_bytes(path).decode("utf-8-sig"))
+            self._root = otio.core.deserialize_json_from_string(content.decode("utf-8-sig"))
             clips = list(self._root.find_clips())
         except (ValueError, KeyError, AttributeError, otio.exceptions.OTIOError) as error:
             raise DecodeError(f"This is not an OpenTimelineIO timeline: {error}.") from error
@@ -49,6 +53,19 @@ class OtioTimeline:
             for pick, _, offset in sorted(answer.placed, key=lambda placed: placed.offset):
                 clip.markers.append(marker_object(Marker(pick), RationalTime(start.value + offset, start.rate)))
         return document(self._root)
+
+
+def _depth(content: bytes) -> int:
+    """How deep JSON's brackets go, leaving out those within strings."""
+    others = bytes(set(range(256)) - set(b'[]{}"'))
+    marks = content.replace(b"\\\\", b"").replace(b'\\"', b"").translate(bytes.maketrans(b"{}", b"[]"), others)
+    codes, depth, deepest = np.frombuffer(marks, np.uint8), 0, 0
+    outside = ~np.logical_xor.accumulate(codes == ord('"'))
+    for start in range(0, len(codes), CHUNK_BYTES):
+        part = codes[start : start + CHUNK_BYTES][outside[start : start + CHUNK_BYTES]]
+        depths = np.cumsum(np.append(depth, (part == ord("[")).astype(int) - (part == ord("]"))))
+        depth, deepest = depths[-1], max(deepest, int(depths.max()))
+    return deepest
 
 
 def _use(clip: Any, folder: Path) -> Use:

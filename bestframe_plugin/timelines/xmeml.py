@@ -5,23 +5,42 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, fromstring
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.outputs.markers.base import Marker
 from bestframe_plugin.outputs.markers.xmeml import document, marker_element
 from bestframe_plugin.pipeline.uses import Marked, Use
-from bestframe_plugin.timelines.base import Skip, media_path, read_bytes
+from bestframe_plugin.timelines.base import MOST_DEPTH, TOO_DEEP, Skip, media_path, read_bytes
 
 _TICKS_A_SECOND = 254016000000  # Premiere's
 _OUR_TEXT = re.compile(r"Best frame \d+\nScore \d\.\d\d(: [a-z ,]+)?")
 
 
+class _ShallowTree(TreeBuilder):
+    """Refuses a tree that is too deep to be written out again."""
+
+    _depth = 0
+
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
+        self._depth += 1
+        if self._depth > MOST_DEPTH:
+            raise DecodeError(TOO_DEEP)
+        return super().start(tag, attributes)
+
+    def end(self, tag: str, /) -> Element:
+        self._depth -= 1
+        return super().end(tag)
+
+
 class XmemlTimeline:
     def __init__(self, path: Path) -> None:
-        parser = XMLParser(target=TreeBuilder(insert_comments=True, insert_pis=True))
+        content, parser = read_bytes(path), XMLParser(target=_ShallowTree(insert_comments=True, insert_pis=True))
         try:
-            self._root = fromstring(read_bytes(path), parser)
+            for start in range(0, len(content), CHUNK_BYTES):  # a refusal takes effect only at the end of a piece
+                parser.feed(content[start : start + CHUNK_BYTES])
+            self._root: Element = parser.close()
         except (ParseError, ValueError, LookupError) as error:
             raise DecodeError(f"The timeline is not well-formed XML: {error}.") from error
         if self._root.tag != "xmeml":
