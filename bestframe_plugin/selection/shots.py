@@ -9,13 +9,17 @@ from bestframe_plugin.results import Array, Flaw, FrameScores
 _CUT_BETWEEN_SAMPLES = 0.5  # frames that lie apart differ by movement too, so it takes much to call a cut
 _CUT_BETWEEN_NEIGHBOURS = 0.15
 _CUT_OVER_MOVEMENT = 3.0  # times the change between the frames around it
+_FLASH_FRAMES = 3  # at most; a flash is shorter than a frame, but a pre-flash or a rolling shutter spreads it
+_FLASH_LEVEL = 8  # of 255, by which a flash brightens the picture on average, at least
+_FLASH_DARKENED = 0.1  # share of cells that movement may darken meanwhile; a cut darkens more
+_SAME_ARRANGEMENT = 0.25  # change of layout within which frames that lie apart show one scene
 _SAME_LAYOUT_LEVEL = 12  # of 255, in the cell that differs most; grain and compression stay below it
 _SAME_CONTENT = 0.25  # distance between embeddings, whose spread within a usual clip is 1
 _UNRELATED_CONTENT = 2.5
 
 
 def shot_numbers(frames: FrameScores, dense: bool = False) -> Array:
-    """The shot of each row, counted from 0. A fade or a dissolve parts shots as a cut does.
+    """The shot of each row, counted from 0. A fade or a dissolve parts shots as a cut does, and a flash does not.
 
     `dense` says that the rows are near enough in time to be taken for neighbours, though frames lie between them.
     """
@@ -23,14 +27,48 @@ def shot_numbers(frames: FrameScores, dense: bool = False) -> Array:
         return np.zeros(len(frames), int)
     layout = frames.layout - frames.layout.mean(1, keepdims=True, dtype=np.float32)
     layout /= np.sqrt(np.square(layout).sum(1, keepdims=True) + layout.shape[1])
-    rearranged = np.square(np.diff(layout, axis=0)).sum(1) / 2
-    recoloured = np.linalg.norm(np.diff(frames.palette.astype(np.float32), axis=0), axis=1) / 255
-    change = (rearranged + recoloured) / 2
-    movement = np.median(sliding_window_view(np.pad(change, 2, "reflect"), 5), axis=1)
-    sudden = change > np.maximum(_CUT_BETWEEN_NEIGHBOURS, _CUT_OVER_MOVEMENT * movement)
-    cut = np.where((np.diff(frames.frame_index) == 1) | dense, sudden, change > _CUT_BETWEEN_SAMPLES)
-    in_transition = frames.flaw == Flaw.TRANSITION
-    return np.append(0, np.cumsum(np.where(in_transition[1:] | in_transition[:-1], ~in_transition[1:], cut)))
+    adjacent = (np.diff(frames.frame_index) == 1) | dense
+    rows = np.flatnonzero(~_flashes(frames, layout, adjacent))
+    starts = np.zeros(len(frames), bool)
+    if len(rows) > 1:
+        change = _changes(layout[rows], frames.palette[rows])
+        movement = np.median(sliding_window_view(np.pad(change, 2, "reflect"), 5), axis=1)
+        sudden = change > np.maximum(_CUT_BETWEEN_NEIGHBOURS, (_CUT_OVER_MOVEMENT + np.diff(rows) - 1) * movement)
+        unbroken = np.diff(np.append(0, np.cumsum(~adjacent))[rows]) == 0
+        cut = np.where(unbroken, sudden, change > _CUT_BETWEEN_SAMPLES)
+        in_transition = frames.flaw[rows] == Flaw.TRANSITION
+        for place in np.flatnonzero(np.where(in_transition[1:] | in_transition[:-1], ~in_transition[1:], cut)):
+            before, after = rows[place : place + 2]  # a flash between them goes with the shot that it looks like
+            starts[after - np.count_nonzero(layout[before + 1 : after] @ (layout[after] - layout[before]) > 0)] = True
+    return np.cumsum(starts)
+
+
+def _changes(layout: Array, palette: Array) -> Array:
+    recoloured = np.linalg.norm(np.diff(palette.astype(np.float32), axis=0), axis=1) / 255
+    return np.asarray((_rearranged(layout) + recoloured) / 2)
+
+
+def _rearranged(layout: Array) -> Array:
+    return np.asarray(np.square(np.diff(layout, axis=0)).sum(1) / 2)
+
+
+def _flashes(frames: FrameScores, layout: Array, adjacent: Array) -> Array:
+    """Mask of the rows in short runs that are lit up against the frame on each side, or on one and end at a cut."""
+    count, levels = len(frames), frames.layout.astype(np.int16)
+    # Entry i of these is about the step into row i. The video's two ends count as cuts.
+    jumps = np.pad(_changes(layout, frames.palette) > _CUT_BETWEEN_NEIGHBOURS, 1, constant_values=True)
+    joined = np.pad(adjacent | (_rearranged(layout) < _SAME_ARRANGEMENT), 1)
+    near = np.pad(adjacent, 1, constant_values=True)
+    found = np.zeros(count, bool)
+    for length in range(1, _FLASH_FRAMES + 1):
+        first = np.flatnonzero(jumps[:-length] | jumps[length:])
+        run, end = first[:, None] + np.arange(length), first + length
+        gain = levels[run][None] - levels[np.clip([first - 1, end], 0, count - 1)][:, :, None]
+        lit = (gain.mean(-1) > _FLASH_LEVEL) & ((gain < -_SAME_LAYOUT_LEVEL).mean(-1) < _FLASH_DARKENED)
+        left, right = lit.all(-1) & joined[np.array([first, end])]
+        at_cut = jumps[first] & jumps[end] & ((left & near[end]) | (right & near[first]))
+        found[run[((left & right) | at_cut) & near[run[:, 1:]].all(1)]] = True
+    return found
 
 
 def likeness(frames: FrameScores, row: int) -> Array:

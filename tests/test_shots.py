@@ -1,0 +1,67 @@
+"""A camera's flash does not split a shot, and hides no cut."""
+
+import numpy as np
+import pytest
+
+from bestframe_plugin import Flaw
+from bestframe_plugin.scoring.features import Features
+from bestframe_plugin.scoring.glance import glance
+from bestframe_plugin.scoring.scorer import Verdict, tabulate
+from bestframe_plugin.selection.shots import shot_numbers
+from tests.support import answers, bestframe, write_video
+
+
+def lit(frame, gain=1, lift=90, rows=slice(None)):
+    frame = frame.copy()
+    frame[rows] = np.clip(frame[rows] * float(gain) + lift, 0, 255)
+    return frame
+
+
+def shots_of(pictures, step=1):
+    verdict = Verdict(0, Flaw.NONE, False, ())
+    rows = [(n * step, Features(glance(picture)), verdict) for n, picture in enumerate(pictures)]
+    return shot_numbers(tabulate(rows)).tolist()
+
+
+@pytest.fixture(scope="module")
+def cut(bunny, talker):
+    return [frame[::4, ::4].copy() for frame in talker[:8] + bunny[40:48] + talker[60:68]]
+
+
+@pytest.mark.parametrize("length", [1, 2, 3])
+@pytest.mark.parametrize("flash", [{}, {"gain": 2.2, "lift": 10}, {"rows": slice(40, None)}], ids=str)
+def test_a_flash_anywhere_leaves_the_cuts_where_they_are(cut, length, flash):
+    for first in (first for first in range(25 - length) if first // 8 == (first + length - 1) // 8):
+        pictures = [lit(frame, **flash) if first <= n < first + length else frame for n, frame in enumerate(cut)]
+        assert shots_of(pictures) == [0] * 8 + [1] * 8 + [2] * 8, first
+
+
+def test_a_volley_of_flashes_and_a_flash_among_samples(cut):
+    pictures = [lit(frame) if n % 2 else frame for n, frame in enumerate(cut[:8])]
+    assert shots_of(pictures) == [*shots_of(pictures[:7], step=5), 0] == [0] * 8
+
+
+def test_a_short_shot_and_a_lasting_light_are_no_flash(cut):
+    assert shots_of(cut[:10] + cut[16:]) == [0] * 8 + [1] * 2 + [2] * 8
+    assert shots_of(cut[:4] + [lit(frame) for frame in cut[4:8]] + cut[16:]) == [0] * 4 + [1] * 4 + [2] * 8
+
+
+def shots_and_markers(video):
+    [scored], [marked] = (
+        answers(bestframe(*command, video, "--json", "--no-faces"))
+        for command in (["score"], ["markers", "--per-shot", "--format", "csv"])
+    )
+    return [row["shot"] for row in scored["frames"]], sorted(marker["frame"] for marker in marked["markers"])
+
+
+def test_the_reported_flashes_make_one_shot(reported):
+    shots, markers = shots_and_markers(reported("flash.mp4"))
+    assert (shots, len(markers)) == ([0] * 100, 1)
+
+
+def test_flashes_beside_cuts_in_a_video(face_models, bunny, talker, tmp_path):
+    frames = [frame[::2, ::2] for frame in talker[:30] + bunny[40:70] + talker[60:90]]
+    flashed = {10, 11, 12, 28, 29, 44, 45, 61, 75}
+    pictures = [lit(frame, lift=255 if n == 75 else 90) if n in flashed else frame for n, frame in enumerate(frames)]
+    shots, markers = shots_and_markers(write_video(tmp_path / "a.mp4", pictures))
+    assert (shots, [frame // 30 for frame in markers]) == ([0] * 30 + [1] * 30 + [2] * 30, [0, 1, 2])
