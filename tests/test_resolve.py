@@ -2,6 +2,8 @@
 
 import ast
 import copy
+import json
+import shutil
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import read_frames
+from bestframe_plugin.scoring.model import Model
 from tests.hosts.resolve import Clip, Item, Resolve, Timeline, run_lua, run_python
 from tests.support import ODD_NAME, ROOT, bestframe
 
@@ -170,3 +173,14 @@ def test_uninstalling_keeps_the_users_files(face_models, tmp_path):
     theirs.rename(ours[0])
     refused = bestframe("install", "resolve", "--folder", tmp_path)
     assert (refused.returncode, Path(ours[0]).read_text()) == (1, "print(1)")
+
+
+def test_the_scripts_name_the_users_model_and_not_its_base(face_models, tmp_path):
+    shipped = Model.load().folder
+    manifest = json.loads((shipped / "manifest.json").read_text()) | {"base": shipped.name, "sha256": {}}
+    (mine := tmp_path / "mine").mkdir()
+    (mine / "manifest.json").write_text(json.dumps(manifest))
+    shutil.copy(shipped / "heads.safetensors", mine)
+    done = bestframe("install", "resolve", "--model", "mine", "--folder", tmp_path, cwd=tmp_path)
+    texts = "".join(Path(path).read_text() for path in done.stdout.splitlines())
+    assert (f"--model={mine}" in texts, str(shipped) in texts) == (True, False)

@@ -33,9 +33,11 @@ def resolve(
 ) -> None:
     """Add bestframe's menu scripts to DaVinci Resolve. --folder names Resolve's Fusion/Scripts folder."""
     from bestframe_plugin.hosts import scripts
-    from bestframe_plugin.scoring.model import SHIPPED, Model
+    from bestframe_plugin.scoring.model import CANDID_MODEL, SHIPPED, Model
 
-    options = [f"--mode={mode}", f"--model={model if model in SHIPPED else Model.load(model).folder.absolute()}"]
+    if not (is_shipped := model in (*SHIPPED, *SHIPPED.values(), CANDID_MODEL)):
+        Model.load(model)
+    options = [f"--mode={mode}", f"--model={model if is_shipped else Path(model).absolute()}"]
     options += [f"--count={count}"] if count else []
     if taste:
         from bestframe_plugin.scoring.taste import Taste, taste_path
