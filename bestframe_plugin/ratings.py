@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
@@ -81,7 +82,7 @@ def read_ratings(path: Path, scale: tuple[float, float] = (1, 3), videos: Path |
                 parse_rating(row["rating"], scale),
             )
             paths[name] = paths.get(name) or _find(folder, name)
-            rater = row["rater"].casefold()
+            rater = plain_rater(row["rater"])
             if ratings[name][rater].setdefault(frame, rating) != rating:
                 raise ValueError(f"this rater gave the frame another rating on line {lines[name, rater, frame]}")
         except ValueError as error:
@@ -97,7 +98,7 @@ def read_ratings(path: Path, scale: tuple[float, float] = (1, 3), videos: Path |
         RatedClip(
             name,
             paths[name],
-            details.get(name, {}).get("group") or name,
+            unicodedata.normalize("NFC", details.get(name, {}).get("group") or name),
             details.get(name, {}).get("kind", "").casefold(),
             dict(ratings[name]),
             f"{path}, line {last[name][1]}",
@@ -197,12 +198,22 @@ def plain_name(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\\", "/").removeprefix("./"))
 
 
+def plain_rater(text: str) -> str:
+    """The same for every way to write one name: in any case, and with accents composed or not."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+
+
 def _find(folder: Path, name: str) -> Path:
     if not name:
         raise ValueError("the video is not named")
-    for spelling in (name, unicodedata.normalize("NFD", name)):  # as files copied from a Mac have it
-        if os.path.isfile(folder / spelling):  # noqa: PTH113, since pathlib raises on a name that is too long
-            return folder / spelling
+    path = folder
+    for part in Path(name).parts:  # what was copied from a Mac is decomposed, and the folders around it may not be
+        if not os.path.lexists(path / part):
+            with suppress(OSError, ValueError):
+                part = next((entry.name for entry in path.iterdir() if plain_name(entry.name) == part), part)
+        path /= part
+    if os.path.isfile(path):  # noqa: PTH113, since pathlib raises on a name that is too long
+        return path
     raise ValueError(f"there is no video {name!r} in {folder.absolute()}. Mend the name, or pass --videos")
 
 

@@ -7,6 +7,7 @@ import pytest
 from bestframe_plugin import ratings
 from bestframe_plugin.errors import RatingsError
 from bestframe_plugin.ratings import merge, read_ratings
+from bestframe_plugin.scoring.taste import taste_path
 
 CLEAN = (
     "video,frame,rater,rating\nsub/café.mp4,7,Ana,3\nsub/café.mp4,7,Bo,2\nsub/café.mp4,1234,Ana,1.5\nb.mp4,0,Ana,1\n"
@@ -104,3 +105,18 @@ def test_two_files_that_rate_one_video_are_joined(path):
     assert first.means == {0: 0.5, 9: 0}
     with pytest.raises(RatingsError, match=r"more\.csv, line 3: b\.mp4 has no frame 9"):
         first.check_length(9)
+
+
+def test_names_are_the_same_composed_or_not(tmp_path):
+    composed, decomposed = "Zo\u00eb", "Zoe\u0308"
+    (tmp_path / composed).mkdir()
+    (video := tmp_path / composed / f"{decomposed}.mp4").touch()
+    rows = [f"{name}/{name}.mp4,{n},{name.upper() if n else name},3" for n, name in enumerate([composed, decomposed])]
+    (path := tmp_path / "r.csv").write_text("\n".join(["video,frame,rater,rating", *rows]), "utf-8")
+    (tmp_path / "clips.csv").write_text(f"video,group\n{decomposed}/{composed}.mp4,{decomposed}", "utf-8")
+    [clip] = read_ratings(path)
+    assert (clip.path.samefile(video), clip.group, clip.ratings) == (True, composed, {"zo\u00eb": {0: 1, 1: 1}})
+
+
+def test_a_tastes_name_is_the_same_composed_or_not():
+    assert taste_path("Zoe\u0308") == taste_path("Zo\u00eb")

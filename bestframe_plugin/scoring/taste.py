@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -36,7 +37,7 @@ def taste_path(name: str | PathLike[str]) -> Path:
     """A name stands for a file in the data folder. One that ends in .json is a path."""
     if not isinstance(name, str) or name.endswith(".json"):
         return Path(name)
-    if not re.fullmatch(r"\w[\w -]{0,59}", name):
+    if not re.fullmatch(r"\w[\w -]{0,59}", name := unicodedata.normalize("NFC", name)):
         raise OptionError(f"{name!r} is not a name for a taste. Use letters and digits, or a path that ends in .json.")
     return data_folder() / "tastes" / f"{name.casefold()}.json"
 
@@ -63,7 +64,7 @@ class Taste:
             raise OptionError(f"There is no taste {name}. `bestframe learn` makes one; you have {known}.") from error
         except OptionError:
             raise
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise OptionError(f"{path} is not a taste from `bestframe learn` ({error}).") from error
 
     def to_bytes(self) -> bytes:
