@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from bestframe_plugin.errors import one_line
+from bestframe_plugin.outputs.lettering import lettering
 from bestframe_plugin.results import Array, Picks
 from bestframe_plugin.video.picture import without_alpha
 
@@ -30,11 +30,12 @@ class Sheet:
     def draw(self, pictures: Iterable[tuple[int, Array]]) -> Array:
         """From each pick's frame number and its picture, `tile_width` wide."""
         canvas, video, text = Image.new("RGB", self.size, _PAPER), self._picks.video, self._text
-        draw, font, large = ImageDraw.Draw(canvas), ImageFont.load_default(text), ImageFont.load_default(text * 1.4)
+        draw, font = ImageDraw.Draw(canvas), ImageFont.load_default(text)
         minutes, seconds = divmod(round(video.duration_seconds), 60)
         facts = f"{video.width} x {video.height}   {float(video.rate):.5g} fps   {minutes}:{seconds:02}"
         room = self._width - 3 * self._gap - font.getlength(facts)
-        draw.text((self._gap, self._gap + text), _fitted(one_line(video.path.name), large, room), _INK, large, "lm")
+        title = lettering(video.path.name, text * 1.4, room, _INK)
+        canvas.paste(title, (self._gap, self._gap + text - title.height // 2), title)
         draw.text((self._width - self._gap, self._gap + text), facts, _FAINT, font, "rm")
         in_time = sorted(self._picks, key=lambda pick: pick.frame_index)
         places = {pick.frame_index: place for place, pick in enumerate(in_time)}
