@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from anyascii import anyascii
 from PIL import Image
 
 from bestframe_plugin.outputs import lettering as module
@@ -32,7 +31,7 @@ def test_without_a_font_it_is_spelled_in_latin_letters(monkeypatch, text, latin)
 
 def test_without_shaping_a_joined_script_is_spelled_in_latin_letters(monkeypatch):
     monkeypatch.setattr(module.features, "check", lambda _: False)
-    assert drawn("سلام") == drawn(anyascii("سلام"))
+    assert drawn("سلام") == drawn("sl'm")
 
 
 def test_the_systems_fonts_are_used_and_emoji_keep_their_colours():

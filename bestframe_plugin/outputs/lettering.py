@@ -67,7 +67,8 @@ def _drawable(cluster: str) -> Run:
         return cluster if can_shape else letters, font
     from anyascii import anyascii
 
-    return anyascii(letters) or "?", _own_font()
+    unspelled = "'" if _direction(cluster) == "R" else "?"  # alef has no Latin letter
+    return anyascii(letters) or unspelled, _own_font()
 
 
 def _runs(clusters: list[Run]) -> list[Run]:
