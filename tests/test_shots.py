@@ -46,6 +46,16 @@ def test_a_short_shot_and_a_lasting_light_are_no_flash(cut):
     assert shots_of(cut[:4] + [lit(frame) for frame in cut[4:8]] + cut[16:]) == [0] * 4 + [1] * 4 + [2] * 8
 
 
+def test_the_steps_of_a_quick_fade_are_no_flashes(cut):
+    gains = [1] * 4 + [0.8, 0.6, 0.4, 0.2, 0.4, 0.6, 0.8] + [1] * 4
+    flaws = [Flaw.TRANSITION if gain in (0.6, 0.4) else Flaw.NONE for gain in gains]
+    rows = [
+        (n, Features(glance(lit(cut[8], gain, 0))), Verdict(0, flaw, False, ()))
+        for n, (gain, flaw) in enumerate(zip(gains, flaws, strict=True))
+    ]
+    assert shot_numbers(tabulate(rows)).tolist() == [0] * 7 + [1] * 3 + [2] * 5
+
+
 def shots_and_markers(video):
     [scored], [marked] = (
         answers(bestframe(*command, video, "--json", "--no-faces"))

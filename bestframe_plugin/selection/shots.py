@@ -57,7 +57,8 @@ def _flashes(frames: FrameScores, layout: Array, adjacent: Array) -> Array:
     count, levels = len(frames), frames.layout.astype(np.int16)
     # Entry i of these is about the step into row i. The video's two ends count as cuts.
     jumps = np.pad(_changes(layout, frames.palette) > _CUT_BETWEEN_NEIGHBOURS, 1, constant_values=True)
-    joined = np.pad(adjacent | (_rearranged(layout) < _SAME_ARRANGEMENT), 1)
+    alike = _rearranged(layout) < _SAME_ARRANGEMENT  # as in a quick fade, whose steps are as large as cuts
+    joined, parted = np.pad(adjacent | alike, 1), np.pad(adjacent & ~alike, 1, constant_values=True)
     near = np.pad(adjacent, 1, constant_values=True)
     found = np.zeros(count, bool)
     for length in range(1, _FLASH_FRAMES + 1):
@@ -66,7 +67,7 @@ def _flashes(frames: FrameScores, layout: Array, adjacent: Array) -> Array:
         gain = levels[run][None] - levels[np.clip([first - 1, end], 0, count - 1)][:, :, None]
         lit = (gain.mean(-1) > _FLASH_LEVEL) & ((gain < -_SAME_LAYOUT_LEVEL).mean(-1) < _FLASH_DARKENED)
         left, right = lit.all(-1) & joined[np.array([first, end])]
-        at_cut = jumps[first] & jumps[end] & ((left & near[end]) | (right & near[first]))
+        at_cut = jumps[first] & jumps[end] & ((left & parted[end]) | (right & parted[first]))
         found[run[((left & right) | at_cut) & near[run[:, 1:]].all(1)]] = True
     return found
 
