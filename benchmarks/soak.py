@@ -1,4 +1,4 @@
-"""Put the watcher through uploads, broken files and SIGKILL; then measure its memory, its idle cost and its delay."""
+"""Put the watcher through uploads, renames, deletions and SIGKILL; then measure its memory, idle cost and delay."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
@@ -23,11 +23,19 @@ from PIL import Image
 from bestframe_plugin.files import file_version
 from bestframe_plugin.video.encode import encode_clip
 from bestframe_plugin.watch.state import open_state, state_path
+from bestframe_plugin.watch.task import Result
 
 _SETTLE = 1.0
 _COMMAND = (sys.executable, "-m", "bestframe_plugin", "watch", "--json", f"--settle={_SETTLE}")
 _BITS, _CELL = 12, 16
 _THEIRS = b"a person's own poster"
+_ABSENT = -1
+_SUFFIXES = (".mp4", ".mkv", ".ts", ".mov")
+
+Expected = dict[Path, int | None]
+"""Each poster that must result, with its number, or None where a person's must stay."""
+
+Change = Callable[[Path, Path, int], Expected]
 
 
 def clip(number: int, container: str) -> bytes:
@@ -45,15 +53,51 @@ def number_in(poster: Path) -> int | None:
     return int((row > 128) @ (1 << np.arange(_BITS)))
 
 
-def upload_all(folder: Path, count: int, seconds: float) -> dict[Path, int | None]:
-    """Each poster that must result, with its number, or None where a person's must stay."""
-    chance, expected, slow = random.Random(0), dict[Path, int | None](), []
+def rename_video(video: Path, poster: Path, number: int) -> Expected:
+    """Its old poster stays, since the watcher deletes nothing for a video that is out of sight."""
+    video.rename(video.with_stem(f"{number}r"))
+    return {poster.with_name(f"{number}r-poster.jpg"): number}
+
+
+def rename_both(video: Path, poster: Path, number: int) -> Expected:
+    poster.rename(poster.with_name(f"{number}r-poster.jpg"))
+    return rename_video(video, poster, number) | {poster: _ABSENT}
+
+
+def change_container(video: Path, poster: Path, number: int) -> Expected:
+    """The two lie side by side for a while, as in a library that is being converted."""
+    video.with_suffix(".mov").write_bytes(clip(4095 - number, "mov"))
+    time.sleep(number % 3 * 2 * _SETTLE)
+    video.unlink()
+    return {poster: 4095 - number}
+
+
+def delete_video(video: Path, poster: Path, number: int) -> Expected:
+    video.unlink()
+    return {}
+
+
+def delete_poster(video: Path, poster: Path, number: int) -> Expected:
+    poster.unlink()
+    return {}
+
+
+_CHANGES = {6: rename_video, 7: rename_both, 8: change_container, 9: delete_video, 10: delete_poster}
+
+
+def upload_all(folder: Path, count: int, seconds: float) -> Expected:
+    chance, expected, slow = random.Random(0), Expected(), list[threading.Thread]()
 
     def in_chunks(path: Path, content: bytes, pause: float) -> None:
         with path.open("wb", 0) as file:
             for start in range(0, len(content), len(content) // 4):
                 file.write(content[start : start + len(content) // 4])
                 time.sleep(pause)
+
+    def once_done(change: Change, path: Path, poster: Path, number: int) -> None:
+        while not poster.exists():
+            time.sleep(_SETTLE / 2)
+        expected.update(change(path, poster, number))
 
     for number in range(count):
         container, suffix = chance.choice([("mp4", "mp4"), ("matroska", "mkv"), ("mpegts", "ts")])
@@ -71,12 +115,16 @@ def upload_all(folder: Path, count: int, seconds: float) -> dict[Path, int | Non
         elif kind in (3, 4, 5):  # the last stalls for longer than the settle time
             slow.append(threading.Timer(0, in_chunks, [path, content, _SETTLE * (2.5 if kind == 5 else 0.5)]))
             slow[-1].start()
+        elif change := _CHANGES.get(kind):
+            path.write_bytes(content)
+            slow.append(threading.Thread(target=once_done, args=(change, path, poster, number)))
+            slow[-1].start()
         else:
             path.write_bytes(content)
         time.sleep(seconds / count)
     for thread in slow:
         thread.join()
-    return expected
+    return {poster: number for poster, number in expected.items() if number != _ABSENT}
 
 
 @contextmanager
@@ -99,7 +147,7 @@ def family(watcher: "subprocess.Popen[bytes]") -> list[psutil.Process]:
 
 def survive_kills(folder: Path, count: int, kills: int) -> int:
     """Returns how many videos are good."""
-    expected: dict[Path, int | None] = {}
+    expected: Expected = {}
     uploads = threading.Thread(target=lambda: expected.update(upload_all(folder, count, 4.5 * kills)))
     uploads.start()
     chance, busy = random.Random(1), 0
@@ -109,18 +157,19 @@ def survive_kills(folder: Path, count: int, kills: int) -> int:
             watcher.send_signal(signal.SIGKILL)
         with open_state(state_path(folder)) as state:
             busy += any(row.status == "working" for row in state.unfinished())
-    uploads.join()
+    with subprocess.Popen([*_COMMAND, folder], stdout=subprocess.DEVNULL) as watcher:  # some changes await a poster
+        uploads.join()
+        watcher.terminate()
     subprocess.run([*_COMMAND, folder, "--once"], stdout=subprocess.DEVNULL, check=False)
     wrong = [p for p, n in expected.items() if (p.read_bytes() != _THEIRS if n is None else number_in(p) != n)]
-    others = [
-        p for p in folder.rglob("*") if p.is_file() and p.suffix not in (".mp4", ".mkv", ".ts") and p not in expected
-    ]
+    others = [p for p in folder.rglob("*") if p.is_file() and p.suffix not in _SUFFIXES and p not in expected]
     theirs = sum(number is None for number in expected.values())
-    click.echo(f"{count} uploads, {count - len(expected)} broken, {theirs} with a person's poster.")
+    click.echo(f"{count} uploads, {len(range(0, count, 20))} broken, {theirs} with a person's poster.")
+    click.echo("One in twenty each: replaced, " + ", ".join(change.__name__ for change in _CHANGES.values()) + ".")
     click.echo(f"{kills} kills, {busy} in mid-job: {len(wrong)} posters wrong or missing, {len(others)} other files.")
     if wrong or others:
         raise click.ClickException(f"For instance {[*wrong, *others][0]}.")
-    return len(expected)
+    return sum(path.suffix in _SUFFIXES for path in folder.rglob("*")) - len(range(0, count, 20))
 
 
 def measure_memory(folder: Path, good: int) -> None:
@@ -141,8 +190,9 @@ def measure_idling(folder: Path, files: int, seconds: float) -> None:
         for number in range(files):
             (path := folder / str(number % 500) / f"{number}.mp4").parent.mkdir(exist_ok=True)
             path.write_bytes(b"video")
-            path.with_name(f"{number}-poster.jpg").touch()
-            state.put(replace(row, path=str(path.relative_to(folder)), version=str(file_version(path))))
+            (poster := path.with_name(f"{number}-poster.jpg")).touch()
+            name, result = str(path.relative_to(folder)), Result(posters=(str(poster),)).to_json()
+            state.put(replace(row, path=name, version=str(file_version(path)), result=result))
     with watching(folder) as watcher:
         next(events(watcher, "watching"))
         time.sleep(15)

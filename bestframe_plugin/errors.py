@@ -18,10 +18,10 @@ class OutputError(BestFrameError):
 class OccupiedError(OutputError):
     """An output's name is held by a file that must be kept."""
 
-    def __init__(self, path: Path, is_another_videos: bool) -> None:
-        whose = "was made from another video" if is_another_videos else "is not bestframe's own, or has been edited"
-        super().__init__(f"{path} exists and {whose}. Pass --force to replace it, or choose another name with -o.")
-        self.path, self.is_another_videos = path, is_another_videos
+    def __init__(self, path: Path, why: str | None = None) -> None:
+        """Without `why`, the file is the user's, and may stand in for the output."""
+        self.path, self.is_users, self.why = path, why is None, why or "is not bestframe's own, or has been edited"
+        super().__init__(f"{path} exists and {self.why}. Pass --force to replace it, or choose another name with -o.")
 
 
 class SetupError(BestFrameError):

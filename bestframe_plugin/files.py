@@ -4,41 +4,76 @@ import hashlib
 import os
 import secrets
 import shutil
+import stat
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from pathlib import Path
 
 MAX_NAME_BYTES = 255
 CHUNK_BYTES = 1 << 20
+USUAL_MODE = 0o666  # less the umask. Not tempfile's 0600, which would hide a poster from a web server
 
 Content = bytes | Callable[[Path], None]
 """A file's bytes, or what writes them to a path."""
 
-staging_label = ContextVar("staging_label", default="")
-"""Goes into the names of staged files, so that a killed job's leftovers can be told from those in use."""
+
+def staging_label(video: Path) -> str:
+    """Goes into the names of staged files, so that a killed job's leftovers can be told from those in use."""
+    return hashlib.sha256(os.fsencode(video.absolute())).hexdigest()[:12]
 
 
-def staged_pattern(label: str) -> str:
-    return f".bestframe-{label}-*.tmp"
+def remove_staged(folder: Path, label: str, depth: int = 0) -> None:
+    """What killed runs left under this label, `depth` folders down."""
+    with suppress(OSError):
+        for leftover in folder.glob("*/" * depth + f".bestframe-{label}-*.tmp"):
+            leftover.unlink()
 
 
 @contextmanager
-def staged(folder: Path, data: Content) -> Iterator[Path]:
-    """A hidden file in `folder` that holds `data` durably. It is removed on exit unless it was moved."""
-    path = folder / staged_pattern(staging_label.get()).replace("*", secrets.token_hex(8))
+def staged(folder: Path, data: Content, label: str = "", mode: int = USUAL_MODE) -> Iterator[Path]:
+    """A hidden file in `folder` that holds `data` durably. It is removed on exit unless it was published.
+
+    What a function writes may be as large as a video. On Linux such a file has no name, so not even SIGKILL leaves it.
+    """
+    descriptor, hidden = None, _hidden_name(folder, label)
+    if callable(data) and hasattr(os, "O_TMPFILE") and _open_files().is_dir():
+        with suppress(OSError):  # camera cards and shares have no such files
+            descriptor = os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+    path = hidden if descriptor is None else _open_files() / str(descriptor)
     try:
-        with path.open("xb") as file:  # not tempfile, whose mode 0600 would hide a poster from a web server
-            if isinstance(data, bytes):
+        with open(descriptor or hidden, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if callable(data):
+                data(path)
+            else:
                 file.write(data)
                 file.flush()
-            else:
-                data(path)
             os.fsync(file.fileno())
-        yield path
+            if descriptor is None:
+                file.close()  # Windows renames no open file
+            yield path
     finally:
         with suppress(OSError):
-            path.unlink()
+            hidden.unlink()
+
+
+def publish(temporary: Path, path: Path, *, replace: bool, label: str = "") -> None:
+    """Give a staged file its name. Without `replace`, FileExistsError if that is taken, even by a racing process.
+
+    A file that is replaced passes on its limits: nobody may read the new one who could not read the old.
+    """
+    if replace:
+        with suppress(OSError):
+            temporary.chmod(stat.S_IMODE(temporary.stat().st_mode & (path.stat().st_mode | stat.S_IRWXU)))
+    if temporary.parent == _open_files():
+        named = _hidden_name(path.parent, label) if replace else path
+        # Python follows the link to an open file only when it is given a folder, which an absolute path leaves unused.
+        os.link(temporary, named, src_dir_fd=int(temporary.name))
+        temporary = named
+    elif not replace:
+        _publish_new(temporary, path)
+    if replace:
+        temporary.replace(path)
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -49,8 +84,7 @@ def write_whole(path: Path, data: bytes) -> None:
         temporary.replace(path)
 
 
-def publish_new(temporary: Path, path: Path) -> None:
-    """Give a staged file its name. Raises FileExistsError if that is taken, even by a racing process."""
+def _publish_new(temporary: Path, path: Path) -> None:
     try:
         os.link(temporary, path)
     except FileExistsError:
@@ -62,6 +96,15 @@ def publish_new(temporary: Path, path: Path) -> None:
         except BaseException:
             path.unlink()
             raise
+
+
+def _hidden_name(folder: Path, label: str) -> Path:
+    return folder / f".bestframe-{label}-{secrets.token_hex(8)}.tmp"
+
+
+def _open_files() -> Path:
+    """By our number and not as `self`, since ffmpeg is given paths in it."""
+    return Path(f"/proc/{os.getpid()}/fd")
 
 
 def fit_name(name: str) -> str:
@@ -82,6 +125,11 @@ def file_version(path: Path | str) -> str | None:
     except OSError:
         return None
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def seconds_since(version: str) -> float:
+    """How long ago a file came to be in this version."""
+    return time.time() - int(version.rpartition(":")[2]) / 1e9
 
 
 def text_of(content: bytes) -> str | None:

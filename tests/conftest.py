@@ -107,6 +107,13 @@ def _clip(bunny, tmp_path_factory):
 
 
 @pytest.fixture
+def folder(tmp_path):
+    """For uploads."""
+    (tmp_path / "in").mkdir()
+    return tmp_path / "in"
+
+
+@pytest.fixture
 def clip(_clip, face_models, tmp_path):
     """Three seconds of real pictures, alone in a folder."""
     return Path(shutil.copy(_clip, tmp_path))

@@ -2,15 +2,19 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 
+from bestframe_plugin import cli
 from tests.media import check_still
 
 ROOT = Path(__file__).parents[1]
@@ -34,6 +38,25 @@ def bestframe(*arguments, env=None, **options):
         env=os.environ | {key: str(value) for key, value in (env or {}).items()},
         timeout=300,
     )
+
+
+def run(*arguments, cwd=None):
+    """The command in this process, which spares its start. For tests that need no pipe, signal or environment."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    with chdir(cwd or Path.cwd()), _captured(1) as stdout, _captured(2) as stderr, pytest.raises(SystemExit) as end:
+        cli.bestframe(list(map(str, arguments)), prog_name="bestframe")
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    return subprocess.CompletedProcess(arguments, end.value.code, *stdout, *stderr)
+
+
+@contextmanager
+def _captured(descriptor):
+    text, redirect = [], {1: redirect_stdout, 2: redirect_stderr}[descriptor]
+    with tempfile.TemporaryFile("w+", 1, "utf-8", errors="surrogateescape") as file, redirect(file):
+        yield text
+        file.seek(0)
+        text.append(file.read())
 
 
 def answers(done):

@@ -8,8 +8,11 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from safetensors.numpy import load_file, save_file
+
+from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.cores import cpu_quotas
-from tests.support import COMMAND, answers, bestframe, require, wait_for
+from tests.support import COMMAND, ROOT, answers, bestframe, require, run, wait_for
 from tests.watching import faulty, upload
 
 
@@ -18,17 +21,33 @@ def test_finished_videos_are_skipped_and_failures_summed_up(tmp_path):
         upload(tmp_path / f"in/{name}.mp4")
     (tmp_path / "in/bad.mp4").write_text("notes")
 
-    def run(*options):
+    def summary(*options):
         done = bestframe("pick", "in", "--jobs", 2, "--no-faces", *options, cwd=tmp_path)
         assert (done.returncode, sorted(done.stdout.split())) == (1, [f"in/{name}-poster.jpg" for name in "abc"])
         assert "in/bad.mp4: The file is not a video" in done.stderr.splitlines()[-1]
         return done.stderr.splitlines()[-2]
 
-    assert run() == "bestframe: 3 done, 0 already finished, 1 failed:"
+    assert summary() == "bestframe: 3 done, 0 already finished, 1 failed:"
     (tmp_path / "in/a-poster.jpg").unlink()
     upload(tmp_path / "in/b.mp4", 2)
-    assert "2 done, 1 already" in run()
-    assert "3 done, 0 already" in run("--width", 64)
+    assert "2 done, 1 already" in summary()
+    assert "3 done, 0 already" in summary("--width", 64)
+
+
+def test_a_model_that_was_trained_again_has_the_videos_done_again(tmp_path):
+    upload(tmp_path / "in/a.mp4")
+    model = shutil.copytree(ROOT / "models/small-2", tmp_path / "mine")
+
+    def summary():
+        return run("pick", tmp_path / "in", "--jobs", 1, "--no-faces", "--model", model).stderr.splitlines()[-1]
+
+    assert ["1 done" in summary() for _ in range(2)] == [True, False]
+    heads = load_file(model / "heads.safetensors")
+    save_file({name: values * 0.99 for name, values in heads.items()}, model / "heads.safetensors")
+    manifest = json.loads((model / "manifest.json").read_text())
+    manifest["sha256"]["heads.safetensors"] = sha256_of(model / "heads.safetensors")
+    (model / "manifest.json").write_text(json.dumps(manifest))
+    assert "1 done" in summary()
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(clip, samples, tmp_path):

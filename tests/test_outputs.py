@@ -13,7 +13,8 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import OutputError, files
-from bestframe_plugin.outputs import stills, tags
+from bestframe_plugin.outputs import stills
+from bestframe_plugin.outputs.ownership import Claim, Held, owners, route
 from tests.support import COMMAND, bestframe, require
 
 PIXELS = np.full((20, 30, 3), 90, np.uint8)
@@ -24,7 +25,7 @@ def listing(folder):
 
 
 def save(video, path, force=False):
-    stills.save_images(video, {0: path}, [(0, PIXELS)], force=force)
+    stills.save_images(Claim(video, force=force), {0: path}, [(0, PIXELS)])
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
@@ -40,24 +41,24 @@ def test_our_own_output_is_replaced_until_someone_edits_it(tmp_path, name):
         save(video, path)
     assert path.read_bytes() == edited
     save(video, path, force=True)
-    assert tags.owner(path) == tags.source_id(video, path)
+    assert Claim(video).held(path) == Held.OURS
 
 
 def test_a_tag_of_format_1_is_recognised(tmp_path):
     (path := tmp_path / "a.jpg").write_bytes(
         b"head bestframe/1 0123456789abcdef 703df4c7f0332917b85c5e42847a7ca8 tail of the image"
     )
-    assert tags.owner(path) == "0123456789abcdef"
-    assert tags.source_id(tmp_path / "clip.mp4", path) == "ffabf9ce7c33c405"
+    assert owners(path) == [("0123456789abcdef", None)]
+    assert route(tmp_path / "clip.mp4", path) == "ffabf9ce7c33c405"
 
 
 def test_another_videos_output_and_the_source_itself_are_kept(tmp_path):
     for name in ("one.mp4", "two.png"):
-        (tmp_path / name).write_text("video")
+        (tmp_path / name).write_text(name)
     save(tmp_path / "one.mp4", tmp_path / "a.jpg")
     with pytest.raises(OutputError, match="another video"):
         save(tmp_path / "two.png", tmp_path / "a.jpg")
-    with pytest.raises(OutputError, match="the video itself"):
+    with pytest.raises(OutputError, match="the input itself"):
         save(tmp_path / "two.png", tmp_path / "two.png", force=True)
 
 
@@ -94,7 +95,7 @@ def test_racing_workers_never_share_an_output(clip):
         subprocess.Popen([*COMMAND, "pick", video, "-o", out], stdout=subprocess.PIPE, text=True) for video in videos
     ]
     posters = [out / worker.communicate()[0].strip() for worker in workers]
-    assert [tags.owner(poster) for poster in posters] == [tags.source_id(video, posters[0]) for video in videos]
+    assert [owners(poster)[0].route for poster in posters] == [route(video, posters[0]) for video in videos]
     assert len(listing(out)) == 4
 
 
@@ -111,7 +112,7 @@ def test_a_name_taken_while_rendering_is_left_alone(tmp_path, monkeypatch, hard_
     if not hard_links:
         monkeypatch.setattr(os, "link", no_links)
     with pytest.raises(OutputError, match="meanwhile"):
-        stills.save_images(tmp_path / "v.mp4", {0: tmp_path / "a.jpg", 1: tmp_path / "b.jpg"}, render(), force=False)
+        stills.save_images(Claim(tmp_path / "v.mp4"), {0: tmp_path / "a.jpg", 1: tmp_path / "b.jpg"}, render())
     assert (listing(tmp_path), (tmp_path / "b.jpg").read_text()) == (["b.jpg"], "theirs")
 
 

@@ -15,16 +15,8 @@ import pytest
 from bestframe_plugin import SetupError
 from bestframe_plugin.files import text_of
 from bestframe_plugin.watch.state import state_path
-from tests.support import ODD_NAME, ROOT, answers, bestframe, require, wait_for
-from tests.watching import Watcher, faulty, shown, upload
-
-ONCE = ("--once", "--no-faces", "--jobs", 1, "--settle", 0, "--json")
-
-
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "in").mkdir()
-    return tmp_path / "in"
+from tests.support import ODD_NAME, ROOT, answers, bestframe, require, run, wait_for
+from tests.watching import ONCE, Watcher, faulty, shown, upload
 
 
 def names(folder):
@@ -76,6 +68,25 @@ def test_renames_moved_folders_and_arrivals_while_stopped(folder, tmp_path, how)
     posters = {name: shown(tmp_path / "out" / name) for name in names(tmp_path / "out") if name.endswith("jpg")}
     assert posters == {"early-poster.jpg": 1, "renamed-poster.jpg": 2, "trip/day/early-poster.jpg": 3}
     assert (tmp_path / "out/trip/day/early-markers.csv").exists()
+
+
+@pytest.mark.parametrize("how", [("--rescan", 3600), ("--no-events", "--rescan", 0.2, "--out", "out")])
+def test_deleted_posters_come_back_and_a_successor_takes_the_plain_name(folder, tmp_path, how):
+    place = tmp_path / "out" if "--out" in how else folder
+    upload(folder / "Film.mp4", 1)
+    with Watcher(folder, *how, cwd=tmp_path) as watcher:
+        watcher.wait("done")
+        (place / "Film-poster.jpg").unlink()
+        watcher.wait("done", count=2)
+        upload(folder / "Film.mp4", 2)
+        upload(folder / "Film.mkv", 3)
+        watcher.wait("done", count=4)
+        assert [shown(place / f"{stem}-poster.jpg") for stem in ("Film", "Film.mkv")] == [2, 3]
+        (folder / "Film.mp4").unlink()
+        watcher.wait("done", "Film.mkv", 2)
+    assert {path.name: shown(path) for path in place.glob("*.jpg")} == {"Film-poster.jpg": 3}
+    (place / "Film-poster.jpg").unlink()
+    assert (run("watch", folder, *ONCE, *how, cwd=tmp_path).returncode, shown(place / "Film-poster.jpg")) == (0, 3)
 
 
 def test_what_is_skipped_by_events_and_by_scans(folder, tmp_path):
@@ -225,9 +236,9 @@ def test_state_of_version_1_opens_and_a_newer_one_is_left_alone(folder, tmp_path
         )
     done = bestframe("watch", folder, *ONCE, "--state", tmp_path)
     assert [event["event"] for event in answers(done)] == ["watching", "stopped"]
-    database.execute("PRAGMA user_version = 2")
+    database.execute("PRAGMA user_version = 3")
     assert "newer bestframe" in bestframe("watch", folder, *ONCE, "--state", tmp_path).stderr
-    assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (2,)
+    assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_state_is_kept_off_network_shares(folder, monkeypatch):

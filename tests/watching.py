@@ -11,6 +11,8 @@ from PIL import Image
 from tests.media.make_awkward import card
 from tests.support import COMMAND, barcode, wait_for, write_video
 
+ONCE = ("--once", "--no-faces", "--jobs", 1, "--settle", 0, "--json")
+
 
 def upload(path, number=1, frames=8):
     """Every frame shows the barcode `number`."""

@@ -10,6 +10,7 @@ from types import FrameType
 
 import click
 
+from bestframe_plugin.addresses import without_secrets
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import debug_option
 
@@ -43,6 +44,14 @@ class _Commands(click.Group):
             name = cmd_name.replace("-", "_")
             command = getattr(import_module(f"{__name__}.{name}"), name)
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:  # which quotes the argument that it refuses
+            if (message := without_secrets(error.format_message())) == error.format_message():
+                raise
+            raise click.UsageError(message, error.ctx) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -4,11 +4,13 @@ import logging
 import os
 import sys
 import time
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from bestframe_plugin import errors
+from bestframe_plugin.addresses import public_name, without_secrets
 from bestframe_plugin.errors import OutputError, one_line
 
 if TYPE_CHECKING:
@@ -35,7 +37,8 @@ def answer_bytes(data: bytes, status_if_closed: int = 1) -> None:
 
 
 def say(message: str, about: str | None = None) -> None:
-    print(one_line(f"bestframe: {about}: {message}" if about else f"bestframe: {message}"), file=sys.stderr)
+    parts = filter(None, ["bestframe", public_name(about or ""), without_secrets(message)])
+    print(one_line(": ".join(parts)), file=sys.stderr)
 
 
 def warn(warnings: Iterable[str], about: str | None = None) -> None:
@@ -45,8 +48,9 @@ def warn(warnings: Iterable[str], about: str | None = None) -> None:
 
 def explain(error: BaseException) -> str:
     """One line for any failure. With --debug the traceback is printed too."""
-    _log.debug("Traceback of the error below", exc_info=error)
-    return errors.explain(error)
+    if _log.isEnabledFor(logging.DEBUG):
+        _log.debug("%s", without_secrets("".join(traceback.format_exception(error)).rstrip()))
+    return without_secrets(errors.explain(error))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import click
 
+from bestframe_plugin.addresses import public_name
 from bestframe_plugin.cli import console
 from bestframe_plugin.errors import DecodeError, SetupError
 
@@ -57,7 +58,9 @@ def run_each(inputs: Sequence[str], job: Callable[[str, "Progress"], Outcome], a
         try:
             if known_error := listing_error or setup_error:
                 raise known_error
-            with console.progress(f"{position}/{len(names)} " * is_many(inputs) + Path(name).name) as report:
+            with console.progress(
+                f"{position}/{len(names)} " * is_many(inputs) + Path(public_name(name)).name
+            ) as report:
                 outcome = job(name, report)
         except Exception as error:
             message = console.explain(error)

@@ -1,9 +1,11 @@
 """`bestframe filter`."""
 
 import json
+import os
+import re
 import select
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -17,14 +19,17 @@ from bestframe_plugin.cli.poster_options import count_option
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
 
+_NOT_TEXT = re.compile(rb"^YUV4MPEG|[\x00-\x08\x0e-\x1a]")  # y4m starts as text, and may hold no low byte
+_SNIFFED_BYTES = 1 << 16
+
 
 @click.command(short_help="Pass on only the best frames of a stream, between two ffmpegs.")
 @count_option(1)
 @click.option("--every", metavar="T", help="The best frames of each stretch this long, sent on as the stream goes.")
 @click.option("--width", type=click.IntRange(1, 16384), metavar="PX", help="Scale the frames to this width.")
-@click.option("--report", type=click.File("a", lazy=False), metavar="FILE", help="Add a line of JSON for each frame.")
+@click.option("--report", type=click.Path(dir_okay=False), metavar="FILE", help="Add a line of JSON for each frame.")
 @scoring_options
-def filter(count: int, every: str | None, width: int | None, report: TextIO | None, scoring: "Scoring") -> None:
+def filter(count: int, every: str | None, width: int | None, report: str | None, scoring: "Scoring") -> None:
     """Read a video from standard input, and write its best frames to standard output, with their times.
 
     \b
@@ -37,8 +42,6 @@ def filter(count: int, every: str | None, width: int | None, report: TextIO | No
 
     if sys.stdin.isatty() or sys.stdout.isatty():
         raise click.UsageError("Put this command between two pipes. See --help.")
-    if report and Path(report.name).name == "<stdout>":
-        raise click.UsageError("Standard output carries the frames. Give --report a file.")
     with as_usage_error():
         length = None if every is None else times.parse_time(every)
     if length is not None and (not isinstance(length, Fraction) or length < Fraction(1, 10)):
@@ -54,6 +57,7 @@ def filter(count: int, every: str | None, width: int | None, report: TextIO | No
         console.warn([warning])
 
     with ExitStack() as stack:
+        lines = stack.enter_context(_open_report(report)) if report else None
         if isinstance(length, Fraction):
             found = best_of_each(scoring, length, count, width, warn, _end_if_unread)
         else:
@@ -62,13 +66,29 @@ def filter(count: int, every: str | None, width: int | None, report: TextIO | No
         output = PictureStream(lambda data: console.answer_bytes(data, status_if_closed=0))
         for frame in found:
             output.add(frame.seconds, frame.pixels)
-            if report:
+            if lines:
                 facts = {
                     "frame": frame.frame_index,
                     "time": round(float(frame.seconds), 6),
                     "score": round(frame.score, 6),
                 }
-                print(json.dumps({"schema": 1, **facts, "reasons": frame.reasons}), file=report, flush=True)
+                print(json.dumps({"schema": 1, **facts, "reasons": frame.reasons}), file=lines, flush=True)
+
+
+def _open_report(name: str) -> TextIO:
+    """Through a pipe the input has no name, so any file that is not text is taken for it."""
+    path = Path(name)
+    with suppress(OSError):
+        if name == "-" or os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno())):
+            raise click.UsageError("Standard output carries the frames. Give --report a file.")
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                if _NOT_TEXT.search(file.read(_SNIFFED_BYTES)):
+                    raise click.UsageError(f"{name} is not text, and --report would add to it. Name another file.")
+        return path.open("a", encoding="utf-8")
+    except OSError as error:
+        raise click.UsageError(f"--report cannot write to {name}: {error.strerror}.") from error
 
 
 def _end_if_unread() -> None:

@@ -101,6 +101,7 @@ def _mark_video(
     from bestframe_plugin.jobs.video import open_video
     from bestframe_plugin.outputs import reports
     from bestframe_plugin.outputs.markers import FORMATS, table
+    from bestframe_plugin.outputs.ownership import Claim
 
     with open_video(Path(name), scoring, report) as analysis:
         marked = find_markers(analysis, scoring, marking)
@@ -109,7 +110,8 @@ def _mark_video(
     if to_stdout:
         console.answer_bytes(form.render(marked.markers).encode(errors="replace"))
         return Outcome([], marked.picks.warnings, hint), ""
-    path = save_markers(marked, marking, marker_path(Path(name), marking), force)
+    claim = Claim(Path(name), force=force)
+    path = save_markers(claim, marked, marking, marker_path(claim, marking))
     facts = {"start": timeline.label(0), "rate": reports.ratio(timeline.rate), "drop_frame": timeline.drop_frame}
     details = {"file": str(path), "format": marking.format, "timeline": facts, "markers": table.rows(marked.markers)}
     return Outcome([str(path)], marked.picks.warnings, hint), reports.markers_json(name, marked.picks, details)
@@ -122,12 +124,14 @@ def _mark_timeline(
     from bestframe_plugin.jobs.timeline import mark_timeline
     from bestframe_plugin.outputs import documents, reports
     from bestframe_plugin.outputs.markers import FORMATS
+    from bestframe_plugin.outputs.ownership import Claim
 
     source, form = Path(name), _TIMELINES[Path(name).suffix.lower()]
     marked = mark_timeline(source, scoring, marking.count, report)
     outcome = Outcome([], marked.warnings, FORMATS[form].hint, marked.failed)
-    if not to_stdout and (path := marker_path(source, replace(marking, format=form, has_twins=False))):
-        documents.save_document(source, path, marked.text.encode(), force=force)
+    claim = Claim(source, force=force, mirrored=True, has_twins=False)  # a timeline is exported again and again
+    if not to_stdout and (path := marker_path(claim, replace(marking, format=form))):
+        documents.save_document(claim, path, marked.text.encode())
         head = {"schema": reports.SCHEMA, "video": name, "warnings": marked.warnings, "file": str(path)}
         return outcome._replace(lines=[str(path)]), json.dumps(head | {"format": form, "clips": marked.clips})
     console.answer_bytes(marked.text.encode())

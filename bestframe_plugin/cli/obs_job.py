@@ -63,7 +63,7 @@ def obs_job(
     def note(text: str) -> None:
         print(one_line(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {video}: {text}"), file=sys.stderr)
 
-    marking = Marking(form, folder, count=count, moment_frames=presses, start=start, has_twins=False)
+    marking = Marking(form, folder, count=count, moment_frames=presses, start=start)
     try:
         written, warnings = process_recording(video, scoring, marking, poster, log.with_suffix(".lock"))
     except Exception as error:

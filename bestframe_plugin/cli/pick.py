@@ -1,8 +1,6 @@
 """`bestframe pick`."""
 
 import sys
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -54,7 +52,8 @@ def pick(
     from bestframe_plugin.jobs.posters import find_series, make_posters, render
     from bestframe_plugin.jobs.settings import Job
     from bestframe_plugin.jobs.video import open_video
-    from bestframe_plugin.outputs import ffmpeg_values, reports, stills, tags
+    from bestframe_plugin.outputs import ffmpeg_values, reports, stills
+    from bestframe_plugin.outputs.ownership import Claim
     from bestframe_plugin.video.origin import is_borrowed
 
     many, to_stdout = is_many(inputs), output == "-"
@@ -77,20 +76,18 @@ def pick(
     def job(name: str, report: "Progress") -> Outcome:
         with open_video(name, scoring, report) as analysis:
             lines, shape = [], next((shape for _, shape in posters.crops), None)
+            claim = Claim(analysis.origin, force=force)
             if printed or to_stdout:
                 picks = find_series(analysis, scoring, posters, shape).picks
                 if to_stdout:
                     [(_, pixels)] = render(analysis, [picks[0].frame_index], shape, posters.width)
-                    source = tags.source_id(picks.video.path, picks.video.path)
-                    console.answer_bytes(
-                        stills.encode(pixels, posters.destination.image_format, source, posters.encoding)
-                    )
+                    owner, form = claim.owner(claim.default_folder / "-"), posters.destination.image_format
+                    taken = stills.date_of(picks.video, picks[0]) if posters.keep_date else None
+                    console.answer_bytes(stills.encode(pixels, form, owner, posters.encoding, taken))
                 lines = ffmpeg_values.printed(printed, picks, analysis.video) if printed else []
                 if to_stdout or not output:
                     return Outcome(lines, picks.warnings)
-            folder = posters.destination.folder or (Path() if is_borrowed(name) else None)
-            placed = replace(posters, destination=replace(posters.destination, folder=folder))
-            found = make_posters(analysis, scoring, placed, force)
+            found = make_posters(analysis, scoring, posters, claim)
         lines = lines or [str(image) for series in found for image in series.images]
         return Outcome([reports.picks_json(name, found)] if as_json else lines, reports.warnings_of(found))
 

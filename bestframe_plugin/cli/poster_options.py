@@ -54,6 +54,7 @@ def poster_options(command: Command) -> Command:
             "--quality", type=click.IntRange(1, 100), metavar="1-100", help="Of JPEG and WebP.  [default: 92]"
         ),
         click.option("--max-bytes", callback=_bytes, metavar="SIZE", help="Make each still fit this, such as 200k."),
+        click.option("--keep-date", is_flag=True, help="Put the moment that was filmed into each still's EXIF."),
         click.option("--naming", type=click.Choice(["jellyfin", "plex", "kodi"]), help="Write that server's artwork."),
         click.option(
             "--budget",
@@ -72,9 +73,8 @@ def poster_options(command: Command) -> Command:
         from bestframe_plugin.jobs.settings import Posters
         from bestframe_plugin.outputs.naming import Destination, Encoding
 
-        given = {
-            key: values.pop(key) for key in ("count", "width", "near", "min_gap", "crops", "naming", "budget_seconds")
-        }
+        keys = ("count", "width", "near", "min_gap", "crops", "naming", "budget_seconds", "keep_date")
+        given = {key: values.pop(key) for key in keys}
         with as_usage_error():
             output = None if values["output"] == "-" else values["output"]
             destination = Destination.parse(output, values.pop("form"), given["count"])

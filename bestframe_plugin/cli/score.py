@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bestframe_plugin.addresses import public_name
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import as_usage_error, force_option, json_option, scoring_options
 
@@ -85,7 +86,7 @@ def score(
     [name] = inputs
     try:
         with (
-            console.progress(Path(name).name) as report,
+            console.progress(Path(public_name(name)).name) as report,
             open_video(name, scoring, report, dense=not frames) as analysis,
         ):
             scores = score_frames(analysis, wanted_frames(analysis.video.info, frames, scoring.ranges), scoring.mode)
@@ -107,9 +108,10 @@ def score(
 
 def _save_plot(analysis: "Analysis", scores: "VideoScores", count: int, path: Path, force: bool) -> None:
     from bestframe_plugin import pick_peaks
+    from bestframe_plugin.outputs.ownership import Claim
     from bestframe_plugin.outputs.plot import THUMBNAIL_WIDTH, draw_plot
     from bestframe_plugin.outputs.stills import save_images
 
-    picks, video = pick_peaks(scores, count), scores.video.path
+    picks = pick_peaks(scores, count)
     pictures = dict(analysis.stills([pick.frame_index for pick in picks], THUMBNAIL_WIDTH))
-    save_images(video, {0: path}, [(0, draw_plot(scores, picks, pictures))], force=force)
+    save_images(Claim(analysis.origin, force=force), {0: path}, [(0, draw_plot(scores, picks, pictures))])

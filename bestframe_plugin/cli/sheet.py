@@ -38,10 +38,11 @@ def sheet(
 
     place = file_or_folder(output, inputs)
     with as_usage_error():
-        form = naming.format_of(place.file) if place.file else "jpeg"
+        if place.file:
+            naming.format_of(place.file)
 
     def job(name: str, report: "Progress") -> Outcome:
-        picks, path = make_sheet(name, scoring, place, form, count, columns, width, force, report)
+        picks, path = make_sheet(name, scoring, place, count, columns, width, force, report)
         return Outcome([reports.file_json(name, picks, path) if as_json else str(path)], picks.warnings)
 
     run_each(inputs, job, as_json)

@@ -86,6 +86,7 @@ def watch(
     """Give every video in FOLDER and below its poster, now and as more arrive, and print a line for each event."""
     from bestframe_plugin.jobs.settings import Job, Marking
     from bestframe_plugin.watch.announce import Announcer
+    from bestframe_plugin.watch.command import Command
     from bestframe_plugin.watch.lock import Watched, sole_watcher
     from bestframe_plugin.watch.pools import open_pool
     from bestframe_plugin.watch.state import open_state, state_path
@@ -96,9 +97,9 @@ def watch(
         raise click.UsageError("Here -o is a name with {stem}, such as {stem}.webp. For a folder, use --out.")
     posters = replace(posters, destination=replace(posters.destination, folder=None, pattern=str(pattern)))
     with as_usage_error():
-        job = Job(scoring, posters, Marking(markers) if markers else None, force, keeps_others=True)
-        announcer = None if command is None or status else Announcer(command, bool(markers))
-    folder = folder.resolve()
+        job = Job(scoring, posters, Marking(markers) if markers else None, force, keeps_others=True, mirrored=True)
+        folder = folder.resolve()
+        announcer = None if command is None or status else Announcer(Command(command, bool(markers)), folder)
     path, log = state_path(folder, place), _log_json if as_json else _log_text
     if status and not path.exists():
         raise click.ClickException(f"This user has never watched {folder}. Give the watcher's --state or --config.")

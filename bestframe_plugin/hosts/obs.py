@@ -37,16 +37,17 @@ def process_recording(
 
 def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
     from bestframe_plugin.jobs.posters import Series, save_series  # not loaded while it waits its turn
-    from bestframe_plugin.jobs.video import open_video, run_job
+    from bestframe_plugin.jobs.video import claim_for, open_video, run_job
 
     # OBS may remux a recording, so a twin of another suffix is the same video, and shares its names.
-    destination = Destination(marking.folder, "{stem}-poster.jpg", "jpeg", has_twins=False)
-    done = run_job(video, Job(scoring, Posters(destination) if poster else None, marking))
+    destination = Destination(marking.folder, "{stem}-poster.jpg", "jpeg")
+    job = Job(scoring, Posters(destination) if poster else None, marking, mirrored=True, has_twins=False)
+    done = run_job(video, job)
     written = done.files
     if poster and done.marked and (moments := [m.pick for m in done.marked.markers.markers if m.is_moment]):
         stills = Posters(replace(destination, pattern="{stem}-moment-{rank}.jpg"))
         with open_video(video, scoring) as analysis:
             written += save_series(
-                analysis, Series(replace(done.marked.picks, picks=tuple(moments))), stills, False
+                analysis, Series(replace(done.marked.picks, picks=tuple(moments))), stills, claim_for(video, job)
             ).images
     return written, done.warnings

@@ -10,6 +10,7 @@ from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs.markers.base import Marker
 from bestframe_plugin.outputs.markers.resolve_lua import host_fields
+from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.stills import save_images
 from bestframe_plugin.pipeline.uses import Use, mark_uses
 from bestframe_plugin.results import no_progress
@@ -58,7 +59,7 @@ def _export(clip: Message, folder: Path) -> Message:
             with Video(source) as video:
                 if max(paths) >= video.info.frame_count:
                     raise DecodeError("The file has changed since it was marked.")
-                save_images(source, paths, video.stills(paths), force=False)
+                save_images(Claim(source), paths, video.stills(paths))
             return {"saved": len(paths), "notes": []}
         except BestFrameError as error:
             cause = cause or str(error)

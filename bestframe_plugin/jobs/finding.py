@@ -1,17 +1,31 @@
 """Finding the videos in a folder."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.outputs.documents import OUR_VIDEO_ENDINGS, is_our_video
+from bestframe_plugin.outputs.documents import is_our_video
 from bestframe_plugin.outputs.naming import VIDEO_SUFFIXES
 
+# In lower case, since Windows, Samba and camera cards each spell them in their own way.
 _SYSTEM_FOLDERS = frozenset(
-    ("@eaDir", "@Recycle", "@Recently-Snapshot", "#recycle", "#snapshot", "$RECYCLE.BIN", "lost+found")
+    (
+        *("@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "lost+found", "network trash folder"),
+        *("$recycle.bin", "recycler", "system volume information"),
+    )
 )
 _SUFFIXES = frozenset(suffix[1:] for suffix in VIDEO_SUFFIXES)
+# The end of a proxy's path, without its suffix, and that of its original in the same folder.
+_PROXIES = (
+    (r"sub/(?P<name>[^/]+)s\d\d", ("CLIP/{name}", "Clip/{name}")),  # Sony's cards
+    (r"prox(?:y|ies)/(?P<name>[^/]+?)(?:[_ -]?proxy)?", ("{name}",)),  # Premiere, Resolve, Blackmagic's cameras
+    (r"proxy media/(?P<name>[^/]+)", ("Original Media/{name}",)),  # Final Cut
+    (r"(?P<name>[^/]+)_proxy", ("{name}",)),  # Premiere's, when they are put beside their originals
+    (r"lrv_(?P<name>\d{8}_\d{6})_\d\d_(?P<take>\d+)", ("VID_{name}_00_{take}",)),  # Insta360
+)
+_MAY_BE_PROXY = re.compile(r"prox|lrv_|s\d\d\.", re.IGNORECASE)
 
 
 def find_videos(folder: Path) -> Iterator[tuple[Path, DecodeError | None]]:
@@ -19,9 +33,9 @@ def find_videos(folder: Path) -> Iterator[tuple[Path, DecodeError | None]]:
     return ((Path(path), error) for path, error in walk_videos(str(folder)))
 
 
-def walk_videos(folder: str) -> Iterator[tuple[str, DecodeError | None]]:
-    """As `find_videos`, in plain text, which is several times quicker."""
-    to_visit = [(folder, True)]
+def walk_videos(top: str, folder: str | None = None) -> Iterator[tuple[str, DecodeError | None]]:
+    """As `find_videos`, in plain text, which is several times quicker. `folder` is the part of `top` to walk."""
+    to_visit = [(folder or top, True)]
     while to_visit:
         path, is_folder = to_visit.pop()
         if not is_folder:
@@ -34,7 +48,7 @@ def walk_videos(folder: str) -> Iterator[tuple[str, DecodeError | None]]:
                     for entry in listing
                     if not is_hidden(entry.name)
                     if (is_folder := entry.is_dir(follow_symlinks=False))
-                    or (entry.is_file(follow_symlinks=False) and is_video_name(entry.path))
+                    or (entry.is_file(follow_symlinks=False) and is_footage(top, entry.path))
                 ]
             to_visit += sorted(found, reverse=True)
         except OSError as error:
@@ -42,11 +56,23 @@ def walk_videos(folder: str) -> Iterator[tuple[str, DecodeError | None]]:
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in _SYSTEM_FOLDERS
+    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
 
 
-def is_video_name(path: str) -> bool:
-    """Not `clip.mp4.part`, yt-dlp's `clip.temp.mp4`, or a preview or copy of ours."""
+def is_footage(top: str, path: str) -> bool:
+    """Not `clip.mp4.part`, yt-dlp's `clip.temp.mp4`, a preview or copy of ours, or the proxy of a video in `top`."""
     stem, _, suffix = path.rpartition(".")
-    is_ours = stem.endswith(OUR_VIDEO_ENDINGS) and is_our_video(Path(path))
-    return suffix.lower() in _SUFFIXES and not stem.endswith(".temp") and not is_ours
+    if suffix.lower() not in _SUFFIXES or stem.endswith(".temp") or is_our_video(path):
+        return False
+    return not (_MAY_BE_PROXY.search(path, len(top)) and _has_original(top, stem))
+
+
+def _has_original(top: str, stem: str) -> bool:
+    inside = Path(stem).relative_to(top).as_posix()
+    for pattern, originals in _PROXIES:
+        if proxy := re.fullmatch(f"(?P<folder>(?:.*/)?){pattern}", inside, re.IGNORECASE):
+            stems = [Path(top, proxy["folder"], original.format_map(proxy.groupdict())) for original in originals]
+            names = (f"{each}{cased}" for each in stems for end in VIDEO_SUFFIXES for cased in (end, end.upper()))
+            if any(map(os.path.isfile, names)):
+                return True
+    return False

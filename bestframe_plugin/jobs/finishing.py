@@ -1,24 +1,27 @@
 """One file made from a video's picks: a contact sheet, a preview, or a copy with a cover."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
-from bestframe_plugin.errors import OptionError, OutputError
+from bestframe_plugin.errors import DecodeError, OptionError, OutputError
+from bestframe_plugin.files import USUAL_MODE, file_version, remove_staged, staged
 from bestframe_plugin.jobs.markers import find_markers
 from bestframe_plugin.jobs.settings import Marking, Place, Scoring
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.outputs import animation, documents, embed, stills, tags
+from bestframe_plugin.outputs import animation, documents, embed, stills
 from bestframe_plugin.outputs.markers import chapters
+from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.sheet import Sheet
 from bestframe_plugin.pipeline.analysis import Analysis
 from bestframe_plugin.pipeline.modes import pick_frames
 from bestframe_plugin.pipeline.preview import preview_frames
 from bestframe_plugin.pipeline.request import Request
 from bestframe_plugin.results import Picks, Progress
-from bestframe_plugin.video.origin import is_borrowed
 from bestframe_plugin.video.picture import fit
 
 _PREVIEW_SIDE, _COVER_SIDE = 480, 1920
+_PRIVATE_MODE = 0o600
 _MOST_PIXELS = 200 * 10**6  # of a sheet, or of all the frames of a WebP or GIF, which are held at once
 
 
@@ -26,7 +29,6 @@ def make_sheet(
     name: str,
     scoring: Scoring,
     place: Place,
-    form: str,
     count: int,
     columns: int | None,
     width: int,
@@ -39,9 +41,9 @@ def make_sheet(
         if sheet.size[0] * sheet.size[1] > _MOST_PIXELS or sheet.size[1] > 65000:
             raise OptionError("The sheet would be too large. Ask for fewer frames, more columns or a smaller width.")
         pixels = sheet.draw(analysis.stills([pick.frame_index for pick in picks], sheet.tile_width))
-    video = picks.video.path
-    path = _path(name, video, place, "-sheet.jpg")
-    documents.save_document(video, path, stills.encode(pixels, form, tags.source_id(video, path)), force=force)
+        claim = Claim(analysis.origin, force=force)
+        path = _path(claim, place, "-sheet.jpg")
+        stills.save_images(claim, {0: path}, [(0, pixels)])
     return picks, path
 
 
@@ -64,9 +66,9 @@ def make_preview(
         picks = pick_frames(analysis, request, scoring.mode)
         repeats = Counter(preview_frames(analysis, picks, request.frames, seconds_each, rate))
         pictures = (pixels for n, pixels in analysis.video.stills(repeats, width) for _ in range(repeats[n]))
-        content = animation.encode_loop(pictures, form)
-    path = _path(name, video.path, place, f"-preview.{form}")
-    documents.save_document(video.path, path, content, force=force)
+        claim = Claim(analysis.origin, force=force)
+        path = _path(claim, place, f"-preview.{form}")
+        documents.save_document(claim, path, animation.encode_loop(pictures, form, claim.owner(path).text()))
     return picks, path
 
 
@@ -79,19 +81,31 @@ def make_covered_copy(
     force: bool,
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
+    version, claim = file_version(video), Claim(video, force=force, has_twins=False)
     layout = embed.check_embeddable(video, with_chapters, force)
-    path = _path(str(video), video, place, f"-cover{video.suffix}")
+    path = _path(claim, place, f"-cover{video.suffix}")
     if path.suffix.lower() != video.suffix.lower():
         raise OutputError(f"The copy keeps the video's container, so its name must end in {video.suffix}.")
-    documents.check_replaceable(video, path, force)
+    claim.check(path)
+    mode = video.stat().st_mode & USUAL_MODE | _PRIVATE_MODE  # no more open to others than the video
     with open_video(video, scoring, on_progress) as analysis:
         picks, info = pick_frames(analysis, _request(analysis, scoring, 1), scoring.mode), analysis.video.info
         [(_, pixels)] = analysis.stills([picks[0].frame_index], fit((info.width, info.height), _COVER_SIDE)[0])
         marked = find_markers(analysis, scoring, Marking(count=count)) if with_chapters else None
     text = chapters.render(marked.markers, layout.lead_seconds) if marked else None
-    jpeg = stills.encode(pixels, "jpeg", tags.source_id(video, path))
+    jpeg = stills.encode(pixels, "jpeg", claim.owner(path))
+    stage = partial(staged, path.parent, label=claim.label, mode=_PRIVATE_MODE)
+
+    def write(target: Path) -> None:
+        try:
+            embed.embed(video, layout, target, jpeg, text, stage)
+        finally:  # a change is also the likeliest cause of a failure
+            if file_version(video) != version:
+                raise DecodeError("The video changed while it was being copied, so no copy was made. Try again.")
+
     on_progress("Copying", 0, 0)
-    documents.save_document(video, path, lambda target: embed.embed(video, layout, target, jpeg, text), force=force)
+    remove_staged(path.parent, claim.label)
+    documents.save_document(claim, path, write, mode)
     return picks, path
 
 
@@ -99,6 +113,5 @@ def _request(analysis: Analysis, scoring: Scoring, count: int) -> Request:
     return Request.resolve(analysis.video.info, count, scoring.ranges, None, None)
 
 
-def _path(name: str, video: Path, place: Place, ending: str) -> Path:
-    folder = place.folder or (Path() if is_borrowed(name) else None)
-    return place.file or documents.default_path(video, folder, ending, has_twins=not ending.endswith(video.suffix))
+def _path(claim: Claim, place: Place, ending: str) -> Path:
+    return place.file or documents.default_path(claim, place.folder, ending)

@@ -11,6 +11,7 @@ from bestframe_plugin.jobs.settings import Marking, Scoring
 from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS, resolve_lua
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
+from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.pipeline import marking as choosing
 from bestframe_plugin.pipeline.analysis import Analysis
 from bestframe_plugin.pipeline.modes import pick_frames
@@ -38,18 +39,18 @@ def find_markers(analysis: Analysis, scoring: Scoring, marking: Marking) -> Mark
     return Marked(picks, Markers.place(video, timeline, markers))
 
 
-def marker_path(video: Path, marking: Marking) -> Path | None:
+def marker_path(claim: Claim, marking: Marking) -> Path | None:
     """None where the only copy is the one that Resolve's Lua script looks up."""
     if marking.file or (marking.format == "resolve-lua" and not marking.folder):
         return marking.file
     ending = f"-markers{FORMATS[marking.format].suffixes[0]}"
-    return documents.default_path(video, marking.folder, ending, marking.has_twins)
+    return documents.default_path(claim, marking.folder, ending)
 
 
-def save_markers(marked: Marked, marking: Marking, path: Path | None, force: bool) -> Path:
+def save_markers(claim: Claim, marked: Marked, marking: Marking, path: Path | None) -> Path:
     video, content = marked.markers.video.path, FORMATS[marking.format].render(marked.markers).encode(errors="replace")
     if path:
-        documents.save_document(video, path, content, force=force)
+        documents.save_document(claim, path, content)
     stored = resolve_lua.store_paths(video) if marking.format == "resolve-lua" else []
     try:
         for copy in stored:

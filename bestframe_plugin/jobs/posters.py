@@ -10,6 +10,7 @@ from typing import NamedTuple
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
 from bestframe_plugin.outputs.naming import Destination
+from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.pipeline import crops
 from bestframe_plugin.pipeline.analysis import Analysis
 from bestframe_plugin.pipeline.modes import pick_frames
@@ -35,7 +36,10 @@ def find_series(analysis: Analysis, scoring: Scoring, posters: Posters, shape: F
     if posters.budget_seconds:
         analysis.budget.limit(posters.budget_seconds)
     with analysis.steered([crops.suits(shape, video)] if shape else []):
-        return Series(pick_frames(analysis, request, scoring.mode), shape)
+        picks = pick_frames(analysis, request, scoring.mode)
+    if posters.keep_date and not video.recorded_at:
+        picks = replace(picks, warnings=(*picks.warnings, "The video states no date, so its stills have none."))
+    return Series(picks, shape)
 
 
 def render(
@@ -49,22 +53,22 @@ def render(
         yield number, to_width(crops.crop(analysis, features[number], pixels, shape), width, shape)
 
 
-def save_series(analysis: Analysis, series: Series, posters: Posters, force: bool) -> Series:
+def save_series(analysis: Analysis, series: Series, posters: Posters, claim: Claim) -> Series:
     def pictures(frames: list[int]) -> Iterator[tuple[int, Array]]:
         return render(analysis, frames, series.shape, posters.width)
 
-    images = stills.save_picks(series.picks, posters.destination, pictures, posters.encoding, force=force)
+    images = stills.save_picks(claim, series.picks, posters.destination, pictures, posters.encoding, posters.keep_date)
     return series._replace(images=tuple(images))
 
 
 def make_posters(
-    analysis: Analysis, scoring: Scoring, posters: Posters, force: bool, guard: Guard = nullcontext
+    analysis: Analysis, scoring: Scoring, posters: Posters, claim: Claim, guard: Guard = nullcontext
 ) -> list[Series]:
     found = []
     for shape, place in _wanted(posters, analysis.video.info.path):
         with guard():
             series = find_series(analysis, scoring, posters, shape)
-            found.append(save_series(analysis, series, replace(posters, destination=place, naming=None), force))
+            found.append(save_series(analysis, series, replace(posters, destination=place, naming=None), claim))
     return found
 
 

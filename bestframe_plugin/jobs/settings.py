@@ -43,6 +43,7 @@ class Posters:
     naming: str | None = None  # a media server
     budget_seconds: float | None = None
     encoding: Encoding = field(default_factory=Encoding)
+    keep_date: bool = False
 
     def __post_init__(self) -> None:
         times.check((), self.near, self.min_gap)
@@ -73,7 +74,6 @@ class Marking:
     start: str | None = None
     rate: Fraction | None = None
     drop_frame: bool | None = None
-    has_twins: bool = True  # as in `Destination`
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +83,8 @@ class Job:
     marking: Marking | None = None
     force: bool = False
     keeps_others: bool = False  # a file of the user's under an output's name stands in for it, and is no failure
+    mirrored: bool = False  # this and the next are those of `Claim`
+    has_twins: bool = True
 
     def __post_init__(self) -> None:
         scoring = self.scoring

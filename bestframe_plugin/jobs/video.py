@@ -10,6 +10,7 @@ from bestframe_plugin.errors import OccupiedError
 from bestframe_plugin.jobs.markers import Marked, find_markers, marker_path, save_markers
 from bestframe_plugin.jobs.posters import Series, make_posters
 from bestframe_plugin.jobs.settings import Job, Scoring
+from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.pipeline.analysis import Analysis
 from bestframe_plugin.pipeline.engine import Engine, load_engine
 from bestframe_plugin.results import Progress, no_progress
@@ -55,22 +56,26 @@ def open_video(
         yield stack.enter_context(Analysis(origin, engine, use_cache=scoring.cache, on_progress=on_progress))
 
 
+def claim_for(video: Path, job: Job) -> Claim:
+    return Claim(video, force=job.force, mirrored=job.mirrored, has_twins=job.has_twins)
+
+
 def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:
-    marked, marker_file, kept = None, None, []
+    marked, marker_file, kept, claim = None, None, [], claim_for(video, job)
 
     @contextmanager
     def keeping_others() -> Iterator[None]:
         try:
             yield
         except OccupiedError as error:
-            if not job.keeps_others or error.is_another_videos:
+            if not job.keeps_others or not error.is_users:
                 raise
             kept.append(error.path)
 
     with open_video(video, job.scoring, on_progress) as analysis:
-        posters = make_posters(analysis, job.scoring, job.posters, job.force, keeping_others) if job.posters else []
+        posters = make_posters(analysis, job.scoring, job.posters, claim, keeping_others) if job.posters else []
         if job.marking:
             with keeping_others():
                 marked = find_markers(analysis, job.scoring, job.marking)
-                marker_file = save_markers(marked, job.marking, marker_path(video, job.marking), job.force)
+                marker_file = save_markers(claim, marked, job.marking, marker_path(claim, job.marking))
     return Done(posters, marked, marker_file, kept, analysis.video.index.cut_short)

@@ -13,12 +13,22 @@ from bestframe_plugin.video.picture import without_alpha
 RATES = {"webp": Fraction(25, 2), "gif": Fraction(25, 2), "mp4": Fraction(25)}  # GIF counts in hundredths of a second
 
 
-def encode_loop(pictures: Iterable[Array], form: str) -> bytes:
+def encode_loop(pictures: Iterable[Array], form: str, tag: str) -> bytes:
+    """`tag` goes into the formats that a scan for videos would take."""
     pictures = map(without_alpha, pictures)
     if form == "mp4":
         even = (pixels[: max(pixels.shape[0] & ~1, 2), : max(pixels.shape[1] & ~1, 2)] for pixels in pictures)
-        return encode_clip(even, RATES[form], "mp4", "libx264", "yuv420p", options={"crf": "24"})
+        return encode_clip(even, RATES[form], "mp4", "libx264", "yuv420p", options={"crf": "24"}, tags={"comment": tag})
     first, *rest = map(Image.fromarray, pictures)
     buffer = io.BytesIO()
-    first.save(buffer, form, save_all=True, append_images=rest, duration=int(1000 / RATES[form]), loop=0, quality=70)
+    first.save(
+        buffer,
+        form,
+        save_all=True,
+        append_images=rest,
+        duration=int(1000 / RATES[form]),
+        loop=0,
+        quality=70,
+        comment=tag,
+    )
     return buffer.getvalue()

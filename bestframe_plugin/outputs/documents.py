@@ -1,76 +1,56 @@
-"""Saving a marker file, a preview or a copy without ever replacing a file that is not ours.
+"""Saving a marker file, a preview or a copy without ever replacing a file that is not ours."""
 
-Most marker formats have no place for a tag, so what was written is noted in the user's data folder: under a hash of the
-file's path, `bestframe/1 <source> <content> <size> [<earlier content>]`. Without a matching note, a file is the user's.
-"""
-
-import hashlib
+import filecmp
 import os
+import re
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
-from bestframe_plugin.assets import data_folder, sha256_of
-from bestframe_plugin.errors import OccupiedError, OutputError
-from bestframe_plugin.files import Content, fit_name, publish_new, staged, write_whole
-from bestframe_plugin.outputs.naming import has_senior_twin
-from bestframe_plugin.outputs.tags import source_id
+from bestframe_plugin.errors import OutputError
+from bestframe_plugin.files import USUAL_MODE, Content, file_version, fit_name, publish, staged
+from bestframe_plugin.outputs import mp4_cover, notes, tags
+from bestframe_plugin.outputs.ownership import Claim
 
-OUR_VIDEO_ENDINGS = ("-preview", "-cover")
-
-
-def default_path(source: Path, folder: Path | None, ending: str, has_twins: bool = True) -> Path:
-    """`clip` and the ending; or `clip.mov`, or that and a hash, where the plainer name is another video's."""
-    folder = folder or source.parent
-    stems = [source.stem, source.name, f"{source.name}-{source_id(source, folder / ending)[:8]}"]
-    paths = [folder / fit_name(stem + ending) for stem in stems]
-    ours = [path for path in paths if _owner(path) == source_id(source, path)]
-    free = [path for path in paths[has_twins and has_senior_twin(source) :] if _owner(path) is None]
-    return [*ours, *free, paths[-1]][0]
+_OUR_VIDEO_NAME = re.compile(r"-(preview|cover)\.\w+$")
+_TAG_REACH_BYTES = 4 << 20  # more than a cover takes
 
 
-def check_replaceable(source: Path, path: Path, force: bool, digest: str | None = None) -> None:
-    """Raises OutputError where `path` holds something that must be kept."""
-    if not os.path.lexists(path):
-        return
-    if path.exists() and source.exists() and path.samefile(source):
-        raise OutputError(f"{path} is the input itself. Choose another name with -o.")
-    unchanged = digest is not None and path.is_file() and sha256_of(path) == digest
-    if not (force or unchanged) and (owner := _owner(path)) != source_id(source, path):
-        raise OccupiedError(path, bool(owner))
+def default_path(claim: Claim, folder: Path | None, ending: str) -> Path:
+    """The video's name and the ending, in `folder` or else where its outputs go by default."""
+    folder = folder or claim.default_folder
+    return folder / fit_name(claim.choose(lambda stem: [folder / fit_name(stem + ending)]).stem + ending)
 
 
-def save_document(source: Path, path: Path, content: Content, *, force: bool) -> None:
-    """The note is written first and names the old content too, so the file is ours wherever this is cut off."""
+def save_document(claim: Claim, path: Path, content: Content, mode: int = USUAL_MODE) -> None:
+    """The note is written first, so the file is ours wherever this is cut off."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with staged(path.parent, content) as temporary:
-            digest = sha256_of(temporary)
-            check_replaceable(source, path, force, digest)
-            digests = filter(None, [digest, str(temporary.stat().st_size), _owner(path) and sha256_of(path)])
-            with suppress(OSError):  # without the note, a later run asks for --force
-                (note := _note_path(path)).parent.mkdir(parents=True, exist_ok=True)
-                write_whole(note, " ".join(["bestframe/1", source_id(source, path), *digests]).encode())
-            if os.path.lexists(path):
-                temporary.replace(path)
-            else:
-                publish_new(temporary, path)
+        with staged(path.parent, content, claim.label, mode) as temporary:
+            is_same = isinstance(content, bytes) and _has_content(path, temporary)
+            replaces = claim.check(path, unchanged=is_same)
+            notes.write(temporary, claim.owner(path))
+            publish(temporary, path, replace=replaces, label=claim.label)
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror}. Choose another place with -o.") from error
 
 
-def is_our_video(path: Path) -> bool:
+def is_our_video(path: str) -> bool:
     """Whether it is a preview or a copy that bestframe wrote, which must not be taken for new footage."""
-    with suppress(OSError, ValueError):  # by size, since a scan cannot afford to hash it
-        return str(path.stat().st_size) in _note_path(path).read_text("ascii").split()
+    return bool(_OUR_VIDEO_NAME.search(path)) and _is_tagged_or_noted(path, file_version(path))
+
+
+@lru_cache(1 << 16)
+def _is_tagged_or_noted(name: str, version: str | None) -> bool:
+    """The tag lies at the file's start, at its end, or at the end of an MP4's index. Format 1 previews have none."""
+    with suppress(OSError), Path(name).open("rb") as file:
+        for end in (_TAG_REACH_BYTES, file.seek(0, os.SEEK_END), mp4_cover.index_end(file)):
+            file.seek(max(end - _TAG_REACH_BYTES, 0))
+            if tags.TAG.search(file.read(_TAG_REACH_BYTES)):
+                return True
+        return bool(notes.owners(Path(name)))
     return False
 
 
-def _owner(path: Path) -> str | None:
-    with suppress(OSError, ValueError):
-        _, source, *contents = _note_path(path).read_text("ascii").split()
-        return source if path.is_file() and not path.is_symlink() and sha256_of(path) in contents else None
-    return None
-
-
-def _note_path(path: Path) -> Path:
-    return data_folder() / "written" / hashlib.sha256(os.fsencode(path.parent.resolve() / path.name)).hexdigest()[:32]
+def _has_content(path: Path, other: Path) -> bool:
+    return path.is_file() and not path.is_symlink() and filecmp.cmp(path, other, shallow=False)

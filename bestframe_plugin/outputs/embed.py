@@ -1,14 +1,20 @@
 """A copy of a video with a cover and chapters. No stream is coded anew."""
 
 import re
-import tempfile
 from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from pathlib import Path
 
 from bestframe_plugin.errors import OutputError
+from bestframe_plugin.files import Content
 from bestframe_plugin.outputs import mp4_cover
 from bestframe_plugin.outputs.ffmpeg_program import require_ffmpeg, run_ffmpeg
 from bestframe_plugin.video.layout import Layout, Track, read_layout
+
+Stage = Callable[[Content], AbstractContextManager[Path]]
+"""Makes a temporary file beside the copy."""
 
 _OUR_CHAPTER = re.compile(r"Start|Best frame \d+\. Score .*")
 _MUXERS_OWN_TAGS = ("encoder", "major_brand", "minor_version", "compatible_brands")
@@ -31,24 +37,37 @@ def check_embeddable(video: Path, chapters: bool, force: bool) -> Layout:
     return layout
 
 
-def embed(video: Path, layout: Layout, target: Path, jpeg: bytes, chapters: str | None) -> None:
+def embed(video: Path, layout: Layout, target: Path, jpeg: bytes, chapters: str | None, stage: Stage) -> None:
     """`chapters` is ffmetadata. Raises OutputError rather than leave a copy that lacks something."""
     is_mp4 = layout.container.startswith("mov")
-    with tempfile.TemporaryDirectory(prefix=".bestframe-", suffix=".tmp", dir=target.parent) as name:
-        scratch = Path(name).absolute()
+    with ExitStack() as stack:
+
+        def scratch(content: Content) -> Path:
+            return stack.enter_context(stage(content)).absolute()
+
+        def remux(more: list[str], copy: Path) -> None:
+            run_ffmpeg([*arguments, *more, f"file:{copy.absolute()}"])
+
         arguments = ["-i", f"file:{video.absolute()}"]
         if chapters:
-            (scratch / "chapters").write_text(chapters, "utf-8")
-            arguments += ["-f", "ffmetadata", "-i", f"file:{scratch / 'chapters'}"]
+            arguments += ["-f", "ffmetadata", "-i", f"file:{scratch(_writer(chapters.encode()))}"]
         arguments += ["-map_metadata", "0", "-map_chapters", "1" if chapters else "0", "-c", "copy", "-copy_unknown"]
         if not is_mp4:
-            run_ffmpeg([*arguments, *_matroska_arguments(layout, scratch, jpeg), f"file:{target.absolute()}"])
+            remux(_matroska_arguments(layout, scratch, jpeg), target)
         elif chapters or not mp4_cover.is_plain(video):
-            run_ffmpeg([*arguments, *_mp4_arguments(layout), f"file:{scratch / 'copy'}"])
-            mp4_cover.copy_with_cover(scratch / "copy", target, jpeg)
+            mp4_cover.copy_with_cover(scratch(partial(remux, _mp4_arguments(layout))), target, jpeg)
         else:
             mp4_cover.copy_with_cover(video, target, jpeg)
     _check_copy(layout, read_layout(target), jpeg)
+
+
+def _writer(data: bytes) -> Content:
+    """As a function, since what a function writes is staged without a name, and so cannot be left behind."""
+
+    def write(path: Path) -> None:
+        path.write_bytes(data)
+
+    return write
 
 
 def _mp4_arguments(layout: Layout) -> list[str]:
@@ -63,15 +82,14 @@ def _mp4_arguments(layout: Layout) -> list[str]:
     return [*arguments, "-movflags", flags, "-strict", "unofficial", "-f", "mp4"]  # which keeps Dolby Vision's box
 
 
-def _matroska_arguments(layout: Layout, scratch: Path, jpeg: bytes) -> list[str]:
+def _matroska_arguments(layout: Layout, scratch: Callable[[Content], Path], jpeg: bytes) -> list[str]:
     """ffmpeg shows attached pictures as video, and would copy them as tracks, so they are attached again."""
     kept = [track for track in layout.tracks if not track.picture]
     pictures = [(track.picture, track.tags) for track in layout.tracks if track.picture and not _is_cover(track)]
     arguments = [word for track in kept for word in ("-map", f"0:{track.number}")]
     cover = {"filename": "cover.jpg", "mimetype": "image/jpeg"}
     for number, (picture, tags) in enumerate([(jpeg, cover), *pictures], len(kept)):
-        (scratch / str(number)).write_bytes(picture)
-        arguments += ["-attach", f"file:{scratch / str(number)}"]
+        arguments += ["-attach", f"file:{scratch(_writer(picture))}"]
         arguments += [word for key, value in tags.items() for word in (f"-metadata:s:{number}", f"{key}={value}")]
     return [*arguments, "-f", "matroska"]
 

@@ -20,13 +20,19 @@ _JPEG = 13  # iTunes' number for the type of a tag's data
 _ITUNES_HANDLER = bytes(8) + b"mdirappl" + bytes(9)
 _TO_OFFSETS = (b"trak", b"mdia", b"minf", b"stbl")
 _MOST_INDEX_BYTES = 1 << 29
+_MOST_BOXES = 64  # looked at; a plain file has a handful
 
 
 def is_plain(path: Path) -> bool:
     """Whether all of its samples are listed in one index. A fragmented file has offsets throughout."""
     with path.open("rb") as file:
-        kinds = [box.kind for box in islice(_top(file), 64)]
+        kinds = [box.kind for box in islice(_top(file), _MOST_BOXES)]
     return kinds.count(b"moov") == 1 and b"moof" not in kinds
+
+
+def index_end(file: BinaryIO) -> int:
+    """Just before which its tags and cover lie. 0 in any other kind of file."""
+    return next((box.end for box in islice(_top(file), _MOST_BOXES) if box.kind == b"moov"), 0)
 
 
 def copy_with_cover(source: Path, target: Path, jpeg: bytes) -> None:

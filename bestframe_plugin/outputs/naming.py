@@ -2,14 +2,12 @@
 
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.files import fit_name
-from bestframe_plugin.outputs import tags
 from bestframe_plugin.results import Pick
 
 IMAGE_FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp"}
@@ -17,7 +15,23 @@ IMAGE_FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp"
 VIDEO_SUFFIXES = (
     *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mxf", ".mts", ".m2ts", ".ts", ".m2t", ".mpg", ".mpeg", ".vob"),
     *(".wmv", ".asf", ".flv", ".f4v", ".3gp", ".3g2", ".ogv", ".dv", ".mod", ".tod", ".rm", ".rmvb", ".qt", ".divx"),
-    *(".m2v", ".wtv", ".y4m", ".ivf", ".nut", ".h264", ".264", ".h265", ".265", ".hevc", ".gif"),
+    *(
+        ".m2v",
+        ".wtv",
+        ".insv",
+        ".360",
+        ".osv",
+        ".mk3d",
+        ".y4m",
+        ".ivf",
+        ".nut",
+        ".h264",
+        ".264",
+        ".h265",
+        ".265",
+        ".hevc",
+        ".gif",
+    ),
 )
 _FIELD = re.compile(r"\{(\w*)(?::(0?\d)d?)?\}")
 _DEFAULT_NAME = "{stem}-poster"
@@ -35,7 +49,6 @@ class Destination:
     folder: Path | None
     pattern: str
     image_format: str
-    has_twins: bool = True  # False where `clip.mkv` and `clip.mp4` are known to be one recording
 
     @classmethod
     def parse(cls, option: str | None, image_format: str | None, count: int) -> Self:
@@ -78,29 +91,14 @@ class Destination:
             pattern = f"{pattern.removesuffix(suffix)}-{{crop}}{suffix}"
         return replace(self, pattern=_FIELD.sub(lambda field: name if field[1] == "crop" else field[0], pattern))
 
-    def path(self, video: Path, stem: str, pick: Pick) -> Path:
+    def path(self, default_folder: Path, stem: str, pick: Pick) -> Path:
         values = {"stem": stem, "rank": pick.rank, "frame": pick.frame_index, "time": f"{float(pick.time_seconds):.3f}"}
 
         def filled(match: re.Match[str]) -> str:
             return str(values[match[1]]).rjust(int(match[2] or 0), "0")
 
         parts = (fit_name(_FIELD.sub(filled, part)) for part in Path(self.pattern).parts)
-        return Path(self.folder or video.parent, *parts)
-
-    def stem_for(self, video: Path, picks: Sequence[Pick]) -> str:
-        """`clip`, or `clip.mov` where that name is another video's, or failing that `clip.mov-` and a hash."""
-        plain = video.stem if video.stem.strip(".") else video.name
-        stems = [plain, video.name, f"{video.name}-{tags.source_id(video, self.path(video, plain, picks[0]))[:8]}"]
-
-        def owners(stem: str) -> set[bool]:
-            """True if any of these paths holds this video's output, and False if any holds another's."""
-            paths = [self.path(video, stem, pick) for pick in picks]
-            return {owner == tags.source_id(video, path) for path in paths if (owner := tags.owner(path))}
-
-        found = {stem: owners(stem) for stem in stems}
-        earlier = [stem for stem in stems if found[stem] == {True}]
-        free = [stem for stem in stems[self.has_twins and has_senior_twin(video) :] if not found[stem]]
-        return [*earlier, *free, stems[-1]][0]
+        return Path(self.folder or default_folder, *parts)
 
 
 def format_of(path: Path) -> str:
@@ -114,11 +112,3 @@ def _split_existing(option: str) -> tuple[Path, str]:
     path = Path(option)
     folder = next((parent for parent in path.parents if parent.is_dir()), Path())
     return folder, str(path.relative_to(folder))
-
-
-def has_senior_twin(video: Path) -> bool:
-    own = video.suffix.lower()
-    seniors = VIDEO_SUFFIXES[: VIDEO_SUFFIXES.index(own)] if own in VIDEO_SUFFIXES else VIDEO_SUFFIXES
-    # Not Path.is_file, which raises for a name that the longer suffix makes too long.
-    twins = (video.with_name(video.stem + cased) for suffix in seniors for cased in (suffix, suffix.upper()))
-    return any(os.path.isfile(twin) for twin in twins)  # noqa: PTH113

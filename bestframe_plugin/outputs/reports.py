@@ -8,6 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from bestframe_plugin.addresses import public_name
 from bestframe_plugin.errors import one_line
 from bestframe_plugin.results import BurstScores, Flaw, Picks, VideoInfo, VideoScores
 from bestframe_plugin.selection.shots import shot_numbers
@@ -58,7 +59,7 @@ def burst_json(burst: BurstScores) -> str:
 
 
 def error_json(name: str, message: str) -> str:
-    return json.dumps({"schema": SCHEMA, "video": name, "error": message})
+    return json.dumps({"schema": SCHEMA, "video": public_name(name), "error": message})
 
 
 def frame_rows(scores: VideoScores) -> Iterator[Row]:
@@ -82,7 +83,7 @@ def photo_rows(burst: BurstScores) -> Iterator[Row]:
             if photo.score is None
             else {"score": round(photo.score, 6), "reasons": photo.reasons}
         )
-        yield {"frame": number, "image": str(photo.path)} | result
+        yield {"frame": number, "image": public_name(str(photo.path))} | result
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
@@ -123,7 +124,7 @@ def _head(name: str, result: Picks | VideoScores) -> Row:
     video = result.video
     return {
         "schema": SCHEMA,
-        "video": name,
+        "video": public_name(name),
         "model": result.model,
         "warnings": result.warnings,
         "rate": ratio(video.rate),

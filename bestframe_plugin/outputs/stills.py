@@ -2,23 +2,25 @@
 
 import errno
 import io
-import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+from PIL import ExifTags, Image
 from PIL.PngImagePlugin import PngInfo
 
 from bestframe_plugin.errors import OccupiedError, OutputError
-from bestframe_plugin.files import publish_new, staged
+from bestframe_plugin.files import publish, staged
 from bestframe_plugin.outputs import tags
 from bestframe_plugin.outputs.naming import Destination, Encoding, format_of
-from bestframe_plugin.results import Array, Picks
+from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.results import Array, Pick, Picks, VideoInfo
 from bestframe_plugin.video.picture import to_width, without_alpha
 
 _QUALITY, _FULL_COLOUR_QUALITY, _LEAST_FITTED_QUALITY = 92, 90, 45
@@ -33,34 +35,47 @@ _ADVICE = {
     errno.ENOSPC: "Free some space, or choose another place with -o.",
     errno.EDQUOT: "Free some space, or choose another place with -o.",
 }
-_RACES = 3  # one for each name that a video can fall back to
+_RACES = 4  # one for each name that a video can fall back to
 
 
 class _Taken(OutputError):
     """A name was taken by another process after it was found free."""
 
 
-def encode(pixels: Array, image_format: str, source: str, encoding: Encoding = _USUAL) -> bytes:
+def encode(
+    pixels: Array, image_format: str, owner: tags.Owner, encoding: Encoding = _USUAL, taken: datetime | None = None
+) -> bytes:
     """RGB or RGBA pixels as a tagged image, in memory: Pillow can leave a cut file on a full disk without a word.
 
     To fit a size, the quality is lowered first, but only as far as still looks well. Then the picture is shrunk.
     """
-    tag, best, most = tags.unsealed(source), encoding.quality or _QUALITY, encoding.max_bytes
-    image = _encode(pixels, image_format, tag, best)
+    best, most = encoding.quality or _QUALITY, encoding.max_bytes
+    encoded = partial(_encode, image_format, owner.text(), _exif(taken) if taken else b"")
+    image = encoded(pixels, best)
     if most is None or len(image) <= most:
         return image
     qualities = range(best if image_format == "png" else min(best, _LEAST_FITTED_QUALITY), best + 1)
     scaled = pixels
-    while (size := len(_encode(scaled, image_format, tag, qualities[0]))) > most:
+    while (size := len(encoded(scaled, qualities[0]))) > most:
         width = int(scaled.shape[1] * min((most / size) ** 0.5, 0.95))
         if width < _LEAST_FITTED_WIDTH:
             raise OutputError(f"No usable picture fits in {most} bytes. Raise --max-bytes.")
         scaled = to_width(pixels, width)
-    step = bisect_right(qualities, most, 1, key=lambda quality: len(_encode(scaled, image_format, tag, quality)))
-    return _encode(scaled, image_format, tag, qualities[step - 1])
+    step = bisect_right(qualities, most, 1, key=lambda quality: len(encoded(scaled, quality)))
+    return encoded(scaled, qualities[step - 1])
 
 
-def _encode(pixels: Array, image_format: str, tag: str, quality: int) -> bytes:
+def _exif(taken: datetime) -> bytes:
+    exif, stamp = Image.Exif(), taken.isoformat(timespec="milliseconds")
+    exif[ExifTags.IFD.Exif] = {
+        ExifTags.Base.DateTimeOriginal: taken.strftime("%Y:%m:%d %H:%M:%S"),
+        ExifTags.Base.SubsecTimeOriginal: stamp[-9:-6],
+        ExifTags.Base.OffsetTimeOriginal: stamp[-6:],
+    }
+    return exif.tobytes()
+
+
+def _encode(image_format: str, tag: str, exif: bytes, pixels: Array, quality: int) -> bytes:
     options: dict[str, Any]
     if image_format == "jpeg":
         pixels, options = without_alpha(pixels), {"quality": quality, "comment": tag}
@@ -73,47 +88,54 @@ def _encode(pixels: Array, image_format: str, tag: str, quality: int) -> bytes:
             raise OutputError(f"WebP holds at most {_WEBP_MAX_SIDE} pixels a side. Use --width, JPEG or PNG.")
         options = {"quality": quality, "xmp": _XMP.format(tag).encode()}
     buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, image_format, **options)
+    Image.fromarray(pixels).save(buffer, image_format, exif=exif, **options)
     return tags.seal(buffer.getvalue())
 
 
 def save_picks(
+    claim: Claim,
     picks: Picks,
     destination: Destination,
     render: Callable[[list[int]], Iterable[tuple[int, Array]]],
     encoding: Encoding = _USUAL,
-    *,
-    force: bool,
+    keep_date: bool = False,
 ) -> list[Path]:
     """Save a still for each pick, and return their paths in rank order. `render` gives frames by number."""
-    video = picks.video.path
+
+    def path_of(stem: str, pick: Pick) -> Path:
+        return destination.path(claim.default_folder, stem, pick)
+
+    dates = {pick.frame_index: date_of(picks.video, pick) for pick in picks if keep_date}
     for races_left in reversed(range(_RACES)):
-        stem = destination.stem_for(video, picks)
-        paths = {pick.frame_index: destination.path(video, stem, pick) for pick in picks}
+        stem, superseded = claim.choose(lambda stem: [path_of(stem, pick) for pick in picks])
+        paths = {pick.frame_index: path_of(stem, pick) for pick in picks}
+        if claim.mirrored and not destination.folder:
+            _refuse_linked_folders(claim.default_folder, paths.values())
         try:
-            save_images(video, paths, render(list(paths)), encoding, force=force)
+            save_images(claim, paths, render(list(paths)), encoding, dates)
             break
         except _Taken:
             if not races_left:
                 raise
+    for path in superseded:
+        claim.remove(path)
     for rank in count(len(picks) + 1):  # a longer series from an earlier run would pass for part of this one
-        stale = destination.path(video, stem, replace(picks[-1], rank=rank))
-        if stale in paths.values() or tags.owner(stale) != tags.source_id(video, stale):
-            break
-        try:
-            stale.unlink()
-        except OSError:
+        stale = path_of(stem, replace(picks[-1], rank=rank))
+        if stale in paths.values() or not claim.remove(stale):
             break
     return list(paths.values())
 
 
+def date_of(video: VideoInfo, pick: Pick) -> datetime | None:
+    return video.recorded_at and video.recorded_at + timedelta(seconds=float(pick.time_seconds))
+
+
 def save_images(
-    video: Path,
+    claim: Claim,
     paths: Mapping[int, Path],
     images: Iterable[tuple[int, Array]],
     encoding: Encoding = _USUAL,
-    *,
-    force: bool,
+    dates: Mapping[int, datetime | None] | None = None,
 ) -> None:
     """Save each image under its key's path. None gets its name until all are safely on disk."""
     path = next(iter(paths.values()))
@@ -121,24 +143,20 @@ def save_images(
     try:
         if len(set(paths.values())) < len(paths):
             raise OutputError("Two picks would share a name. Put {rank} or {frame} in the pattern.")
-        existing = {path for path in paths.values() if _may_replace(video, path, force)}
+        existing = set(filter(claim.check, paths.values()))
         with ExitStack() as stack:
             ready = {}
             for key, pixels in images:
                 path = paths[key]
                 path.parent.mkdir(parents=True, exist_ok=True)
-                data = encode(pixels, format_of(path), tags.source_id(video, path), encoding)
-                ready[path] = stack.enter_context(staged(path.parent, data))
+                data = encode(pixels, format_of(path), claim.owner(path), encoding, (dates or {}).get(key))
+                ready[path] = stack.enter_context(staged(path.parent, data, claim.label))
             for path in paths.values():
-                if path in existing:
-                    _may_replace(video, path, force)  # rendering took time, in which the user may have edited it
-                    ready[path].replace(path)
-                    continue
-                try:
-                    publish_new(ready[path], path)
+                try:  # checked again: rendering took time, in which the user may have edited it
+                    publish(ready[path], path, replace=path in existing and claim.check(path))
                 except FileExistsError as error:
                     raise _Taken(f"{path} was written by something else meanwhile. Try again.") from error
-                created.append(path)
+                created += [] if path in existing else [path]
         created.clear()
     except OSError as error:
         advice = _ADVICE.get(error.errno or 0, "Choose another place with -o.")
@@ -149,12 +167,8 @@ def save_images(
                 unfinished.unlink()
 
 
-def _may_replace(video: Path, path: Path, force: bool) -> bool:
-    """Whether there is a file to replace. Raises OutputError for one that must be kept."""
-    if not os.path.lexists(path):
-        return False
-    if path.exists() and path.samefile(video):
-        raise OutputError(f"{path} is the video itself. Choose another name with -o.")
-    if not force and (owner := tags.owner(path)) != tags.source_id(video, path):
-        raise OccupiedError(path, bool(owner))
-    return True
+def _refuse_linked_folders(top: Path, paths: Iterable[Path]) -> None:
+    """Whoever uploads a video can also leave a link where a pattern's folder will be."""
+    for folder in {folder for path in paths for folder in path.relative_to(top).parents[:-1]}:
+        if (top / folder).is_symlink():
+            raise OccupiedError(top / folder, "is a link")

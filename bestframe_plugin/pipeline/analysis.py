@@ -43,7 +43,7 @@ class Analysis:
     def __init__(
         self, origin: Origin, engine: Engine, *, use_cache: bool = True, on_progress: Progress = no_progress
     ) -> None:
-        self.engine, self.on_progress, self.budget = engine, on_progress, Budget()
+        self.origin, self.engine, self.on_progress, self.budget = origin, engine, on_progress, Budget()
         with ExitStack() as stack:
             store = cache.FeatureCache(
                 cache.path_for(origin, engine.recipe) if use_cache and isinstance(origin, Path) else None

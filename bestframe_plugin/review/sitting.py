@@ -18,6 +18,7 @@ from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.naming import Destination
+from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.pipeline.marking import candidates, ranked
 from bestframe_plugin.pipeline.modes import score_frames
 from bestframe_plugin.results import Array, Flaw, FrameScores, Pick, Picks, Progress
@@ -76,10 +77,14 @@ class Sitting:
         if what == "posters":
             ending = f"-{shape.numerator}x{shape.denominator}" if shape else ""
             posters = Posters(Destination(folder, f"{{stem}}-kept-{{frame}}{ending}.jpg", "jpeg"))
-            return {"files": list(map(str, save_series(self._analysis, Series(picks, shape), posters, False).images))}
+            return {
+                "files": list(
+                    map(str, save_series(self._analysis, Series(picks, shape), posters, Claim(info.path)).images)
+                )
+            }
         markers = Markers.place(info, timeline_for(info, None, None, None), list(map(Marker, chosen)))
-        path = documents.default_path(info.path, folder, f"-kept{FORMATS[what].suffixes[0]}")
-        save_markers(Marked(picks, markers), Marking(what), path, False)
+        path = documents.default_path(Claim(info.path), folder, f"-kept{FORMATS[what].suffixes[0]}")
+        save_markers(Claim(info.path), Marked(picks, markers), Marking(what), path)
         return {"files": [str(path)], "hint": FORMATS[what].hint_for(markers.timeline)}
 
     def _look_over(self, allowed: Array, count: int, blind: bool) -> Json:

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from bestframe_plugin.addresses import is_address, public_name
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.results import Progress, no_progress
@@ -30,7 +31,7 @@ Origin = Path | Borrowed
 
 
 def is_borrowed(name: str) -> bool:
-    return name == "-" or name.lower().startswith(("http://", "https://"))
+    return name == "-" or is_address(name)
 
 
 @contextmanager
@@ -50,9 +51,9 @@ def opened_origin(name: str, on_progress: Progress = no_progress) -> Iterator[Or
             yield Borrowed(Path(digest, "stdin"), Path(folder, "video"))
     else:
         with closing(Remote(name)) as remote:
-            last = PurePosixPath(unquote(urlsplit(name).path).replace("\\", "/")).name
+            last = PurePosixPath(unquote(urlsplit(public := public_name(name)).path).replace("\\", "/")).name
             plain = "".join(letter if letter.isprintable() and letter != ":" else "_" for letter in last).strip(".")
-            yield Borrowed(Path(hashlib.sha256(name.encode(errors="replace")).hexdigest(), plain or "video"), remote)
+            yield Borrowed(Path(hashlib.sha256(public.encode(errors="replace")).hexdigest(), plain or "video"), remote)
             if remote.failure:
                 raise remote.failure
 

@@ -13,10 +13,9 @@ from typing import Any
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, explain
-from bestframe_plugin.files import staging_label
 from bestframe_plugin.jobs.settings import Scoring
-from bestframe_plugin.jobs.video import engine_for, run_job
-from bestframe_plugin.outputs import reports, tags
+from bestframe_plugin.jobs.video import claim_for, engine_for, run_job
+from bestframe_plugin.outputs import reports
 from bestframe_plugin.results import Progress
 from bestframe_plugin.scoring.shared import Call, SharedBackend
 from bestframe_plugin.watch.task import Fault, Result, Task
@@ -25,16 +24,15 @@ _HEARTBEAT_SECONDS = 0.5
 
 
 def run(task: Task, on_progress: Progress) -> Result:
-    staging_label.set(task.label)
     done = run_job(task.video, task.job, on_progress)
-    for stale in map(Path, task.earlier):  # a name that holds the frame's number changes with the pick
-        if stale not in done.files and tags.owner(stale) == tags.source_id(task.video, stale):
-            with suppress(OSError):
-                stale.unlink()
+    claim = claim_for(task.video, task.job)
+    for stale in set(map(Path, task.earlier)) - set(done.files):  # a name may change with the pick
+        claim.remove(stale)
     return Result(
         posters=tuple(str(image) for series in done.posters for image in series.images),
         markers=str(done.marker_file) if done.marker_file else None,
         kept=tuple(map(str, done.kept)),
+        needs=tuple(map(str, [*done.files, *done.kept, *claim.twins()])),
         digest=hashlib.sha256(repr([sha256_of(path) for path in done.files]).encode()).hexdigest()[:16],
         cut_short=done.cut_short,
         warnings=done.warnings,

@@ -14,7 +14,7 @@ import psutil
 from bestframe_plugin.assets import data_folder
 from bestframe_plugin.errors import SetupError
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2  # whose results have `needs`
 Status = Literal["waiting", "working", "announcing", "done", "failed"]
 """`announcing` has its outputs, and still owes its --exec command."""
 
@@ -38,7 +38,7 @@ class Row:
     version: str  # of the file, which all but `result` and `announced` are about
     recipe: str
     status: Status = "waiting"
-    starts: int = 0  # counted before the work, so that a file that brings the whole watcher down is caught too
+    starts: int = 0  # counted before the work or the command, so that the next run knows what a kill cut off
     failures: int = 0
     reason: str = ""
     result: str | None = None  # of the last success, as JSON
@@ -72,7 +72,9 @@ def open_state(path: Path) -> Iterator["State"]:
         [(version,)] = database.execute("PRAGMA user_version")
         if version > SCHEMA_VERSION:
             raise SetupError(f"{path} was written by a newer bestframe. Upgrade, or name another folder with --state.")
-        database.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {'' if version else _SCHEMA}")
+        database.executescript(
+            f"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {_SCHEMA * (version < SCHEMA_VERSION)}"
+        )
         yield State(database)
         database.commit()
     except sqlite3.Error as error:

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-import os
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from bestframe_plugin.files import staged_pattern
+from bestframe_plugin.assets import sha256_of
+from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs.settings import Job
+from bestframe_plugin.scoring.model import MANIFEST_FILE, SHIPPED
 
 STALL_SECONDS = 120
 
@@ -26,20 +26,13 @@ class Task:
     stall_seconds: float
     earlier: tuple[str, ...] = ()  # the outputs of an earlier version of the video
 
-    @property
-    def label(self) -> str:
-        """Marks this video's temporary files."""
-        return hashlib.sha256(os.fsencode(self.video)).hexdigest()[:12]
-
     def sweep(self) -> None:
         """Remove what a killed worker left half-written for this video, and nothing else."""
         posters, marking = self.job.posters, self.job.marking
         places = [(marking.folder, 0)] if marking else []
         places += [(posters.destination.folder, len(Path(posters.destination.pattern).parts) - 1)] if posters else []
         for folder, depth in places:
-            with suppress(OSError):
-                for leftover in (folder or self.video.parent).glob("*/" * depth + staged_pattern(self.label)):
-                    leftover.unlink()
+            remove_staged(folder or self.video.parent, staging_label(self.video), depth)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +42,7 @@ class Result:
     posters: tuple[str, ...] = ()
     markers: str | None = None
     kept: tuple[str, ...] = ()  # the user's own files, which hold an output's name
+    needs: tuple[str, ...] | None = None  # see `needed`; state of version 1 has none
     digest: str = ""  # of the outputs
     cut_short: bool = False
     warnings: tuple[str, ...] = ()
@@ -57,6 +51,11 @@ class Result:
     @property
     def files(self) -> tuple[str, ...]:
         return (*self.posters, *filter(None, [self.markers]))
+
+    @property
+    def needed(self) -> tuple[str, ...]:
+        """The files without which the job is due again: its outputs, and any video that holds their plain name."""
+        return (*self.files, *self.kept) if self.needs is None else self.needs
 
     @property
     def poster(self) -> str:
@@ -80,7 +79,7 @@ class Result:
 def anchored(job: Job, folder: Path | None = None) -> Job:
     """With every path absolute, and its outputs under `folder` where that is given."""
     model, posters, marking = job.scoring.model, job.posters, job.marking
-    scoring = replace(job.scoring, model=model if model in ("small", "large") else str(Path(model).absolute()))
+    scoring = replace(job.scoring, model=model if model in SHIPPED else str(Path(model).absolute()))
     if posters and (place := folder or posters.destination.folder):
         posters = replace(posters, destination=replace(posters.destination, folder=place.absolute()))
     if marking and (place := folder or marking.folder):
@@ -92,9 +91,14 @@ def recipe(job: Job) -> str:
     """The settings that shape the outputs. Unset ones are left out, so that a new option changes no old recipe."""
 
     def chosen(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        incidental = ("device", "cache", "force", "keeps_others")
-        return {key: value for key, value in pairs if value not in (None, (), (None, None)) and key not in incidental}
+        incidental = ("device", "cache", "force", "keeps_others", "mirrored", "has_twins")
+        kept = {key: value for key, value in pairs if value not in (None, (), (None, None)) and key not in incidental}
+        return {key: value for key, value in kept.items() if (key, value) != ("keep_date", False)}
 
-    return hashlib.sha256(
-        json.dumps(asdict(job, dict_factory=chosen), default=str, sort_keys=True).encode()
-    ).hexdigest()[:16]
+    settings = asdict(job, dict_factory=chosen)
+    for part in (settings.get("posters", {}).get("destination"), settings.get("marking")):
+        if part:  # stored recipes hold this, and would otherwise have whole libraries done again
+            part["has_twins"] = True
+    if job.scoring.model not in SHIPPED:  # a folder can be trained again; its manifest holds its files' hashes
+        settings["manifest"] = sha256_of(Path(job.scoring.model, MANIFEST_FILE))
+    return hashlib.sha256(json.dumps(settings, default=str, sort_keys=True).encode()).hexdigest()[:16]

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.files import file_version
+from bestframe_plugin.files import file_version, seconds_since
 from bestframe_plugin.jobs.settings import Job
-from bestframe_plugin.watch.announce import Announcer
-from bestframe_plugin.watch.lookout import Lookout
+from bestframe_plugin.watch.announce import MOST_RUNNING, Announcer, Failure, adopt
 from bestframe_plugin.watch.pools import Pool
+from bestframe_plugin.watch.scanner import Scanner
 from bestframe_plugin.watch.state import Row, State
 from bestframe_plugin.watch.task import Result, Task, anchored, recipe
 
@@ -27,7 +27,6 @@ _MOST_EXEC_FAILURES = 100  # which takes a day
 _LONGEST_BACKOFF_SECONDS = 900
 _CUT_SHORT_SETTLES = 12  # a file that looks unfinished is given this much longer before it is announced
 _PATIENCE_ONCE_SECONDS = 60  # for an upload in progress, where the run must end
-_ANNOUNCERS = 2
 
 
 class Log(Protocol):
@@ -53,12 +52,12 @@ class Watcher:
         self._watch, self._state, self._pool, self._announcer, self._log = watch, state, pool, announcer, log
         self._recipe = recipe(anchored(watch.job, watch.out))
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._lookout = Lookout(
+        self._scanner = Scanner(
             watch.folder,
             lambda seen: self._inbox.put(partial(self._take_in, seen)),
             lambda text: self._inbox.put(partial(log, "warning", reason=text)),
         )
-        self._announcing = ThreadPoolExecutor(_ANNOUNCERS)
+        self._announcing = ThreadPoolExecutor(MOST_RUNNING)
         self._due: dict[str, float] = {}  # each path's one valid entry in `_timers`
         self._timers: list[tuple[float, str]] = []
         self._ready: list[tuple[int, bool, int, str, str]] = []
@@ -76,7 +75,7 @@ class Watcher:
         watch, edition = self._watch, self._state.edition()
         try:
             self._resume()
-            self._lookout.start(None if watch.once else watch.rescan_seconds, watch.listen and not watch.once)
+            self._scanner.start(None if watch.once else watch.rescan_seconds, watch.listen and not watch.once)
             while not self._stopping:
                 while self._timers and self._timers[0][0] <= time.monotonic() and not self._stopping:
                     due, path = heapq.heappop(self._timers)
@@ -110,20 +109,36 @@ class Watcher:
                 self._task(row).sweep()
                 row.status = "waiting"
                 self._state.put(row)
-            self._wake(row.path, 0 if row.status == "announcing" else self._watch.settle_seconds)
+            if row.status == "waiting":
+                self._wake(row.path, self._watch.settle_seconds)
+                continue
+            if row.starts:  # its command was cut off
+                adopt(self._video(row.path), Result.from_json(row.result).files)
+            self._owe(row, is_new=False)
 
     def _take_in(self, seen: list[str] | None) -> None:
         self._scanned |= seen is None
         for path in seen or ():
-            if path in self._working or path in self._owing or not (version := file_version(self._video(path))):
+            if path in self._working or path in self._owing or not (version := self._version(path)):
                 continue  # it is looked at again when that is over
             row = self._state.get(path)
             if not row or (row.version, row.recipe) != (version, self._recipe):
                 self._renew(row or Row(path, version, self._recipe), version)
+            elif row.status == "done":
+                self._check_outputs(row)
             elif row.status == "waiting" and path not in self._due and not row.failures:
                 self._wake(path, self._watch.settle_seconds)
             elif row.status == "waiting" and path not in self._due and not self._watch.once:
                 self._back_off(row)
+
+    def _check_outputs(self, row: Row) -> bool:
+        """Whether all are there. If not, the video is done again once the rest of a move or deletion has had time."""
+        result = Result.from_json(row.result)
+        if not (missing := {file for file in result.needed if not os.path.lexists(file)}):
+            self._scanner.expect(row.path, result.needed)
+        else:
+            self._renew(row if missing.isdisjoint(result.files) else replace(row, announced=None), row.version)
+        return not missing
 
     def _renew(self, row: Row, version: str) -> None:
         """It is new, or has changed: all that was known of it is void, and it must hold still again."""
@@ -138,12 +153,13 @@ class Watcher:
 
     def _current(self, path: str) -> Row | None:
         """Its row, if the file is in sight and as the row has it."""
-        row, version = self._state.get(path), file_version(self._video(path))
+        row, version = self._state.get(path), self._version(path)
         if row and version and (row.version, row.recipe) != (version, self._recipe):
             self._renew(row, version)
         elif not version:
-            self._lookout.forget(path)
-            return row if row and row.status == "announcing" else None  # the command itself may have moved it
+            self._scanner.forget(path)
+            if row and row.status == "announcing" and not Result.from_json(row.result).cut_short:
+                return row  # the command itself may have moved it
         else:
             return row
         return None
@@ -155,10 +171,13 @@ class Watcher:
             is_backlog = time.monotonic() - self._began < 2 * self._watch.settle_seconds + 1 or not self._scanned
             heapq.heappush(self._ready, (row.starts + row.failures, is_backlog, next(self._order), path, row.version))
         elif row.status == "announcing" and (announcer := self._announcer):
-            result = Result.from_json(row.result)
-            paths = {"video": str(self._video(path)), "poster": result.poster, "markers": result.marker_file}
+            if not row.starts and self._version(path) and not self._check_outputs(row):
+                return
+            run = partial(announcer.run, self._video(path), Result.from_json(row.result))
+            self._state.put(replace(row, starts=1))
+            self._state.commit()
             self._owing.add(path)
-            self._announcing.submit(lambda: self._inbox.put(partial(self._announced, row, announcer.run(paths))))
+            self._announcing.submit(lambda: self._inbox.put(partial(self._announced, replace(row, starts=0), run())))
 
     def _start(self, path: str, version: str) -> None:
         row = None if path in self._working or path in self._due else self._current(path)
@@ -195,17 +214,34 @@ class Watcher:
                 "done", self._video(row.path), **facts, warnings=result.warnings, picks=result.report.get("picks", [])
             )
             if owes:
-                patient = result.cut_short and not self._watch.once
-                self._wake(row.path, _CUT_SHORT_SETTLES * self._watch.settle_seconds * patient)
+                self._owe(row, is_new=True)
+            else:
+                self._check_outputs(row)
 
-    def _announced(self, row: Row, failure: str | None) -> None:
+    def _owe(self, row: Row, is_new: bool) -> None:
+        """Have its command run. An upload that looks cut short is first given time to go on."""
+        patience = _CUT_SHORT_SETTLES * self._watch.settle_seconds
+        if not Result.from_json(row.result).cut_short or row.failures:
+            self._wake(row.path, 0)
+        elif not self._watch.once:
+            self._wake(row.path, patience)
+        elif not is_new and seconds_since(row.version) > max(patience, _PATIENCE_ONCE_SECONDS):
+            self._wake(row.path, 0)
+        else:
+            self._log("postponed", self._video(row.path), reason="It is cut short, so --exec is left for a later run.")
+
+    def _announced(self, row: Row, failure: Failure | None) -> None:
         self._owing.remove(row.path)
+        result = Result.from_json(row.result)  # an output that the command took away is not wanted back
+        row.result = replace(result, needs=tuple(filter(os.path.lexists, result.needed))).to_json()
         if failure:
-            self._fail(row, f"--exec: {failure}", for_good=row.failures + 1 >= _MOST_EXEC_FAILURES)
+            gave_up = failure.is_final or row.failures + 1 >= _MOST_EXEC_FAILURES
+            self._fail(row, f"--exec: {failure.reason}", gave_up)
         else:
             self._state.put(replace(row, status="done", failures=0, reason="", announced=self._stamp(row)))
             self._state.commit()
             self._log("executed", self._video(row.path))
+            self._scanner.expect(row.path, Result.from_json(row.result).needed)
         self._current(row.path)
 
     def _fail(self, row: Row, reason: str, for_good: bool, is_quick: bool = False) -> None:
@@ -223,11 +259,14 @@ class Watcher:
 
     def _shut_down(self) -> None:
         """Work that was under way is left for the next run, and does not count against its file."""
-        self._lookout.stop()
+        self._scanner.stop()
         self._pool.close()
         if self._announcer:
             self._announcer.close()
         self._announcing.shutdown(cancel_futures=True)
+        for path in self._owing:
+            if row := self._state.get(path):
+                self._state.put(replace(row, starts=0))  # `Announcer.run` has adopted what the command rewrote
         for path, task in self._working.items():
             task.sweep()
             if row := self._state.get(path):
@@ -237,10 +276,15 @@ class Watcher:
     def _video(self, path: str) -> Path:
         return self._watch.folder / path
 
+    def _version(self, path: str) -> str | None:
+        """None too where a link has taken the place of the video, or of a folder above it."""
+        video = str(self._video(path))
+        return file_version(video) if os.path.realpath(video) == video else None
+
     def _task(self, row: Row) -> Task:
         watch = self._watch
         job = anchored(watch.job, watch.out and watch.out / os.path.dirname(row.path))  # noqa: PTH120
-        return Task(self._video(row.path), job, watch.stall_seconds, Result.from_json(row.result).posters)
+        return Task(self._video(row.path), job, watch.stall_seconds, Result.from_json(row.result).files)
 
     @staticmethod
     def _stamp(row: Row) -> str:

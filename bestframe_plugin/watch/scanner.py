@@ -1,21 +1,21 @@
-"""Noticing new and changed videos. Scans find everything; events only make it sooner."""
+"""Noticing new and changed videos, and deleted outputs. Scans find everything; events only make it sooner."""
 
 import logging
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from bestframe_plugin.files import file_version
-from bestframe_plugin.jobs.finding import is_hidden, is_video_name, walk_videos
+from bestframe_plugin.jobs.finding import is_footage, is_hidden, walk_videos
 
 _BATCH = 500
 _MOST_SCAN_SHARE = 0.008  # of one core; a huge tree is scanned less often
 
 
-class Lookout:
+class Scanner:
     """Works on its own threads, since a share may take minutes to list. Paths are relative to `folder`.
 
     `on_seen` gets paths that may have changed, and None at the end of each scan.
@@ -28,6 +28,7 @@ class Lookout:
         self._stopped = threading.Event()
         self._versions: dict[str, str] = {}
         self._forgotten: set[str] = set()
+        self._needed: dict[str, str] = {}
         self._problems: set[str] = set()
         self._listener: threading.Thread | None = None
 
@@ -43,6 +44,10 @@ class Lookout:
     def forget(self, path: str) -> None:
         """Report this file at the next scan even if it looks as before: it was out of sight when its turn came."""
         self._forgotten.add(path)
+
+    def expect(self, path: str, needed: Iterable[str]) -> None:
+        """Report this video, once, if any of these files goes."""
+        self._needed.update(dict.fromkeys(needed, path))
 
     def _scan_forever(self, rescan_seconds: float | None, listen: bool) -> None:
         while not self._stopped.is_set():
@@ -70,6 +75,7 @@ class Lookout:
             if len(news) >= _BATCH:
                 self._on_seen(news)
                 news = []
+        news += self._missing_among(needed for needed, path in self._needed.copy().items() if path in self._versions)
         for problem in sorted(problems - self._problems):
             self._on_warning(problem)
         self._problems = problems
@@ -89,18 +95,23 @@ class Lookout:
                 force_polling=False,
                 ignore_permission_denied=True,
             ):
+                self._on_seen(self._missing_among(path for _, path in changes if path in self._needed))
                 for changed in {Path(path) for _, path in changes}:
                     with suppress(OSError):
                         self._look_at(changed, is_new=(watchfiles.Change.added, str(changed)) in changes)
         except Exception as error:  # such as the system's limit on watches, or a name that is not text
             self._on_warning(f"Events are off ({error}), so new files are found by scanning alone.")
 
+    def _missing_among(self, needed: Iterable[str]) -> list[str]:
+        """The videos that needed them."""
+        return [path for file in needed if not os.path.lexists(file) and (path := self._needed.pop(file, None))]
+
     def _look_at(self, path: Path, is_new: bool) -> None:
         if not path.is_relative_to(self._folder) or os.path.realpath(path) != str(path):
             return
         if any(map(is_hidden, path.relative_to(self._folder).parts)):
             return
-        found = [str(path)] if is_video_name(str(path)) and path.is_file() else []
+        found = [str(path)] if is_footage(str(self._folder), str(path)) and path.is_file() else []
         if is_new and path.is_dir():
-            found = [video for video, error in walk_videos(str(path)) if not error]
+            found = [video for video, error in walk_videos(str(self._folder), str(path)) if not error]
         self._on_seen([os.path.relpath(video, self._folder) for video in found])

@@ -1,0 +1,28 @@
+"""An address without its secrets: the only form of it that is ever printed, stored or hashed."""
+
+import re
+
+# One slash is enough, since a command that takes only files has made a path of the address by the time it fails.
+_SCHEME = r"[A-Za-z][A-Za-z0-9+]+:/+"
+_ADDRESS = re.compile(
+    rf"""({_SCHEME})
+    (?:[^/?#]*@ | [^/?#:@\[]*:(?!\d*(?:[/?#]|$))[^@]*@)?  # a user, perhaps with a password that holds / ? or #
+    ([^?#]*)""",
+    re.VERBOSE,
+)
+_IN_TEXT = re.compile(rf"{_SCHEME}\S*[^\s.,:'\")]")
+
+
+def is_address(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+def public_name(name: str) -> str:
+    """An address of any scheme without its user, password, query and fragment. Other names are left as they are."""
+    address = _ADDRESS.match(name)
+    return address[1] + address[2] if address else name
+
+
+def without_secrets(text: str) -> str:
+    """With each address in it replaced by its public name."""
+    return _IN_TEXT.sub(lambda address: public_name(address[0]), text)

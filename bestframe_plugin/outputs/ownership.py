@@ -1,0 +1,171 @@
+"""Whose output a file is, and so which name an output gets and what it may replace.
+
+An output belongs to a video's place and to its content. Only an output that is kept with its video, beside it or in a
+mirror of its folder, follows the place alone: there it shows whatever the video has become. Elsewhere, other content at
+the same place is another video, as when camera cards are mounted in turn.
+"""
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from bestframe_plugin.errors import OccupiedError, OutputError
+from bestframe_plugin.files import staging_label
+from bestframe_plugin.outputs import notes, tags
+from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES
+from bestframe_plugin.outputs.tags import Owner
+from bestframe_plugin.video import fingerprints
+from bestframe_plugin.video.origin import Location, Origin
+
+_LARGEST_IMAGE_BYTES = 1 << 29
+
+
+class Held(Enum):
+    """What holds a name."""
+
+    FREE = auto()
+    OURS = auto()  # an unedited output of this video
+    ANOTHERS = auto()  # an unedited output of another video
+    USERS = auto()  # any other regular file
+    LINK = auto()  # or a folder, pipe or device: never followed, and never taken for an output
+
+
+class Choice(NamedTuple):
+    stem: str
+    superseded: list[Path]  # this video's outputs under a name that it no longer needs
+
+
+class Claim:
+    """One video's right to the names of its outputs.
+
+    With `mirrored`, outputs in any folder count as kept with the video. Without `has_twins`, `clip.mkv` and `clip.mp4`
+    are known to be one recording, so neither leaves the plain name to the other.
+    """
+
+    def __init__(self, origin: Origin, *, force: bool = False, mirrored: bool = False, has_twins: bool = True) -> None:
+        self.video = origin if isinstance(origin, Path) else origin.name
+        self._location: Location = origin if isinstance(origin, Path) else origin.location
+        self._is_borrowed, self._force = not isinstance(origin, Path), force
+        self.mirrored, self._has_twins = mirrored, has_twins
+        self.label = staging_label(self.video)
+        self.default_folder = Path() if self._is_borrowed else self.video.parent
+
+    def owner(self, output: Path) -> Owner:
+        """What to mark an output at this path with."""
+        return Owner(
+            _hashed(self.video.as_posix()) if self._is_borrowed else route(self.video, output), self._fingerprint
+        )
+
+    def held(self, path: Path) -> Held:
+        try:
+            if not stat.S_ISREG(path.lstat().st_mode):
+                return Held.LINK
+        except OSError:
+            return Held.FREE
+        if not (found := owners(path)):
+            return Held.USERS
+        return Held.OURS if any(self._owns(owner, path) for owner in found) else Held.ANOTHERS
+
+    def choose(self, paths_for: Callable[[str], Sequence[Path]]) -> Choice:
+        """`clip`, or `clip.mov` where that name is taken, or failing that `clip.mov-` and a hash."""
+        video = self.video
+        plain = video.stem if video.stem.strip(".") else video.name
+        owner = self.owner(first := paths_for(plain)[0])
+        hashes = owner.route[:8], _hashed(owner.text())[:8]
+        stems = dict.fromkeys([plain, video.name, *(f"{video.name}-{digest}" for digest in hashes)])
+        held = {stem: {path: self.held(path) for path in paths_for(stem)} for stem in stems}
+        barred = {Held.ANOTHERS} if self._force else {Held.ANOTHERS, Held.LINK}
+        usable = [stem for stem in stems if barred.isdisjoint(held[stem].values())]
+        earlier = [stem for stem in usable if Held.OURS in held[stem].values()]
+        if plain != video.name and plain in usable and plain not in earlier and self._yields_to_twin():
+            usable.remove(plain)
+        elif self._follows_place(first) and plain in usable and Held.USERS not in held[plain].values():
+            # Media servers read only the plain name, so it is taken up as soon as it is to be had.
+            others = [path for stem in earlier for path, by in held[stem].items() if by == Held.OURS]
+            return Choice(plain, [path for path in others if path not in held[plain]])
+        return Choice([*earlier, *usable, *reversed(stems)][0], [])
+
+    def check(self, path: Path, *, unchanged: bool = False) -> bool:
+        """Whether there is a file to replace. Raises OutputError for one to keep, unless it would be `unchanged`."""
+        with suppress(OSError):
+            if not self._is_borrowed and path.samefile(self.video):
+                raise OutputError(f"{path} is the input itself. Choose another name with -o.")
+        if self._force or unchanged:
+            return os.path.lexists(path)
+        if (held := self.held(path)) not in (Held.FREE, Held.OURS):
+            why = {Held.ANOTHERS: "was made from another video", Held.LINK: "is a link, or not a plain file"}
+            raise OccupiedError(path, why.get(held))
+        if held == Held.OURS and path.suffix.lower() in VIDEO_SUFFIXES and self._holds_other_video(path):
+            raise OccupiedError(path, "holds another video, perhaps its only copy")
+        return held == Held.OURS
+
+    def remove(self, path: Path) -> bool:
+        """Delete a file if it is an unedited output of this video, and say whether it was."""
+        with suppress(OSError):
+            if self.held(path) == Held.OURS and path.suffix.lower() not in VIDEO_SUFFIXES:
+                path.unlink()
+                return True
+        return False
+
+    def twins(self) -> list[Path]:
+        """The videos beside this one that differ from it only in suffix."""
+        # Not Path.is_file, which raises for a name that the longer suffix makes too long.
+        return [twin for twin in self._twin_names() if os.path.isfile(twin)]  # noqa: PTH113
+
+    @cached_property
+    def _fingerprint(self) -> str | None:
+        return fingerprints.of_file(self._location)
+
+    def _owns(self, owner: Owner, path: Path) -> bool:
+        if owner.route in (self.owner(path).route, route(self.video, path)):  # the second is a borrowed one's format 1
+            if self._force or self._follows_place(path) or owner.fingerprint in (None, self._fingerprint):
+                return True
+            return fingerprints.has_grown_from(self._location, str(owner.fingerprint))
+        if not self._follows_place(path):
+            return False
+        for twin in self._twin_names():
+            if route(twin, path) == owner.route:
+                return twin not in self.twins()  # `clip.mkv` succeeds a `clip.mp4` that is gone
+        return owner.fingerprint is not None and owner.fingerprint == self._fingerprint  # both were renamed
+
+    def _follows_place(self, output: Path) -> bool:
+        return not self._is_borrowed and (self.mirrored or output.parent.resolve() == self.video.parent.resolve())
+
+    def _twin_names(self) -> Iterator[Path]:
+        """In order of their right to the plain name."""
+        others = (suffix for suffix in VIDEO_SUFFIXES if suffix != self.video.suffix.lower())
+        return (self.video.with_name(self.video.stem + cased) for each in others for cased in (each, each.upper()))
+
+    def _yields_to_twin(self) -> bool:
+        own = self.video.suffix.lower()
+        seniors = VIDEO_SUFFIXES[: VIDEO_SUFFIXES.index(own)] if own in VIDEO_SUFFIXES else VIDEO_SUFFIXES
+        return self._has_twins and any(twin.suffix.lower() in seniors for twin in self.twins())
+
+    def _holds_other_video(self, path: Path) -> bool:
+        """By every packet, since no tag or sample of a file is proof enough to delete a video on."""
+        return fingerprints.has_cover(path) and not fingerprints.have_same_streams(path, self._location)
+
+
+def owners(path: Path) -> list[Owner]:
+    """Of a regular file that bestframe wrote and nobody changed since."""
+    with suppress(OSError):
+        is_image = path.suffix.lower() in IMAGE_FORMATS and path.stat().st_size < _LARGEST_IMAGE_BYTES
+        if is_image and (owner := tags.owner(path.read_bytes())):
+            return [owner]
+    return notes.owners(path)
+
+
+def route(video: Path, output: Path) -> str:
+    """Names the video as seen from the output."""
+    whole, folder = video.parent.resolve() / video.name, output.parent.resolve()
+    return _hashed((os.path.relpath(whole, folder) if whole.drive == folder.drive else str(whole)).replace(os.sep, "/"))
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
