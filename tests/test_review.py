@@ -7,15 +7,24 @@ import io
 import json
 import os
 import shutil
+import signal
+import socket
 import subprocess
-from contextlib import contextmanager
+import threading
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.ratings import read_ratings
+from bestframe_plugin.review import analysis
+from bestframe_plugin.review.address import Address
+from bestframe_plugin.review.choices import Change, Choices
+from bestframe_plugin.review.server import ReviewServer
+from bestframe_plugin.review.session import Session
 from tests.media.make_awkward import card
 from tests.support import COMMAND, barcode, bestframe, require, wait_for, write_video
 
@@ -33,22 +42,52 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    page, problems = browser.new_page(viewport={"width": 1280, "height": 760}), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("dialog", lambda dialog: problems.append(dialog.message))
-    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or problems.append(sent.url))
+    """Other tabs come from its `context`. Its `dialogs` lists the kinds of dialog that any has shown, and accepted."""
+    context, problems = browser.new_context(viewport={"width": 1280, "height": 760}), []
+    page = context.new_page()
+    page.dialogs = []
+    context.on("weberror", lambda error: problems.append(error.error))
+    context.on("dialog", lambda dialog: (page.dialogs.append(dialog.type), dialog.accept()))
+    context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or problems.append(sent.url))
     yield page
-    page.close()
-    assert problems == []
+    context.close()
+    assert (problems, "alert" in page.dialogs) == ([], False)
+
+
+def cards(numbers):
+    return [card(number).repeat(20, 0).repeat(20, 1).astype("u1") for number in numbers]
+
+
+@pytest.fixture(scope="module")
+def _videos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("videos")
+    write_video(folder / ODD, cards(range(200)), g="50", bf="2", sc_threshold="0")
+    write_video(folder / "second.mp4", cards(range(100, 140)))
+    return folder
 
 
 @pytest.fixture
-def folder(tmp_path):
-    (folder := tmp_path / "videos").mkdir()
-    frames = [card(number).repeat(20, 0).repeat(20, 1).astype("u1") for number in range(200)]
-    write_video(folder / ODD, frames, g="50", bf="2", sc_threshold="0")
-    write_video(folder / "second.mp4", frames[100:140])
-    return folder
+def folder(_videos, tmp_path):
+    return shutil.copytree(_videos, tmp_path / "videos")
+
+
+@pytest.fixture
+def video(folder):
+    return folder / "second.mp4"
+
+
+@contextmanager
+def running(*videos, rater="me", blind=False, out=None):
+    """The server in this process, which starts sooner than the command. Gives its address."""
+    choices = Choices(videos[0].parent / "bestframe-ratings.csv", rater)
+    with closing(Session(videos, choices, Scoring(faces=False), 6, blind)) as session:
+        server = ReviewServer(session, Address(choices.id_of(videos[0]), 0), out)
+        (thread := threading.Thread(target=server._server.serve_forever, args=[0.01])).start()
+        try:
+            yield server.url
+        finally:
+            server._server.shutdown()
+            thread.join()
 
 
 @contextmanager
@@ -77,6 +116,58 @@ def ratings_in(folder):
     }
 
 
+def rated(folder):
+    """By frame, where only one video has ratings."""
+    return {frame: rating for (_, frame), rating in ratings_in(folder).items()}
+
+
+def visit(page, address):
+    page.goto(address)
+    expect(page.locator("#waiting")).to_be_hidden()
+    page.wait_for_function("() => [...document.querySelectorAll('.card img')].every((image) => image.complete)")
+    return page
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def choose(page, frame, key):
+    press(page, "Home")
+    settle(page, 0)
+    press(page, *["ArrowRight"] * frame)
+    settle(page, frame)
+    press(page, key)
+
+
+def settle(page, frame):
+    expect(page.locator("#frame")).to_have_text(str(frame))
+
+
+def saved(page, tally):
+    expect(page.locator("#tally")).to_have_text(tally)
+    expect(page.locator("#unsaved")).to_be_hidden()
+
+
+def save_posters(page, answer):
+    page.get_by_text("Save posters").click()
+    expect(page.locator("#message")).to_contain_text(answer)
+
+
+def hold(page, pattern):
+    """Keeps matching requests from the server until the function that is returned is called."""
+    held, is_over = [], []
+    page.route(pattern, lambda route: route.continue_() if is_over else held.append(route))
+
+    def release():
+        is_over.append(True)
+        for route in held:
+            route.continue_()
+
+    return release
+
+
 def test_scrub_step_keep_and_export_the_frame_on_screen(page, folder):
     with serving(folder) as server:
         page.goto(server.url)
@@ -88,12 +179,15 @@ def test_scrub_step_keep_and_export_the_frame_on_screen(page, folder):
         page.mouse.move(box["x"] + box["width"] * 101.5 / 200, box["y"] + 30, steps=12)
         page.mouse.up()
         assert on_screen(page, 101) == 101
-        for key in ("ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowRight", "k"):  # back over a keyframe, without waiting
-            page.keyboard.press(key)
+        press(page, "ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowRight")  # back over a keyframe, without waiting
+        page.wait_for_function("() => !document.querySelector('#scores.stale') && frame.value === '99'")
+        press(page, "k")
         expect(page.locator("#badge")).to_have_text("Kept")
         assert on_screen(page, 99) == 99
-        for key in ("Shift+ArrowRight", "x", "End", "k", "k"):
-            page.keyboard.press(key)
+        for move, frame, keys in (("Shift+ArrowRight", 124, "x"), ("End", 199, "kk")):
+            press(page, move)
+            settle(page, frame)
+            press(page, *keys)
         page.get_by_text("Save posters").click()
         expect(page.locator("#message")).to_contain_text("-kept-99.jpg")
         page.select_option("#format", "csv")
@@ -107,10 +201,6 @@ def test_scrub_step_keep_and_export_the_frame_on_screen(page, folder):
         page.reload()
         expect(page.locator("#tally")).to_have_text("1 kept, 1 rejected")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
-        server.kill()
-        server.wait()
-        page.keyboard.press("x")
-        expect(page.locator("#message")).to_contain_text("Not saved")
     assert ratings_in(folder) == {(ODD, 99): 3, (ODD, 124): 1}
     assert all(row[0].startswith(("./", "video")) for row in csv.reader((folder / "bestframe-ratings.csv").open()))
     with serving(folder) as server:
@@ -133,13 +223,13 @@ def test_rating_is_blind_and_keeps_the_rest_of_the_file(page, folder, tmp_path):
     )
     with serving(folder / "second.mp4", "--rate", "--rater", "Ana", "--checks", checks) as server:
         page.set_viewport_size({"width": 375, "height": 700})
-        page.goto(server.url)
+        visit(page, server.url)
         expect(page.locator(".card")).to_have_count(19)
-        expect(page.locator("#verdict")).to_be_hidden()
+        expect(page.locator("#scores")).to_be_hidden()
         assert page.evaluate("document.documentElement.scrollWidth") == 375
         for key in "13" + "2" * 17:
             page.keyboard.press(key)
-        expect(page.locator("#tally")).to_have_text("Ana: 19 of 19 rated")
+        saved(page, "Ana: 19 of 19 rated")
     [clip] = read_ratings(path)
     assert path.read_bytes().startswith(theirs.encode())
     assert (list(clip.ratings["ana"].values()), clip.weights["ana"]) == ([0, 1] + [0.5] * 17, 1)
@@ -156,14 +246,21 @@ def test_the_server_refuses_strangers(folder, tmp_path):
             connection.request(method, path, body, {"Content-Type": "application/json"} | headers)
             return connection.getresponse().status
 
-        root, choice = address.path, f"{address.path}videos/0/choices/3"
-        assert [status(root), status(f"{root}videos/0/frames/39.jpg")] == [200, 200]
-        assert [status(path) for path in ("/", "/desk", "/wrong/desk", f"{root[:-2]}/desk")] == [403] * 4
-        assert status(f"{root}desk", Host=f"example.test:{address.port}") == 403
-        assert [status(choice, "PUT", "3", Origin=origin) for origin in ("http://127.0.0.1:1", "null")] == [403, 403]
-        outside = ("videos/1", "videos/0/frames/40.jpg", "../server.py", "..%2fserver.py", "second.mp4")
+        root, clip = (
+            address.path,
+            f"videos/{Choices(folder / 'bestframe-ratings.csv', 'me').id_of(folder / 'second.mp4')}",
+        )
+        choices, change = f"{root}{clip}/choices", {"id": "a", "frame": 3, "rating": 3}
+        assert [status(root), status(f"{root}{clip}/frames/39.jpg")] == [200, 200]
+        assert [status(path) for path in ("/", "/session", "/wrong/session", f"{root[:-2]}/session")] == [403] * 4
+        assert [status(path, Host=f"example.test:{address.port}") for path in (f"{root}session", "/nonce")] == [403] * 2
+        for origin in ("http://127.0.0.1:1", "null"):
+            assert status(choices, "PATCH", json.dumps([change]), Origin=origin) == 403
+        outside = ("videos/1", f"{clip}/frames/40.jpg", "../server.py", "..%2fserver.py", "second.mp4")
         assert [status(root + path) for path in outside] == [404] * len(outside)
-        assert [status(choice, "PUT", json.dumps(value)) for value in (7, "=1", [3])] == [400] * 3
+        faults = ({"rating": 7}, {"rating": "=1"}, {"rating": [3]}, {"frame": -1}, {"id": None}, {"frame": 40})
+        assert [status(choices, "PATCH", json.dumps([change, change | fault])) for fault in faults] == [400] * 5 + [422]
+        assert status(choices, "PATCH", "3") == 400
         assert not (folder / "bestframe-ratings.csv").exists()
         launched = urlsplit(
             wait_for(lambda: (tmp_path / "launched").exists() and (tmp_path / "launched").read_text().strip())
@@ -175,3 +272,264 @@ def test_a_file_that_is_no_ratings_file_is_left_alone(folder):
     (notes := folder / "notes.csv").write_text("a,b\n1,2\n")
     done = bestframe("review", folder, "--ratings", notes, "--no-browser")
     assert (done.returncode, "no header row" in done.stderr, notes.read_text()) == (1, True, "a,b\n1,2\n")
+
+
+def test_choices_made_while_posters_are_saved_reach_the_disk_at_once(page, folder, video, monkeypatch):
+    began, may_end, save_series = threading.Event(), threading.Event(), analysis.save_series
+    monkeypatch.setattr(
+        analysis, "save_series", lambda *given: (began.set(), may_end.wait(120), save_series(*given))[2]
+    )
+    with running(video) as address:
+        choose(visit(page, address), 0, "k")
+        save_posters(page, "Saving")
+        wait_for(began.is_set)
+        choose(page, 1, "k")
+        choose(page, 2, "x")
+        saved(page, "2 kept, 1 rejected")
+        page.reload()
+        saved(page, "2 kept, 1 rejected")
+        may_end.set()
+    assert (rated(folder), page.dialogs) == ({0: 3, 1: 3, 2: 1}, [])
+
+
+def test_choices_that_a_slow_server_has_not_taken_outlive_a_reload(page, folder, video):
+    with running(video) as address:
+        visit(page, address)
+        page.route("**/choices", lambda route: None)
+        choose(page, 1, "k")
+        choose(page, 2, "k")
+        press(page, "x")
+        expect(page.locator("#unsaved")).to_contain_text("Not saved: 2 choices")
+        page.reload()
+        expect(page.locator("#tally")).to_have_text("1 kept, 1 rejected")
+        expect(page.locator("#unsaved")).to_contain_text("Not saved: 2 choices")
+        assert (page.dialogs, (folder / "bestframe-ratings.csv").exists()) == (["beforeunload"], False)
+        page.close()
+        saved(visit(page.context.new_page(), address), "1 kept, 1 rejected")
+    assert rated(folder) == {1: 3, 2: 1}
+
+
+def test_a_change_that_comes_again_does_not_undo_a_later_one(folder, video):
+    choices = Choices(folder / "bestframe-ratings.csv", "me")
+    for changes in ([Change("a", 1, 3), Change("b", 1, 1)], [Change("a", 1, 3)]):
+        choices.apply(video, changes)
+    assert rated(folder) == {1: 1}
+
+
+def test_tabs_add_to_each_others_choices(page, browser, folder, video):
+    with running(video) as address, browser.new_context() as elsewhere:
+        tab, stale = visit(page.context.new_page(), address), visit(elsewhere.new_page(), address)
+        choose(visit(page, address), 1, "k")
+        saved(tab, "1 kept, 0 rejected")
+        choose(tab, 2, "x")
+        saved(page, "1 kept, 1 rejected")
+        choose(stale, 3, "k")
+        saved(stale, "2 kept, 1 rejected")
+        choose(tab, 1, "k")
+        wait_for(lambda: rated(folder) == {2: 1, 3: 3})
+        saved(page, "1 kept, 1 rejected")
+
+
+def test_an_open_page_sends_its_choices_to_the_restarted_server(page, folder):
+    (folder / ODD).unlink()
+    with serving(folder) as first:
+        tab = visit(page.context.new_page(), first.url)
+        choose(visit(page, first.url), 0, "k")
+        saved(page, "1 kept, 0 rejected")
+        first.send_signal(signal.SIGKILL)
+    other = page.locator(".card:not([data-rating='3'])").last
+    other.click()
+    frame = int(page.locator("#frame").text_content())
+    press(page, "x", "ArrowRight", "ArrowLeft", " ")  # whose requests fail too
+    save_posters(page, "No files were written")
+    for each in (page, tab):
+        expect(each.locator("#unsaved.failure")).to_contain_text("Not saved: 1 choice. The server is not running.")
+        expect(each.locator(".card .unsaved")).to_have_text("Rejected")
+    with page.expect_event("dialog"):
+        page.close(run_before_unload=True)
+    shutil.copy(folder / "second.mp4", folder / "first.mp4")  # which moves the video to another place in the list
+    with serving(folder) as second:
+        saved(tab, "1 kept, 1 rejected")
+        assert (tab.url.startswith(second.url), second.url != first.url) == (True, True)
+        assert tab.request.get(first.url).status == 403
+        tab.reload()
+        saved(tab, "1 kept, 1 rejected")
+    assert (ratings_in(folder), page.dialogs) == ({("second.mp4", 0): 3, ("second.mp4", frame): 1}, ["beforeunload"])
+
+
+def test_another_port_is_used_where_the_last_one_is_taken():
+    first = Address("taken", 0)
+    with first.listener, (second := Address("taken", 0)).listener:
+        assert second.port != first.port
+        socket.create_connection(("127.0.0.1", second.port)).close()
+
+
+def test_choices_that_the_disk_refuses_are_sent_again_or_discarded(page, folder, video):
+    with running(video) as address:
+        visit(page, address)
+        (path := folder / "bestframe-ratings.csv").write_text("video,frame,rater,rating\nsecond.mp4,9,me,7\n")
+        choose(page, 1, "k")
+        expect(page.locator("#unsaved")).to_contain_text("line 2: the rating 7 is not within 1 to 3. Mend it. This")
+        page.get_by_text("Discard").click()
+        choose(page, 2, "k")
+        expect(page.locator("#badge.unsaved")).to_have_text("Kept")
+        path.unlink()
+        saved(page, "1 kept, 0 rejected")
+    assert rated(folder) == {2: 3}
+
+
+def test_rating_goes_on_where_it_stopped_and_overwrites_nothing(page, folder, video):
+    (broken := folder / "broken.mp4").write_bytes(b"no video")
+    short = write_video(folder / "short.mp4", cards(range(3)))
+    with running(short, broken, video, blind=True) as address:
+        press(visit(page, address), *"1233")
+        expect(page.locator("#finished")).to_be_visible()
+        press(page, "]", "]")
+        press(visit(page, page.url), *"13")
+        saved(page, "me: 2 of 19 rated")
+    before = ratings_in(folder)
+    assert list(before.values()) == [1, 3, 1, 2, 3]
+    with running(short, broken, video, blind=True) as address:
+        press(visit(page, address), "2")
+        saved(page, "me: 3 of 19 rated")
+        press(page, "[", "[")
+        saved(page, "me: 3 of 3 rated")
+        press(page, "2")
+        expect(page.locator("#message")).to_contain_text("To change one, select it")
+        assert (before.items() < ratings_in(folder).items(), len(ratings_in(folder))) == (True, 6)
+        visit(page, page.url).locator(".card").last.click()
+        press(page, "1", "2")
+        wait_for(lambda: ratings_in(folder)["short.mp4", 2] == 1)
+        saved(page, "me: 3 of 3 rated")
+    assert [ratings_in(folder)["short.mp4", frame] for frame in range(3)] == [1, 2, 1]
+
+
+def test_rating_returns_to_its_frame_after_playing_or_scrubbing(page, folder, video):
+    with running(video, blind=True) as address:
+        tab = visit(page.context.new_page(), address)
+        press(visit(page, address), "1", " ")
+        expect(page.locator("#play")).to_have_text("Play")
+        press(page, "2", "End")
+        settle(page, 39)
+        press(page, "1")
+        expect(page.locator("#message")).to_contain_text("nothing was rated")
+        press(page, "3")
+        saved(tab, "me: 3 of 19 rated")
+        press(tab, "2")
+        saved(page, "me: 4 of 19 rated")
+        page.locator(".card").last.click()
+        press(page, "3", "1")  # the last card leads back to the first one that is left
+        saved(page, "me: 6 of 19 rated")
+        assert page.locator(".card .mark").all_text_contents() == [*"12321", *[""] * 13, "3"]
+    assert list(rated(folder).values()) == [1, 2, 3, 2, 1, 3]
+
+
+@pytest.mark.parametrize("move", ["drag", "End", " "])
+def test_a_key_chooses_the_frame_on_screen_and_not_one_on_its_way(page, folder, video, move):
+    with running(video) as address:
+        choose(visit(page, address), 1, "x")
+        release = hold(page, "**/frames/*.jpg*")
+        if move == "drag":
+            box = page.locator("#timeline").bounding_box()
+            page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 30)
+            page.mouse.down()
+        else:
+            press(page, move)
+        press(page, "k")
+        with page.expect_response("**/frames/1"):
+            release()
+        saved(page, "1 kept, 0 rejected")
+        assert (on_screen(page, 1), rated(folder)) == (101, {1: 3})
+
+
+def test_posters_of_frames_that_are_no_longer_kept_are_removed(page, folder, video):
+    twin, posters = shutil.copy(video, folder / "second 2.mp4"), lambda: {path.name for path in folder.glob("*.jpg")}
+    with running(folder / twin) as address:
+        choose(visit(page, address), 0, "k")
+        save_posters(page, "second 2-kept-0.jpg")
+    with running(video, rater="ana") as address:
+        choose(visit(page, address), 4, "k")
+        save_posters(page, "second-kept-4.jpg")
+    with running(video) as address:
+        visit(page, address)
+        for frame in range(3):
+            choose(page, frame, "k")
+        save_posters(page, "second-kept-2.jpg")
+        page.select_option("#shape", "1:1")
+        save_posters(page, "second-kept-2-1x1.jpg")
+    shutil.copy(folder / "second-kept-0.jpg", folder / "final-kept-0.jpg")
+    Image.open(folder / "second-kept-1.jpg").rotate(180).save(folder / "second-kept-1.jpg")
+    others = {"second 2-kept-0.jpg", "second-kept-4.jpg", "final-kept-0.jpg", "second-kept-1.jpg"}
+    with running(video) as address:
+        choose(visit(page, address), 0, "x")
+        choose(page, 1, "k")
+        save_posters(page, "Removed 3 posters")
+        assert posters() == others | {"second-kept-2.jpg", "second-kept-2-1x1.jpg"}
+        choose(page, 2, "x")
+        save_posters(page, "Removed 2 posters")
+        assert posters() == others
+
+
+def test_a_failure_to_save_gives_advice_that_fits_the_page(page, folder, video):
+    (out := folder / "out").write_text("a file, where a folder is needed")
+    with running(video, out=out) as address:
+        choose(visit(page, address), 0, "k")
+        for advice in ("start the review with --out FOLDER.", "Rename or move it, then save again."):
+            for button in ("Save posters", "Save markers"):
+                page.get_by_text(button).click()
+                expect(page.locator("#message")).to_contain_text(advice)
+                assert not {"-o", "-o.", "--force"} & set(page.locator("#message").text_content().split())
+            if out.is_file():
+                out.unlink()
+                out.mkdir()
+                for name in ("second-kept.edl", "second-kept-0.jpg"):
+                    (out / name).write_text("mine")
+    assert [path.read_text() for path in out.iterdir()] == ["mine"] * 2
+
+
+def test_the_keys_work_while_a_drop_down_has_the_focus(page, folder, video):
+    with running(video, shutil.copy(video, folder / "k.mp4"), shutil.copy(video, folder / "z.mp4")) as address:
+        visit(page, address)
+        for frame, menu in enumerate(page.locator("select").all()):
+            before = menu.input_value()
+            menu.click()
+            press(page, "Escape", "z", "PageDown", "End", "ArrowDown")
+            choose(page, frame, "k")
+            saved(page, f"{frame + 1} kept, 0 rejected")
+            expect(menu).to_be_focused()
+            assert menu.input_value() == before
+        press(page, " ")
+        settle(page, 39)
+        press(page, "Tab", " ")  # with no mouse, Space still works a control
+        expect(page.locator("#message")).to_contain_text("second-kept.edl")
+    assert ratings_in(folder) == {("second.mp4", frame): 3 for frame in range(3)}
+
+
+def test_a_broken_video_shows_nothing_of_the_one_before(page, folder, video):
+    (broken := folder / "broken.mp4").write_bytes(b"no video")
+    with running(video, broken) as address:
+        choose(visit(page, address), 1, "k")
+        expect(page.locator("#scores:not(.stale) #reasons li").first).to_be_visible()
+        release = hold(page, "**/frames/2")
+        with page.expect_request("**/frames/2"):
+            press(page, "ArrowRight")
+        press(page, "]")
+        expect(page.locator("#waiting")).not_to_contain_text("Opening")
+        with page.expect_response("**/frames/2"):
+            release()
+        press(page, "x")
+        parts = "#timecode, #frame, #score, #reasons, #faces, #tally, #badge, #cards, #strip"
+        assert [part.inner_html() for part in page.locator(parts).all()] == [""] * 9
+        expect(page.locator("#details button:enabled, #saving button:enabled")).to_have_count(0)
+        press(page, "[")
+        saved(page, "1 kept, 0 rejected")
+
+
+def test_choices_stored_by_0_2_0_open(page, folder, video):
+    rows = ["video,frame,rater,rating,bestframe", "second.mp4,7,Zoe\u0308,3,1", "second.mp4,8,Zoe\u0308,1,1", ""]
+    (folder / "bestframe-ratings.csv").write_bytes("\r\n".join(rows).encode("utf-8-sig"))
+    with running(video, rater="zo\u00eb") as address:
+        saved(visit(page, address), "1 kept, 1 rejected")
+        choose(page, 8, "k")
+        saved(page, "2 kept, 0 rejected")
+    assert rated(folder) == {7: 3, 8: 3}

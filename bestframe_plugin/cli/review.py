@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 @click.option("--rater", metavar="NAME", help="Whose choices these are.  [default: me]")
 @click.option("--rate", is_flag=True, help="Rate 19 frames of each clip from 1 to 3, without seeing scores.")
 @click.option("--checks", type=FILE, metavar="RATINGS.csv", help="With --rate, mix in these clips of known answer.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: any free one]")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: as last time]")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @scoring_options
 def review(
@@ -48,9 +48,10 @@ def review(
     from bestframe_plugin import ratings
     from bestframe_plugin.errors import DecodeError
     from bestframe_plugin.jobs.video import engine_for
+    from bestframe_plugin.review.address import Address
     from bestframe_plugin.review.choices import Choices
-    from bestframe_plugin.review.desk import Desk
     from bestframe_plugin.review.server import ReviewServer
+    from bestframe_plugin.review.session import Session
 
     if (rate and not rater) or (checks and not rate):
         raise click.UsageError("--rate needs --rater NAME, and --checks needs --rate.")
@@ -70,8 +71,9 @@ def review(
             videos.insert(random.Random(f"{rater} {clip.name}").randint(0, len(videos)), clip.path)
     with console.progress() as report:
         engine_for(scoring, report)
-    with closing(Desk(videos, scoring, count, rate)) as desk:
-        server, stopped = ReviewServer(desk, choices, out, port), threading.Event()
+    with closing(Session(videos, choices, scoring, count, rate)) as session:
+        address = Address(ascii([str(source.resolve()), str(choices.path), choices.rater, rate]), port)
+        server, stopped = ReviewServer(session, address, out), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopped.set())
         threading.Thread(target=server.serve, daemon=True).start()

@@ -4,9 +4,13 @@ import csv
 import hashlib
 import io
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import threading
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -15,25 +19,60 @@ from bestframe_plugin.assets import data_folder
 from bestframe_plugin.errors import OutputError, RatingsError
 from bestframe_plugin.files import write_whole
 
+KEEP = 3
 _HEADER = "video,frame,rater,rating,bestframe\r\n"
+
+_Row = tuple[range, dict[str, str]]
+
+
+class Change(NamedTuple):
+    id: str
+    frame: int
+    rating: int | None
 
 
 class Choices:
     def __init__(self, path: Path, rater: str) -> None:
         """Raises RatingsError or OutputError now for a file that no choice could be saved in."""
         self.path, self.rater = path.resolve(), rater
+        self._applied: set[str] = set()
+        self._applying = threading.Lock()
         self._table()
         if not os.access(self.path.parent, os.W_OK):
             raise OutputError(f"Choices cannot be saved in {self.path.parent}. Name another file with --ratings.")
 
+    def id_of(self, video: Path) -> str:
+        """Stands for this rater's choices of the video in this file, and shows no name."""
+        return hashlib.sha256(ascii([str(self.path), _folded(self.rater), self._name(video)]).encode()).hexdigest()[:16]
+
     def of(self, video: Path) -> dict[int, float]:
-        return {frame: rating for frame, rating, _ in self._own(self._table(), video)}
+        return next(self.of_each([video]))
+
+    def of_each(self, videos: Iterable[Path]) -> Iterator[dict[int, float]]:
+        for rows in self._rows(self._table(), videos):
+            yield dict(map(self._parsed, self._own(rows)))
+
+    def kept_by_anyone(self, video: Path) -> set[int]:
+        kept = set()
+        for _, row in next(self._rows(self._table(), [video])):
+            with suppress(ValueError):  # other raters may use another scale
+                frame, rating = _parse(row)
+                kept |= {frame} if rating == KEEP else set()
+        return kept
+
+    def apply(self, video: Path, changes: Sequence[Change]) -> None:
+        """In order, and each only once, so that a request that comes late or twice cannot undo a newer choice."""
+        with self._applying:
+            if new := [change for change in changes if change.id not in self._applied]:
+                self.put(video, {change.frame: change.rating for change in new})
+                self._applied.update(change.id for change in new)
 
     def put(self, video: Path, changes: Mapping[int, float | None]) -> None:
         """None takes a frame's rating away."""
         with self._locked():
             table, text = self._table(), io.StringIO()
-            gone = {line for frame, _, lines in self._own(table, video) if frame in changes for line in lines}
+            own = self._own(next(self._rows(table, [video])))
+            gone = {line for row in own if self._parsed(row)[0] in changes for line in row[0]}
             kept = "".join(line for number, line in enumerate(table.lines, 1) if number not in gone)
             text.write(kept if kept.endswith(("\n", "\r")) else f"{kept}\r\n")
             name = self._name(video)
@@ -52,14 +91,20 @@ class Choices:
                     "The video's name is not UTF-8, so no ratings file can hold it. Rename it."
                 ) from error
 
-    def _own(self, table: ratings.Table, video: Path) -> Iterator[tuple[int, float, range]]:
-        name = ratings.plain_name(self._name(video))
+    def _rows(self, table: ratings.Table, videos: Iterable[Path]) -> Iterator[list[_Row]]:
+        by_name = defaultdict(list)
         for lines, row in table.rows:
-            if row["rater"].casefold() == self.rater.casefold() and ratings.plain_name(row["video"]) == name:
-                try:
-                    yield ratings.parse_frame(row["frame"]), 1 + 2 * ratings.parse_rating(row["rating"], (1, 3)), lines
-                except ValueError as error:
-                    raise RatingsError(f"{self.path}, line {lines[0]}: {error}.") from error
+            by_name[ratings.plain_name(row["video"])].append((lines, row))
+        return (by_name[ratings.plain_name(self._name(video))] for video in videos)
+
+    def _own(self, rows: Iterable[_Row]) -> list[_Row]:
+        return [(lines, row) for lines, row in rows if _folded(row["rater"]) == _folded(self.rater)]
+
+    def _parsed(self, row: _Row) -> tuple[int, float]:
+        try:
+            return _parse(row[1])
+        except ValueError as error:
+            raise RatingsError(f"{self.path}, line {row[0][0]}: {error}.") from error
 
     def _name(self, video: Path) -> str:
         whole = video.parent.resolve() / video.name
@@ -78,3 +123,11 @@ class Choices:
                 yield
         except OSError as error:
             raise OutputError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+
+def _parse(row: Mapping[str, str]) -> tuple[int, float]:
+    return ratings.parse_frame(row["frame"]), 1 + 2 * ratings.parse_rating(row["rating"], (1, 3))
+
+
+def _folded(rater: str) -> str:
+    return unicodedata.normalize("NFC", rater).casefold()

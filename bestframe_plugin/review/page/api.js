@@ -1,38 +1,57 @@
-// Talking to the server, and the few helpers that every part of the page uses.
+// Talking to the server, and finding it again when it has been restarted.
 
-export const byId = (id) => document.getElementById(id);
+import {tell} from "./dom.js";
 
-// Text goes in only as text, so a file's name is never read as markup.
-export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+class Unreachable extends Error {}
+
+// Sends "lost" and "found".
+export const connection = new EventTarget();
+let key, isLost = false;
+
+function setLost(now) {
+  if (isLost === now) return;
+  isLost = now;
+  connection.dispatchEvent(new Event(now ? "lost" : "found"));
 }
 
-export async function call(path, options) {
-  let response;
+// A new run has a new token, which follows from the key and the run's nonce. See address.py.
+async function renewToken() {
+  const bytes = (text) => new TextEncoder().encode(text), nonce = await (await fetch("/nonce")).json();
+  const secret = await crypto.subtle.importKey("raw", bytes(key), {name: "HMAC", hash: "SHA-256"}, false, ["sign"]);
+  const digest = await crypto.subtle.sign("HMAC", secret, bytes(`${location.port || 80} ${nonce}`));
+  const token = [...new Uint8Array(digest, 0, 20)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+  history.replaceState(null, "", `/${token}/${location.hash}`);
+}
+
+async function call(path, options, read) {
+  let response, body;
   try {
     response = await fetch(path, options);
-  } catch {
-    throw new Error("The server is not running. Earlier choices are saved; start `bestframe review` again.");
+    if (response.status === 403 && key) {
+      await renewToken();
+      response = await fetch(path, options);
+    }
+    body = response.ok ? await read(response) : await response.json();
+  } catch (error) {
+    if (error.name === "TimeoutError") throw new Error("The server is not answering.");
   }
-  if (!response.ok) throw new Error((await response.json()).error);
-  return response;
+  setLost(body === undefined || response.status === 403);
+  if (isLost) throw new Unreachable("The server is not running. Run the same `bestframe review` command again.");
+  if (!response.ok) throw new Error(body.error);
+  return body;
 }
 
-export const json = async (path, options) => (await call(path, options)).json();
+export const json = (path, options) => call(path, options, (response) => response.json());
+export const image = (path) => call(path, {}, async (response) => ({headers: response.headers, blob: await response.blob()}));
 
-let hiding;
-
-// A failure stays until it is clicked, or until something succeeds.
-export function tell(text, isFailure = false) {
-  const box = Object.assign(byId("message"), {textContent: text, hidden: !text, className: isFailure ? "failure" : ""});
-  box.onclick = () => tell("");
-  clearTimeout(hiding);
-  if (text && !isFailure) hiding = setTimeout(() => tell(""), 8000);
+export async function openSession() {
+  const session = await json("session");
+  key = session.key;
+  return session;
 }
 
-export const complain = (error) => tell(error.message, true);
+// That the server is gone has a notice of its own.
+export const complain = (error) => error instanceof Unreachable || tell(error.message, true);
 
 // Runs `work` for the latest value only, one at a time, so that requests never pile up.
 export function latestOnly(work) {

@@ -1,102 +1,158 @@
-// Opening videos, saving choices, and the keys and buttons.
+// Opening videos, making choices, and the keys and buttons.
 
-import {byId, complain, element, json, tell} from "./api.js";
-import {cardsOf, drawCards, markOf} from "./cards.js";
+import {complain, connection, json, latestOnly, openSession} from "./api.js";
+import {cardsOf, drawCards, drawMark} from "./cards.js";
+import {Choices, KEEP, REJECT} from "./choices.js";
+import {byId, counted, element, tell} from "./dom.js";
+import {bindKeys} from "./keys.js";
+import {Rating} from "./rating.js";
 import {Timeline} from "./timeline.js";
 import {Viewer} from "./viewer.js";
 
-const desk = await json("desk"), isBlind = desk.rating;
-const viewer = new Viewer(isBlind, refresh), timeline = new Timeline(viewer);
-const chooser = byId("video");
-let opening, saving = Promise.resolve();
+const PROGRESS_MS = 400;
+const session = await openSession(), {isBlind} = session, ids = session.videos.map(({id}) => id);
+const choices = new Choices(ids, () => {
+  rating?.advance();
+  refresh();
+});
+const viewer = new Viewer(isBlind, refresh, () => rating?.showTarget()), timeline = new Timeline(viewer, choices);
+const rating = isBlind ? new Rating(viewer, choices, showCard) : null;
+const chooser = byId("video"), waiting = byId("waiting");
+let openId = null, isExporting = false;
 
 function refresh() {
-  const {video, shown} = viewer, rating = video?.choices.get(shown)?.rating;
-  const count = (wanted) => [...video?.choices.values() ?? []].filter((choice) => choice.rating === wanted).length;
-  const rated = video?.cards.filter((card) => video.choices.has(card.frame)).length;
+  const {video, shown} = viewer, byFrame = choices.byFrame;
+  const count = (wanted) => [...byFrame.values()].filter((choice) => choice.rating === wanted).length;
+  const rated = video?.cards.filter((card) => byFrame.get(card.frame)?.rating).length;
   byId("tally").textContent = !video ? ""
-    : isBlind ? `${desk.rater}: ${rated} of ${video.cards.length} rated` : `${count(3)} kept, ${count(1)} rejected`;
-  byId("badge").textContent = markOf(rating, isBlind);
-  byId("badge").dataset.rating = rating ?? "";
-  for (const button of byId("choosing").children) button.ariaPressed = Number(button.dataset.rating) === rating;
-  byId("save-posters").disabled = byId("save-markers").disabled = !count(3);
-  if (shown !== null) byId("waiting").hidden = true;
-  drawCards(viewer);
+    : isBlind ? `${session.rater}: ${rated} of ${video.cards.length} rated` : `${count(KEEP)} kept, ${count(REJECT)} rejected`;
+  byId("finished").hidden = !(isBlind && video && rated === video.cards.length && !choices.unsaved.length);
+  byId("finished").textContent = `This clip is rated. ${byId("next").disabled ? "It was the last." : "Press ] for the next."}`;
+  drawMark(byId("badge"), byFrame.get(shown), isBlind);
+  for (const button of byId("choosing").children) button.ariaPressed = Number(button.dataset.rating) === byFrame.get(shown)?.rating;
+  for (const button of document.querySelectorAll("#details button")) button.disabled = !video;
+  byId("save-posters").disabled = !video || isExporting; // with nothing kept, it still removes earlier posters
+  byId("save-markers").disabled = !video || isExporting || !count(KEEP);
+  if (shown !== null) waiting.hidden = true;
+  drawUnsaved();
+  drawCards(viewer, byFrame, isBlind ? rating.target : shown, selectCard);
   timeline.draw();
 }
 
-async function open(place) {
-  if (!(place in desk.videos)) return;
-  const path = `videos/${place}`, attempt = opening = {}, waiting = byId("waiting");
+// No message replaces this notice. It goes only when all is on disk.
+function drawUnsaved() {
+  const {failure, unsaved} = choices, count = new Set(unsaved.map(({video, frame}) => `${video} ${frame}`)).size;
+  const advice = failure ? `${failure} This page keeps trying, so leave it open.` : "Waiting for the server.";
+  const text = count ? `Not saved: ${counted(count, "choice")}. ${advice}` : failure;
+  byId("unsaved").hidden = !text;
+  byId("unsaved").classList.toggle("failure", Boolean(failure));
+  if (byId("unsaved-text").textContent !== text) byId("unsaved-text").textContent = text;
+  byId("discard").hidden = !(count && failure);
+}
+
+function open(place) {
+  if (!(place in ids)) return;
+  openId = ids[place];
   chooser.value = place;
-  history.replaceState(null, "", `#${place}`);
-  document.title = `${desk.videos[place]} - bestframe`;
+  history.replaceState(null, "", `#${openId}`);
+  document.title = `${session.videos[place].name} - bestframe`;
   byId("previous").disabled = place === 0;
-  byId("next").disabled = place === desk.videos.length - 1;
+  byId("next").disabled = place === ids.length - 1;
   Object.assign(waiting, {hidden: false, textContent: "Opening"});
+  tell("");
+  choices.open(openId);
+  rating?.reset();
   viewer.open(null);
   timeline.open(null);
   refresh();
-  const ticker = setInterval(async () => {
+  load(openId);
+}
+
+// One at a time, since a browser has few connections to a server, and saving a choice must find one free.
+const load = latestOnly(async (id) => {
+  const path = `videos/${id}`, isWanted = () => id === openId && !viewer.video;
+  let video, isLoading = true;
+  const showProgress = latestOnly(async () => {
     const [stage, done, total] = await json("progress").catch(() => []);
-    if (attempt === opening && !attempt.over && stage) waiting.textContent = total ? `${stage} ${Math.round(100 * done / total)}%` : stage;
-  }, 400);
-  let video;
+    if (isLoading && isWanted() && stage) waiting.textContent = total ? `${stage} ${Math.round(100 * done / total)}%` : stage;
+  });
+  const ticker = setInterval(showProgress, PROGRESS_MS);
   try {
-    await saving;
     video = await json(path);
   } catch (error) {
-    if (attempt === opening) waiting.textContent = error.message;
+    if (isWanted()) waiting.textContent = error.message;
+    choices.sync();
   }
-  attempt.over = true;
+  isLoading = false;
   clearInterval(ticker);
-  if (!video || attempt !== opening) return;
-  const choices = new Map(video.choices.map(([frame, rating, timecode]) => [frame, {rating, timecode}]));
-  Object.assign(video, {path, choices, curve: new Map(), elements: new Map()});
+  if (!video || !isWanted()) return;
+  Object.assign(video, {path, curve: new Map(), nextCurvePart: isBlind ? null : 0, elements: new Map()});
   byId("stage").style.setProperty("--shape", video.width / video.height);
+  choices.start(video.choices);
   viewer.open(video);
   timeline.open(video);
-  viewer.go((isBlind && video.cards.find((card) => !choices.has(card.frame)) || video.cards[0]).frame);
+  viewer.go(video.cards[0].frame);
+  rating?.advance();
+  refresh();
   tell(video.warnings.join("\n"));
-  if (!isBlind) await loadCurve(video).catch(complain);
-}
+  loadCurve(video);
+});
 
-async function loadCurve(video) {
-  for (let part = 0, more = true; more && video === viewer.video; part++) {
-    const answer = await json(`${video.path}/curve/${part}`);
-    for (const [frame, score] of [...answer.points, ...video.cards.map((card) => [card.frame, card.score])]) {
-      video.curve.set(frame, score);
+const loadCurve = latestOnly(async (video) => {
+  try {
+    while (video.nextCurvePart !== null && video === viewer.video) {
+      const {points, more} = await json(`${video.path}/curve/${video.nextCurvePart}`);
+      for (const [frame, score] of [...points, ...video.cards.map((card) => [card.frame, card.score])]) {
+        video.curve.set(frame, score);
+      }
+      video.nextCurvePart = more ? video.nextCurvePart + 1 : null;
+      timeline.draw();
     }
-    more = answer.more;
-    timeline.draw();
+  } catch (error) {
+    if (video === viewer.video) complain(error);
   }
+});
+
+// Fetches what could not be fetched while the server was gone.
+function catchUp() {
+  if (!viewer.video) return open(ids.indexOf(openId));
+  for (const picture of document.images) {
+    if (picture.complete && !picture.naturalWidth) picture.src = picture.getAttribute("src");
+  }
+  viewer.go(viewer.wanted);
+  loadCurve(viewer.video);
 }
 
-// A choice shows only once it is on disk. In review, the same key again takes it back.
-function choose(rating) {
-  viewer.pause();
-  const {video, wanted: frame} = viewer;
-  if (!video) return;
-  if (isBlind && !video.cards.some((card) => card.frame === frame)) return tell("Choose one of the frames below to rate.");
-  if (isBlind) stepCard(1);
-  saving = saving.then(async () => {
-    const given = !isBlind && video.choices.get(frame)?.rating === rating ? null : rating;
-    const request = {method: "PUT", headers: {"Content-Type": "application/json"}, body: JSON.stringify(given), keepalive: true};
-    const {timecode} = await json(`${video.path}/choices/${frame}`, request);
-    if (given) video.choices.set(frame, {rating, timecode});
-    else video.choices.delete(frame);
-    const isComplete = isBlind && video.cards.every((card) => video.choices.has(card.frame));
-    tell(isComplete ? `This clip is rated. ${byId("next").disabled ? "It was the last." : "Press ] for the next."}` : "");
-    refresh();
-  }).catch((error) => tell(`Not saved. ${error.message}`, true));
+// A choice is of the frame on screen. The same key again takes it back, unless the user was already moving on.
+function choose(value) {
+  if (viewer.shown === null) return;
+  if (isBlind) return rating.rate(value);
+  const isMoving = viewer.isPlaying || viewer.wanted !== viewer.shown;
+  const isRepeat = choices.byFrame.get(viewer.shown)?.rating === value;
+  if (isMoving) viewer.hold();
+  choices.set(viewer.shown, isRepeat && !isMoving ? null : value, viewer.timecode);
 }
 
-function save(what) {
-  const {video} = viewer;
-  saving = saving.then(async () => {
-    const {files, hint = ""} = await json(`${video.path}/save/${what}`, {method: "POST"});
-    tell(`Saved ${files.length > 3 ? `${files[0]} and ${files.length - 1} more` : files.join("\n")}\n${hint}`.trim());
-  }).catch(complain);
+async function exportKept(what) {
+  const {path} = viewer.video, before = choices.unsaved.filter(({video}) => video === openId);
+  isExporting = true;
+  refresh();
+  tell("Saving\u2026");
+  try {
+    await choices.sync();
+    if (choices.unsaved.some((change) => before.includes(change))) throw new Error("No files were written, since some choices are not saved yet.");
+    const {files, removed = 0, hint = ""} = await json(`${path}/save/${what}`, {method: "POST"});
+    const lines = [
+      files.length && `Saved ${files.length > 3 ? `${files[0]} and ${files.length - 1} more` : files.join("\n")}`,
+      removed && `Removed ${counted(removed, "poster")} whose frame is no longer kept.`,
+      hint,
+    ];
+    tell(lines.filter(Boolean).join("\n") || "Keep a frame first.");
+  } catch (error) {
+    tell(error.message, true);
+  }
+  isExporting = false;
+  refresh();
 }
 
 function step(frames) {
@@ -104,44 +160,55 @@ function step(frames) {
   viewer.go(viewer.wanted + frames);
 }
 
+function showCard(frame) {
+  viewer.showCard(cardsOf(viewer.video, choices.byFrame, isBlind).find((card) => card.frame === frame));
+}
+
+function selectCard(frame) {
+  if (isBlind) rating.select(frame);
+  else showCard(frame);
+  refresh();
+}
+
 function stepCard(direction) {
   if (!viewer.video) return;
   viewer.pause();
-  const frames = cardsOf(viewer.video, isBlind).map((card) => card.frame), place = frames.indexOf(viewer.wanted);
-  const nearest = [...frames].sort((a, b) => Math.abs(a - viewer.wanted) - Math.abs(b - viewer.wanted))[0];
-  viewer.go(place < 0 ? nearest : frames[place + direction] ?? viewer.wanted);
+  const frames = cardsOf(viewer.video, choices.byFrame, isBlind).map((card) => card.frame), from = rating?.target ?? viewer.wanted;
+  const nearest = [...frames].sort((a, b) => Math.abs(a - from) - Math.abs(b - from))[0];
+  selectCard(nearest === from ? frames[frames.indexOf(from) + direction] ?? from : nearest);
 }
 
-document.onkeydown = (event) => {
-  const stride = event.shiftKey ? Math.round(viewer.video?.rate ?? 1) : 1;
-  const action = {
-    arrowleft: () => step(-stride), arrowright: () => step(stride),
-    arrowup: () => stepCard(-1), arrowdown: () => stepCard(1),
-    home: () => step(-Infinity), end: () => step(Infinity),
-    "[": () => open(Number(chooser.value) - 1), "]": () => open(Number(chooser.value) + 1),
-    " ": () => viewer.togglePlaying(),
-    ...(isBlind ? {1: () => choose(1), 2: () => choose(2), 3: () => choose(3)} : {k: () => choose(3), x: () => choose(1)}),
-  }[event.key.toLowerCase()];
-  const isShortcut = event.metaKey || event.ctrlKey !== event.altKey; // with both it is AltGr, which types brackets
-  if (!action || isShortcut || event.target.matches("select") || (event.key === " " && event.target.matches("button"))) return;
-  event.preventDefault();
-  if (!event.repeat || event.key.startsWith("Arrow")) action();
-};
+const stepVideo = (direction) => open(Number(chooser.value) + direction);
+const stride = (event) => (event.shiftKey ? Math.round(viewer.video?.rate ?? 1) : 1);
 
-// After a click, the keys go back to the picture.
-document.onclick = (event) => event.detail && event.target.closest("button")?.blur();
-document.onchange = (event) => event.target.blur();
+bindKeys({
+  arrowleft: (event) => step(-stride(event)), arrowright: (event) => step(stride(event)),
+  arrowup: () => stepCard(-1), arrowdown: () => stepCard(1),
+  home: () => step(-Infinity), end: () => step(Infinity),
+  "[": () => stepVideo(-1), "]": () => stepVideo(1),
+  " ": () => viewer.togglePlaying(),
+  ...(isBlind ? {1: () => choose(1), 2: () => choose(2), 3: () => choose(3)} : {k: () => choose(KEEP), x: () => choose(REJECT)}),
+});
+connection.addEventListener("found", catchUp);
 document.body.classList.toggle("is-rating", isBlind);
-chooser.append(...desk.videos.map((name, value) => element("option", {value}, name)));
-byId("format").append(...desk.formats.map((name) => element("option", {}, name)));
-byId("shape").append(...desk.shapes.map((value) => element("option", {value}, value || "whole")));
+chooser.append(...session.videos.map(({name}, value) => element("option", {value}, name)));
+byId("format").append(...session.formats.map((name) => element("option", {}, name)));
+byId("shape").append(...session.shapes.map((value) => element("option", {value}, value || "whole")));
 for (const button of byId("choosing").children) button.onclick = () => choose(Number(button.dataset.rating));
-chooser.onchange = () => open(Number(chooser.value));
-byId("previous").onclick = () => open(Number(chooser.value) - 1);
-byId("next").onclick = () => open(Number(chooser.value) + 1);
+chooser.onchange = () => stepVideo(0);
+byId("previous").onclick = () => stepVideo(-1);
+byId("next").onclick = () => stepVideo(1);
 byId("back").onclick = () => step(-1);
 byId("forward").onclick = () => step(1);
 byId("play").onclick = () => viewer.togglePlaying();
-byId("save-posters").onclick = () => save(`posters?shape=${byId("shape").value}`);
-byId("save-markers").onclick = () => save(byId("format").value);
-open(location.hash.slice(1) in desk.videos ? Number(location.hash.slice(1)) : 0);
+byId("save-posters").onclick = () => exportKept(`posters?shape=${byId("shape").value}`);
+byId("save-markers").onclick = () => exportKept(byId("format").value);
+byId("discard").onclick = () => confirm("Discard the choices that are not saved?") && choices.discardUnsaved();
+
+refresh();
+let first = location.hash.slice(1);
+if (isBlind && !ids.includes(first)) {
+  await choices.sync(); // what an earlier page left unsaved may finish a clip
+  first = await json("first-unrated").catch(complain) ?? ids.at(-1);
+}
+if (!openId) open(Math.max(ids.indexOf(first), 0));

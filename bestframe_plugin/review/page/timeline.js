@@ -1,14 +1,14 @@
 // The score curve over the filmstrip, with the playhead and the choices.
 
-import {byId, element} from "./api.js";
+import {byId, element} from "./dom.js";
 
 const box = byId("timeline"), canvas = byId("curve");
 const colour = (name) => getComputedStyle(box).getPropertyValue(`--${name}`);
 const TONES = {1: "reject", 2: "fair", 3: "keep"};
 
 export class Timeline {
-  constructor(viewer) {
-    this.viewer = viewer;
+  constructor(viewer, choices) {
+    Object.assign(this, {viewer, choices});
     new ResizeObserver(() => this.draw()).observe(box);
     box.onpointerdown = (event) => {
       box.setPointerCapture(event.pointerId);
@@ -31,6 +31,7 @@ export class Timeline {
     const {video, shown} = this.viewer, {clientWidth: width, clientHeight: height} = box;
     Object.assign(canvas, {width: width * devicePixelRatio, height: height * devicePixelRatio});
     if (!video) return;
+    const choices = this.choices.byFrame;
     const pen = canvas.getContext("2d"), floor = height - byId("strip").clientHeight;
     const x = (frame) => (frame + 0.5) / video.frames * width, y = (score) => floor - 2 - score * (floor - 14);
     pen.scale(devicePixelRatio, devicePixelRatio);
@@ -47,7 +48,8 @@ export class Timeline {
       pen.fill(line);
     }
     Object.assign(pen, {font: "600 10px system-ui", textAlign: "center", textBaseline: "middle"});
-    for (const [frame, {rating}] of video.choices) {
+    for (const [frame, {rating}] of choices) {
+      if (!rating) continue;
       pen.fillStyle = colour(TONES[Math.round(rating)]);
       pen.fillRect(x(frame) - 1.5, 0, 3, height);
     }
@@ -58,7 +60,7 @@ export class Timeline {
     }
     for (const {frame, rank, score} of video.cards) {
       const centre = [Math.min(Math.max(x(frame), 8), width - 8), rank ? y(score) : 8];
-      pen.fillStyle = colour(TONES[video.choices.get(frame)?.rating] ?? "ink");
+      pen.fillStyle = colour(TONES[choices.get(frame)?.rating] ?? "ink");
       pen.beginPath();
       pen.arc(...centre, rank ? 8 : 3, 0, 2 * Math.PI);
       pen.fill();

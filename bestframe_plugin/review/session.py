@@ -1,0 +1,80 @@
+"""The videos under review. A few are open at a time, and all analysis runs on one thread."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError
+from bestframe_plugin.files import file_version
+from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.review.analysis import open_scorer
+from bestframe_plugin.review.choices import Choices
+from bestframe_plugin.review.video import OpenVideo, frames_to_rate
+
+_Answer = TypeVar("_Answer")
+_MOST_OPEN = 2  # so that two tabs do not close each other's video
+
+
+class Session:
+    """Videos go by an id, not by their place, which differs in the next run if the folder has changed."""
+
+    def __init__(self, videos: Sequence[Path], choices: Choices, scoring: Scoring, count: int, blind: bool) -> None:
+        self.videos = {choices.id_of(video): video for video in videos}
+        self.choices, self.blind, self._scoring, self._count = choices, blind, scoring, count
+        self.progress: tuple[str, int, int] = ("", 0, 0)
+        self._thread, self._closed = ThreadPoolExecutor(1), False
+        self._open: dict[str, tuple[str | None, OpenVideo]] = {}
+
+    def if_open(self, video_id: str) -> OpenVideo | None:
+        """Never waits. A file that has changed counts as closed."""
+        version, video = self._open.get(video_id, (None, None))
+        return video if version == file_version(self.videos[video_id]) else None
+
+    def open(self, video_id: str) -> OpenVideo:
+        return self.if_open(video_id) or self.run(video_id, lambda video: video)
+
+    def run(self, video_id: str, work: Callable[[OpenVideo], _Answer]) -> _Answer:
+        return self._thread.submit(lambda: work(self._opened(video_id))).result()
+
+    def first_unrated(self) -> str | None:
+        """The first clip that has a frame left to rate."""
+        return self._thread.submit(self._first_unrated).result()
+
+    def close(self) -> None:
+        self._closed = True
+        self._thread.submit(self._make_room, 0)
+        self._thread.shutdown()
+
+    def _first_unrated(self) -> str | None:
+        for (video_id, video), rated in zip(
+            self.videos.items(), self.choices.of_each(self.videos.values()), strict=True
+        ):
+            self._report("Opening", 0, 0)
+            with suppress(DecodeError, OptionError), open_scorer(video, self._scoring, self._report) as scorer:
+                if not rated.keys() >= set(frames_to_rate(scorer)):
+                    return video_id
+        return None
+
+    def _opened(self, video_id: str) -> OpenVideo:
+        self._report("Opening", 0, 0)
+        path = self.videos[video_id]
+        if video_id in self._open and not self.if_open(video_id):
+            self._open.pop(video_id)[1].close()
+        if video_id not in self._open:
+            self._make_room(_MOST_OPEN - 1)
+            version = file_version(path)
+            self._open[video_id] = version, OpenVideo(path, self._scoring, self._count, self.blind, self._report)
+        latest = self._open[video_id]
+        self._open = {key: value for key, value in self._open.items() if key != video_id} | {video_id: latest}
+        return latest[1]
+
+    def _make_room(self, most: int) -> None:
+        while len(self._open) > most:
+            self._open.pop(next(iter(self._open)))[1].close()
+
+    def _report(self, stage: str, done: int, total: int) -> None:
+        if self._closed:
+            raise BestFrameError("The server is stopping.")
+        self.progress = stage, done, total
