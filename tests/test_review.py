@@ -330,6 +330,20 @@ def test_tabs_add_to_each_others_choices(page, browser, folder, video):
         saved(page, "1 kept, 1 rejected")
 
 
+def test_a_choice_that_another_tab_delivered_never_shows_as_unmade(page, folder, video):
+    with running(video) as address:
+        tab = visit(page.context.new_page(), address)
+        release = hold(visit(page, address), "**/choices")
+        choose(page, 1, "k")
+        saved(tab, "1 kept, 0 rejected")
+        page.wait_for_function("() => !localStorage.length")
+        choose(page, 2, "k")
+        expect(page.locator("#tally")).to_have_text("2 kept, 0 rejected", timeout=5000)
+        release()
+        saved(page, "2 kept, 0 rejected")
+    assert rated(folder) == {1: 3, 2: 3}
+
+
 def test_an_open_page_sends_its_choices_to_the_restarted_server(page, folder):
     (folder / ODD).unlink()
     with serving(folder) as first:
@@ -394,6 +408,7 @@ def test_rating_goes_on_where_it_stopped_and_overwrites_nothing(page, folder, vi
         saved(page, "me: 3 of 19 rated")
         press(page, "[", "[")
         saved(page, "me: 3 of 3 rated")
+        settle(page, 0)
         press(page, "2")
         expect(page.locator("#message")).to_contain_text("To change one, select it")
         assert (before.items() < ratings_in(folder).items(), len(ratings_in(folder))) == (True, 6)

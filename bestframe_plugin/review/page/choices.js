@@ -36,10 +36,11 @@ export class Choices {
     inStorage((storage) => Object.entries(storage).forEach((entry) => adopt(...entry)));
     addEventListener("storage", ({key, newValue}) => {
       adopt(key, newValue);
-      const id = key?.slice(PREFIX.length);
+      // One that another tab has saved or discarded stays shown until the server has said which.
+      const removed = newValue === null && this.#unsaved.get(key?.slice(PREFIX.length));
+      if (removed) removed.isSettled = true;
       this.sync();
-      if (newValue === null) this.#unsaved.delete(id); // another tab has saved or discarded it
-      else this.onChange();
+      this.onChange();
     });
     addEventListener("focus", () => this.sync());
     addEventListener("beforeunload", (event) => this.#unsaved.size && event.preventDefault());
@@ -100,17 +101,19 @@ export class Choices {
     for (const video of new Set([...this.unsaved.map((change) => change.video), this.#videoId])) {
       if (!video) continue;
       const changes = this.unsaved.filter((change) => change.video === video).slice(0, MOST_AT_ONCE);
+      const settled = changes.filter((change) => change.isSettled), due = changes.filter((change) => !change.isSettled);
       try {
         const rows = await json(`videos/${video}/choices`, {
           method: "PATCH",
           headers: {"Content-Type": "application/json"},
-          body: JSON.stringify(changes.map(({id, frame, rating}) => ({id, frame, rating}))),
+          body: JSON.stringify(due.map(({id, frame, rating}) => ({id, frame, rating}))),
           signal: AbortSignal.timeout(TIMEOUT_MS),
         });
         if (video === this.#videoId) this.#setSaved(rows);
         this.#forget(changes);
       } catch (error) {
         failure ||= error.message;
+        this.#forget(settled);
       }
     }
     this.failure = failure;
