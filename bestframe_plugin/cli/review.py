@@ -56,7 +56,8 @@ def review(
     if (rate and not rater) or (checks and not rate):
         raise click.UsageError("--rate needs --rater NAME, and --checks needs --rate.")
     if rater is not None and (
-        not re.fullmatch(r"\w[^\x00-\x1f]{0,99}", rater := rater.strip()) or rater.casefold() == ratings.ANSWER
+        not re.fullmatch(r"\w[^\x00-\x1f]{0,99}", rater := rater.strip())
+        or ratings.plain_rater(rater) == ratings.ANSWER
     ):
         raise click.UsageError(f"A rater's name starts with a letter or digit, and is not {ratings.ANSWER!r}.")
     videos = [Path(name) for name, error in expand_folders([str(source.absolute())]) if not error]

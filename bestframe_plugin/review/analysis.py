@@ -10,6 +10,7 @@ from bestframe_plugin import times
 from bestframe_plugin.jobs.posters import Series, save_series
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
+from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.pipeline.analysis import Analysis
 from bestframe_plugin.pipeline.marking import candidates, ranked
 from bestframe_plugin.pipeline.modes import score_frames
@@ -46,8 +47,8 @@ class Scorer:
         picks = ranked([Pick(0, n, info.time_of(n), info.timecode_of(n), score, why) for n, score, why in rows])
         return Picks(info, self._analysis.engine.model.name, picks, ())
 
-    def save_posters(self, series: Series, posters: Posters) -> Sequence[Path]:
-        return save_series(self._analysis, series, posters, False).images
+    def save_posters(self, series: Series, posters: Posters, claim: Claim) -> Sequence[Path]:
+        return save_series(self._analysis, series, posters, claim).images
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import hashlib
 import io
 import os
 import threading
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -43,7 +42,8 @@ class Choices:
 
     def id_of(self, video: Path) -> str:
         """Stands for this rater's choices of the video in this file, and shows no name."""
-        return hashlib.sha256(ascii([str(self.path), _folded(self.rater), self._name(video)]).encode()).hexdigest()[:16]
+        parts = [str(self.path), ratings.plain_rater(self.rater), self._name(video)]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
     def of(self, video: Path) -> dict[int, float]:
         return next(self.of_each([video]))
@@ -98,7 +98,8 @@ class Choices:
         return (by_name[ratings.plain_name(self._name(video))] for video in videos)
 
     def _own(self, rows: Iterable[_Row]) -> list[_Row]:
-        return [(lines, row) for lines, row in rows if _folded(row["rater"]) == _folded(self.rater)]
+        rater = ratings.plain_rater(self.rater)
+        return [(lines, row) for lines, row in rows if ratings.plain_rater(row["rater"]) == rater]
 
     def _parsed(self, row: _Row) -> tuple[int, float]:
         try:
@@ -127,7 +128,3 @@ class Choices:
 
 def _parse(row: Mapping[str, str]) -> tuple[int, float]:
     return ratings.parse_frame(row["frame"]), 1 + 2 * ratings.parse_rating(row["rating"], (1, 3))
-
-
-def _folded(rater: str) -> str:
-    return unicodedata.normalize("NFC", rater).casefold()

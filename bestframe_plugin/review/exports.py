@@ -9,10 +9,11 @@ from bestframe_plugin.errors import OptionError, OutputError
 from bestframe_plugin.jobs.markers import Marked, save_markers
 from bestframe_plugin.jobs.posters import Series
 from bestframe_plugin.jobs.settings import Marking, Posters
-from bestframe_plugin.outputs import documents, tags
+from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.naming import Destination
+from bestframe_plugin.outputs.ownership import Claim, Held, owners
 from bestframe_plugin.review.analysis import Scorer
 from bestframe_plugin.review.choices import KEEP, Choices
 from bestframe_plugin.review.video import Json
@@ -24,15 +25,16 @@ _UNCUT_LETTERS = 40  # of a video's name, which survive where a poster's name is
 def export_posters(scorer: Scorer, choices: Choices, shape: Fraction | None, folder: Path | None) -> Json:
     """Also removes the posters, in every shape, of frames that are no longer kept."""
     video, kept = scorer.video.info.path, _kept(scorer, choices)
+    claim = Claim(video)
     files: Sequence[Path] = ()
     if kept:
         ending = f"-{shape.numerator}x{shape.denominator}" if shape else ""
         posters = Posters(Destination(folder, f"{{stem}}-kept-{{frame}}{ending}.jpg", "jpeg"))
-        files = scorer.save_posters(Series(scorer.as_picks(kept), shape), posters)
+        files = scorer.save_posters(Series(scorer.as_picks(kept), shape), posters, claim)
     # Read again, since saving takes time. Another rater's poster stays unless this one has ruled on its frame.
     own = choices.of(video)
     wanted = {n for n, rating in own.items() if rating == KEEP} | (choices.kept_by_anyone(video) - own.keys())
-    removed = _remove_posters(video, folder or video.parent, wanted)
+    removed = _remove_posters(claim, folder or claim.default_folder, wanted)
     return {"files": [str(path) for path in files if path not in removed], "removed": len(removed)}
 
 
@@ -41,8 +43,9 @@ def export_markers(scorer: Scorer, choices: Choices, form: str, folder: Path | N
         raise OptionError("Keep a frame first.")
     info, picks = scorer.video.info, scorer.as_picks(kept)
     markers = Markers.place(info, timeline_for(info, None, None, None), list(map(Marker, picks)))
-    path = documents.default_path(info.path, folder, f"-kept{FORMATS[form].suffixes[0]}")
-    save_markers(Marked(picks, markers), Marking(form), path, False)
+    claim = Claim(info.path)
+    path = documents.default_path(claim, folder, f"-kept{FORMATS[form].suffixes[0]}")
+    save_markers(claim, Marked(picks, markers), Marking(form), path)
     return {"files": [str(path)], "hint": FORMATS[form].hint_for(markers.timeline)}
 
 
@@ -51,17 +54,16 @@ def _kept(scorer: Scorer, choices: Choices) -> list[int]:
     return [n for n, rating in choices.of(info.path).items() if rating == KEEP and n < info.frame_count]
 
 
-def _remove_posters(video: Path, folder: Path, wanted: set[int]) -> list[Path]:
+def _remove_posters(claim: Claim, folder: Path, wanted: set[int]) -> list[Path]:
     """One that was edited, or given another name, is the user's."""
     removed = []
     for path in list(folder.glob("*-kept-*.jpg")):
         ending = _POSTER_ENDING.search(path.name)
-        if not ending or int(ending[1]) in wanted or not path.name.startswith(video.stem[:_UNCUT_LETTERS]):
+        if not ending or int(ending[1]) in wanted or not path.name.startswith(claim.video.stem[:_UNCUT_LETTERS]):
             continue
-        if tags.owner(path) == tags.source_id(video, path):
-            try:
-                path.unlink(missing_ok=True)
-            except OSError as error:
-                raise OutputError(f"Cannot remove {path}: {error.strerror}.") from error
+        # By route too: a copy of the video under another name has the same content, but choices of its own.
+        if claim.held(path) == Held.OURS and claim.owner(path).route in (owner.route for owner in owners(path)):
+            if not claim.remove(path):
+                raise OutputError(f"Cannot remove {path}, whose frame is no longer kept.")
             removed.append(path)
     return removed

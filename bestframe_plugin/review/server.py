@@ -94,8 +94,7 @@ def _as_json(error: Exception) -> tuple[Response, int]:
 def _explain_on_page(error: Exception) -> str:
     """With advice that can be followed here, in place of other commands' options."""
     if isinstance(error, OccupiedError):
-        whose = "was made from another video" if error.is_another_videos else "was edited, or is not bestframe's own"
-        return f"{error.path} {whose}, so it is left alone. Rename or move it, then save again."
+        return f"{error.path} {error.why}, so it is left alone. Rename or move it, then save again."
     if isinstance(error, OutputError) and request.endpoint == "review.export":
         return _OPTION_ADVICE.sub(" Mend that and save again, or start the review with --out FOLDER.", str(error))
     return _OPTION_ADVICE.sub(" Mend it.", str(error)) if isinstance(error, RatingsError) else explain(error)
