@@ -101,7 +101,7 @@ class Extractor:
         return found
 
     def _tracked(self, image: Image, first: Features) -> Features | None:
-        glanced = glance(rgb := image.rgb(ANALYSIS_SIDE), image.window)
+        glanced = glance(rgb := image.rgb(ANALYSIS_SIDE), image.window, image.mixed)
         moved = np.abs(glanced["trace"]["thumbnail"] - first.glance["trace"]["thumbnail"].astype(np.int16))
         if (
             not self.face_finder
@@ -119,7 +119,8 @@ class Extractor:
         """Features for a batch. The networks see only the images marked `in_full`."""
         pictures = [image.rgb(ANALYSIS_SIDE) for image in images]
         found = [
-            Features(glance(rgb, image.window), image.damaged) for rgb, image in zip(pictures, images, strict=True)
+            Features(glance(rgb, image.window, image.mixed), image.damaged)
+            for rgb, image in zip(pictures, images, strict=True)
         ]
         if rows := [row for row, features in enumerate(found) if in_full[row] and not features.complete]:
             looks = [look(images[row], pictures[row], found[row].glance, self.face_finder) for row in rows]

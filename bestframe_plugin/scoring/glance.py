@@ -32,7 +32,14 @@ MEASURES = (
     "centre_light",
 )
 GLANCE = np.dtype(
-    [("flaw", "u1"), ("trace", TRACE), ("palette", "u1", 64), ("measures", "<f4", len(MEASURES)), ("window", "<f4", 4)]
+    [
+        ("flaw", "u1"),
+        ("trace", TRACE),
+        ("palette", "u1", 64),
+        ("measures", "<f4", len(MEASURES)),
+        ("window", "<f4", 4),
+        ("mixed", "?"),
+    ]
 )
 
 # Second differences across, down and along both diagonals. Motion blur empties one of them.
@@ -51,7 +58,7 @@ def trace(small: Array) -> Array:
     return np.array((thumbnail, (mean, contrast, detail, np.hypot(_spread(red), _spread(blue)))), TRACE)
 
 
-def glance(rgb: Array, window: Window = WHOLE) -> Array:
+def glance(rgb: Array, window: Window = WHOLE, mixed: bool = False) -> Array:
     """The GLANCE of an (H, W, 3) uint8 picture that fits ANALYSIS_SIDE, and is that window of its frame."""
     small = shrink(rgb, TRACE_SOURCE_SIZE)
     traced = trace(small)
@@ -76,7 +83,7 @@ def glance(rgb: Array, window: Window = WHOLE) -> Array:
     shares = cv2.calcHist([small], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3).ravel() / small_grey.size
     palette = np.rint(255 * np.sqrt(shares))  # roots, so that plain distance between two is Hellinger's
     flaw = card_flaw(cv2.pyrDown(rgb))
-    return np.array((flaw, traced, palette, [measures[name] for name in MEASURES], window), GLANCE)
+    return np.array((flaw, traced, palette, [measures[name] for name in MEASURES], window, mixed), GLANCE)
 
 
 def _spread(plane: Array) -> float:

@@ -18,6 +18,7 @@ _FLAW_BAND = 0.02
 _BLINK_BAND = (0.1, 0.25)
 _SOUND_BAND = (0.25, 1.0)
 _RATING_SLOPE = 2.5  # spreads one step of the 1 to 3 ratings, either way from the usual, over most of a band
+_MIXED_SHARE = 0.4  # of its merit that is left to a frame of telecine that is woven from two others
 _CONTENT_TERMS = 32
 _REMEMBERED_FRAMES = 512
 _LARGE_SHARE = 0.7  # of the large model's score that is its own in a video without faces; the rest is the small one's
@@ -83,6 +84,7 @@ class Scorer:
         nudge = sum(steer(seen) for steer in self.steers)
         merit = _logistic(_RATING_SLOPE * (rises.sum() + nudge)) / (1 + signals.lost_faces)
         merit *= 1 - transition_chance * (2 if flaw == Flaw.NONE else 1)  # none is left where it would be ruled out
+        merit *= _MIXED_SHARE if features.glance["mixed"] else 1
         if flaw != Flaw.TITLE and not len(features.faces):  # a near miss of being ruled out still counts against it
             merit *= _logistic(-embedding_of(features)[TITLE_LOGIT])
         if flaw != Flaw.NONE:

@@ -15,7 +15,7 @@ from bestframe_plugin.files import write_whole
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Array
 from bestframe_plugin.scoring.features import EXTRACTOR_VERSION, Look, look
-from bestframe_plugin.scoring.glance import glance
+from bestframe_plugin.scoring.glance import GLANCE, glance
 from bestframe_plugin.scoring.transitions import MARGIN_SECONDS
 from bestframe_plugin.scoring.trunk import Trunk
 from bestframe_plugin.selection import grid
@@ -66,7 +66,7 @@ def load_sample(clip: RatedClip, trunk: Trunk, face_finder: FaceFinder, work: Pa
     def extract() -> dict[str, Array]:
         return asdict(_extract(clip, trunk, face_finder, np.random.default_rng(list(bytes.fromhex(key)))))
 
-    return Sample(**kept(work / "samples" / f"{key[:24]}.npz", extract))
+    return Sample(**kept(work / "samples" / f"{key[:24]}-{GLANCE.itemsize}.npz", extract))
 
 
 def fingerprint(video: Path, frames: Sequence[int]) -> str:

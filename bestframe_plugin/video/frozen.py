@@ -16,7 +16,7 @@ _CHROMA_SITINGS = ("left", "unspecified", "topleft")
 def freeze(picture: Picture) -> bytes | None:
     """None unless it thaws to the same picture. PyAV does not tell where chroma is sited, so that is found by trial."""
     frame = picture.frame
-    if not frame.format.is_planar or picture.interlaced or picture.damaged:
+    if not frame.format.is_planar or frame.interlaced_frame or picture.combing or picture.damaged:
         return None
     facts: dict[str, Any] = {"size": (frame.width, frame.height, frame.format.name), "shape": picture.pixel_shape}
     facts |= {"colour": [int(getattr(frame, key)) for key in _COLOUR], "lines": [p.line_size for p in frame.planes]}
@@ -38,4 +38,4 @@ def thaw(data: bytes) -> tuple[VideoFrame, float]:
         rows = np.frombuffer(data, np.uint8, plane.height * line, start).reshape(-1, line)
         shared, start = min(line, plane.line_size), start + rows.size  # each pads its lines in its own way
         np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[:, :shared] = rows[:, :shared]
-    return filtered([frame], "setparams", f"chroma_location={facts['siting']}")[0], facts["shape"]
+    return filtered([frame], ("setparams", f"chroma_location={facts['siting']}"))[0], facts["shape"]

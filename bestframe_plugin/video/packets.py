@@ -15,6 +15,7 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array, Progress
 from bestframe_plugin.video.claims import MAX_FRAMES, TOO_LONG
 from bestframe_plugin.video.container import claimed_rates, time_base_of
+from bestframe_plugin.video.sizes import size_header
 from bestframe_plugin.video.timing import NO_TIME
 
 VideoPacket: TypeAlias = "Packet[VideoStream]"  # generic only to the type checker
@@ -33,6 +34,7 @@ class Packets:
     size: Array
     is_key: Array  # decoding can start here
     is_shown: Array  # not hidden by an edit list, nor a reference-only frame
+    size_header: Array  # the same for packets whose frames have the same size and shape
 
     def __len__(self) -> int:
         return len(self.size)
@@ -51,6 +53,7 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
     columns = array("q")
     file_size, end_seconds, broken_end, unparsable, changes_setup = container.size or 0, 0.0, False, False, False
     is_vp8 = stream.codec_context.name == "vp8"
+    codec, header = stream.codec_context.codec.canonical_name, 0
     try:
         for packet in container.demux():
             if not packet.size:
@@ -63,17 +66,25 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
             shown = not packet.is_discard and not (is_vp8 and not memoryview(packet)[0] & 0x10)  # VP8's show_frame bit
             changes_setup |= bool(columns) and (packet.has_sidedata("new_extradata") or packet.has_sidedata("palette"))
             pts, dts = (NO_TIME if time is None else time for time in (packet.pts, packet.dts))
+            header = size_header(codec, packet) or header
             # A packet that sets the decoder up anew may not be jumped over, so nothing after it is a starting point.
-            columns.extend((pts, dts, packet.size, packet.is_keyframe and not changes_setup, shown))
+            columns.extend((pts, dts, packet.size, packet.is_keyframe and not changes_setup, shown, header))
             broken_end = packet.is_corrupt
-            if len(columns) > 5 * MAX_FRAMES:
+            if len(columns) > 6 * MAX_FRAMES:
                 raise DecodeError(TOO_LONG)
-            if len(columns) % 1000 == 0:
+            if len(columns) % 1200 == 0:
                 on_progress("Indexing", max(packet.pos or 0, 0), file_size)
     except av.FFmpegError:
         unparsable = True
-    table = np.array(columns, np.int64).reshape(-1, 5).T
-    packets = Packets(table[0].copy(), table[1].copy(), table[2].astype(np.int32), table[3] > 0, table[4] > 0)
+    table = np.array(columns, np.int64).reshape(-1, 6).T
+    packets = Packets(
+        table[0].copy(),
+        table[1].copy(),
+        table[2].astype(np.int32),
+        table[3] > 0,
+        table[4] > 0,
+        table[5].astype(np.uint32),
+    )
     if broken_end:
         packets.is_shown[-1] = False
     return packets, broken_end or unparsable or _promises_more(container, stream, packets, end_seconds)

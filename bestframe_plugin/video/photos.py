@@ -25,6 +25,7 @@ class Photo:
     pixels: Array
     damaged: bool = False
     window: Window = WHOLE
+    mixed: bool = False
 
     @property
     def size(self) -> tuple[int, int]:

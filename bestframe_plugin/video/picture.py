@@ -1,6 +1,5 @@
 """A decoded frame as a player would show it: upright, with square pixels, in sRGB, and without combing."""
 
-import struct
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,10 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array
 from bestframe_plugin.video import colour
 from bestframe_plugin.video.borders import WHOLE, Window, find_window
+from bestframe_plugin.video.combing import Combing
 from bestframe_plugin.video.container import check_size
+from bestframe_plugin.video.display import Display, Step
+from bestframe_plugin.video.sizes import fit_inside, with_bars
 
 ANALYSIS_SIDE = 640
 
@@ -47,6 +49,10 @@ class Image(Protocol):
     @property
     def damaged(self) -> bool:
         """Whether the decoder had to make up part of it."""
+
+    @property
+    def mixed(self) -> bool:
+        """Whether it is woven from two moments, in a video that has whole frames beside it, as telecine does."""
 
     @property
     def window(self) -> Window:
@@ -79,48 +85,21 @@ def to_width(pixels: Array, width: int | None, shape: Fraction | None = None) ->
     return cv2.resize(pixels, size, interpolation=method)
 
 
-@dataclass(frozen=True, slots=True)
-class Orientation:
-    """One of the eight ways to turn and mirror a picture. The flips follow the transposition."""
-
-    transpose: bool = False
-    flip_x: bool = False
-    flip_y: bool = False
-
-    @classmethod
-    def of(cls, frame: VideoFrame) -> Self:
-        """From the display matrix, which maps (x, y) to (ax + cy, bx + dy). `frame.rotation` is wrong for mirrors."""
-        matrix = frame.side_data.get("DISPLAYMATRIX")
-        if matrix is None:
-            return cls()
-        a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
-        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
-
-    def apply(self, pixels: Array) -> Array:
-        if self.transpose:
-            pixels = cv2.transpose(pixels)
-        if self.flip_x or self.flip_y:
-            pixels = cv2.flip(pixels, -1 if self.flip_x and self.flip_y else int(self.flip_x))
-        return np.ascontiguousarray(pixels)
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Picture:
     """One frame, converted on demand. Use it from one thread at a time."""
 
     frame_index: int
     frame: VideoFrame
-    orientation: Orientation
+    display: Display
     pixel_shape: float
     damaged: bool
+    combing: Combing | None = None  # where it is combed, though not flagged as interlaced
     _looks: list[tuple[Array, Window]] = field(default_factory=list)
 
     @property
     def size(self) -> tuple[int, int]:
-        """Stretched to square pixels, never squeezed, so that no detail is lost."""
-        width = round(self.frame.width * max(self.pixel_shape, 1))
-        height = round(self.frame.height / min(self.pixel_shape, 1))
-        return (height, width) if self.orientation.transpose else (width, height)
+        return self.display.size or self.display.own_size(self.frame, self.pixel_shape)
 
     @property
     def memory_bytes(self) -> int:
@@ -128,7 +107,13 @@ class Picture:
 
     @property
     def interlaced(self) -> bool:
-        return bool(self.frame.interlaced_frame)
+        """Whether it holds two fields."""
+        flagged = self.frame.interlaced_frame and not self.display.is_field(self.frame, self.pixel_shape)
+        return bool(flagged or self.combing)
+
+    @property
+    def mixed(self) -> bool:
+        return self.combing is not None and not self.combing.throughout
 
     def rgb(self, longest_side: int) -> Array:
         """A quick conversion, for analysis. It comes out as it would from the same video without black bars."""
@@ -147,8 +132,12 @@ class Picture:
         return self._looks[0]
 
     def _quickly(self, longest_side: int) -> Array:
-        frame = filtered([self.frame], "field", "")[0] if self.interlaced else self.frame
-        return without_alpha(self._convert(frame, fit(self.size, longest_side), Interpolation.BILINEAR))
+        field = [("field", "bottom" if self._parity == "bff" else "top")] if self.interlaced else []
+        return without_alpha(self._show(self.frame, field, fit(self.size, longest_side), Interpolation.BILINEAR))
+
+    @property
+    def _parity(self) -> str:
+        return "auto" if self.combing is None else "tff" if self.combing.top_first else "bff"
 
     def still(self, width: int | None = None, neighbours: Sequence[Self] = ()) -> Array:
         """The best conversion: (H, W, 3) uint8, or (H, W, 4) if any pixel is transparent.
@@ -159,13 +148,27 @@ class Picture:
         if self.interlaced:
             around = [p.frame for p in neighbours if (p.frame.width, p.frame.height) == (frame.width, frame.height)]
             if len(around) == 2:
-                frame = filtered([around[0], frame, around[1]], "bwdif", "mode=send_frame")[1]
+                frame = filtered([around[0], frame, around[1]], ("bwdif", f"mode=send_frame:parity={self._parity}"))[1]
             else:
-                frame = filtered([frame], "estdif", "mode=frame")[0]
+                frame = filtered([frame], ("estdif", f"mode=frame:parity={self._parity}"))[0]
         size = self.size if width is None else (width, max(1, round(width * self.size[1] / self.size[0])))
         check_size(*size)
-        pixels = self._convert(frame, size, _FINE)
+        pixels = self._show(frame, [], size, _FINE)
         return pixels[..., :3] if pixels.shape[2] == 4 and pixels[..., 3].min() == 255 else pixels
+
+    def _show(self, frame: VideoFrame, more: list[Step], size: tuple[int, int], interpolation: Interpolation) -> Array:
+        """`more` are further filters for the part of `frame` that is shown."""
+        display = self.display
+        part, own = display.part(self.frame), display.own_size(self.frame, self.pixel_shape)
+        if steps := part.steps + more:
+            [frame] = filtered([frame], *steps)
+        inner = display.orientation.turned(fit_inside(own, self.size, size))
+        if sphere := display.sphere:
+            whole = self._convert(frame, sphere.source_size(part.size, inner[0]), interpolation)
+            pixels = sphere.view(whole, part.size, inner)
+        else:
+            pixels = self._convert(frame, inner, interpolation)
+        return with_bars(display.orientation.apply(pixels), size)
 
     def _convert(self, frame: VideoFrame, size: tuple[int, int], interpolation: Interpolation) -> Array:
         source = self.frame
@@ -174,7 +177,7 @@ class Picture:
             primaries = colour.BT2020  # HDR is BT.2020 unless it says otherwise
         deep = transfer in (colour.PQ, colour.HLG) or primaries in colour.TO_BT709
         alpha = source.format.has_palette or any(component.is_alpha for component in source.format.components)
-        width, height = size[::-1] if self.orientation.transpose else size
+        width, height = size
         try:
             pixels: Array = (
                 _per_thread.reformatters[width > 1000]
@@ -198,7 +201,7 @@ class Picture:
             pixels = np.dstack([shown, (pixels[..., 3] >> 8).astype(np.uint8)]) if alpha else shown
         elif not alpha:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)
-        return self.orientation.apply(pixels)
+        return pixels
 
 
 def without_alpha(pixels: Array) -> Array:
@@ -217,8 +220,8 @@ def _assumed_matrix(frame: VideoFrame, primaries: int) -> Colorspace | None:
     return Colorspace.ITU709 if frame.width >= 1280 or frame.height > 576 else Colorspace.ITU601
 
 
-def filtered(frames: Sequence[VideoFrame], name: str, arguments: str) -> list[VideoFrame]:
-    """Run frames through one of FFmpeg's filters, which gives one frame for each."""
+def filtered(frames: Sequence[VideoFrame], *steps: Step) -> list[VideoFrame]:
+    """Run frames through some of FFmpeg's filters, which give one frame for each."""
     graph, first = av.filter.Graph(), frames[0]
     graph.threads = 1
     source = graph.add(
@@ -229,7 +232,7 @@ def filtered(frames: Sequence[VideoFrame], name: str, arguments: str) -> list[Vi
         colorspace=str(first.colorspace),
         range=str(first.color_range),
     )
-    graph.link_nodes(source, graph.add(name, arguments), graph.add("buffersink")).configure()
+    graph.link_nodes(source, *(graph.add(*step) for step in steps), graph.add("buffersink")).configure()
     for frame in (*frames, None):
         graph.vpush(frame)
     return [graph.vpull() for _ in frames]

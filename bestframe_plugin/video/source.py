@@ -1,6 +1,10 @@
 """An open video: its facts, and any of its frames by number."""
 
+import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -12,17 +16,22 @@ from av.video.stream import VideoStream
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Array, Progress, VideoInfo, no_progress
 from bestframe_plugin.timecode import Timecode
-from bestframe_plugin.video import frozen, hardware
+from bestframe_plugin.video import combing, frozen, hardware
+from bestframe_plugin.video.aperture import stated_margins
 from bestframe_plugin.video.container import check_size, claimed_rates, exact, time_base_of
+from bestframe_plugin.video.contents import contents_of
+from bestframe_plugin.video.display import Display
 from bestframe_plugin.video.index import NO_FRAME, FrameIndex, build_index
 from bestframe_plugin.video.metadata import recorded_at, source_timecode
 from bestframe_plugin.video.origin import Origin
-from bestframe_plugin.video.picture import Orientation, Picture
+from bestframe_plugin.video.picture import Picture
 from bestframe_plugin.video.reader import Decoded, Reader
+from bestframe_plugin.video.sizes import main_size
 from bestframe_plugin.video.timing import find_rate
 
 _UNSPECIFIED_TRANSFER = 2
 _IPT_MATRIX = 15
+_MOST_SIZES = 16  # that are looked at, where a video has even more
 
 
 class Video:
@@ -31,6 +40,8 @@ class Video:
     def __init__(self, origin: Origin, index: FrameIndex | None = None, on_progress: Progress = no_progress) -> None:
         path, location = (origin, origin) if isinstance(origin, Path) else origin
         self._location = location
+        self._sample_lines, self._is_judged = combing.LineSampler(), False
+        self._combing: combing.Combing | None = None
         self.index, self.reader = (
             (index, Reader(location, index.packets)) if index else build_index(location, on_progress)
         )
@@ -60,7 +71,7 @@ class Video:
 
     def thaw(self, frame_index: int, data: bytes) -> Picture:
         frame, pixel_shape = frozen.thaw(data)
-        return Picture(frame_index, frame, self._orientation, pixel_shape, False)
+        return Picture(frame_index, frame, self._display, pixel_shape, False)
 
     @property
     def packet_sizes(self) -> Array:
@@ -74,9 +85,22 @@ class Video:
 
     def read(self, frame_indices: Iterable[int]) -> Iterator[Picture]:
         """These frames in order, each exactly as a full decode gives it. Undecodable ones are left out."""
-        for frame_index, decoded in self._decode(frame_indices):
-            shape = self._container_pixel_shape or self.reader.pixel_shape
-            yield Picture(frame_index, decoded.frame, self._orientation, shape, decoded.damaged)
+        wanted, woven = set(frame_indices), self._combing
+        before = {number - 1 for number in wanted if number} if woven and not woven.throughout else set()
+        last: dict[int, Array | None] = {}
+        for number, decoded in self._decode(wanted | before):
+            lines = None if self._is_judged and not woven else self._sample_lines(decoded.frame)
+            previous, last = last.get(number - 1), {number: lines}
+            if number not in wanted:
+                continue
+            has_teeth = combing.has_teeth(lines)
+            if has_teeth and not self._is_judged:  # most videos never come to this
+                runs = self._decode(combing.frames_to_judge(self.info.frame_count, self._start_frames))
+                self._combing, self._is_judged = combing.judge_frames((n, found.frame) for n, found in runs), True
+                yield from self.read(later for later in wanted if later >= number)
+                return
+            combed = woven if woven and has_teeth and woven.affects(previous, lines) else None
+            yield Picture(number, decoded.frame, self._display, self._pixel_shape(decoded), decoded.damaged, combed)
 
     def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Array]]:
         """Each frame's number and its picture at full quality, in order."""
@@ -91,7 +115,16 @@ class Video:
                 recent[picture.frame_index] = picture
             if index not in recent:
                 raise DecodeError(f"Frame {index} cannot be decoded: the file is damaged there.")
+            if recent[index].interlaced and len(margin) == 1:  # it needs its neighbours after all
+                self._interlaced = True
+                yield from self.stills((later for later in wanted if later >= index), width)
+                return
             yield index, recent[index].still(width, [recent[n] for n in (index - 1, index + 1) if n in recent])
+
+    def _pixel_shape(self, decoded: Decoded) -> float:
+        """The decoder's own word is that of the packet it took last, which may come after this frame."""
+        header = int(self.index.packets.size_header[decoded.ordinal])
+        return self._container_pixel_shape or self._pixel_shapes.get(header) or self.reader.pixel_shape
 
     def _decode(self, frame_indices: Iterable[int]) -> Iterator[tuple[int, Decoded]]:
         numbers = np.unique(np.fromiter(frame_indices, np.int64))
@@ -113,9 +146,9 @@ class Video:
         rate, variable = find_rate(self.index.ticks, time_base, claimed_rates(stream))
         timecode, recorded = source_timecode(self._location, container, stream, rate), recorded_at(container, stream)
         stated, coded = exact(stream.sample_aspect_ratio), exact(stream.codec_context.sample_aspect_ratio)
-        # The container's word overrides the bitstream's, which is otherwise free to change along the way.
-        self._container_pixel_shape = float(stated) if stated and stated != coded else None
-        codec_tag = stream.codec_context.codec_tag
+        codec, codec_tag = stream.codec_context.codec.canonical_name, stream.codec_context.codec_tag
+        with contents_of(self._location) as contents:
+            margins = stated_margins(contents, container, stream)
         stream_index = stream.index
         channels = next((sound.codec_context.channels for sound in container.streams.audio if sound.codec_context), 0)
         starts_plainly = self.index.packets_are_frames and self.index.ordinals[0] == 0
@@ -124,14 +157,38 @@ class Video:
         if first is None:
             raise DecodeError(NO_FRAME)
         _refuse_dolby_vision_5(first.frame, codec_tag)
-        self._orientation = Orientation.of(first.frame)
-        self._interlaced = bool(first.frame.interlaced_frame)
-        size = Picture(0, first.frame, self._orientation, float(stated or 1), first.damaged).size
-        check_size(*size)
+        keyframe = next(iter(self.reader.opening()), first).frame
+        size = self._settle_size(Display.of(first.frame, codec, margins, keyframe), first.frame, stated, coded)
+        self._interlaced = Picture(0, first.frame, self._display, float(stated or 1), first.damaged).interlaced
         labels, ticks = timecode or Timecode(rate), self.index.ticks
         return VideoInfo(
             path, *size, ticks, time_base, variable, labels, timecode is not None, channels, stream_index, recorded
         )
+
+    def _settle_size(
+        self, display: Display, first: VideoFrame, stated: Fraction | None, coded: Fraction | None
+    ) -> tuple[int, int]:
+        """Fix the one size of all the video's pictures. Where its frames vary, one of each kind is decoded."""
+        kinds = self.index.packets.size_header[self.index.ordinals]
+        headers, starts, owners = np.unique(kinds, return_index=True, return_inverse=True)
+        weights = np.bincount(owners, self.packet_sizes)
+        parts, self._pixel_shapes = [], dict[int, float]()
+        for kind in sorted(np.argsort(-weights)[:_MOST_SIZES], key=starts.item) if len(headers) > 1 else ():
+            for _, decoded in islice(self._decode([starts[kind]]), 1):
+                shape = self._pixel_shapes[int(headers[kind])] = self.reader.pixel_shape
+                parts.append((decoded.frame, shape, int(weights[kind])))
+        # The container's word overrides the bitstream's, which is otherwise free to change along the way.
+        repeats = stated == coded or any(math.isclose(stated or 0, shape, rel_tol=0.01) for _, shape, _ in parts)
+        self._container_pixel_shape = float(stated) if stated and not repeats else None
+        size = main_size(
+            [
+                (display.own_size(frame, self._container_pixel_shape or shape), weight)
+                for frame, shape, weight in parts or [(first, float(stated or 1), 1)]
+            ]
+        )
+        check_size(*size)
+        self._display = replace(display, size=size)
+        return size
 
 
 def _refuse_dolby_vision_5(frame: VideoFrame, codec_tag: str) -> None:
