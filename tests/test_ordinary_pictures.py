@@ -1,4 +1,4 @@
-"""Crops, stereo, spheres, fields, combing and changes of size: each still is compared with the picture that was filmed."""
+"""Crops, stereo, spheres, fields, combing and changes of size: each still is compared with what was filmed."""
 
 import io
 import os
@@ -80,7 +80,9 @@ def assert_shows(path, expected, size=None, levels=7):
 
 
 @pytest.mark.parametrize("suffix", [".mov", ".mkv"])
-@pytest.mark.parametrize(("codec", "tag"), [(X264, b"avc1"), ("-c:v prores -profile:v 2", b"apcn")])
+@pytest.mark.parametrize(
+    ("codec", "tag"), [(X264, b"avc1"), ("-c:v prores -pix_fmt yuv422p10le -profile:v 2", b"apcn")]
+)
 def test_a_containers_crop_is_applied(film, scene, suffix, codec, tag):
     path = add_clean_aperture(film("a.mov", "pad=384:224:48:10:0x00ff00", codec), tag, *SIZE, 16, -12)
     still = assert_shows(path if suffix == ".mov" else remuxed(path, suffix), scene)
@@ -154,7 +156,7 @@ EQUIRECT = TO_SPHERE.format("e") + ":w=848:h=424"
             lambda path: add_sphere(add_stereo(path, 2), bounds=(0, 0, 0.25, 0.25)),
         ),
         (f"{EQUIRECT},crop=636:318:212:106", lambda path: add_sphere(path, bounds=(0.25, 0, 0.25, 0))),
-        (f"{EQUIRECT},scroll=hpos=0.25", lambda path: add_sphere(path, pose=(90, 0, 0))),
+        (f"{EQUIRECT},v360=e:e:yaw=90", lambda path: add_sphere(path, pose=(90, 0, 0))),
         (f"{EQUIRECT},v360=e:e:pitch=30", lambda path: add_sphere(path, pose=(0, 30, 0))),
         (f"{EQUIRECT},v360=e:e:roll=30", lambda path: add_sphere(path, pose=(0, 0, 30))),
         (TO_SPHERE.format("c3x2") + ":w=804:h=536", lambda path: add_sphere(path, bounds=None)),

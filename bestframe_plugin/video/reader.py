@@ -60,9 +60,9 @@ class Reader:
         return self._decode(0, packet_count or len(self._packets), needed=None)
 
     def opening(self) -> list[Decoded]:
-        """What the first packet gives on its own."""
+        """What the first packet gives on its own, even where an edit list hides it."""
         if self._opening is None:
-            self._opening = list(self.everything(1))
+            self._opening = list(self._decode(0, 1, needed=None, hidden_too=True))
         return self._opening
 
     def read(self, ordinals: Sequence[int], keyframes: Array, starts: Array, *, may_skip: bool) -> Iterator[Decoded]:
@@ -109,7 +109,9 @@ class Reader:
             if not started or first not in waiting:
                 return
 
-    def _decode(self, start: int, stop: int, needed: frozenset[int] | None) -> Iterator[Decoded]:
+    def _decode(
+        self, start: int, stop: int, needed: frozenset[int] | None, hidden_too: bool = False
+    ) -> Iterator[Decoded]:
         self._go_to(start)
         self._decoder.flush_buffers()
         skips = needed is not None and self._decoder.name in SKIPS_UNREFERENCED
@@ -118,6 +120,8 @@ class Reader:
             packet = self._next_packet() if ordinal < stop else None  # None drains the decoder
             self._decoder.skip_frame = "NONREF" if skips and needed and ordinal not in needed else "DEFAULT"
             if packet is not None:
+                if hidden_too and packet.is_discard:  # PyAV cannot clear that flag
+                    packet = av.Packet(bytes(packet))
                 packet.pts = packet.dts = ordinal
             try:
                 frames = self._decoder.decode(packet)
