@@ -11,7 +11,7 @@ from bestframe_plugin import OptionError, find_best_frames, score_video
 from bestframe_plugin.ratings import read_ratings
 from bestframe_plugin.scoring.taste import TERMS, Taste
 from bestframe_plugin.training.preferences import Pairs, learn
-from tests.support import answers, bestframe, write_video
+from tests.support import answers, bestframe, run, write_video
 
 
 def choices(count, seed, liking):
@@ -59,6 +59,14 @@ def test_learning_needs_no_torch_and_moves_every_adapters_picks(face_models, bun
         options = ("--every", 9, "--taste", "grey", "--report", tmp_path / "report")
         assert bestframe("filter", *options, stdin=video).returncode == 0
     assert json.loads((tmp_path / "report").read_text())["frame"] < 16
+
+
+@pytest.mark.parametrize("rater", ["ZO\u00cb", "Zoe\u0308"])
+def test_learn_finds_a_rater_whose_name_is_composed_or_not(clip, rater):
+    rows = ["video,frame,rater,rating", "clip.mp4,9,Zo\u00eb,3", "clip.mp4,50,Zoe\u0308,1", "clip.mp4,70,Bo,3"]
+    (ratings := clip.with_name("r.csv")).write_text("\n".join(rows), "utf-8")
+    done = run("learn", ratings, "--rater", rater, "--name", clip.with_name("t.json"), "--json")
+    assert [answer["choices"] for answer in answers(done)] == [2], done.stderr
 
 
 def test_a_profile_of_format_1_opens_whatever_the_networks(clip):

@@ -25,7 +25,7 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     """
     from bestframe_plugin.files import write_whole
     from bestframe_plugin.pipeline.engine import load_engine
-    from bestframe_plugin.ratings import REVIEW_FILE
+    from bestframe_plugin.ratings import REVIEW_FILE, plain_rater
     from bestframe_plugin.scoring.taste import TERMS, Taste, taste_path
     from bestframe_plugin.training import preferences
     from bestframe_plugin.training.choices import read_pairs
@@ -36,7 +36,7 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     clips = read_clips([given / REVIEW_FILE if given.is_dir() else given for given in ratings], (1, 3), None)
     if rater:
         own = [
-            {key: rated for key, rated in clip.ratings.items() if key.partition("\n")[0] == rater.casefold()}
+            {key: rated for key, rated in clip.ratings.items() if key.partition("\n")[0] == plain_rater(rater)}
             for clip in clips
         ]
         if not (

@@ -73,7 +73,8 @@ def review(
     with console.progress() as report:
         engine_for(scoring, report)
     with closing(Session(videos, choices, scoring, count, rate)) as session:
-        address = Address(ascii([str(source.resolve()), str(choices.path), choices.rater, rate]), port)
+        same_review = [str(source.resolve()), str(choices.path), ratings.plain_rater(choices.rater), rate]
+        address = Address(ascii(same_review), port)
         server, stopped = ReviewServer(session, address, out), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopped.set())
