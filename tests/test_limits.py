@@ -51,6 +51,7 @@ def capped(*arguments, **options):
         ("pick clip.mp4 --model .", "manifest.json", lambda: "[" * DEEP, "no usable model"),
         ("watch . --once --config a.toml", "a.toml", lambda: "a = " + "[" * DEEP, "nested too deeply"),
         ("watch . --once --config a.toml", "a.toml", lambda: "a." * DEEP + "a = 1", "100 dots"),
+        ("watch . --once --config a.toml", "a.toml", lambda: "# a\n" * DEEP, "over 1 MB"),
         ("watch . --once --config a.toml", "a.toml", lambda: "a = " + "1" * DEEP, "not TOML"),
     ],
 )
