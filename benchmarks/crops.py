@@ -13,7 +13,7 @@ from PIL import Image
 
 from bestframe_plugin import assets
 from bestframe_plugin.faces.detect import detect_faces
-from bestframe_plugin.faces.runtime import LiteModel
+from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.jobs.finding import find_videos
 from bestframe_plugin.jobs.posters import find_series, render
 from bestframe_plugin.jobs.settings import Posters, Scoring
@@ -26,7 +26,7 @@ _HEIGHT, _COLUMNS, _ROWS = 90, 4, 10
 _CUT_SHARE = 0.03  # of a face's box, whose edge is not that sure
 
 
-def cut_faces(detector: LiteModel, whole: Array, cut: Array) -> int:
+def cut_faces(detector: OnnxNetwork, whole: Array, cut: Array) -> int:
     """Those that the crop's edge runs through, though they are small enough to fit."""
     match = cv2.matchTemplate(whole[..., 1].copy(), cut[..., 1].copy(), cv2.TM_SQDIFF)
     corner, size, count = np.array(cv2.minMaxLoc(match)[2]), np.array(cut.shape[1::-1]), 0
@@ -41,7 +41,7 @@ def cut_faces(detector: LiteModel, whole: Array, cut: Array) -> int:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("sheets", type=click.Path(file_okay=False, path_type=Path))
 def main(folder: Path, sheets: Path) -> None:
-    detector, strips, cuts = LiteModel(assets.require_face_models() / assets.DETECTOR), [], 0
+    detector, strips, cuts = OnnxNetwork(assets.require_face_models() / assets.DETECTOR), [], 0
     posters, videos = Posters(Destination.parse(None, None, 1)), [path for path, _ in find_videos(folder)]
     for video in videos:
         strip = []

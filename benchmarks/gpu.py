@@ -1,7 +1,7 @@
 """On a GPU: the ranking network's rate, a batch against the CPU and against decoding, and whether the picks agree.
 
-It needs no network and no ffmpeg: the batch is copies of CLIPS, and SigLIP 2 is timed with random weights. It needs the
-face models (see BESTFRAME_MODELS), and for the large model the `large` extra.
+It needs no network and no ffmpeg: the batch is copies of CLIPS, and SigLIP 2 is timed with random weights. For the
+large model it needs the `large` extra.
 """
 
 import shutil

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bestframe_plugin import assets
 from bestframe_plugin.faces.detect import detect_faces
-from bestframe_plugin.faces.runtime import LiteModel
+from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import ANALYSIS_SIDE
 from bestframe_plugin.video.source import Video
@@ -64,5 +64,5 @@ def pictures(video: Video, frames: Iterable[int], head_widths: float | None = No
 
 
 @cache
-def _detector() -> LiteModel:
-    return LiteModel(assets.require_face_models() / assets.DETECTOR)
+def _detector() -> OnnxNetwork:
+    return OnnxNetwork(assets.require_face_models() / assets.DETECTOR)

@@ -22,8 +22,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    """Features go to a scratch folder. The face models stay in the user's cache, so that they are fetched once."""
-    os.environ["BESTFRAME_MODELS"] = str(assets.face_models_folder())
+    """Features go to a scratch folder. SigLIP 2 stays in the user's cache, so that it is fetched once."""
+    os.environ["BESTFRAME_MODELS"] = str(assets.fetched_models_folder())
     os.environ["BESTFRAME_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["BESTFRAME_DATA"] = str(tmp_path_factory.mktemp("data"))
     os.environ["PYTHONPATH"] = str(Path(assets.__file__).parents[1])
@@ -32,7 +32,7 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def face_models():
     try:
-        return assets.install_face_models()
+        return assets.require_face_models()
     except SetupError as error:
         return require(False, str(error))
 

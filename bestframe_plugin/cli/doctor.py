@@ -89,13 +89,12 @@ def _device() -> str:
 
 def _faces() -> str:
     from bestframe_plugin import assets
-    from bestframe_plugin.pipeline.engine import load_engine
+    from bestframe_plugin.features.onnx import OnnxNetwork
 
-    if assets.missing_face_models() and not os.environ.get("BESTFRAME_MODELS"):
-        raise _Note("The face models (36 MB) will be fetched on first use. To fetch them now: bestframe models install")
     folder = assets.require_face_models()
-    load_engine("cpu").warm_up()
-    return f"MediaPipe's models on LiteRT {version('ai-edge-litert')}, in {folder}"
+    for name in (assets.DETECTOR, assets.MESH, assets.IRIS):
+        OnnxNetwork(folder / name).load()
+    return f"MediaPipe's models on ONNX Runtime {version('onnxruntime')}, in {folder}"
 
 
 def _cache() -> str:

@@ -7,7 +7,6 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import debug_option, mode_option, model_option, stacked, taste_option
-from bestframe_plugin.errors import SetupError
 
 _place_options = stacked(
     click.option("--uninstall", is_flag=True, help="Remove the scripts."),
@@ -61,7 +60,6 @@ def obs(uninstall: bool, folder: Path | None) -> None:
 
 
 def _apply(folder: Path, texts: Callable[[], dict[str, str]], uninstall: bool, hint: str) -> None:
-    from bestframe_plugin.assets import require_face_models
     from bestframe_plugin.hosts import scripts
 
     paths = scripts.uninstall(folder) if uninstall else scripts.install(folder, texts())
@@ -70,11 +68,6 @@ def _apply(folder: Path, texts: Callable[[], dict[str, str]], uninstall: bool, h
     if uninstall:
         console.say("Removed." if paths else f"There was nothing of bestframe's in {folder}.")
         return
-    try:
-        with console.progress() as report:
-            require_face_models(report)  # now, while there is a terminal to show the wait
-    except SetupError as error:
-        console.warn([str(error)])
     console.say(hint)
 
 

@@ -6,26 +6,30 @@ from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import debug_option
 
 
-@click.group(short_help="Fetch the face models ahead of time.")
+@click.group(short_help="Fetch the large model ahead of time.")
 def models() -> None:
     """Manage the models that do not come with bestframe."""
 
 
-@models.command(short_help="Fetch the face models, and print their folder.")
-@click.option("--large", is_flag=True, help="Also fetch SigLIP 2 (1.4 GB), into the Hugging Face cache.")
+@models.command(short_help="Fetch what is asked for, and print its folder.")
+@click.option("--large", is_flag=True, help="Fetch SigLIP 2 (1.4 GB), for --model large and --query.")
 @debug_option
 def install(large: bool) -> None:
-    """Fetch the face models, and print their folder.
+    """Fetch the models that do not come with bestframe, and print their folder. Only --large needs any.
 
     They go to the user's cache, or to the folder that BESTFRAME_MODELS names. For a machine without a network,
     copy that folder over and set BESTFRAME_MODELS there.
     """
-    from bestframe_plugin.assets import install_face_models
+    from bestframe_plugin.assets import fetched_models_folder
+    from bestframe_plugin.errors import SetupError
     from bestframe_plugin.scoring.siglip import load_siglip
 
-    with console.progress() as report:
-        folder = install_face_models(report)
-        if large:
+    try:
+        (folder := fetched_models_folder()).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(f"{folder} cannot be made: {error.strerror}. Name another in BESTFRAME_MODELS.") from error
+    if large:
+        with console.progress() as report:
             report("Fetching SigLIP 2 (1.4 GB, once)", 0, 0)
             load_siglip().describe_text("")  # which fetches the tokenizer too
     console.answer(str(folder))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.faces.runtime import LiteModel
+from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import shrink
 
@@ -29,7 +29,7 @@ class Detection(NamedTuple):
     roll: float
 
 
-def detect_faces(model: LiteModel, rgb: Array, may_be_face: Callable[[Detection], bool] = bool) -> list[Detection]:
+def detect_faces(model: OnnxNetwork, rgb: Array, may_be_face: Callable[[Detection], bool] = bool) -> list[Detection]:
     """Largest first. In a group, or where faces are small, each part of the image gets a closer look.
 
     That costs two more passes, so a hint beside a sure face is first put to `may_be_face`, which is cheaper.
@@ -58,15 +58,14 @@ def detect_faces(model: LiteModel, rgb: Array, may_be_face: Callable[[Detection]
     return _merge(found, _SURE)
 
 
-def _candidates(model: LiteModel, rgb: Array) -> Array:
+def _candidates(model: OnnxNetwork, rgb: Array) -> Array:
     """Rows of x, y, width, the step from eye to eye in x and y, and the logit."""
     scale = _SIDE / max(rgb.shape[:2])
     size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
     offset = np.array([(_SIDE - size[0]) // 2, (_SIDE - size[1]) // 2])
-    canvas = np.full((_SIDE, _SIDE, 3), -1, np.float32)
-    small = shrink(rgb, size).astype(np.float32)
-    canvas[offset[1] : offset[1] + size[1], offset[0] : offset[0] + size[0]] = small / 127.5 - 1
-    boxes, logits = model(canvas)
+    canvas = np.zeros((1, _SIDE, _SIDE, 3), np.uint8)
+    canvas[0, offset[1] : offset[1] + size[1], offset[0] : offset[0] + size[0]] = shrink(rgb, size)
+    [boxes], [logits] = model(canvas)
     likely = logits > _HINT
     boxes = boxes.reshape(-1, 16)[likely]
     geometry = [boxes[:, :2] + _ANCHORS[likely] - offset, boxes[:, 2:4].max(1), boxes[:, 6:8] - boxes[:, 4:6]]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from bestframe_plugin.faces.detect import Detection
-from bestframe_plugin.faces.runtime import LiteModel
+from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
 
 # Mesh points of each eye's corners, from the picture's left to its right.
@@ -28,33 +28,39 @@ class Landmarks(NamedTuple):
     crop: Array  # (192, 192, 3) uint8: the face with its eyes level
 
 
-def shows_face(mesh: LiteModel, rgb: Array, face: Detection) -> bool:
+def shows_face(mesh: OnnxNetwork, rgb: Array, face: Detection) -> bool:
     crop, _ = _crop(rgb, face.centre, face.width * _MESH_MARGIN, face.roll, _MESH_SIDE)
-    return bool(mesh(crop.astype(np.float32) / 255)[1][0] >= 0)
+    return bool(mesh(crop[np.newaxis])[1].item() >= 0)
 
 
-def find_landmarks(mesh: LiteModel, iris: LiteModel, rgb: Array, face: Detection) -> Landmarks | None:
+def find_landmarks(mesh: OnnxNetwork, iris: OnnxNetwork, rgb: Array, face: Detection) -> Landmarks | None:
     """None where the mesh finds no face in the detected box."""
     crop, to_image = _crop(rgb, face.centre, face.width * _MESH_MARGIN, face.roll, _MESH_SIDE)
-    flat, presence = mesh(crop.astype(np.float32) / 255)
-    if presence[0] < 0:
+    flat, presence = mesh(crop[np.newaxis])
+    if presence.item() < 0:
         return None
     local = flat.reshape(-1, 3)
     depth = local[:, 2] * face.width * _MESH_MARGIN / _MESH_SIDE
     points = np.column_stack([local[:, :2] @ to_image[:, :2].T + to_image[:, 2], depth])
-    left, right = (_eye(iris, rgb, points[list(corners)], mirror) for mirror, corners in enumerate(EYE_CORNERS))
-    return Landmarks(points, (left, right), crop)
+    return Landmarks(points, _measure_eyes(iris, rgb, points), crop)
 
 
-def _eye(iris: LiteModel, rgb: Array, corners: Array, mirror: int) -> Eye:
+def _measure_eyes(iris: OnnxNetwork, rgb: Array, points: Array) -> tuple[Eye, Eye]:
     """The model knows one eye only, so the other is shown to it mirrored."""
+    (left, left_span), (right, right_span) = (_eye_crop(rgb, points[list(corners)]) for corners in EYE_CORNERS)
+    contours, pupils = (output.reshape(2, -1, 3) for output in iris(np.stack([left, cv2.flip(right, 1)])))
+    gaps = (contours[:, 3:6, 1] - contours[:, 11:14, 1]).mean(1)  # the middle of the lower lid, and of the upper
+    first, last = contours[:, 0, 0], contours[:, 8, 0]
+    gazes = (pupils[:, 0, 0] - (first + last) / 2) / np.maximum(last - first, 1)
+    left_gap, right_gap = (gaps.clip(0) * (left_span, right_span) / _EYE_SIDE).tolist()
+    return Eye(left_gap, float(gazes[0])), Eye(right_gap, -float(gazes[1]))
+
+
+def _eye_crop(rgb: Array, corners: Array) -> tuple[Array, float]:
+    """The level crop, and its side in the image's pixels."""
     across = corners[1] - corners[0]
     span = float(np.linalg.norm(across)) * _EYE_MARGIN
-    crop, _ = _crop(rgb, corners[:, :2].mean(0), span, float(np.arctan2(across[1], across[0])), _EYE_SIDE)
-    contour, pupil = (out.reshape(-1, 3) for out in iris((crop[:, ::-1] if mirror else crop).astype(np.float32) / 255))
-    gap = (contour[3:6, 1] - contour[11:14, 1]).mean()  # the middle of the lower lid, and of the upper
-    gaze = (pupil[0, 0] - contour[[0, 8], 0].mean()) / max(contour[8, 0] - contour[0, 0], 1)
-    return Eye(max(float(gap), 0) * span / _EYE_SIDE, float(-gaze if mirror else gaze))
+    return _crop(rgb, corners[:, :2].mean(0), span, float(np.arctan2(across[1], across[0])), _EYE_SIDE)[0], span
 
 
 def _crop(rgb: Array, centre: Array, span: float, roll: float, side: int) -> tuple[Array, Array]:

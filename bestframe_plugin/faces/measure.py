@@ -13,7 +13,7 @@ import numpy as np
 from bestframe_plugin import assets
 from bestframe_plugin.faces.detect import Detection, detect_faces
 from bestframe_plugin.faces.landmarks import Landmarks, find_landmarks, shows_face
-from bestframe_plugin.faces.runtime import LiteModel
+from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import Image
 
@@ -79,7 +79,7 @@ class FaceFinder:
 
     def __init__(self, folder: Path) -> None:
         self._detector, self._mesh, self._iris = (
-            LiteModel(folder / name) for name in (assets.DETECTOR, assets.MESH, assets.IRIS)
+            OnnxNetwork(folder / name) for name in (assets.DETECTOR, assets.MESH, assets.IRIS)
         )
 
     def find(self, image: Image, rgb: Array, near: Array | None = None) -> tuple[Array, Array]:

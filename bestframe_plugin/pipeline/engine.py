@@ -86,7 +86,7 @@ def load_engine(
     loaded = Model.load(model)
     if uses_siglip := loaded.is_large or bool(query):
         require_packages()
-    face_models = require_face_models(on_progress) if faces else None
+    face_models = require_face_models() if faces else None
     extractor = _extractor(
         loaded.folder, loaded.networks_sha256, choose_device(device, frames, uses_siglip), face_models
     )

@@ -1,13 +1,12 @@
 """The one batched interface to the networks, and its back end for the CPU."""
 
-import os
-import threading
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from bestframe_plugin.faces.measure import READOUTS
+from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
 from bestframe_plugin.scoring.siglip import Describer, load_siglip
 
@@ -45,30 +44,15 @@ class OnnxBackend:
     batch_size = 1  # a CPU gains nothing from more; frames run side by side on threads instead
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, threading.Lock()
-        self._sessions: dict[str, Any] = {}
+        self._network, self._face_network = OnnxNetwork(folder / ONNX_FILE), OnnxNetwork(folder / FACE_ONNX_FILE)
 
     def rate_faces(self, crops: Array) -> tuple[Array, Array]:
-        rated = [NOT_RATED, *(self._session(FACE_ONNX_FILE).run(None, {"crops": crop[np.newaxis]}) for crop in crops)]
+        rated = [NOT_RATED, *(self._face_network(crop[np.newaxis]) for crop in crops)]
         return np.concatenate([features for features, _ in rated]), np.concatenate([own for _, own in rated])
 
     def embed(self, images: Array, heatmaps: Array, faces: Array) -> Array:
         rows = zip(images[:, np.newaxis], heatmaps[:, np.newaxis], faces[:, np.newaxis], strict=True)
-        session = self._session(ONNX_FILE)
-        return np.concatenate([session.run(None, dict(zip(INPUT_NAMES, row, strict=True)))[0] for row in rows])
+        return np.concatenate([self._network(*row)[0] for row in rows])
 
     def siglip(self) -> Describer:
         return load_siglip(self.device)
-
-    def _session(self, name: str) -> Any:
-        with self._lock:
-            if name not in self._sessions:
-                os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # its official builds otherwise report to Microsoft
-                import onnxruntime
-
-                onnxruntime.disable_telemetry_events()
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads, options.log_severity_level = 1, 3
-                content = (self._folder / name).read_bytes()
-                self._sessions[name] = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-            return self._sessions[name]

@@ -42,7 +42,7 @@ def prepare(clips: Sequence[RatedClip], parts: Parts, large: bool, work: Path, o
             raise RatingsError(
                 f"{clip.name} has over {MOST_RATED_FRAMES:,} rated frames. Thin them out to train on it."
             )
-    lessons = load_lessons(clips, parts, FaceFinder(assets.require_face_models(on_progress)), work, on_progress)
+    lessons = load_lessons(clips, parts, FaceFinder(assets.require_face_models()), work, on_progress)
     return with_siglip(lessons, work, on_progress) if large else lessons
 
 

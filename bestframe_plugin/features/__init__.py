@@ -1,0 +1,1 @@
+"""What is measured of each frame, and the runtimes that measure it."""

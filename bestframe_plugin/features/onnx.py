@@ -1,0 +1,45 @@
+"""Running a network on the CPU, in ONNX Runtime."""
+
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+from bestframe_plugin.errors import SetupError
+from bestframe_plugin.results import Array
+
+
+class OnnxNetwork:
+    """Safe to call from several threads. A call runs on its caller's thread alone, so frames go side by side.
+
+    The file is loaded by the first call, while decoding goes on. A cached video never loads it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.Lock()
+        self._session: Any = None
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        """Inputs and outputs are in the graph's order, each with the batch as its first axis."""
+        self.load()
+        names = [declared.name for declared in self._session.get_inputs()]
+        return list(self._session.run(None, dict(zip(names, inputs, strict=True))))
+
+    def load(self) -> None:
+        """Now, and not at the first call. Raises SetupError."""
+        with self._lock:
+            self._session = self._session or self._open()
+
+    def _open(self) -> Any:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # its official builds otherwise report to Microsoft
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        try:  # as bytes, since it cannot open a path that is not valid text
+            return onnxruntime.InferenceSession(self._path.read_bytes(), options, ["CPUExecutionProvider"])
+        except MemoryError:
+            raise
+        except Exception as error:  # its errors share no other class
+            raise SetupError(f"{self._path} is damaged or cannot be read. Install or train it again.") from error

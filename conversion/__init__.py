@@ -1,0 +1,1 @@
+"""Converts the face models when the package is built. None of this is installed."""
