@@ -111,6 +111,19 @@ def test_joined_recordings_run_on_across_the_clock_reset(has_ffmpeg, tmp_path, m
     assert [info.time_of(number) for number in range(300)] == [Fraction(number, 25) for number in range(300)]
 
 
+@pytest.mark.parametrize(("name", "own", "other"), [("a.ts", 188, 192), ("a.ts", 188, 204), ("a.m2ts", 192, 188)])
+def test_a_transport_stream_is_cut_short_by_its_own_packet_size(has_ffmpeg, tmp_path, name, own, other):
+    """An upload stops after a block of 64 kB, and every third such length is a multiple of 192."""
+    path = cards(tmp_path, name, H264, count=100)
+    whole, found = path.read_bytes(), []
+    length = next(n for n in range(len(whole) // 2 // other * other, len(whole), other) if n % own)
+    for part in (whole, whole[:length]):
+        path.write_bytes(part)
+        with Video(path) as video:
+            found.append(video.index.cut_short)
+    assert found == [False, True]
+
+
 @pytest.mark.parametrize("name", ["cut.avi", "cut.flv", "cut.webm", "cut.m2ts", "cut.mov", "cut.mpg", "fragments.mp4"])
 def test_a_cut_file_gives_whole_frames_and_a_warning(has_ffmpeg, face_models, tmp_path, name):
     arguments = {

@@ -1,5 +1,6 @@
 """The table of a stream's packets, made by demuxing alone, and whether the file ends before it should."""
 
+import math
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ VideoPacket: TypeAlias = "Packet[VideoStream]"  # generic only to the type check
 # Containers whose header states the length. The others estimate it, which proves nothing.
 _STATES_DURATION = ("matroska,webm", "flv", "mxf", "asf")
 _DURATION_SLACK_SECONDS = 0.25  # the last packet's own duration is often missing
+_TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,6 +56,7 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
     file_size, end_seconds, broken_end, unparsable, changes_setup = container.size or 0, 0.0, False, False, False
     is_vp8 = stream.codec_context.name == "vp8"
     codec, header = stream.codec_context.codec.canonical_name, 0
+    last_position, stride = None, 0  # all packets start a multiple of `stride` bytes apart
     try:
         for packet in container.demux():
             if not packet.size:
@@ -70,12 +73,16 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
             # A packet that sets the decoder up anew may not be jumped over, so nothing after it is a starting point.
             columns.extend((pts, dts, packet.size, packet.is_keyframe and not changes_setup, shown, header))
             broken_end = packet.is_corrupt
+            if (position := packet.pos) is not None:
+                last_position, stride = position, math.gcd(stride, position - (last_position or position))
             if len(columns) > 6 * MAX_FRAMES:
                 raise DecodeError(TOO_LONG)
             if len(columns) % 1200 == 0:
                 on_progress("Indexing", max(packet.pos or 0, 0), file_size)
     except av.FFmpegError:
         unparsable = True
+    if container.format.name == "mpegts":
+        unparsable |= _ends_within_a_transport_packet(file_size, stride)
     table = np.array(columns, np.int64).reshape(-1, 6).T
     packets = Packets(
         table[0].copy(),
@@ -93,8 +100,6 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
 def _promises_more(container: InputContainer, stream: VideoStream, packets: Packets, end_seconds: float) -> bool:
     """Whether the container's own bookkeeping reaches past the end of the file."""
     name, file_size = container.format.name, container.size or 0
-    if name == "mpegts":
-        return all(file_size % packet_size for packet_size in (188, 192, 204))
     if name == "avi":
         return bool(len(packets) and packets.dts[-1] + 1 + _slack_ticks(stream) < stream.frames)
     if name in _STATES_DURATION:
@@ -102,6 +107,12 @@ def _promises_more(container: InputContainer, stream: VideoStream, packets: Pack
         return end_seconds + slack < (container.duration or 0) / av.time_base
     entries = stream.index_entries
     return name.startswith("mov") and len(entries) > 0 and entries[-1].pos + entries[-1].size > file_size
+
+
+def _ends_within_a_transport_packet(file_size: int, stride: int) -> bool:
+    """The stride tells which size this file's packets have, unless bytes were lost or added within it."""
+    sizes = [size for size in _TRANSPORT_PACKET_BYTES if not stride % size] or _TRANSPORT_PACKET_BYTES
+    return all(file_size % size for size in sizes)
 
 
 def _slack_ticks(stream: VideoStream) -> float:
