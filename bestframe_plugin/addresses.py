@@ -17,6 +17,10 @@ def is_address(name: str) -> bool:
     return name.lower().startswith(("http://", "https://"))
 
 
+def has_scheme(name: str) -> bool:
+    return bool(re.match(f"{_SCHEME}/", name))
+
+
 def public_name(name: str) -> str:
     """An address of any scheme without its user, password, query and fragment. Other names are left as they are."""
     address = _ADDRESS.match(name)

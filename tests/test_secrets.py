@@ -56,6 +56,14 @@ def test_no_secret_is_printed_or_stored(host, tmp_path, command, file):
         assert (answers(done)[0]["video"], done.returncode) == (f"http://{host}/{file}", int(file != "a.mp4"))
 
 
+@pytest.mark.parametrize("command", ["pick", "sheet", "preview", "markers", "embed"])
+@pytest.mark.parametrize("address", ["https://me:hunter2@127.0.0.1/posters/", "s3://bucket/a.jpg?signature=hunter2"])
+def test_an_address_is_no_place_for_an_output(tmp_path, command, address):
+    done = run(command, upload(tmp_path / "a.mp4"), "-o", address, "--no-faces", cwd=tmp_path)
+    assert (done.returncode, "not to an address" in done.stderr, "hunter2" in done.stderr) == (2, True, False)
+    assert os.listdir(tmp_path) == ["a.mp4"]  # noqa: PTH208
+
+
 def test_a_traceback_has_no_secret(host):
     done = bestframe("markers", f"http://me:hunter2@{host}/a.mp4?signature=hunter2", "--debug", "--no-faces")
     assert ("Traceback" in done.stderr, "hunter2" in done.stderr) == (True, False)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bestframe_plugin.cli.each import Outcome, file_or_folder, run_each
-from bestframe_plugin.cli.options import force_option, json_option, scoring_options
+from bestframe_plugin.cli.options import force_option, json_option, output_option, scoring_options
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Copy a video with its best frame as cover art.")
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO|FOLDER...")
-@click.option("-o", "--output", metavar="PATH", help="A file or a folder.")
+@output_option("A file or a folder.")
 @click.option("--chapters", is_flag=True, help="Also add chapters at the peaks.")
 @click.option("-n", "--count", type=click.IntRange(1, 250), metavar="N", help="Chapters.  [default: suits the clip]")
 @json_option

@@ -9,7 +9,14 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.each import Outcome, file_or_folder, is_many, run_each
-from bestframe_plugin.cli.options import MARKER_FORMAT, as_usage_error, force_option, json_option, scoring_options
+from bestframe_plugin.cli.options import (
+    MARKER_FORMAT,
+    as_usage_error,
+    force_option,
+    json_option,
+    output_option,
+    scoring_options,
+)
 from bestframe_plugin.errors import OptionError
 
 if TYPE_CHECKING:
@@ -22,7 +29,7 @@ _TIMELINES = {".otio": "otio", ".xml": "xmeml"}
 @click.command(short_help="Write markers on the best frames, for a video editor.")
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO|FOLDER|TIMELINE...")
 @click.option("-n", "--count", type=click.IntRange(1, 999), metavar="N", help="How many.  [default: suits the clip]")
-@click.option("-o", "--output", metavar="PATH", help="A file, a folder or -.")
+@output_option("A file, a folder or -.")
 @click.option("--format", "form", type=MARKER_FORMAT, help="[default: by -o's extension, or edl]")
 @click.option("--per-shot", is_flag=True, help="One marker for each shot.")
 @click.option("--moment", "moments", multiple=True, metavar="T", help="Also mark the best frame around T. May repeat.")

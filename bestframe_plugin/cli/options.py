@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from bestframe_plugin.addresses import has_scheme
 from bestframe_plugin.errors import OptionError
 
 Command = Callable[..., Any]
@@ -38,6 +39,15 @@ def seconds(context: click.Context, parameter: click.Parameter, text: str | None
     if not isinstance(length, Fraction) or not (length or parameter.name == "settle"):
         raise click.BadParameter(f"{text!r} is not a length of time, such as 5 or 1:30.")
     return float(length)
+
+
+def output_option(help: str) -> _Decorator:
+    def local(context: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
+        if text and has_scheme(text):  # as a path, it would make a folder whose name holds the password
+            raise click.BadParameter("Outputs are written to files, not to an address.")
+        return text
+
+    return click.option("-o", "--output", metavar="PATH", callback=local, help=help)
 
 
 def _turn_on_debugging(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:

@@ -7,7 +7,14 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.each import Outcome, is_many, run_each
-from bestframe_plugin.cli.options import as_usage_error, force_option, json_option, pool_options, scoring_options
+from bestframe_plugin.cli.options import (
+    as_usage_error,
+    force_option,
+    json_option,
+    output_option,
+    pool_options,
+    scoring_options,
+)
 from bestframe_plugin.cli.poster_options import poster_options
 
 if TYPE_CHECKING:
@@ -17,12 +24,7 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Save the best frames of videos as stills.")
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO|FOLDER|URL|-...")
-@click.option(
-    "-o",
-    "--output",
-    metavar="PATH",
-    help="A file, a folder, a pattern with {stem}, {rank}, {frame}, {time} or {crop}, or -.",
-)
+@output_option("A file, a folder, a pattern with {stem}, {rank}, {frame}, {time} or {crop}, or -.")
 @click.option(
     "--print",
     "printed",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bestframe_plugin.cli.each import Outcome, file_or_folder, run_each
-from bestframe_plugin.cli.options import force_option, json_option, scoring_options
+from bestframe_plugin.cli.options import force_option, json_option, output_option, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _FORMATS = ("webp", "gif", "mp4")
 
 @click.command(short_help="Make a short loop of the best moments.")
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO|FOLDER|URL|-...")
-@click.option("-o", "--output", metavar="PATH", help="A .webp, .gif or .mp4 file, or a folder.")
+@output_option("A .webp, .gif or .mp4 file, or a folder.")
 @click.option("--format", "form", type=click.Choice(_FORMATS), help="Where -o names no file.  [default: webp]")
 @count_option(3, most=20)
 @click.option(

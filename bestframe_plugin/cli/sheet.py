@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bestframe_plugin.cli.each import Outcome, file_or_folder, run_each
-from bestframe_plugin.cli.options import as_usage_error, force_option, json_option, scoring_options
+from bestframe_plugin.cli.options import as_usage_error, force_option, json_option, output_option, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Draw a contact sheet of the best frames.")
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO|FOLDER|URL|-...")
-@click.option("-o", "--output", metavar="PATH", help="A .jpg, .png or .webp file, or a folder.")
+@output_option("A .jpg, .png or .webp file, or a folder.")
 @count_option(12, most=200)
 @click.option("--columns", type=click.IntRange(1, 20), metavar="N", help="[default: suits the count]")
 @click.option("--width", type=click.IntRange(320, 8192), default=1920, metavar="PX", help="[default: 1920]")
