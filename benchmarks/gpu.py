@@ -7,13 +7,14 @@ large model it needs the `large` extra.
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
-from queue import SimpleQueue
 
 import av
 import click
@@ -21,13 +22,13 @@ import numpy as np
 import torch
 
 from bestframe_plugin.cores import usable_cores
+from bestframe_plugin.jobs.pool import LocalPool
 from bestframe_plugin.jobs.settings import Job, Posters, Scoring
+from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.scoring.model import Model
 from bestframe_plugin.scoring.siglip import Describer, Siglip
 from bestframe_plugin.scoring.torch_backend import TorchBackend
-from bestframe_plugin.watch.pools import LocalPool
-from bestframe_plugin.watch.task import Result, Task
 
 
 class WithRandomSiglip(TorchBackend):
@@ -61,17 +62,16 @@ def decode(path: Path) -> int:
         return sum(1 for _ in container.decode(video=0))
 
 
-def pick_all(videos: list[Path], model: str, shared: TorchBackend | None) -> tuple[float, list[int]]:
+def pick_all(videos: list[Path], model: str, shared: Callable[[], TorchBackend] | None) -> tuple[float, list[int]]:
     """Seconds, with the workers' start-up, and each video's pick."""
     job = Job(Scoring(model=model, device="cpu", cache=False), Posters(Destination.parse(None, None, 1)))
-    began, results = time.perf_counter(), SimpleQueue[Result]()
-    with closing(LocalPool(job.scoring, usable_cores(), shared)) as pool:
-        for video in videos:
-            pool.submit(Task(video, job, 600), results.put)
-        found = [results.get() for _ in videos]
+    began = time.perf_counter()
+    with closing(LocalPool(job.scoring, usable_cores(), 2, shared)) as pool:
+        futures = [pool.submit(Task(video, job, 600)) for video in videos]
+        found = [future.result() for future in futures]
     if errors := [result.error for result in found if result.error]:
         raise click.ClickException(errors[0])
-    return time.perf_counter() - began, [r.report["picks"][0]["frame"] for r in sorted(found, key=lambda r: r.posters)]
+    return time.perf_counter() - began, [r.report["picks"][0]["frame"] for r in found]
 
 
 @click.command(help=__doc__)
@@ -91,10 +91,13 @@ def main(clips: tuple[Path, ...], device: str, count: int) -> None:
             list(decoders.map(decode, videos))
         decoding, folder = time.perf_counter() - began, Model.load().folder
         click.echo(f"Decoding {count} videos on {usable_cores()} cores: {decoding:.1f} s")
-        runs = {"CPU": pick_all(videos, "small", None), device: pick_all(videos, "small", TorchBackend(folder, device))}
+        runs = {
+            "CPU": pick_all(videos, "small", None),
+            device: pick_all(videos, "small", partial(TorchBackend, folder, device)),
+        }
         if find_spec("transformers"):
             runs[f"{device}, large model with random weights"] = pick_all(
-                videos, "large", WithRandomSiglip(folder, device)
+                videos, "large", partial(WithRandomSiglip, folder, device)
             )
     for name, (seconds, _) in runs.items():
         click.echo(f"{name}: {seconds:.1f} s, {decoding / seconds:.0%} of the decoder's rate")

@@ -21,9 +21,9 @@ import psutil
 from PIL import Image
 
 from bestframe_plugin.files import file_version
+from bestframe_plugin.jobs.state import open_state, state_path
+from bestframe_plugin.jobs.task import Result
 from bestframe_plugin.video.encode import encode_clip
-from bestframe_plugin.watch.state import open_state, state_path
-from bestframe_plugin.watch.task import Result
 
 _SETTLE = 1.0
 _COMMAND = (sys.executable, "-m", "bestframe_plugin", "watch", "--json", f"--settle={_SETTLE}")

@@ -7,6 +7,12 @@ from functools import cache
 from pathlib import Path
 
 
+def limit_library_threads() -> None:
+    """Before they are imported. Frames are measured side by side on our own threads, which their pools would fight."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+
+
 @cache
 def usable_cores() -> int:
     """BESTFRAME_THREADS, or the cores that it may run on, less where a container or a systemd unit has a quota."""

@@ -3,16 +3,11 @@
 import json
 import shutil
 import sys
-from contextlib import closing
-from queue import SimpleQueue
 
 import numpy as np
-import psutil
 import pytest
 
 from bestframe_plugin import SetupError, find_best_frames, score_video
-from bestframe_plugin.jobs.settings import Job, Posters, Scoring
-from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.scoring import devices
 from bestframe_plugin.scoring.candid import BASIC_FEATURES, FILTERS
 from bestframe_plugin.scoring.features import network_input
@@ -21,8 +16,6 @@ from bestframe_plugin.scoring.ranker import KNOTS, reasons
 from bestframe_plugin.scoring.signals import SIGNALS, Signals
 from bestframe_plugin.video import hardware
 from bestframe_plugin.video.source import Video
-from bestframe_plugin.watch.pools import open_pool
-from bestframe_plugin.watch.task import Task
 from tests.support import ROOT, write_video
 
 
@@ -132,20 +125,6 @@ def test_auto_takes_a_gpu_only_for_a_job_that_repays_it(monkeypatch):
     monkeypatch.setattr(devices, "usable_gpu", lambda: "cuda")
     jobs = ((lambda: devices.PICK_FRAMES, False), (lambda: 10**6, False), (lambda: 1, True))
     assert [devices.choose_device("auto", *job) for job in jobs] == ["cpu", "cuda", "cuda"]
-
-
-def test_workers_share_their_parents_networks(has_torch, clip):
-    job, results = (
-        Job(Scoring(device="torch-cpu", cache=False), Posters(Destination.parse(None, None, 1))),
-        SimpleQueue(),
-    )
-    with closing(open_pool(job.scoring, 2, None)) as pool:
-        pool.submit(Task(clip, job, 120), results.put)
-        [pick] = results.get(timeout=120).report["picks"]
-        workers = [child for child in psutil.Process().children() if "bestframe_plugin.watch.child" in child.cmdline()]
-        loaded = [part.path for worker in workers for part in worker.memory_maps()]
-    assert len(workers) == 2 and not any("torch" in path or "onnxruntime" in path for path in loaded)
-    assert pick["frame"] == find_best_frames(clip, device="cpu")[0].frame_index
 
 
 def test_decoding_stays_in_software_without_the_device(clip, monkeypatch):

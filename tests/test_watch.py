@@ -14,7 +14,7 @@ import pytest
 
 from bestframe_plugin import SetupError
 from bestframe_plugin.files import text_of
-from bestframe_plugin.watch.state import state_path
+from bestframe_plugin.jobs.state import state_path
 from tests.support import ODD_NAME, ROOT, answers, bestframe, require, run, wait_for
 from tests.watching import ONCE, Watcher, faulty, shown, upload
 

@@ -1,7 +1,6 @@
 """The `bestframe` command. Each subcommand is a file, and imports the library only when it runs."""
 
 import gc
-import os
 import signal
 import sys
 from contextlib import suppress
@@ -13,6 +12,7 @@ import click
 from bestframe_plugin.addresses import without_secrets
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import debug_option
+from bestframe_plugin.cores import limit_library_threads
 
 _COMMANDS = (
     "pick",
@@ -66,9 +66,7 @@ class _Stopped(BaseException):
 
 
 def main() -> None:
-    # Frames are measured side by side on our own threads, which these libraries' pools would only fight with.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    limit_library_threads()
     received: list[int] = []
 
     def stop(number: int, _: FrameType | None) -> None:

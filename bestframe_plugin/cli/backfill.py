@@ -10,12 +10,12 @@ from typing import NoReturn
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.each import expand_folders
+from bestframe_plugin.jobs.backfill import backfill
+from bestframe_plugin.jobs.scheduler import open_scheduler
 from bestframe_plugin.jobs.settings import Job
+from bestframe_plugin.jobs.state import open_state, state_path
+from bestframe_plugin.jobs.task import Result
 from bestframe_plugin.outputs import reports
-from bestframe_plugin.watch.backfill import backfill
-from bestframe_plugin.watch.pools import open_pool
-from bestframe_plugin.watch.state import open_state, state_path
-from bestframe_plugin.watch.task import STALL_SECONDS, Result
 
 
 def run_backfill(inputs: Sequence[str], job: Job, jobs: int, scheduler: str | None, as_json: bool) -> NoReturn:
@@ -30,12 +30,12 @@ def run_backfill(inputs: Sequence[str], job: Job, jobs: int, scheduler: str | No
     with open_state(state_path(Path(os.sep)).with_name("backfill.sqlite")) as state, console.progress() as report:
         videos, workers = list(map(Path, names)), min(jobs, len(names))
         with closing(
-            backfill(videos, job, STALL_SECONDS, state, lambda: open_pool(job.scoring, workers, scheduler, len(names)))
+            backfill(videos, job, state, lambda: open_scheduler(job.scoring, workers, scheduler, len(names)))
         ) as results:
-            for done, (place, result, was_skipped) in enumerate(results, 1):
+            for done, (position, result, was_skipped) in enumerate(results, 1):
                 with console.bar_hidden():
-                    _print(names[place], result, (folder or videos[place]).is_absolute(), as_json)
-                failures |= {names[place]: result.error} if result.error else {}
+                    _print(names[position], result, (folder or videos[position]).is_absolute(), as_json)
+                failures |= {names[position]: result.error} if result.error else {}
                 made, skipped = made + (not result.error and not was_skipped), skipped + was_skipped
                 report("Videos", done, len(names))
     console.say(f"{made} done, {skipped} already finished, {len(failures)} failed{':' if failures else '.'}")

@@ -26,7 +26,7 @@ from bestframe_plugin.errors import one_line
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Posters, Scoring
-    from bestframe_plugin.watch.state import State
+    from bestframe_plugin.jobs.state import State
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -84,12 +84,12 @@ def watch(
     scoring: "Scoring",
 ) -> None:
     """Give every video in FOLDER and below its poster, now and as more arrive, and print a line for each event."""
+    from bestframe_plugin.jobs.scheduler import open_scheduler
     from bestframe_plugin.jobs.settings import Job, Marking
+    from bestframe_plugin.jobs.state import open_state, state_path
     from bestframe_plugin.watch.announce import Announcer
     from bestframe_plugin.watch.command import Command
     from bestframe_plugin.watch.lock import Watched, sole_watcher
-    from bestframe_plugin.watch.pools import open_pool
-    from bestframe_plugin.watch.state import open_state, state_path
     from bestframe_plugin.watch.watcher import Watch, Watcher
 
     pattern = Path(posters.destination.folder or "", posters.destination.pattern)
@@ -111,7 +111,7 @@ def watch(
         try:
             with sole_watcher(folder, path):
                 watching = Watch(folder, job, out, settle, rescan, timeout, once, not no_events)
-                watcher = Watcher(watching, state, open_pool(scoring, jobs or 2, scheduler), announcer, log)
+                watcher = Watcher(watching, state, open_scheduler(scoring, jobs or 2, scheduler), announcer, log)
                 for number in (signal.SIGINT, signal.SIGTERM):
                     signal.signal(number, lambda *_: watcher.stop())
                 log("watching", folder=str(folder), state=str(path))
@@ -148,7 +148,7 @@ def _log_text(event: str, video: Path | None = None, **facts: Any) -> None:
 def _show_status(folder: Path, state: "State", as_json: bool) -> None:
     """Of the videos that are in sight."""
     from bestframe_plugin.files import file_version
-    from bestframe_plugin.watch.task import Result
+    from bestframe_plugin.jobs.task import Result
 
     counts: Counter[str] = Counter()
     for row in state.everything():

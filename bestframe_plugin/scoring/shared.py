@@ -1,25 +1,36 @@
 """One copy of the networks on a GPU, used by many worker processes. They decode and find faces; it does the rest."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from multiprocessing.managers import BaseManager
+from typing import Any, ClassVar
 
+from bestframe_plugin.errors import SetupError, explain
 from bestframe_plugin.results import Array
 from bestframe_plugin.scoring.backends import NOT_RATED, Backend
 
 
-class Call(NamedTuple):
-    method: str
-    arguments: tuple[Any, ...] = ()
+class BackendServer:
+    """In the manager's process, which alone holds the device. Other processes have proxies of it."""
 
-    def on(self, backend: Backend) -> Any:
-        found = getattr(backend.siglip() if self.method.startswith("describe") else backend, self.method)
-        return found(*self.arguments) if callable(found) else found
+    def load(self, loader: Callable[[], Backend]) -> None:
+        self._backend = loader()
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        found = getattr(self._backend.siglip() if name.startswith("describe") else self._backend, name)
+        return found(*arguments) if callable(found) else found
+
+
+class BackendManager(BaseManager):
+    BackendServer: Callable[[], BackendServer]
+
+
+BackendManager.register("BackendServer", BackendServer)
 
 
 class SharedBackend:
-    """In a worker. `send` has a call carried out by the parent."""
+    """In a worker, which is given its `server` when it starts."""
 
-    send: ClassVar[Callable[[Call], Any]]
+    server: ClassVar[BackendServer]
     device = "shared"
 
     def __init__(self) -> None:
@@ -45,6 +56,8 @@ class SharedBackend:
         described: Array = self._ask("describe_text", text)
         return described
 
-    @staticmethod
-    def _ask(method: str, *arguments: Any) -> Any:
-        return SharedBackend.send(Call(method, arguments))
+    def _ask(self, name: str, *arguments: Any) -> Any:
+        try:
+            return self.server.call(name, *arguments)
+        except Exception as error:  # which is no fault of the video
+            raise SetupError(explain(error)) from error

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import psutil
 
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.jobs.task import Result
 from bestframe_plugin.outputs import notes, ownership
 from bestframe_plugin.outputs.tags import Owner
 from bestframe_plugin.watch.command import Command
-from bestframe_plugin.watch.task import Result
 
 MOST_RUNNING = 64
 _MOST_FRESH, _FRESH_SECONDS = 2, 3  # commands take turns, but one that has run this long no longer holds others up
@@ -31,6 +31,7 @@ class Announcer:
     def __init__(self, command: Command, folder: Path) -> None:
         """`folder` is the one watched, resolved."""
         self._command, self._folder = command, folder
+        self._environment = dict(os.environ)  # the user's, before the workers' settings are added
         self._running: set[psutil.Popen] = set()
         self._lock, self._closed, self._turns = threading.Lock(), False, threading.Semaphore(_MOST_FRESH)
 
@@ -69,7 +70,7 @@ class Announcer:
                 return Failure("The watcher was stopped.")
             try:
                 words = self._command.words(paths)
-                process = psutil.Popen(words, stdin=subprocess.DEVNULL, stdout=2, env=os.environ | variables)
+                process = psutil.Popen(words, stdin=subprocess.DEVNULL, stdout=2, env=self._environment | variables)
             except OptionError as error:
                 return Failure(str(error), is_final=True)
             except OSError as error:

@@ -5,21 +5,20 @@ import os
 import queue
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
-from bestframe_plugin.errors import SetupError
 from bestframe_plugin.files import file_version, seconds_since
+from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
+from bestframe_plugin.jobs.state import Row, State
+from bestframe_plugin.jobs.task import Result, Task, anchored, recipe
 from bestframe_plugin.watch.announce import MOST_RUNNING, Announcer, Failure, adopt
-from bestframe_plugin.watch.pools import Pool
 from bestframe_plugin.watch.scanner import Scanner
-from bestframe_plugin.watch.state import Row, State
-from bestframe_plugin.watch.task import Result, Task, anchored, recipe
 
 _MOST_CRASHES = 3
 _MOST_STARTS = 25  # that ended with the watcher's own death, which is seldom the file's fault
@@ -48,8 +47,9 @@ class Watch:
 class Watcher:
     """All decisions are made on the thread that calls `run`. Other threads only post to its inbox."""
 
-    def __init__(self, watch: Watch, state: State, pool: Pool, announcer: Announcer | None, log: Log) -> None:
-        self._watch, self._state, self._pool, self._announcer, self._log = watch, state, pool, announcer, log
+    def __init__(self, watch: Watch, state: State, scheduler: Scheduler, announcer: Announcer | None, log: Log) -> None:
+        self._watch, self._state, self._scheduler = watch, state, scheduler
+        self._announcer, self._log = announcer, log
         self._recipe = recipe(anchored(watch.job, watch.out))
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._scanner = Scanner(
@@ -61,7 +61,7 @@ class Watcher:
         self._due: dict[str, float] = {}  # each path's one valid entry in `_timers`
         self._timers: list[tuple[float, str]] = []
         self._ready: list[tuple[int, bool, int, str, str]] = []
-        self._working: dict[str, Task] = {}
+        self._working: set[str] = set()
         self._owing: set[str] = set()  # whose command is under way
         self._order, self._began = count(), time.monotonic()
         self._scanned = self._stopping = self.failed = False
@@ -82,7 +82,7 @@ class Watcher:
                     if self._due.get(path) == due:
                         del self._due[path]
                         self._advance(path)
-                while len(self._working) < self._pool.capacity and self._ready:
+                while not self._scheduler.is_full and self._ready:
                     self._start(*heapq.heappop(self._ready)[-2:])
                 self._state.commit()
                 if watch.once and self._scanned and not (self._due or self._ready or self._working or self._owing):
@@ -106,7 +106,7 @@ class Watcher:
             if row.status == "failed" or row.path in self._working or row.path in self._owing:
                 continue
             if row.status == "working":
-                self._task(row).sweep()
+                self._task(row).remove_staged()
                 row.status = "waiting"
                 self._state.put(row)
             if row.status == "waiting":
@@ -189,13 +189,13 @@ class Watcher:
         row.status, row.starts = "working", row.starts + 1
         self._state.put(row)
         self._state.commit()
-        self._working[path] = self._task(row)
-        self._pool.submit(self._working[path], lambda result: self._inbox.put(partial(self._finished, row, result)))
+        self._working.add(path)
+        future = self._scheduler.submit(self._task(row))
+        future.add_done_callback(lambda _: self._inbox.put(partial(self._finished, row, future)))
 
-    def _finished(self, row: Row, result: Result) -> None:
-        if result.fault == "setup":
-            raise SetupError(result.error)
-        del self._working[row.path]
+    def _finished(self, row: Row, future: Future[Result]) -> None:
+        result = self._scheduler.collect(future)
+        self._working.remove(row.path)
         row.status, row.starts = "waiting", 0
         row.result = row.result if result.error else replace(result, report={}).to_json()
         self._state.put(row)
@@ -260,15 +260,14 @@ class Watcher:
     def _shut_down(self) -> None:
         """Work that was under way is left for the next run, and does not count against its file."""
         self._scanner.stop()
-        self._pool.close()
+        self._scheduler.close()
         if self._announcer:
             self._announcer.close()
         self._announcing.shutdown(cancel_futures=True)
         for path in self._owing:
             if row := self._state.get(path):
                 self._state.put(replace(row, starts=0))  # `Announcer.run` has adopted what the command rewrote
-        for path, task in self._working.items():
-            task.sweep()
+        for path in self._working:
             if row := self._state.get(path):
                 self._state.put(replace(row, starts=max(row.starts - 1, 0)))
         self._state.commit()

@@ -24,7 +24,7 @@ def _spoil_opening():
         if "crash" in Path(str(file)).name and _fault("crash"):
             ctypes.string_at(0)
         if "hang" in Path(str(file)).name and _fault("hang"):
-            time.sleep(3600)
+            ctypes.PyDLL(None).sleep(3600)  # which keeps the interpreter's lock
         return real(file, *rest, **options)
 
     opened.__doc__, av.open = av.open.__doc__, opened
@@ -38,6 +38,9 @@ def _fsync(descriptor, real=os.fsync):
     real(descriptor)
 
 
-if "bestframe_plugin.watch.child" in sys.orig_argv:
+if "--multiprocessing-fork" in sys.orig_argv:
     sys.addaudithook(_audit)
     os.fsync = _fsync
+    while _fault("slow-start"):
+        Path(os.environ["FAULTS"], "starting").touch()
+        time.sleep(0.05)

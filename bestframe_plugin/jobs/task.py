@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -12,8 +13,9 @@ from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.scoring.model import MANIFEST_FILE, SHIPPED
 
 STALL_SECONDS = 120
+_SLOWEST_BYTES_A_SECOND = 10**6  # a long stretch without keyframes is decoded in silence
 
-Fault = Literal["file", "passing", "crash", "setup"]
+Fault = Literal["file", "transient", "crash", "setup"]
 """Of this version of the file; of the moment, such as a full disk; of the worker; or of the installation."""
 
 
@@ -23,10 +25,16 @@ class Task:
 
     video: Path
     job: Job
-    stall_seconds: float
+    stall_seconds: float = STALL_SECONDS
     earlier: tuple[str, ...] = ()  # the outputs of an earlier version of the video
 
-    def sweep(self) -> None:
+    def stall_limit(self) -> float:
+        """The seconds that its worker may go without progress."""
+        with suppress(OSError):
+            return self.stall_seconds + self.video.stat().st_size / _SLOWEST_BYTES_A_SECOND
+        return self.stall_seconds
+
+    def remove_staged(self) -> None:
         """Remove what a killed worker left half-written for this video, and nothing else."""
         posters, marking = self.job.posters, self.job.marking
         places = [(marking.folder, 0)] if marking else []

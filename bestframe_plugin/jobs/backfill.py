@@ -1,0 +1,64 @@
+"""`pick` over many videos at once, skipping those that an earlier run finished."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from bestframe_plugin.files import file_version
+from bestframe_plugin.jobs.scheduler import Scheduler
+from bestframe_plugin.jobs.settings import Job
+from bestframe_plugin.jobs.state import Row, State
+from bestframe_plugin.jobs.task import Result, Task, anchored, recipe
+
+
+class Finished(NamedTuple):
+    position: int  # in the list of videos
+    result: Result
+    was_skipped: bool = False
+
+
+def backfill(
+    videos: Sequence[Path], job: Job, state: State, open_scheduler: Callable[[], Scheduler]
+) -> Generator[Finished, None, None]:
+    """The videos as they finish. Workers are started only if there is work."""
+    job, scheduler = anchored(job), None
+    wanted = f"{recipe(job)} {version('bestframe-plugin')}"
+    working: dict[Future[Result], tuple[int, Row]] = {}
+
+    def collect(scheduler: Scheduler) -> Iterator[Finished]:
+        for future in wait(working, return_when=FIRST_COMPLETED).done:
+            (position, row), result = working.pop(future), scheduler.collect(future)
+            if not result.error and file_version(row.path) == row.version:
+                row.result, row.announced = result.to_json(), _versions(result)
+                state.put(row)
+                state.commit()
+            yield Finished(position, result)
+
+    with ExitStack() as stack:
+        for position, video in enumerate(path.absolute() for path in videos):
+            row = Row(str(video), file_version(video) or "", wanted, "done")
+            if not job.force and (earlier := _earlier_result(state, row)):
+                yield Finished(position, earlier, was_skipped=True)
+                continue
+            scheduler = scheduler or stack.enter_context(closing(open_scheduler()))
+            while scheduler.is_full:
+                yield from collect(scheduler)
+            working[scheduler.submit(Task(video, job))] = position, row
+        while scheduler and working:
+            yield from collect(scheduler)
+
+
+def _earlier_result(state: State, row: Row) -> Result | None:
+    """If the video, the settings and the stills are all as they were then."""
+    known = state.get(row.path)
+    if not known or (known.version, known.recipe) != (row.version, row.recipe):
+        return None
+    result = Result.from_json(known.result)
+    return result if known.announced == _versions(result) else None
+
+
+def _versions(result: Result) -> str:
+    return " ".join(str(file_version(path)) for path in result.files)

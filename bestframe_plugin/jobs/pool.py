@@ -1,0 +1,99 @@
+"""Worker processes on this machine. A file that crashes or hangs the decoder costs only its process."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from multiprocessing import resource_tracker
+
+from pebble import ProcessExpired, ProcessPool
+
+from bestframe_plugin.cores import limit_library_threads
+from bestframe_plugin.errors import SetupError
+from bestframe_plugin.jobs import worker
+from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.jobs.task import Result, Task
+from bestframe_plugin.scoring.backends import Backend
+from bestframe_plugin.scoring.shared import BackendManager, BackendServer
+
+_TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
+_SPAWN = multiprocessing.get_context("spawn")
+
+
+class LocalPool:
+    def __init__(
+        self, scoring: Scoring, jobs: int, threads: int | None = None, shared: Callable[[], Backend] | None = None
+    ) -> None:
+        """`threads` is for each worker. `shared` loads the one back end that all of them use. Raises SetupError."""
+        limit_library_threads()
+        os.environ["PYTHONSAFEPATH"] = "1"  # or a new process would import an upload in the working folder
+        self.capacity, self._threads = jobs, threads
+        self._server: BackendServer | None = None
+        with ExitStack() as stack:
+            if shared:
+                manager = BackendManager(ctx=_SPAWN)
+                with _interrupts_blocked():
+                    manager.start(worker.follow_parent)
+                    stack.enter_context(manager)
+                self._server = manager.BackendServer()
+                self._server.load(shared)
+            self._scoring = self._for_workers(scoring)
+            self._pool = self._new_pool()
+            stack.callback(self._stop)
+            self._check_models()
+            self.close = stack.pop_all().close
+
+    def submit(self, task: Task) -> Future[Result]:
+        task = replace(task, job=replace(task.job, scoring=self._for_workers(task.job.scoring)))
+        return self._schedule(worker.run_task, task)
+
+    @staticmethod
+    def explain(task: Task, error: Exception) -> Result:
+        if not isinstance(error, ProcessExpired):
+            return Result(f"The workers have to be started again: {error}.", "transient")
+        if error.exitcode == worker.STALLED_STATUS:
+            return Result(f"The worker made no progress for {task.stall_limit():.0f} s, and was stopped.", "crash")
+        cause = f"signal {-error.exitcode}" if error.exitcode < 0 else f"status {error.exitcode}"
+        return Result(f"The worker crashed ({cause}).", "crash")
+
+    def _for_workers(self, scoring: Scoring) -> Scoring:
+        return replace(scoring, device="shared") if self._server else scoring
+
+    def _new_pool(self) -> ProcessPool:
+        """Its processes start with its first use."""
+        arguments = self._scoring, self._threads, self._server
+        return ProcessPool(self.capacity, _TASKS_PER_PROCESS, worker.initialise, arguments, _SPAWN)
+
+    def _schedule(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        with _interrupts_blocked():
+            if not self._pool.active:  # pebble gives up when a worker dies while all are idle
+                self._stop()
+                self._pool = self._new_pool()
+            return self._pool.schedule(function, arguments)
+
+    def _check_models(self) -> None:
+        try:
+            loaded = self._schedule(worker.load_models, self._scoring).result()
+        except (OSError, RuntimeError) as error:
+            raise SetupError(f"No worker can be started: {error.__cause__ or error}.") from error
+        if loaded.error:
+            raise SetupError(loaded.error)
+
+    def _stop(self) -> None:
+        self._pool.stop()  # type: ignore[no-untyped-call]
+        self._pool.join()
+
+
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """Ctrl-C is for the parent. Processes and threads that start in here inherit the block, from their first import."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # whose own start would lift the block
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield

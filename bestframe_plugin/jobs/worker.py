@@ -1,0 +1,118 @@
+"""What runs in a worker process, which keeps its models loaded from one task to the next.
+
+The parent imports this module only to name its functions, so they import the analysis themselves.
+"""
+
+import faulthandler
+import hashlib
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bestframe_plugin.assets import sha256_of
+from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, explain
+from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.jobs.task import Fault, Result, Task
+from bestframe_plugin.results import Progress
+from bestframe_plugin.scoring.shared import BackendServer, SharedBackend
+
+STALLED_STATUS = 1
+"""The exit status of a worker that its watchdog ended, as `faulthandler` sets it."""
+
+_LOAD_SECONDS = 1800  # a large model on a slow disk
+_REARM_SECONDS = 0.1  # progress is reported far more often, and rearming the watchdog starts a thread
+
+
+def follow_parent() -> None:
+    """End this process when its parent stops it or dies, so that the parent's successor meets no worker of its."""
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a hung decoder
+    os.dup2(2, 1)  # whatever a library prints stays out of the command's answers
+
+
+def initialise(scoring: Scoring, threads: int | None, server: BackendServer | None) -> None:
+    follow_parent()
+    if threads:
+        os.environ.setdefault("BESTFRAME_THREADS", str(threads))
+    if server:
+        SharedBackend.server = server
+    load_models(scoring)
+
+
+def load_models(scoring: Scoring) -> Result:
+    from bestframe_plugin.jobs.video import engine_for
+
+    try:
+        with _watchdog(_LOAD_SECONDS):
+            engine_for(scoring).warm_up()
+    except Exception as error:
+        return Result(explain(error), "setup")
+    return Result()
+
+
+def run_task(task: Task) -> Result:
+    try:
+        with _watchdog(task.stall_limit()) as on_progress:
+            return _run(task, on_progress)
+    except Exception as error:
+        return Result(explain(error), _fault_of(error))
+
+
+def _run(task: Task, on_progress: Progress) -> Result:
+    from bestframe_plugin.jobs.video import claim_for, run_job
+    from bestframe_plugin.outputs import reports
+
+    done = run_job(task.video, task.job, on_progress)
+    claim = claim_for(task.video, task.job)
+    for stale in set(map(Path, task.earlier)) - set(done.files):  # a name may change with the pick
+        claim.remove(stale)
+    return Result(
+        posters=tuple(str(image) for series in done.posters for image in series.images),
+        markers=str(done.marker_file) if done.marker_file else None,
+        kept=tuple(map(str, done.kept)),
+        needs=tuple(map(str, [*done.files, *done.kept, *claim.twins()])),
+        digest=hashlib.sha256(repr([sha256_of(path) for path in done.files]).encode()).hexdigest()[:16],
+        cut_short=done.cut_short,
+        warnings=done.warnings,
+        report=reports.picks_report(str(task.video), done.posters) if done.posters else {},
+    )
+
+
+def _fault_of(error: Exception) -> Fault:
+    if isinstance(error, SetupError):
+        return "setup"
+    if isinstance(error, MemoryError):
+        return "crash"
+    if isinstance(error, OccupiedError):
+        return "file"
+    return "transient" if isinstance(error, OutputError | OSError) or isinstance(error.__cause__, OSError) else "file"
+
+
+@contextmanager
+def _watchdog(seconds: float) -> Iterator[Progress]:
+    """Ends the process after this long without progress, even if a hung decoder holds the interpreter's lock."""
+    armed_at = float("-inf")
+    with Path(os.devnull).open("w") as nowhere:
+
+        def rearm(*_: object) -> None:
+            nonlocal armed_at
+            if time.monotonic() - armed_at > _REARM_SECONDS:
+                armed_at = time.monotonic()
+                faulthandler.dump_traceback_later(min(seconds, threading.TIMEOUT_MAX / 2), exit=True, file=nowhere)
+
+        rearm()
+        try:
+            yield rearm
+        finally:
+            faulthandler.cancel_dump_traceback_later()

@@ -1,0 +1,76 @@
+"""The scheduler and its worker processes."""
+
+import os
+import signal
+import subprocess
+from contextlib import closing
+from functools import partial
+from multiprocessing import active_children
+
+import psutil
+import pytest
+
+from bestframe_plugin import SetupError, find_best_frames
+from bestframe_plugin.jobs.pool import LocalPool
+from bestframe_plugin.jobs.scheduler import Scheduler, open_scheduler
+from bestframe_plugin.jobs.settings import Job, Posters, Scoring
+from bestframe_plugin.jobs.task import Task
+from bestframe_plugin.outputs.naming import Destination
+from bestframe_plugin.scoring.devices import load_backend
+from bestframe_plugin.scoring.model import Model
+from tests.support import COMMAND, run, wait_for
+from tests.watching import faulty, shown, upload
+
+
+def posters_job(**scoring):
+    return Job(Scoring(cache=False, **scoring), Posters(Destination.parse(None, None, 1)))
+
+
+def test_workers_share_one_copy_of_the_networks_and_stop_without_it(clip):
+    job = posters_job(device="cpu")
+    shared = partial(load_backend, Model.load().folder, "cpu")
+    with closing(Scheduler(LocalPool(job.scoring, 1, shared=shared))) as scheduler:
+        [pick] = scheduler.collect(scheduler.submit(Task(clip, job))).report["picks"]
+        assert pick["frame"] == find_best_frames(clip, device="cpu")[0].frame_index
+        [server] = [child for child in active_children() if "Manager" in child.name]
+        server.kill()
+        with pytest.raises(SetupError):
+            scheduler.collect(scheduler.submit(Task(clip, job)))
+    assert active_children() == []
+
+
+def test_a_worker_that_is_killed_while_idle_costs_no_video(tmp_path):
+    job = posters_job(faces=False)
+    with closing(open_scheduler(job.scoring, 1, None)) as scheduler:
+        [worker] = active_children()
+        worker.kill()
+        wait_for(lambda: not scheduler._pool._pool.active)
+        result = scheduler.collect(scheduler.submit(Task(upload(tmp_path / "a.mp4", 5), job)))
+    assert (result.error, shown(tmp_path / "a-poster.jpg")) == (None, 5)
+
+
+def test_a_model_that_cannot_be_loaded_is_told_at_once(tmp_path):
+    with pytest.raises(SetupError, match=tmp_path.name):
+        open_scheduler(Scoring(model=str(tmp_path), faces=False), 1, None)
+    assert active_children() == []
+
+
+def test_workers_import_no_upload_from_the_working_folder(folder, monkeypatch):
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+    upload(folder / "a.mp4")
+    (folder / "multiprocessing.py").write_text("raise SystemExit(9)")
+    assert run("pick", ".", "--jobs", 1, "--no-faces", cwd=folder).stdout == "a-poster.jpg\n"
+
+
+@pytest.mark.parametrize("moment", ["start", "write"])
+def test_ctrl_c_ends_a_backfill_with_one_line_and_no_leftovers(folder, tmp_path, moment):
+    upload(folder / "a.mp4")
+    command = [*COMMAND, "pick", folder, "--jobs", "1", "--no-faces"]
+    environment = os.environ | faulty(tmp_path, "slow", *["slow-start"] * (moment == "start"))
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment, process_group=0) as process:
+        wait_for((tmp_path / "starting").exists if moment == "start" else lambda: list(folder.glob(".bestframe-*")))
+        family = psutil.Process(process.pid).children()
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.communicate(timeout=60)[1] == "bestframe: Interrupted. No partial file was left.\n"
+    assert (process.returncode, [path.name for path in folder.iterdir()]) == (-signal.SIGINT, ["a.mp4"])
+    wait_for(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family))
