@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from bestframe_plugin import assets
-from bestframe_plugin.faces.detect import detect_faces
+from bestframe_plugin.features.faces.detect import detect_faces
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.jobs.finding import find_videos
 from bestframe_plugin.jobs.posters import find_series, render

@@ -17,11 +17,11 @@ import numpy as np
 
 from benchmarks import inputs
 from bestframe_plugin import find_best_frames, score_video
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.engine import load_engine
-from bestframe_plugin.pipeline.marking import candidates
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.engine import load_engine
+from bestframe_plugin.search.marking import candidates
 from bestframe_plugin.results import Array, Flaw, FrameScores
-from bestframe_plugin.scoring.taste import TERMS, Taste
+from bestframe_plugin.ranking.taste import TERMS, Taste
 from bestframe_plugin.training.choices import video_pairs
 from bestframe_plugin.training.preferences import Pairs, learn
 
@@ -57,7 +57,7 @@ def serious(clips: list[Path]) -> Likings:
     """By the frame's place among its clip's smiles, in the clips where the smile changes."""
     found = {}
     for clip in clips:
-        with Analysis(clip, load_engine()) as analysis:
+        with VideoScorer(clip, load_engine()) as analysis:
             faces = [features.faces for features in analysis.collect(analysis.scope, "").values()]
         smiles = np.array([own["smiling"][0] if len(own) else np.nan for own in faces])
         if np.isnan(smiles).mean() < 0.1 and np.ptp(np.nanquantile(smiles, [0.1, 0.9])) > 2:
@@ -85,7 +85,7 @@ def trial(
     taught = chance.sample(sorted(likings), videos)
     with ExitStack() as stack:
         for number, clip in enumerate(taught):
-            analysis = stack.enter_context(Analysis(clip, engine))
+            analysis = stack.enter_context(VideoScorer(clip, engine))
             scored = scored_frames(clip)
             sound = scored.frame_index[(scored.flaw == Flaw.NONE) & ~scored.blink].tolist()
             seen = {*(pick.frame_index for pick in candidates(analysis)), *chance.sample(sound, min(6, len(sound)))}

@@ -7,7 +7,7 @@ from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError, Ou
 
 if TYPE_CHECKING:
     from bestframe_plugin.outputs.ffmpeg_graph import best_frames_stream
-    from bestframe_plugin.pipeline.api import find_best_frames, pick_peaks, read_frames, score_burst, score_video
+    from bestframe_plugin.search.api import find_best_frames, pick_peaks, read_frames, score_burst, score_video
     from bestframe_plugin.results import BurstScores, Flaw, FrameScores, PhotoScore, Pick, Picks, VideoInfo, VideoScores
 
 __all__ = [
@@ -40,5 +40,5 @@ if not TYPE_CHECKING:  # or a misspelt name would pass the user's type checker
         """Import on first use, so that `bestframe --help` loads no decoder."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        usual = "results" if name[0].isupper() else "pipeline.api"
+        usual = "results" if name[0].isupper() else "search.api"
         return getattr(import_module(f"{__name__}.{_MODULES.get(name, usual)}"), name)

@@ -11,6 +11,7 @@ from typing import Any, Literal, Self, get_args, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from bestframe_plugin.arrays import Floats, Ints, Mask, Pixels
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.timecode import Timecode
 
@@ -39,14 +40,14 @@ def check_query(query: str | None) -> None:
 
 
 class Flaw(IntEnum):
-    """What rules a frame out, worst first. A flawed frame is picked only where nothing is less flawed."""
+    """What rules a frame out, worst last. A flawed frame is picked only where nothing is less flawed."""
 
-    BLANK = 0
-    BARS = 1
-    TITLE = 2
-    DAMAGED = 3
-    TRANSITION = 4
-    NONE = 5
+    NONE = 0
+    TRANSITION = 1
+    DAMAGED = 2
+    TITLE = 3
+    BARS = 4
+    BLANK = 5
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -56,7 +57,7 @@ class VideoInfo:
     path: Path
     width: int
     height: int
-    ticks: Array
+    ticks: Ints
     time_base: Fraction
     variable_rate: bool
     timecode: Timecode
@@ -83,7 +84,7 @@ class VideoInfo:
         """The first frame's label, if the file carries timecode."""
         return self.timecode.label(0) if self.has_timecode else None
 
-    def seconds(self) -> Array:
+    def seconds(self) -> Floats:
         """Every frame's time as a float: the same in any container, though some keep only milliseconds."""
         if self.variable_rate:
             return np.floor(self.ticks * float(self.time_base) * 1000 + 0.500001) / 1000
@@ -133,16 +134,15 @@ class Picks(Sequence[Pick]):
 class FrameScores:
     """Parallel arrays with a row for each scored frame."""
 
-    frame_index: Array
-    score: Array
-    flaw: Array  # values of Flaw
-    blink: Array  # whether any prominent face has its eyes shut
-    faces: Array  # how many prominent faces there are
-    reasons: Array  # objects: a tuple of phrases for each frame
-    palette: Array  # (N, 64) colour histogram; this and the next two tell frames apart
-    layout: Array  # (N, 144) coarse brightness
-    content: Array  # (N, 32) the leading terms of the network's embedding
-    nudge: Array  # rating steps of the score that are due to a crop, a taste or a query
+    frame_index: Ints
+    score: Floats
+    flaw: Ints  # values of Flaw
+    blink: Mask  # whether any prominent face has its eyes shut
+    faces: Ints  # how many prominent faces there are
+    reasons: NDArray[np.object_]  # a tuple of phrases for each frame
+    palette: Pixels  # (N, 64) colour histogram; this and the next two tell frames apart
+    layout: Pixels  # (N, 144) coarse brightness
+    content: Floats  # (N, 32) the leading terms of the network's embedding
 
     def __post_init__(self) -> None:
         lengths = {field.name: len(getattr(self, field.name)) for field in fields(self)}
@@ -152,7 +152,7 @@ class FrameScores:
     def __len__(self) -> int:
         return len(self.frame_index)
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Ints | Mask) -> Self:
         """The rows given by an array of positions or a mask."""
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 

@@ -2,13 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
+from numbers import Real
+from typing import cast
 
 import numpy as np
 
+from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.results import Array, VideoInfo
+from bestframe_plugin.results import VideoInfo
 from bestframe_plugin.timecode import Timecode
 
 Time = float | Fraction | str
@@ -16,6 +19,9 @@ Time = float | Fraction | str
 
 Range = tuple[Time | None, Time | None] | str
 """A start and an end, either of which may be open, or text such as `1:30-2:00`. The end is left out."""
+
+Ranges = Sequence[Range] | Range
+"""Any number of ranges, or one by itself."""
 
 _CLOCK = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})\s*s?", re.ASCII)
 _TIMECODE = re.compile(r"\d{1,2}[:;]\d\d[:;]\d\d[:;]\d{2,4}", re.ASCII)
@@ -27,7 +33,7 @@ _PRINTED = Fraction(1, 1_000_000)
 def parse_time(time: Time) -> Fraction | str:
     """Exact seconds, or a timecode label, which only a video can turn into seconds."""
     if not isinstance(time, str):
-        if not 0 <= time < 1e9:
+        if not isinstance(time, Real) or not 0 <= float(time) < 1e9:
             raise OptionError(f"{time} is not a time: give seconds from 0 up.")
         return Fraction(time)
     text = time.strip()
@@ -42,8 +48,8 @@ def parse_time(time: Time) -> Fraction | str:
 
 def parse_range(span: Range) -> tuple[Fraction | str | None, Fraction | str | None]:
     """Both ends as `parse_time` gives them, with None for an open end."""
-    ends = [end.strip() or None for end in _DASH.split(span)] if isinstance(span, str) else list(span)
-    if len(ends) != 2:
+    ends = [end.strip() or None for end in _DASH.split(span)] if isinstance(span, str) else span
+    if not isinstance(ends, Collection) or len(ends) != 2:
         raise OptionError(f"{span!r} is not a range. Write START-END, such as 10-1:30, 10- or -1:30.")
     start, end = (None if time is None else parse_time(time) for time in ends)
     if isinstance(end, Fraction) and not isinstance(start, str) and end <= (start or 0):
@@ -76,8 +82,9 @@ def frame_at(time: Time, video: VideoInfo) -> int:
     return int(np.searchsorted(video.ticks, math.floor((seconds + _PRINTED) / video.time_base), "right")) - 1
 
 
-def frames_in(ranges: Sequence[Range], video: VideoInfo) -> Array:
+def frames_in(ranges: Ranges, video: VideoInfo) -> Ints:
     """The frames that start inside any of the ranges, in order; all of them where there is no range."""
+    ranges = _as_list(ranges)
     inside = np.full(video.frame_count, not ranges)
     for span in ranges:
         start, end = (None if time is None else _first_frame_from(time, video) for time in parse_range(span))
@@ -85,6 +92,13 @@ def frames_in(ranges: Sequence[Range], video: VideoInfo) -> Array:
     if not inside.any():
         raise OptionError(f"The range holds no frame of the video, {_extent(video)}.")
     return np.flatnonzero(inside)
+
+
+def _as_list(ranges: Ranges) -> list[Range]:
+    if isinstance(ranges, str):
+        return [ranges] if ranges else []
+    is_one_pair = not any(isinstance(one, Collection) and (not isinstance(one, str) or _DASH.search(one)) for one in ranges)
+    return cast(list[Range], [tuple(ranges)] if is_one_pair and len(ranges) == 2 else list(ranges))
 
 
 def _first_frame_from(time: Time, video: VideoInfo) -> int:

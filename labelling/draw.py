@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from bestframe_plugin import assets
-from bestframe_plugin.faces.detect import detect_faces
+from bestframe_plugin.features.faces.detect import detect_faces
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import ANALYSIS_SIDE

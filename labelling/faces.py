@@ -12,7 +12,7 @@ import click
 import numpy as np
 
 from bestframe_plugin import assets
-from bestframe_plugin.faces.measure import FaceFinder
+from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.ratings import read_ratings
 from bestframe_plugin.results import Array
 from bestframe_plugin.training import backbone, samples, stills

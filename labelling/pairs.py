@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from bestframe_plugin import find_best_frames, read_frames
 from bestframe_plugin.ratings import read_ratings
 from bestframe_plugin.results import Array
-from bestframe_plugin.selection import grid
+from bestframe_plugin.search import sampling
 from labelling.draw import save_sheet
 
 _LARGE, _SMALL, _CAPTION = (690, 640), (172, 130), 30
@@ -38,7 +38,7 @@ def draw(ratings: Path, footage: Path, out: Path) -> None:
     for place, clip in enumerate(clips[row] for row in random.permutation(len(clips))):
         picks = find_best_frames(clip.path)
         frames = picks[0].frame_index, _thumbnail_frame(clip.path, picks.video.frame_count)
-        overview = grid.spread(np.arange(picks.video.frame_count), 8).tolist()
+        overview = sampling.spread(np.arange(picks.video.frame_count), 8).tolist()
         shown, ours_on = dict(read_frames(clip.path, [*frames, *overview])), int(random.integers(2))
         key[f"p{place:02}"] = {"video": clip.name, "frames": frames, "ours": "LR"[ours_on]}
         for turn, rater in enumerate(_RATERS):

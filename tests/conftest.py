@@ -10,7 +10,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from bestframe_plugin import SetupError, assets
-from bestframe_plugin.scoring.siglip import load_siglip
+from bestframe_plugin.features.siglip import load_siglip
 from tests.media import make_awkward, make_reported
 from tests.support import FOOTAGE, ffmpeg, require, rgb_frames, write_video
 

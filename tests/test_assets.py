@@ -58,7 +58,7 @@ def test_neither_a_batch_nor_threads_change_an_answer(face_models, talker, name)
 def test_the_torch_form_answers_as_the_onnx_one(has_torch, face_models, talker, name):
     import torch
 
-    from bestframe_plugin.faces.torch_network import TorchFaceNetwork
+    from bestframe_plugin.features.faces.torch_network import TorchFaceNetwork
 
     images = faces(talker, SIDES[name])
     outputs = TorchFaceNetwork((face_models / name).with_suffix(".safetensors"))(torch.from_numpy(images))

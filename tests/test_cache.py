@@ -14,7 +14,7 @@ from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.pipeline import analysis, cache
 from bestframe_plugin.scoring.features import Extractor, Features
-from bestframe_plugin.scoring.glance import GLANCE
+from bestframe_plugin.features.statistics import GLANCE
 from bestframe_plugin.video.source import Video
 from tests.support import write_video
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import OptionError, find_best_frames, pick_peaks, read_frames, score_video
-from bestframe_plugin.faces.measure import FaceFinder
-from bestframe_plugin.faces.pose import Portrait, normalise_pose
+from bestframe_plugin.features.faces.measure import FaceFinder
+from bestframe_plugin.features.faces.pose import Portrait, normalise_pose
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.scoring import candid, expression
-from bestframe_plugin.selection.peaks import prominent_peaks
+from bestframe_plugin.search.peaks import prominent_peaks
 from bestframe_plugin.training.candid import fit_probit, process_ratings
 from bestframe_plugin.video.photos import Photo
 from tests.support import ROOT, answers, bestframe, rgb_frames, write_video

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import find_best_frames, read_frames, score_burst, score_video
-from bestframe_plugin.faces.measure import FaceFinder
-from bestframe_plugin.faces.track import People
+from bestframe_plugin.features.faces.measure import FaceFinder
+from bestframe_plugin.ranking.people import People
 from bestframe_plugin.video.photos import Photo
 from tests.support import write_video
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from bestframe_plugin import score_video
-from bestframe_plugin.faces.measure import FACE
+from bestframe_plugin.features.faces.measure import FACE
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.servers import artwork
-from bestframe_plugin.pipeline.crops import suits
-from bestframe_plugin.selection.framing import Slide, around_faces
+from bestframe_plugin.search.crops import suits
+from bestframe_plugin.search.framing import Slide, around_faces
 from bestframe_plugin.video.borders import WHOLE, find_window
 from tests.support import answers, bestframe, rgb_frames, write_video
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import SetupError, find_best_frames, score_burst, score_video
-from bestframe_plugin.scoring import siglip
+from bestframe_plugin.features import siglip
 from tests.support import bestframe, rgb_frames, write_video
 
 pytestmark = pytest.mark.usefixtures("face_models")

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import SetupError, find_best_frames, score_video
-from bestframe_plugin.scoring import devices
-from bestframe_plugin.scoring.candid import BASIC_FEATURES, FILTERS
-from bestframe_plugin.scoring.features import network_input
-from bestframe_plugin.scoring.model import CANDID_MODEL, MANIFEST_FILE, SHIPPED, Model
+from bestframe_plugin.features import devices
+from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
+from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.ranking.model import CANDID_MODEL, MANIFEST_FILE, SHIPPED, Model
 from bestframe_plugin.scoring.ranker import KNOTS, reasons
 from bestframe_plugin.scoring.signals import SIGNALS, Signals
 from bestframe_plugin.video import hardware
@@ -98,7 +98,7 @@ def test_reasons_name_only_what_raised_the_score_and_is_true():
 def test_half_precision_keeps_the_embedding_and_a_full_device_shrinks_the_batch(has_torch, bunny):
     import torch
 
-    from bestframe_plugin.scoring.torch_backend import TorchBackend
+    from bestframe_plugin.features.torch_backend import TorchBackend
 
     full, half = (TorchBackend(Model.load().folder, "cpu", 4, half) for half in (False, True))
     inputs = (

@@ -12,7 +12,7 @@ from bestframe_plugin import OptionError, find_best_frames, pick_peaks, score_bu
 from bestframe_plugin.jobs.posters import find_series
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.pipeline import budget, search
+from bestframe_plugin.search import budget, search
 from bestframe_plugin.scoring.features import Extractor
 from bestframe_plugin.video.source import Video
 from tests.support import write_video

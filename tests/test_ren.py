@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bestframe_plugin.faces.measure import FACE
+from bestframe_plugin.features.faces.measure import FACE
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.scoring.features import heatmap, mean_face
 from bestframe_plugin.training import metrics

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import read_frames
-from bestframe_plugin.scoring.model import Model
+from bestframe_plugin.ranking.model import Model
 from tests.hosts.resolve import Clip, Item, Resolve, Timeline, run_lua, run_python
 from tests.support import ODD_NAME, ROOT, bestframe
 

@@ -16,8 +16,8 @@ from bestframe_plugin.jobs.scheduler import Scheduler, open_scheduler
 from bestframe_plugin.jobs.settings import Job, Posters, Scoring
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.outputs.naming import Destination
-from bestframe_plugin.scoring.devices import load_backend
-from bestframe_plugin.scoring.model import Model
+from bestframe_plugin.features.devices import load_backend
+from bestframe_plugin.ranking.model import Model
 from tests.support import COMMAND, run, wait_for
 from tests.watching import faulty, shown, upload
 

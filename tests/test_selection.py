@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bestframe_plugin import Flaw, FrameScores
-from bestframe_plugin.selection import grid
-from bestframe_plugin.selection.peaks import choose
-from bestframe_plugin.selection.shots import shot_numbers
+from bestframe_plugin.search import sampling
+from bestframe_plugin.search.peaks import choose
+from bestframe_plugin.ranking.shots import shot_numbers
 
 
 def table(scores, shots=None, **columns):
@@ -64,14 +64,14 @@ def test_a_dissolve_parts_shots():
 def test_a_long_videos_survey_is_bounded_and_lands_on_keyframes(minutes):
     seconds = np.arange(minutes * 60 * 30) / 30
     keyframes = np.arange(0, len(seconds), 30)
-    survey = grid.survey_grid(seconds, keyframes)
+    survey = sampling.survey_grid(seconds, keyframes)
     assert 40 <= len(survey) <= 240
     assert np.isin(survey, keyframes).all()
-    assert 40 <= len(grid.survey_grid(seconds, keyframes[:1])) <= 240
+    assert 40 <= len(sampling.survey_grid(seconds, keyframes[:1])) <= 240
 
 
 def test_frames_on_the_way_to_a_planned_one_cost_nothing_to_reach():
-    cost = grid.frames_to_reach(np.array([10, 130, 160, 205]), np.array([150]), np.array([0, 100, 200]))
+    cost = sampling.frames_to_reach(np.array([10, 130, 160, 205]), np.array([150]), np.array([0, 100, 200]))
     assert cost.tolist() == [10, 0, 10, 5]
 
 

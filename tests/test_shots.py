@@ -5,9 +5,9 @@ import pytest
 
 from bestframe_plugin import Flaw
 from bestframe_plugin.scoring.features import Features
-from bestframe_plugin.scoring.glance import glance
+from bestframe_plugin.features.statistics import glance
 from bestframe_plugin.scoring.scorer import Verdict, tabulate
-from bestframe_plugin.selection.shots import shot_numbers
+from bestframe_plugin.ranking.shots import shot_numbers
 from tests.support import answers, bestframe, write_video
 
 

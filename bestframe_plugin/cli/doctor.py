@@ -64,7 +64,7 @@ def _decoder() -> str:
 
 
 def _model() -> str:
-    from bestframe_plugin.scoring.model import CANDID_MODEL, SHIPPED, Model
+    from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
 
     models = [Model.load(name, verify=True) for name in (*SHIPPED, CANDID_MODEL)]
     large = "" if find_spec("transformers") else "; --model large needs the `large` extra"
@@ -72,8 +72,8 @@ def _model() -> str:
 
 
 def _device() -> str:
-    from bestframe_plugin.pipeline.engine import load_engine
-    from bestframe_plugin.scoring.devices import gpu_in_sight
+    from bestframe_plugin.search.engine import load_engine
+    from bestframe_plugin.features.devices import gpu_in_sight
 
     short, long = load_engine(faces=False), load_engine(faces=False, frames=lambda: float("inf"))
     for engine in (short, long):
@@ -98,7 +98,7 @@ def _faces() -> str:
 
 
 def _cache() -> str:
-    from bestframe_plugin.pipeline import cache
+    from bestframe_plugin.features import cache
 
     folder, limit = cache.features_folder().absolute(), cache.limit_bytes()
     nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))

@@ -41,8 +41,8 @@ def evaluate(
     Ratings have the columns video, frame, rater and rating. Figures come with 95% intervals.
     """
     from bestframe_plugin.outputs import figures, reports
-    from bestframe_plugin.pipeline.engine import load_engine
-    from bestframe_plugin.scoring.model import CANDID_MODEL
+    from bestframe_plugin.search.engine import load_engine
+    from bestframe_plugin.ranking.model import CANDID_MODEL
     from bestframe_plugin.training import baselines, candid, metrics
 
     if (also or ablations) and (not cross_validate or mode == "candid"):

@@ -37,7 +37,7 @@ def filter(count: int, every: str | None, width: int | None, report: str | None,
     """
     from bestframe_plugin import times
     from bestframe_plugin.jobs.streams import best_of_each, best_of_whole
-    from bestframe_plugin.pipeline.live import MOST_PICKS
+    from bestframe_plugin.search.live import MOST_PICKS
     from bestframe_plugin.video.live import PictureStream
 
     if sys.stdin.isatty() or sys.stdout.isatty():

@@ -32,14 +32,14 @@ def resolve(
 ) -> None:
     """Add bestframe's menu scripts to DaVinci Resolve. --folder names Resolve's Fusion/Scripts folder."""
     from bestframe_plugin.hosts import scripts
-    from bestframe_plugin.scoring.model import CANDID_MODEL, SHIPPED, Model
+    from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
 
     if not (is_shipped := model in (*SHIPPED, *SHIPPED.values(), CANDID_MODEL)):
         Model.load(model)
     options = [f"--mode={mode}", f"--model={model if is_shipped else Path(model).absolute()}"]
     options += [f"--count={count}"] if count else []
     if taste:
-        from bestframe_plugin.scoring.taste import Taste, taste_path
+        from bestframe_plugin.ranking.taste import Taste, taste_path
 
         Taste.load(taste)
         options.append(f"--taste={taste_path(taste).absolute()}")

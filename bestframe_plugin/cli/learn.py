@@ -24,9 +24,9 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     One that does not is saved empty, and changes no pick.
     """
     from bestframe_plugin.files import write_whole
-    from bestframe_plugin.pipeline.engine import load_engine
+    from bestframe_plugin.search.engine import load_engine
     from bestframe_plugin.ratings import REVIEW_FILE, plain_rater
-    from bestframe_plugin.scoring.taste import TERMS, Taste, taste_path
+    from bestframe_plugin.ranking.taste import TERMS, Taste, taste_path
     from bestframe_plugin.training import preferences
     from bestframe_plugin.training.choices import read_pairs
 

@@ -22,7 +22,7 @@ def install(large: bool) -> None:
     """
     from bestframe_plugin.assets import fetched_models_folder
     from bestframe_plugin.errors import SetupError
-    from bestframe_plugin.scoring.siglip import load_siglip
+    from bestframe_plugin.features.siglip import load_siglip
 
     try:
         (folder := fetched_models_folder()).mkdir(parents=True, exist_ok=True)

@@ -128,7 +128,7 @@ def scoring_options(command: Command) -> Command:
         given = {key: values.pop(key) for key in ("ranges", "mode", "model", "device", "taste", "query")}
         with as_usage_error():
             if given["taste"] is not None:
-                from bestframe_plugin.scoring.taste import Taste
+                from bestframe_plugin.ranking.taste import Taste
 
                 given["taste"] = Taste.load(given["taste"])
             scoring = Scoring(**given, faces=not values.pop("no_faces"), cache=not values.pop("no_cache"))

@@ -76,20 +76,20 @@ def pick(
         run_backfill(inputs, whole_job, jobs or 1, scheduler, as_json)
 
     def job(name: str, report: "Progress") -> Outcome:
-        with open_video(name, scoring, report) as analysis:
+        with open_video(name, scoring, report) as scorer:
             lines, shape = [], next((shape for _, shape in posters.crops), None)
-            claim = Claim(analysis.origin, force=force)
+            claim = Claim(scorer.store.origin, force=force)
             if printed or to_stdout:
-                picks = find_series(analysis, scoring, posters, shape).picks
+                picks = find_series(scorer, scoring, posters, shape).picks
                 if to_stdout:
-                    [(_, pixels)] = render(analysis, [picks[0].frame_index], shape, posters.width)
+                    [(_, pixels)] = render(scorer, [picks[0].frame_index], shape, posters.width)
                     owner, form = claim.owner(claim.default_folder / "-"), posters.destination.image_format
                     taken = stills.date_of(picks.video, picks[0]) if posters.keep_date else None
                     console.answer_bytes(stills.encode(pixels, form, owner, posters.encoding, taken))
-                lines = ffmpeg_values.printed(printed, picks, analysis.video) if printed else []
+                lines = ffmpeg_values.printed(printed, picks, scorer.store.video) if printed else []
                 if to_stdout or not output:
                     return Outcome(lines, picks.warnings)
-            found = make_posters(analysis, scoring, posters, claim)
+            found = make_posters(scorer, scoring, posters, claim)
         lines = lines or [str(image) for series in found for image in series.images]
         return Outcome([reports.picks_json(name, found)] if as_json else lines, reports.warnings_of(found))
 

@@ -12,7 +12,7 @@ from bestframe_plugin.cli.options import as_usage_error, force_option, json_opti
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
-    from bestframe_plugin.pipeline.analysis import Analysis
+    from bestframe_plugin.search.scorer import VideoScorer
     from bestframe_plugin.results import VideoScores
 
 
@@ -50,8 +50,7 @@ def score(
     from bestframe_plugin import score_burst
     from bestframe_plugin.jobs.video import open_video
     from bestframe_plugin.outputs import naming, reports
-    from bestframe_plugin.pipeline.api import wanted_frames
-    from bestframe_plugin.pipeline.modes import score_frames
+    from bestframe_plugin.search.api import wanted_frames
 
     if as_json and as_csv:
         raise click.UsageError("Choose --json or --csv, not both.")
@@ -87,11 +86,11 @@ def score(
     try:
         with (
             console.progress(Path(public_name(name)).name) as report,
-            open_video(name, scoring, report, dense=not frames) as analysis,
+            open_video(name, scoring, report, dense=not frames) as scorer,
         ):
-            scores = score_frames(analysis, wanted_frames(analysis.video.info, frames, scoring.ranges), scoring.mode)
+            scores = scorer.score_all(wanted_frames(scorer.video, frames, scoring.ranges))
             if plot:
-                _save_plot(analysis, scores, count, plot, force)
+                _save_plot(scorer, scores, count, plot, force)
     except Exception as error:
         console.say(message := console.explain(error), name)
         if as_json:
@@ -106,12 +105,12 @@ def score(
         )
 
 
-def _save_plot(analysis: "Analysis", scores: "VideoScores", count: int, path: Path, force: bool) -> None:
+def _save_plot(scorer: "VideoScorer", scores: "VideoScores", count: int, path: Path, force: bool) -> None:
     from bestframe_plugin import pick_peaks
     from bestframe_plugin.outputs.ownership import Claim
     from bestframe_plugin.outputs.plot import THUMBNAIL_WIDTH, draw_plot
     from bestframe_plugin.outputs.stills import save_images
 
     picks = pick_peaks(scores, count)
-    pictures = dict(analysis.stills([pick.frame_index for pick in picks], THUMBNAIL_WIDTH))
-    save_images(Claim(analysis.origin, force=force), {0: path}, [(0, draw_plot(scores, picks, pictures))])
+    pictures = dict(scorer.store.stills([pick.frame_index for pick in picks], THUMBNAIL_WIDTH))
+    save_images(Claim(scorer.store.origin, force=force), {0: path}, [(0, draw_plot(scores, picks, pictures))])

@@ -32,7 +32,7 @@ def train(
 
     The same ratings and seed give the same model. After an interruption, the same command goes on where it stopped.
     """
-    from bestframe_plugin.scoring.model import SHIPPED
+    from bestframe_plugin.ranking.model import SHIPPED
     from bestframe_plugin.training.saving import prepare_folder, save_model
 
     if mode == "candid" and model == "large":
@@ -43,7 +43,7 @@ def train(
     prepare_folder(output, force)
     with console.progress() as report:
         if mode == "candid":
-            from bestframe_plugin.pipeline.engine import load_engine
+            from bestframe_plugin.search.engine import load_engine
             from bestframe_plugin.training import candid
 
             heads = candid.fit_candid(candid.load_all(clips, load_engine(on_progress=report, mode="candid"), report))

@@ -1,1 +1,1 @@
-"""What is measured of each frame, and the runtimes that measure it."""
+"""What is measured in each frame, and the store that decodes and caches it. Nothing here compares frames."""

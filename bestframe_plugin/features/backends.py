@@ -1,23 +1,34 @@
 """The one batched interface to the networks, and its back end for the CPU."""
 
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from bestframe_plugin.faces.measure import READOUTS
+from bestframe_plugin.features.faces.measure import FACE_FEATURES, READOUTS
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.siglip import Describer, load_siglip
+from bestframe_plugin.features.siglip import Describer, load_siglip
 
 INPUT_SIDE = 224
 HEATMAP_SIDE = 7
-FACE_FEATURES = 32
 INPUT_NAMES = ("images", "heatmaps", "faces")
 ONNX_FILE, FACE_ONNX_FILE = "network.onnx", "face.onnx"
 TORCH_FILE, FACE_TORCH_FILE = "network.safetensors", "face.safetensors"
 
 NOT_RATED = np.empty((0, FACE_FEATURES), np.float32), np.empty((0, len(READOUTS)), np.float32)
+
+
+class Weights(NamedTuple):
+    """Where a model's networks are, and which they are."""
+
+    folder: Path
+    ranker_sha256: str
+    face_sha256: str
+
+    @property
+    def sha256(self) -> str:
+        return self.ranker_sha256 + self.face_sha256
 
 
 class Backend(Protocol):

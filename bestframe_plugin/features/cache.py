@@ -1,36 +1,33 @@
-"""Raw features kept between runs: one SQLite file for each version of a video, the least lately used dropped first.
+"""Features kept between runs: one SQLite file for each version of a video, the least lately used dropped first.
 
 The cache only saves time. Where it cannot be read or written, the work goes on without it. Each row has a
-checksum over its key and its values, since SQLite keeps none, and a row that fails it is a miss.
+checksum over its key and its data, since SQLite keeps none, and a row that fails it is a miss.
 """
 
 import hashlib
+import json
 import logging
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from bestframe_plugin.assets import cache_folder
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.features import Features
-from bestframe_plugin.video.container import regular_file
-from bestframe_plugin.video.index import FrameIndex
+from bestframe_plugin.video.container import library_versions, regular_file
 
 _DEFAULT_LIMIT_MB = 512
-_FORMAT = 2  # part of each file's name
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS features (frame INTEGER PRIMARY KEY, complete, glance, damaged, embedding, faces, checksum);
-CREATE TABLE IF NOT EXISTS extras (kind TEXT, frame INTEGER, data BLOB, checksum, PRIMARY KEY (kind, frame));
-"""
+_FORMAT = 3  # part of each file's name; raise it when the index or the decoded pictures change
+_SCHEMA = "CREATE TABLE IF NOT EXISTS features (kind TEXT, frame INTEGER, data, checksum, PRIMARY KEY (kind, frame))"
 _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_LOCKED")
+_ROWS_AT_ONCE = 1024
+_GROWTH_FILE, _GROWTH_UNIT = "growth", 4096  # the file gets a byte longer for each unit of bytes that is cached
+_HEADROOM = 0.05  # of the limit; trimming frees it, and is not needed again until it is used up
 _log = logging.getLogger(__name__)
+
+Row = tuple[str, int, bytes]  # a kind of data, a frame, and the data
 
 
 def features_folder() -> Path:
@@ -53,148 +50,97 @@ def cached_files() -> list[tuple[Path, os.stat_result]]:
     return sorted(found, key=lambda entry: -entry[1].st_mtime_ns)
 
 
-def path_for(video: Path, recipe: str) -> Path:
-    """`recipe` names all that the features depend on, besides the file's content."""
+def path_for(video: Path) -> Path:
     status = regular_file(video)
-    version = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-    key = hashlib.sha256(os.fsencode(video.resolve()) + repr((version, recipe, _FORMAT)).encode()).hexdigest()
+    version = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, library_versions(), _FORMAT)
+    key = hashlib.sha256(os.fsencode(video.resolve()) + repr(version).encode()).hexdigest()
     return features_folder() / f"{key[:32]}.features"
 
 
 class FeatureCache:
-    """With no path it lasts for one analysis, in a private temporary database that spills to disk when large."""
+    """What cannot go to `path` lasts until `close`, in a private temporary database that spills to disk when large."""
 
     def __init__(self, path: Path | None) -> None:
-        self._limit = limit_bytes()
+        self._limit, self._first_size = limit_bytes(), 0
         self._path = path if self._limit else None
-        self._database: sqlite3.Connection | None = None
-        self._failed = self._swept = False
-        with self._tolerating_failure():
-            self._connect()
-        if self._failed:
-            self._use_temporary()
-
-    def close(self) -> None:
-        if self._database:
-            self._database.close()
+        self._databases = [sqlite3.connect("")]  # the first that takes a row gets it
+        self._databases[0].execute(_SCHEMA)
         if self._path:
-            total = 0
-            for path, status in cached_files():
-                total += status.st_size
-                if total > self._limit:
-                    with suppress(OSError):
-                        path.unlink()
-
-    def start_afresh(self) -> None:
-        """After a known frame could not be had: drop every damaged row, or failing that, the database."""
-        damaged = [] if self._swept else [row[:1] for row in self._read("SELECT * FROM features") if not _is_whole(row)]
-        self._swept = True
-        self._write("DELETE FROM features WHERE frame = ?", damaged)
-        if not damaged:
-            if not self._failed:  # SQLite sees nothing wrong, yet cannot find a row that it lists
-                self._discard()
-            self._use_temporary()
-
-    def index(self) -> FrameIndex | None:
-        return FrameIndex.from_bytes(data) if (data := self._extra("index", 0)) else None
-
-    def put_index(self, index: FrameIndex) -> None:
-        self._put_extras("index", {0: index.to_bytes()})
-
-    def known(self) -> dict[int, bool]:
-        """Each frame that is here, and whether its features are complete. `get` may yet find it damaged."""
-        return dict(self._read("SELECT frame, complete IS 1 FROM features"))
-
-    def get(self, frame_index: int) -> Features | None:
-        rows = self._read("SELECT * FROM features WHERE frame = ?", frame_index)
-        return Features.from_row(*rows[0][2:-1]) if rows and _is_whole((frame_index, *rows[0][1:])) else None
-
-    def put(self, found: Mapping[int, Features]) -> None:
-        """Complete features are never replaced by a glance, even by another process."""
-        self._write(
-            "REPLACE INTO features SELECT ?, ?, ?, ?, ?, ?, ?"
-            " WHERE NOT EXISTS (SELECT 1 FROM features WHERE frame = ? AND complete IS 1)",
-            [(*_with_checksum(n, features.complete, *features.to_row()), n) for n, features in found.items()],
-        )
-
-    def extras(self, kind: str, frames: Iterable[int]) -> dict[int, Array]:
-        """The numbers that a mode or model of this kind keeps beside the features, for the frames that have them."""
-        return {n: np.frombuffer(data, "<f4") for n in frames if (data := self._extra(kind, n)) is not None}
-
-    def put_extras(self, kind: str, found: Mapping[int, Array]) -> None:
-        self._put_extras(kind, {number: values.astype("<f4").tobytes() for number, values in found.items()})
+            with self._tolerating_failure():
+                self._connect(self._path)
 
     @property
-    def lasts(self) -> bool:
-        return self._path is not None
+    def is_persistent(self) -> bool:
+        return len(self._databases) > 1
 
-    def picture(self, frame_index: int) -> bytes | None:
-        return self._extra("picture", frame_index)
-
-    def put_picture(self, frame_index: int, data: bytes) -> None:
-        self._put_extras("picture", {frame_index: data})
-
-    def _extra(self, kind: str, frame_index: int) -> bytes | None:
-        rows = self._read("SELECT data, checksum FROM extras WHERE kind = ? AND frame = ?", kind, frame_index)
-        return rows[0][0] if rows and _is_whole((kind, frame_index, *rows[0])) else None
-
-    def _put_extras(self, kind: str, found: Mapping[int, bytes]) -> None:
-        self._write("REPLACE INTO extras VALUES (?, ?, ?, ?)", [_with_checksum(kind, *row) for row in found.items()])
-
-    def _use_temporary(self) -> None:
-        self.close()
-        self._path = self._database = None
-        with self._tolerating_failure():
-            self._connect()
-
-    def _discard(self) -> None:
+    def close(self) -> None:
+        for database in self._databases:
+            database.close()
         if self._path:
             with suppress(OSError):
-                self._path.unlink()
+                _note_growth(self._path.stat().st_size - self._first_size, self._limit)
 
-    def _connect(self) -> None:
-        if self._path:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # features include tiny pictures
-            self._path.touch()
-        self._database = sqlite3.connect(self._path or "")
-        self._database.text_factory = bytes  # one flipped bit makes text of a blob
-        self._database.executescript(_SCHEMA)
-        if self._path:
-            (page_size,) = self._database.execute("PRAGMA page_size").fetchone()
-            self._database.execute(f"PRAGMA max_page_count = {self._limit // page_size}")
+    def get(self, kind: str, frames: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+        """Those of the frames that have whole data of this kind."""
+        query = "SELECT frame, data, checksum FROM features WHERE kind = ? AND frame IN (SELECT value FROM json_each(?))"
+        numbers = sorted(frames)
+        for start in range(0, len(numbers), _ROWS_AT_ONCE):
+            part, rows = numbers[start : start + _ROWS_AT_ONCE], []
+            for database in self._databases:
+                with self._tolerating_failure():
+                    rows += database.execute(query, (kind, json.dumps(part))).fetchall()
+            whole = {n: data for n, data, checksum in rows if _checksum(kind, n, data) == checksum}
+            yield from ((number, whole[number]) for number in part if number in whole)
 
-    def _read(self, query: str, *values: int | str) -> list[Any]:
-        with self._tolerating_failure():
-            if self._database:
-                return self._database.execute(query, values).fetchall()
-        return []
+    def put(self, rows: Sequence[Row]) -> None:
+        for database in self._databases:
+            with self._tolerating_failure():
+                with database:
+                    database.executemany(
+                        "REPLACE INTO features VALUES (?, ?, ?, ?)", [(*row, _checksum(*row)) for row in rows]
+                    )
+                return
 
-    def _write(self, statement: str, rows: Sequence[Any]) -> None:
-        with self._tolerating_failure():
-            if self._database:
-                with self._database:
-                    self._database.executemany(statement, rows)
+    def _connect(self, path: Path) -> None:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # features include tiny pictures
+        path.touch()
+        self._first_size = path.stat().st_size
+        self._databases.insert(0, database := sqlite3.connect(path))
+        database.text_factory = bytes  # one flipped bit makes text of a blob
+        (page_size,) = database.execute("PRAGMA page_size").fetchone()
+        database.execute(f"PRAGMA max_page_count = {int(self._limit * (1 - _HEADROOM)) // page_size}")
+        database.execute(_SCHEMA)
 
     @contextmanager
     def _tolerating_failure(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error, UnicodeDecodeError) as error:  # the last where a message quotes the damage
-            self._failed = True
             _log.info("The feature cache failed: %s", error)
-            if not isinstance(error, OSError) and not getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
-                self._discard()
+            is_damaged = not (isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE))
+            if self._path and self.is_persistent and is_damaged:
+                self._databases[0].close()
+                self._databases = self._databases[1:]
+                with suppress(OSError):
+                    self._path.unlink()
 
 
-def _with_checksum(*values: object) -> tuple[object, ...]:
-    checksum = 0
-    for value in values:
-        if isinstance(value, bytes):
-            checksum = zlib.crc32(value, zlib.crc32(len(value).to_bytes(8), checksum))
-        else:  # as SQLite hands it back
-            checksum = zlib.crc32(repr(int(value) if isinstance(value, int | np.integer) else value).encode(), checksum)
-    return *values, checksum
+def _checksum(kind: str, frame: object, data: object) -> int:
+    return zlib.crc32(data, zlib.crc32(f"{kind} {frame}".encode())) if isinstance(data, bytes) else -1
 
 
-def _is_whole(row: tuple[object, ...]) -> bool:
-    return _with_checksum(*row[:-1])[-1] == row[-1]
+def _note_growth(size: int, limit: int) -> None:
+    """Listing the folder takes time in proportion to its files, so it is trimmed only after it has grown enough."""
+    growth = features_folder() / _GROWTH_FILE
+    is_new = not growth.exists()
+    with growth.open("ab") as file:
+        file.write(bytes(max(-(-size // _GROWTH_UNIT), 0)))
+        if not is_new and file.tell() * _GROWTH_UNIT <= _HEADROOM * limit:
+            return
+        file.truncate(0)
+    total = 0
+    for path, status in cached_files():
+        total += status.st_size
+        if total > limit * (1 - _HEADROOM):
+            with suppress(OSError):
+                path.unlink()

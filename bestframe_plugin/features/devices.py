@@ -9,8 +9,8 @@ from typing import Literal, get_args
 
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import OptionError, SetupError
-from bestframe_plugin.scoring.backends import Backend, OnnxBackend
-from bestframe_plugin.scoring.shared import SharedBackend
+from bestframe_plugin.features.backends import Backend, OnnxBackend
+from bestframe_plugin.features.shared import SharedBackend
 
 Device = Literal["auto", "cpu", "cuda", "mps", "torch-cpu", "shared"]
 """`torch-cpu` runs the GPU's code where there is no GPU, to check it. `shared` is a worker's use of its parent's."""
@@ -44,7 +44,7 @@ def load_backend(folder: Path, device: Device) -> Backend:
         raise SetupError(f"The {device} device needs torch, which is not installed. {_INSTALL_TORCH}")
     if device not in ("torch-cpu", usable_gpu()):
         raise SetupError(f"torch finds no {device} device. Check the driver and torch's build, or pass --device cpu.")
-    from bestframe_plugin.scoring.torch_backend import TorchBackend
+    from bestframe_plugin.features.torch_backend import TorchBackend
 
     return TorchBackend(folder, device.removeprefix("torch-"))
 

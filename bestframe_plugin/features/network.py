@@ -6,11 +6,12 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from bestframe_plugin.faces.measure import CROP_SIDE, READOUTS
-from bestframe_plugin.scoring.backends import FACE_FEATURES, FACE_TORCH_FILE, HEATMAP_SIDE, TORCH_FILE
-from bestframe_plugin.scoring.features import APPEAL, EMBEDDING_SIZE
-from bestframe_plugin.scoring.trunk import MAP_CHANNELS, POOLED_SIZE, Stages, Trunk
+from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS
+from bestframe_plugin.features.backends import FACE_TORCH_FILE, HEATMAP_SIDE, TORCH_FILE
+from bestframe_plugin.features.embedding import EMBEDDING
+from bestframe_plugin.features.trunk import MAP_CHANNELS, POOLED_SIZE, Stages, Trunk
 
+EMBEDDING_SIZE, _RANKER_COLUMN = EMBEDDING.itemsize // 4, 1
 FACE_SIDE = 112
 _FACE_DEPTH, _FACE_CHANNELS = 16, 96  # the trunk up to the end of its third stage
 _HEAT_CHANNELS, _LAST_CHANNELS, _FACE_UNITS = 16, 32, 32
@@ -91,7 +92,7 @@ class Ranker(nn.Module):
 
 
 class Network(nn.Module):
-    """A batch of frames to their embeddings: read-outs of the trunk's features, and the ranker's score at APPEAL."""
+    """A batch of frames to their embeddings: read-outs of the trunk's features, and the ranker's score."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -101,7 +102,7 @@ class Network(nn.Module):
     def forward(self, images: Tensor, heatmaps: Tensor, faces: Tensor) -> Tensor:
         pooled, maps = self.trunk(images)
         embedding, score = self.projection(pooled), self.ranker(pooled, maps, heatmaps, faces)
-        return torch.cat([embedding[:, :APPEAL], score[:, None], embedding[:, APPEAL + 1 :]], 1)
+        return torch.cat([embedding[:, :_RANKER_COLUMN], score[:, None], embedding[:, _RANKER_COLUMN + 1 :]], 1)
 
 
 def load_networks(folder: Path) -> tuple[Network, FaceNetwork]:

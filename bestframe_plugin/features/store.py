@@ -1,101 +1,194 @@
-"""Getting frames' raw features: from the cache where they are there, and otherwise by decoding."""
+"""One open video: the features and the stills of any of its frames. Nothing else holds its decoder or its cache."""
 
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Set
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import groupby, islice
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Self
 
-from bestframe_plugin.cores import usable_cores
-from bestframe_plugin.pipeline.cache import FeatureCache
-from bestframe_plugin.scoring.features import Extractor, Features
+import numpy as np
+
+from bestframe_plugin.arrays import Ints, Pixels
+from bestframe_plugin.features import cache
+from bestframe_plugin.features.backends import Backend
+from bestframe_plugin.features.extraction import Decoded, extract_in_parallel
+from bestframe_plugin.features.extractor import Extractor, Frame, Record, cache_key, with_requirements
+from bestframe_plugin.features.statistics import STATISTICS
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.results import Progress, no_progress
+from bestframe_plugin.video import frozen
+from bestframe_plugin.video.index import FrameIndex
+from bestframe_plugin.video.origin import Origin
 from bestframe_plugin.video.picture import Picture
 from bestframe_plugin.video.source import Video
 
-_MOST_WORKERS = 8
-_WAITING_BYTES = 20 << 20  # of decoded frames, for each worker
 _WRITE_EVERY = 128  # frames, so that an interrupted run keeps most of its work
+_HELD_BYTES, _HELD_FRAMES = 16 << 20, (2, 8)  # of decoded pictures, and the fewest and most of them
+_MOST_CACHED_STILLS = 3
+_SLOW_DECODE_PIXELS = 45 * 1920 * 1080  # a picture that takes this much decoding to reach is worth caching
+
+Plan = Mapping[int, Sequence[Extractor]]
+"""What is wanted of each frame."""
 
 
-class Measured(NamedTuple):
-    frame_index: int
-    features: Features
-    picture: Picture | None  # None where the frame was not decoded
+def plan_for(frames: Ints, extractors: Iterable[Extractor]) -> dict[int, Sequence[Extractor]]:
+    return dict.fromkeys(frames.tolist(), tuple(with_requirements([STATISTICS, *extractors])))
 
 
-class FeatureSource:
-    def __init__(self, video: Video, extractor: Extractor, cache: FeatureCache) -> None:
-        self._video, self._extractor, self.cache = video, extractor, cache
-        self._worker_count = min(usable_cores(), _MOST_WORKERS)
-        self._room_bytes = _WAITING_BYTES * max(self._worker_count, 2)
-        self._workers = ThreadPoolExecutor(self._worker_count)
+class FeatureStore:
+    """Raises DecodeError for a file that cannot give a picture. What it returns never depends on what is cached."""
+
+    def __init__(
+        self, origin: Origin, backend: Backend, *, use_cache: bool = True, on_progress: Progress = no_progress
+    ) -> None:
+        self.origin, self.on_progress, self._batch_size = origin, on_progress, backend.batch_size
+        with ExitStack() as stack:
+            path = cache.path_for(origin) if use_cache and isinstance(origin, Path) else None
+            self._cache = stack.enter_context(closing(cache.FeatureCache(path)))
+            index = dict(self._cache.get("index", [0])).get(0)
+            self.video = stack.enter_context(Video(origin, FrameIndex.from_bytes(index) if index else None, on_progress))
+            if not index:
+                self._cache.put([("index", 0, self.video.index.to_bytes())])
+            if backend.device == "cuda":
+                self.video.try_hardware("cuda")
+            self._opened = stack.pop_all()
+        self.seconds = self.video.info.seconds()
         self.damaged: set[int] = set()  # frames found damaged or undecodable so far
+        self._undecodable: set[int] = set()
+        self._held: dict[int, tuple[float, Picture]] = {}
 
-    def close(self) -> None:
-        self._workers.shutdown(cancel_futures=True)
+    def __enter__(self) -> Self:
+        return self
 
-    def stream(
-        self, in_full: Set[int], glanced: Set[int] = frozenset(), seen: Set[int] = frozenset(), insist: bool = False
-    ) -> Iterator[Measured]:
-        """Features in frame order: complete for `in_full`, at least a glance for `glanced`.
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
 
-        Frames in `seen` come with their picture even when cached, unless that alone would start the decoder
-        and `insist` is off. Frames that cannot be decoded are left out.
+    def prefetch(
+        self,
+        plan: Plan,
+        stage: str,
+        until: Callable[[], bool] = lambda: False,
+        priority: Callable[[int, Record], float] | None = None,
+    ) -> None:
+        """Bring all that is planned into the cache in one pass of the decoder, which stops early when `until` says so.
+
+        Given a `priority`, the pictures for which it is highest stay decoded for `stills`.
         """
-        known = self.cache.known()
-        missing = {n for n in in_full if not known.get(n)} | {n for n in glanced if n not in known}
-        to_decode = missing | (seen if insist or missing & seen else frozenset())
-        numbers = sorted(in_full | glanced)
-        # A run always starts at the same frame, so that a tracked frame does not depend on what else is asked for.
-        firsts = {number - number % self._extractor.stride for number in to_decode & in_full}
-        measuring = self._measure(self._video.read(to_decode | firsts), in_full | firsts)
-        decoded = (measured for measured in measuring if measured.frame_index in to_decode)
-        ahead: Measured | None = None
-        for position, number in enumerate(numbers):
-            if number in to_decode:
-                ahead = ahead or next(decoded, None)
-                if ahead is None or ahead.frame_index != number:
-                    self.damaged.add(number)
-                    continue
-                measured, ahead = ahead, None
-            elif features := self.cache.get(number):
-                measured = Measured(number, features, None)
-            else:  # the cache broke under us
-                measuring.close()
-                self.cache.start_afresh()
-                rest = set(numbers[position:])
-                yield from self.stream(in_full & rest, glanced & rest, seen & rest, insist)
-                return
-            if measured.features.damaged:
-                self.damaged.add(number)
-            yield measured
-        deque(decoded, maxlen=0)
+        missing = self._missing(plan)
+        if priority:  # the best may be one that is cached already, and the decoder passes it anyway
+            candidates = {number: wanted for number, wanted in plan.items() if len(wanted) > 1}
+            missing |= candidates if missing.keys() & candidates.keys() else {}
+        self.on_progress(stage, done := len(plan) - len(missing), len(plan))
+        for picture, frame in self._extract(missing):
+            self.on_progress(stage, done := done + 1, len(plan))
+            if priority and len(frame.wanted) > 1:
+                self._hold(picture, priority(picture.frame_index, frame.record))
+            if len(frame.wanted) > 1 and until():
+                break
 
-    def _measure(self, pictures: Iterable[Picture], in_full: Set[int]) -> Generator[Measured, None, None]:
-        """Decode on this thread while workers measure, and hand the results on in order."""
-        unsaved: dict[int, Features] = {}
+    def read(self, frames: Ints, extractors: Sequence[Extractor] = (), *, decode: bool = True) -> Features:
+        """These sorted frames, less those that cannot be decoded. Without `decode`, only those that are cached."""
+        plan, extractors = plan_for(frames, extractors), with_requirements([STATISTICS, *extractors])
+        records = {n: record for n, record in self._cached(plan, extractors).items() if len(record) == len(extractors)}
+        if decode:
+            missing = {number: wanted for number, wanted in plan.items() if number not in records}
+            records |= {picture.frame_index: frame.record for picture, frame in self._extract(missing)}
+        numbers = np.array(sorted(records), int)
+        found = Features.of(numbers, self.seconds[numbers], [records[n] for n in numbers.tolist()], extractors)
+        self.damaged.update(numbers[found["statistics"]["damaged"]].tolist())
+        return found
+
+    def remember(self, key: str, make: Callable[[], bytes]) -> bytes:
+        """A value that is slow to make, kept beside the video's features."""
+        if (data := dict(self._cache.get(key, [0])).get(0)) is None:
+            self._cache.put([(key, 0, data := make())])
+        return data
+
+    def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Pixels]]:
+        """Each frame's number and its picture at full quality, in no set order."""
+        wanted = set(frame_indices)
+        are_few = len(wanted) <= _MOST_CACHED_STILLS
+        for number in sorted(wanted):
+            picture = self._held[number][1] if number in self._held else None
+            if not picture and (data := dict(self._cache.get("picture", [number])).get(number)):
+                picture = self.video.thaw(number, data)
+            elif picture and are_few and self._is_worth_caching(picture) and (data := frozen.freeze(picture)):
+                self._cache.put([("picture", number, data)])
+            if picture and not picture.interlaced:
+                wanted.remove(number)
+                yield number, picture.still(width)
+        yield from self.video.stills(wanted, width)
+
+    def _is_worth_caching(self, picture: Picture) -> bool:
+        keyframes, frame = self.video.keyframes, picture.frame
+        frames_to_reach = picture.frame_index - keyframes[keyframes <= picture.frame_index].max(initial=0)
+        return self._cache.is_persistent and bool(frames_to_reach * frame.width * frame.height > _SLOW_DECODE_PIXELS)
+
+    def _hold(self, picture: Picture, priority: float) -> None:
+        self._held[picture.frame_index] = priority, picture
+        if len(self._held) > np.clip(_HELD_BYTES // picture.memory_bytes, *_HELD_FRAMES):
+            del self._held[min(self._held, key=lambda number: (self._held[number][0], -number))]
+
+    def _cached(self, frames: Iterable[int], extractors: Iterable[Extractor]) -> dict[int, Record]:
+        records: dict[int, Record] = defaultdict(dict)
+        for extractor in extractors:
+            for number, data in self._cache.get(cache_key(extractor), frames):
+                records[number][extractor.name] = data
+        return records
+
+    def _missing(self, plan: Plan) -> dict[int, Sequence[Extractor]]:
+        missing: set[int] = set()
+        for extractor in _extractors_in(plan):
+            wanted = {number for number, extractors in plan.items() if extractor in extractors}
+            missing |= wanted.difference(number for number, _ in self._cache.get(cache_key(extractor), wanted))
+        return {number: plan[number] for number in missing}
+
+    def _extract(self, plan: Plan) -> Iterator[Decoded]:
+        """Decode these frames, complete their records, and cache what is new."""
+        if not (unseen := plan.keys() - self._undecodable):
+            return
+        extractors, everything = _extractors_in(plan), _with_earlier_frames({n: plan[n] for n in unseen})
+        keys, cached = {own.name: cache_key(own) for own in extractors}, dict[int, Set[str]]()
+
+        def decoded() -> Iterator[Decoded]:
+            for picture in self.video.read(everything):
+                number = picture.frame_index
+                record = self._cached([number], everything[number])[number]
+                cached[number] = set(record)
+                yield picture, Frame(picture, everything[number], record)
+
+        stride, lookback = max(own.stride for own in extractors), max(own.lookback for own in extractors)
+        unsaved: list[cache.Row] = []
         try:
-            for batch, future in self._submit(iter(pictures), in_full):
-                for picture, features in zip(batch, future.result(), strict=True):
-                    unsaved[picture.frame_index] = features
-                    yield Measured(picture.frame_index, features, picture)
-                if len(unsaved) >= _WRITE_EVERY:
-                    self.cache.put(unsaved)
-                    unsaved = {}
+            for done, (picture, frame) in enumerate(extract_in_parallel(decoded(), self._batch_size, stride, lookback)):
+                number = picture.frame_index
+                unsaved += [(keys[name], number, frame.record[name]) for name in frame.record.keys() - cached.pop(number)]
+                if done % _WRITE_EVERY == _WRITE_EVERY - 1:
+                    self._cache.put(unsaved)
+                    unsaved = []
+                if number in unseen:
+                    unseen.remove(number)
+                    yield picture, frame
+            self._undecodable |= unseen
+            self.damaged |= unseen
         finally:
-            self.cache.put(unsaved)
+            self._cache.put(unsaved)
 
-    def _submit(
-        self, pictures: Iterator[Picture], in_full: Set[int]
-    ) -> Iterator[tuple[list[Picture], Future[list[Features]]]]:
-        pending: deque[tuple[list[Picture], Future[list[Features]]]] = deque()
-        extractor, stride = self._extractor, self._extractor.stride
-        runs = (list(run) for _, run in groupby(pictures, lambda picture: picture.frame_index // stride))
-        for batch in runs if stride > 1 else iter(lambda: list(islice(pictures, extractor.backend.batch_size)), []):
-            wanted = [picture.frame_index in in_full for picture in batch]
-            measure = extractor.track if stride > 1 and not batch[0].frame_index % stride else extractor.extract
-            pending.append((batch, self._workers.submit(measure, batch, wanted)))
-            room = min(3 * self._worker_count, self._room_bytes // sum(picture.memory_bytes for picture in batch))
-            while len(pending) > room:
-                yield pending.popleft()
-        yield from pending
+
+def _extractors_in(plan: Plan) -> list[Extractor]:
+    return with_requirements(each for wanted in set(map(tuple, plan.values())) for each in wanted)
+
+
+def _with_earlier_frames(plan: dict[int, Sequence[Extractor]]) -> Plan:
+    """With the frames that extractors look back to, and then the first frame of each run."""
+
+    def add(number: int, extractors: Iterable[Extractor]) -> None:
+        plan[number] = with_requirements([STATISTICS, *plan.get(number, ()), *extractors])
+
+    for number, wanted in list(plan.items()):
+        for extractor in (own for own in wanted if 0 < own.lookback <= number):
+            add(number - extractor.lookback, extractor.requires)
+    for number, wanted in list(plan.items()):
+        for extractor in (own for own in wanted if number % own.stride):
+            add(number - number % extractor.stride, [extractor])
+    return plan

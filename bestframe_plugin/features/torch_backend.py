@@ -10,9 +10,9 @@ from torch import Tensor
 
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.backends import NOT_RATED
-from bestframe_plugin.scoring.network import load_networks
-from bestframe_plugin.scoring.siglip import Describer, load_siglip
+from bestframe_plugin.features.backends import NOT_RATED
+from bestframe_plugin.features.network import load_networks
+from bestframe_plugin.features.siglip import Describer, load_siglip
 
 
 class TorchBackend:

@@ -12,7 +12,7 @@ from bestframe_plugin.outputs.markers.base import Marker
 from bestframe_plugin.outputs.markers.resolve_lua import host_fields
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.stills import save_images
-from bestframe_plugin.pipeline.uses import Use, mark_uses
+from bestframe_plugin.search.uses import Use, mark_uses
 from bestframe_plugin.results import no_progress
 from bestframe_plugin.timecode import exact_rate
 from bestframe_plugin.video.source import Video

@@ -13,10 +13,10 @@ from bestframe_plugin.outputs import animation, documents, embed, stills
 from bestframe_plugin.outputs.markers import chapters
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.sheet import Sheet
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.modes import pick_frames
-from bestframe_plugin.pipeline.preview import preview_frames
-from bestframe_plugin.pipeline.request import Request
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.search.preview import preview_frames
+from bestframe_plugin.search.request import Request
 from bestframe_plugin.results import Picks, Progress
 from bestframe_plugin.video.picture import fit
 
@@ -35,13 +35,13 @@ def make_sheet(
     force: bool,
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
-    with open_video(name, scoring, on_progress) as analysis:
-        picks = pick_frames(analysis, _request(analysis, scoring, count), scoring.mode)
+    with open_video(name, scoring, on_progress) as scorer:
+        picks = pick_frames(scorer, _request(scorer, scoring, count), scoring.mode)
         sheet = Sheet(picks, width, columns)
         if sheet.size[0] * sheet.size[1] > _MOST_PIXELS or sheet.size[1] > 65000:
             raise OptionError("The sheet would be too large. Ask for fewer frames, more columns or a smaller width.")
-        pixels = sheet.draw(analysis.stills([pick.frame_index for pick in picks], sheet.tile_width))
-        claim = Claim(analysis.origin, force=force)
+        pixels = sheet.draw(scorer.store.stills([pick.frame_index for pick in picks], sheet.tile_width))
+        claim = Claim(scorer.store.origin, force=force)
         path = _path(claim, place, "-sheet.jpg")
         stills.save_images(claim, {0: path}, [(0, pixels)])
     return picks, path
@@ -58,15 +58,15 @@ def make_preview(
     force: bool,
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
-    with open_video(name, scoring, on_progress) as analysis:
-        video, request = analysis.video.info, _request(analysis, scoring, count)
+    with open_video(name, scoring, on_progress) as scorer:
+        video, request = scorer.video, _request(scorer, scoring, count)
         width, rate = width or fit((video.width, video.height), _PREVIEW_SIDE)[0], animation.RATES[form]
         if form != "mp4" and count * seconds_each * rate * width**2 * video.height / video.width > _MOST_PIXELS:
             raise OptionError(f"That is too much for a {form} file. Ask for less, or for MP4.")
-        picks = pick_frames(analysis, request, scoring.mode)
-        repeats = Counter(preview_frames(analysis, picks, request.frames, seconds_each, rate))
-        pictures = (pixels for n, pixels in analysis.video.stills(repeats, width) for _ in range(repeats[n]))
-        claim = Claim(analysis.origin, force=force)
+        picks = pick_frames(scorer, request, scoring.mode)
+        repeats = Counter(preview_frames(scorer, picks, request.frames, seconds_each, rate))
+        pictures = (pixels for n, pixels in scorer.store.video.stills(repeats, width) for _ in range(repeats[n]))
+        claim = Claim(scorer.store.origin, force=force)
         path = _path(claim, place, f"-preview.{form}")
         documents.save_document(claim, path, animation.encode_loop(pictures, form, claim.owner(path).text()))
     return picks, path
@@ -88,10 +88,10 @@ def make_covered_copy(
         raise OutputError(f"The copy keeps the video's container, so its name must end in {video.suffix}.")
     claim.check(path)
     mode = video.stat().st_mode & USUAL_MODE | _PRIVATE_MODE  # no more open to others than the video
-    with open_video(video, scoring, on_progress) as analysis:
-        picks, info = pick_frames(analysis, _request(analysis, scoring, 1), scoring.mode), analysis.video.info
-        [(_, pixels)] = analysis.stills([picks[0].frame_index], fit((info.width, info.height), _COVER_SIDE)[0])
-        marked = find_markers(analysis, scoring, Marking(count=count)) if with_chapters else None
+    with open_video(video, scoring, on_progress) as scorer:
+        picks, info = pick_frames(scorer, _request(scorer, scoring, 1), scoring.mode), scorer.video
+        [(_, pixels)] = scorer.store.stills([picks[0].frame_index], fit((info.width, info.height), _COVER_SIDE)[0])
+        marked = find_markers(scorer, scoring, Marking(count=count)) if with_chapters else None
     text = chapters.render(marked.markers, layout.lead_seconds) if marked else None
     jpeg = stills.encode(pixels, "jpeg", claim.owner(path))
     stage = partial(staged, path.parent, label=claim.label, mode=_PRIVATE_MODE)
@@ -109,8 +109,8 @@ def make_covered_copy(
     return picks, path
 
 
-def _request(analysis: Analysis, scoring: Scoring, count: int) -> Request:
-    return Request.resolve(analysis.video.info, count, scoring.ranges, None, None)
+def _request(scorer: VideoScorer, scoring: Scoring, count: int) -> Request:
+    return Request.resolve(scorer.video, count, scoring.ranges, None, None)
 
 
 def _path(claim: Claim, place: Place, ending: str) -> Path:

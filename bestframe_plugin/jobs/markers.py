@@ -12,10 +12,10 @@ from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS, resolve_lua
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.pipeline import marking as choosing
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.modes import pick_frames
-from bestframe_plugin.pipeline.request import Request
+from bestframe_plugin.search import marking as choosing
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.search.request import Request
 from bestframe_plugin.results import Pick, Picks
 
 
@@ -24,17 +24,17 @@ class Marked(NamedTuple):
     markers: Markers
 
 
-def find_markers(analysis: Analysis, scoring: Scoring, marking: Marking) -> Marked:
-    video, mode = analysis.video.info, scoring.mode
+def find_markers(scorer: VideoScorer, scoring: Scoring, marking: Marking) -> Marked:
+    video = scorer.video
     timeline = timeline_for(video, marking.start, marking.rate, marking.drop_frame)
     frames = times.frames_in(scoring.ranges, video)
-    moments = _moments(analysis, scoring, marking)
+    moments = _moments(scorer, marking)
     if marking.per_shot:
-        picks = choosing.mark_shots(analysis, frames, mode)
+        picks = choosing.mark_shots(scorer, frames)
     else:
-        [picks] = choosing.mark_stretches(analysis, [frames], marking.count, mode)
+        [picks] = choosing.mark_stretches(scorer, [frames], marking.count)
     if picks is None:  # as `pick` does: the least bad, with a warning
-        picks = pick_frames(analysis, Request.among(video, frames, marking.count or 1), mode)
+        picks = pick_frames(scorer, Request.among(video, frames, marking.count or 1))
     markers = [*(Marker(pick, is_moment=True) for pick in moments), *map(Marker, picks)]
     return Marked(picks, Markers.place(video, timeline, markers))
 
@@ -61,14 +61,14 @@ def save_markers(claim: Claim, marked: Marked, marking: Marking, path: Path | No
     return path or stored[0]
 
 
-def _moments(analysis: Analysis, scoring: Scoring, marking: Marking) -> list[Pick]:
+def _moments(scorer: VideoScorer, marking: Marking) -> list[Pick]:
     """Numbered in order of time. Two presses that find one frame make one marker."""
-    video = analysis.video.info
+    video = scorer.video
     pressed: list[times.Time] = [video.time_of(min(frame, video.frame_count - 1)) for frame in marking.moment_frames]
     stretches = [choosing.moment_frames(video, moment) for moment in [*marking.moments, *pressed]]
     for moment, frames in zip(marking.moments, stretches, strict=False):
         if not len(frames):
             raise OptionError(f"{moment} is outside the video, which lasts {float(video.duration_seconds):.2f} s.")
-    best = [pick_frames(analysis, Request.among(video, frames, 1), scoring.mode)[0] for frames in stretches]
+    best = [pick_frames(scorer, Request.among(video, frames, 1))[0] for frames in stretches]
     found = {pick.frame_index: pick for pick in best}
     return [replace(found[frame], rank=rank) for rank, frame in enumerate(sorted(found), 1)]

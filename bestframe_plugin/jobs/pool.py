@@ -17,8 +17,8 @@ from bestframe_plugin.errors import SetupError
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
-from bestframe_plugin.scoring.backends import Backend
-from bestframe_plugin.scoring.shared import BackendManager, BackendServer
+from bestframe_plugin.features.backends import Backend
+from bestframe_plugin.features.shared import BackendManager, BackendServer
 
 _TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
 _SPAWN = multiprocessing.get_context("spawn")

@@ -11,10 +11,10 @@ from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
 from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.pipeline import crops
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.modes import pick_frames
-from bestframe_plugin.pipeline.request import Request
+from bestframe_plugin.search import crops
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.search.request import Request
 from bestframe_plugin.results import Array, Picks
 from bestframe_plugin.video.picture import to_width
 
@@ -30,45 +30,44 @@ class Series(NamedTuple):
     images: tuple[Path, ...] = ()
 
 
-def find_series(analysis: Analysis, scoring: Scoring, posters: Posters, shape: Fraction | None = None) -> Series:
-    video = analysis.video.info
+def find_series(scorer: VideoScorer, scoring: Scoring, posters: Posters, shape: Fraction | None = None) -> Series:
+    video = scorer.video
     request = Request.resolve(video, posters.count, scoring.ranges, posters.near, posters.min_gap)
     if posters.budget_seconds:
-        analysis.budget.limit(posters.budget_seconds)
-    with analysis.steered([crops.suits(shape, video)] if shape else []):
-        picks = pick_frames(analysis, request, scoring.mode)
+        scorer.budget.limit(posters.budget_seconds)
+    picks = pick_frames(scorer, replace(request, adjustments=(crops.suits(shape, video),) if shape else ()))
     if posters.keep_date and not video.recorded_at:
         picks = replace(picks, warnings=(*picks.warnings, "The video states no date, so its stills have none."))
     return Series(picks, shape)
 
 
 def render(
-    analysis: Analysis, frames: Iterable[int], shape: Fraction | None, width: int | None
+    scorer: VideoScorer, frames: Iterable[int], shape: Fraction | None, width: int | None
 ) -> Iterator[tuple[int, Array]]:
     if shape is None:
-        yield from analysis.stills(frames, width)
+        yield from scorer.store.stills(frames, width)
         return
-    features = {number: analysis.features(number) for number in frames}  # first, since that may decode too
-    for number, pixels in analysis.stills(features):
-        yield number, to_width(crops.crop(analysis, features[number], pixels, shape), width, shape)
+    features = {number: scorer.features(number) for number in frames}  # first, since that may decode too
+    for number, pixels in scorer.store.stills(features):
+        yield number, to_width(crops.crop(scorer, features[number], pixels, shape), width, shape)
 
 
-def save_series(analysis: Analysis, series: Series, posters: Posters, claim: Claim) -> Series:
+def save_series(scorer: VideoScorer, series: Series, posters: Posters, claim: Claim) -> Series:
     def pictures(frames: list[int]) -> Iterator[tuple[int, Array]]:
-        return render(analysis, frames, series.shape, posters.width)
+        return render(scorer, frames, series.shape, posters.width)
 
     images = stills.save_picks(claim, series.picks, posters.destination, pictures, posters.encoding, posters.keep_date)
     return series._replace(images=tuple(images))
 
 
 def make_posters(
-    analysis: Analysis, scoring: Scoring, posters: Posters, claim: Claim, guard: Guard = nullcontext
+    scorer: VideoScorer, scoring: Scoring, posters: Posters, claim: Claim, guard: Guard = nullcontext
 ) -> list[Series]:
     found = []
-    for shape, place in _wanted(posters, analysis.video.info.path):
+    for shape, place in _wanted(posters, scorer.video.path):
         with guard():
-            series = find_series(analysis, scoring, posters, shape)
-            found.append(save_series(analysis, series, replace(posters, destination=place, naming=None), claim))
+            series = find_series(scorer, scoring, posters, shape)
+            found.append(save_series(scorer, series, replace(posters, destination=place, naming=None), claim))
     return found
 
 

@@ -11,8 +11,8 @@ from bestframe_plugin.errors import SetupError
 from bestframe_plugin.jobs.pool import LocalPool
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
-from bestframe_plugin.scoring.devices import PICK_FRAMES, choose_device, load_backend
-from bestframe_plugin.scoring.model import Model
+from bestframe_plugin.features.devices import PICK_FRAMES, choose_device, load_backend
+from bestframe_plugin.ranking.model import Model
 
 _LEAST_THREADS = 2  # of a worker, so that it decodes while it measures
 

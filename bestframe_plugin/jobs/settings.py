@@ -11,8 +11,8 @@ from bestframe_plugin.outputs.naming import Destination, Encoding
 from bestframe_plugin.results import Mode, check_mode, check_query
 
 if TYPE_CHECKING:
-    from bestframe_plugin.scoring.devices import Device
-    from bestframe_plugin.scoring.taste import Taste
+    from bestframe_plugin.features.devices import Device
+    from bestframe_plugin.ranking.taste import Taste
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for, open_video
-from bestframe_plugin.pipeline.live import LivePicker
-from bestframe_plugin.pipeline.modes import pick_frames
-from bestframe_plugin.pipeline.request import Request
+from bestframe_plugin.search.live import LivePicker
+from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.search.request import Request
 from bestframe_plugin.results import Array
 from bestframe_plugin.video.live import live_frames
 from bestframe_plugin.video.picture import Picture
@@ -28,14 +28,12 @@ def best_of_whole(
     scoring: Scoring, count: int, width: int | None, warn: Callable[[str], None], on_work: Callable[[], None]
 ) -> Generator[Passed, None, None]:
     """`on_work` is called often, and may raise to stop."""
-    with open_video("-", scoring, lambda *_: on_work()) as analysis:
-        picks = pick_frames(
-            analysis, Request.resolve(analysis.video.info, count, scoring.ranges, None, None), scoring.mode
-        )
+    with open_video("-", scoring, lambda *_: on_work()) as scorer:
+        picks = pick_frames(scorer, Request.resolve(scorer.video, count, scoring.ranges))
         for warning in picks.warnings:
             warn(warning)
         by_frame = {pick.frame_index: pick for pick in picks}
-        for number, pixels in analysis.video.stills(by_frame, width):
+        for number, pixels in scorer.store.video.stills(by_frame, width):
             pick = by_frame[number]
             yield Passed(number, pick.time_seconds, pick.score, pick.reasons, pixels)
 
@@ -63,5 +61,5 @@ def best_of_each(
             if not picks and not was_empty:
                 warn("A stretch showed only black or colour bars, so nothing is passed on until a picture comes.")
             was_empty = not picks
-            for time, picture, _, verdict in picks:
-                yield Passed(picture.frame_index, time, verdict.score, verdict.reasons, picture.still(width))
+            for pick in picks:
+                yield Passed(pick.picture.frame_index, pick.seconds, pick.score, pick.reasons, pick.picture.still(width))

@@ -7,7 +7,7 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs.reports import Row
-from bestframe_plugin.pipeline.uses import mark_uses
+from bestframe_plugin.search.uses import mark_uses
 from bestframe_plugin.results import Progress
 from bestframe_plugin.timelines.base import Timeline
 from bestframe_plugin.timelines.otio import OtioTimeline

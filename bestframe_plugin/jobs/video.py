@@ -11,10 +11,10 @@ from bestframe_plugin.jobs.markers import Marked, find_markers, marker_path, sav
 from bestframe_plugin.jobs.posters import Series, make_posters
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.engine import Engine, load_engine
+from bestframe_plugin.search.scorer import VideoScorer, open_scorer
+from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.results import Progress, no_progress
-from bestframe_plugin.scoring.devices import PICK_FRAMES
+from bestframe_plugin.features.devices import PICK_FRAMES
 from bestframe_plugin.video.container import stated_frames
 from bestframe_plugin.video.origin import opened_origin
 
@@ -37,23 +37,22 @@ class Done:
         return tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
 
 
-def engine_for(
-    scoring: Scoring, on_progress: Progress = no_progress, frames: Callable[[], float] = lambda: PICK_FRAMES
-) -> Engine:
-    wishes: dict[str, Any] = {"mode": scoring.mode, "taste": scoring.taste, "query": scoring.query}
-    return load_engine(scoring.device, scoring.faces, on_progress, scoring.model, frames=frames, **wishes)
+def engine_for(scoring: Scoring, frames: Callable[[], float] = lambda: PICK_FRAMES) -> Engine:
+    return load_engine(
+        scoring.device, scoring.faces, scoring.model, frames=frames, mode=scoring.mode, taste=scoring.taste, query=scoring.query
+    )
 
 
 @contextmanager
 def open_video(
     video: str | Path, scoring: Scoring, on_progress: Progress = no_progress, *, dense: bool = False
-) -> Iterator[Analysis]:
+) -> Iterator[VideoScorer]:
     """Text may be `-` or an address, as on the command line. A path is always a file. `dense` work sees every frame."""
     dense |= scoring.mode == "candid"
-    engine = engine_for(scoring, on_progress, lambda: stated_frames(Path(video)) if dense else PICK_FRAMES)
+    engine = engine_for(scoring, lambda: stated_frames(Path(video)) if dense else PICK_FRAMES)
     with ExitStack() as stack:
         origin = video if isinstance(video, Path) else stack.enter_context(opened_origin(video, on_progress))
-        yield stack.enter_context(Analysis(origin, engine, use_cache=scoring.cache, on_progress=on_progress))
+        yield stack.enter_context(open_scorer(origin, engine, use_cache=scoring.cache, on_progress=on_progress))
 
 
 def claim_for(video: Path, job: Job) -> Claim:
@@ -72,10 +71,10 @@ def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:
                 raise
             kept.append(error.path)
 
-    with open_video(video, job.scoring, on_progress) as analysis:
-        posters = make_posters(analysis, job.scoring, job.posters, claim, keeping_others) if job.posters else []
+    with open_video(video, job.scoring, on_progress) as scorer:
+        posters = make_posters(scorer, job.scoring, job.posters, claim, keeping_others) if job.posters else []
         if job.marking:
             with keeping_others():
-                marked = find_markers(analysis, job.scoring, job.marking)
+                marked = find_markers(scorer, job.scoring, job.marking)
                 marker_file = save_markers(claim, marked, job.marking, marker_path(claim, job.marking))
-    return Done(posters, marked, marker_file, kept, analysis.video.index.cut_short)
+    return Done(posters, marked, marker_file, kept, scorer.store.video.index.cut_short)

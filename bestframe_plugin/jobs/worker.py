@@ -19,7 +19,7 @@ from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, expl
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Fault, Result, Task
 from bestframe_plugin.results import Progress
-from bestframe_plugin.scoring.shared import BackendServer, SharedBackend
+from bestframe_plugin.features.shared import BackendServer, SharedBackend
 
 STALLED_STATUS = 1
 """The exit status of a worker that its watchdog ended, as `faulthandler` sets it."""

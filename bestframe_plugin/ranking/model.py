@@ -2,20 +2,19 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from safetensors import SafetensorError
 from safetensors.numpy import load
 
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.assets import sha256_of, shipped_folder
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.backends import FACE_ONNX_FILE, ONNX_FILE
-from bestframe_plugin.scoring.features import EXTRACTOR_VERSION
-from bestframe_plugin.scoring.signals import SIGNALS
+from bestframe_plugin.features.backends import FACE_ONNX_FILE, ONNX_FILE, Weights
+from bestframe_plugin.ranking.signals import signal_names
 
 SHIPPED = {"small": "small-2", "large": "large-1"}
 CANDID_MODEL = "candid-1"
@@ -32,17 +31,24 @@ ModelChoice = str | PathLike[str]
 @dataclass(frozen=True, slots=True, eq=False)
 class Model:
     name: str
-    folder: Path  # where its networks are, which is its base's folder if it has one
-    networks_sha256: str
-    heads: Mapping[str, Array]
+    weights: Weights  # of its networks, which are its base's if it has one
+    signals: tuple[str, ...]  # in the order of its curves
+    heads: Mapping[str, Floats]
 
     @property
-    def is_large(self) -> bool:
-        return "large.weights" in self.heads
+    def kind(self) -> Literal["small", "large", "candid"]:
+        return "candid" if "candid.weights" in self.heads else "large" if "large.weights" in self.heads else "small"
 
-    @property
-    def is_candid(self) -> bool:
-        return "candid.weights" in self.heads
+    def without(self, *kinds: str) -> Self:
+        """Less the heads that make it a model of these kinds."""
+        return replace(self, heads={name: head for name, head in self.heads.items() if not name.startswith(kinds)})
+
+    def with_candid_heads(self) -> Self:
+        """Its own if it has any, and otherwise the shipped ones."""
+        if self.kind == "candid":
+            return self
+        shipped = self.load(CANDID_MODEL)
+        return replace(self, name=shipped.name, heads={**shipped.heads, **self.heads})
 
     @classmethod
     def load(cls, choice: ModelChoice = "small", *, verify: bool = False) -> Self:
@@ -54,17 +60,20 @@ class Model:
         try:
             with (folder / MANIFEST_FILE).open("rb") as file:
                 manifest = json.loads(file.read(_MOST_MANIFEST_BYTES))
-            made_for = manifest["format"], manifest["extractor_version"], manifest["signals"]
-            if made_for != (FORMAT, EXTRACTOR_VERSION, list(SIGNALS)):
-                raise SetupError(f"The model in {folder} is for another version of bestframe. Train it again.")
-            checked = manifest["sha256"] if verify or not shipped else {}
+            signals, digests = tuple(manifest["signals"]), manifest["sha256"]
+            if manifest["format"] > FORMAT or not set(signals) <= set(signal_names()):
+                raise SetupError(f"The model in {folder} is for a newer bestframe. Upgrade, or train it again.")
+            checked = digests if verify or not shipped else {}
             if damaged := [file for file, digest in checked.items() if sha256_of(folder / file) != digest]:
                 raise SetupError(f"{', '.join(damaged)} in {folder} is missing or damaged. {remedy}")
             heads = load((folder / HEADS_FILE).read_bytes())
             if "base" in manifest:
                 base = cls.load(manifest["base"])
-                return cls(folder.resolve().name, base.folder, base.networks_sha256, {**base.heads, **heads})
-            networks = manifest["sha256"][ONNX_FILE] + manifest["sha256"][FACE_ONNX_FILE]
+                weights, signals, heads = base.weights, signals if "curves" in heads else base.signals, {**base.heads, **heads}
+            else:
+                weights = Weights(folder, digests[ONNX_FILE], digests[FACE_ONNX_FILE])
+            if len(heads["curves"]) != len(signals):
+                raise ValueError("each signal has one curve")
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError, SafetensorError) as error:
             raise SetupError(f"There is no usable model in {folder}. {remedy}") from error
-        return cls(folder.resolve().name, folder, networks, heads)
+        return cls(folder.resolve().name, weights, signals, heads)

@@ -1,73 +1,82 @@
-"""Following people across frames and cuts, to learn how each one usually looks."""
+"""Following people across frames and cuts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from bestframe_plugin.faces.measure import NO_FACES
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats, Ints, Records
+from bestframe_plugin.features.table import Features
 
 STRANGER = -1
-# Distances between `looks`, as a root mean square of 255. Across a cut only they count. Within a shot a face that
+# Distances between appearances, as a root mean square of 255. Across a cut only they count. Within a shot a face that
 # is where a person just was may differ more, since a turn of the head or a shadow changes it.
-_SAME_LOOKS = 22.0
-_SAME_LOOKS_IN_PLACE = 45.0
+_SAME_APPEARANCE = 22.0
+_SAME_APPEARANCE_IN_PLACE = 45.0
 _IN_PLACE_SECONDS = 1.5
-_AROUND_SECONDS = 0.7  # two steps of a short clip's survey
 _IN_PLACE_WIDTHS = 1.0
 _IN_PLACE_LOG_SIZE = 0.4
+_AROUND_SECONDS = 0.7  # two steps of a short clip's survey
+_LEAST_SIZE_MISSED = 0.1  # smaller faces come and go at the detector's whim
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class People:
     """Every sighting of a face in a set of frames, with its time and the number of its person."""
 
-    faces: Array
-    seconds: Array
-    person: Array
+    faces: Records
+    seconds: Floats
+    person: Ints
 
     @classmethod
-    def track(cls, frames: Sequence[tuple[float, Array]]) -> Self:
-        """Link the faces of frames, given in order as (seconds, FACE rows)."""
-        people = cls(NO_FACES, np.empty(0), np.empty(0, int))
-        for seconds, faces in frames:
-            person = people.identify(seconds, faces)
-            new = person == STRANGER
-            person[new] = people.person.max(initial=-1) + 1 + np.arange(new.sum())
-            people = cls(
-                np.concatenate([people.faces, faces]),
-                np.append(people.seconds, [seconds] * len(faces)),
-                np.append(people.person, person),
-            )
-        return people
+    def track(cls, features: Features) -> Self:
+        faces, seconds, person = features.faces, features.seconds[features.face_row], features.face_row * 0
+        for start, end in _faces_by_frame(features):
+            own = cls(faces[:start], seconds[:start], person[:start])._match(seconds[start], faces[start:end])
+            new = own == STRANGER
+            own[new] = person[:start].max(initial=-1) + 1 + np.arange(new.sum())
+            person[start:end] = own
+        return cls(faces, seconds, person)
 
-    def identify(self, seconds: float, faces: Array) -> Array:
-        """The person that each face of one frame belongs to, or STRANGER. No two faces get the same person."""
+    def identify(self, features: Features) -> Ints:
+        """The person that each of `features.faces` belongs to, or STRANGER. No two in a frame get the same person."""
+        faces, seconds, person = features.faces, features.seconds[features.face_row], features.face_row * 0
+        for start, end in _faces_by_frame(features):
+            person[start:end] = self._match(seconds[start], faces[start:end])
+        return person
+
+    def expected(self, seconds: Floats) -> Ints:
+        """How many people are seen both just before and just after each time."""
+        large = self.faces["size"] >= _LEAST_SIZE_MISSED
+        counts = np.zeros(len(seconds), int)
+        for person in np.unique(self.person[large]):
+            lags = self.seconds[large & (self.person == person)] - seconds[:, None]
+            near = np.abs(lags) <= _AROUND_SECONDS
+            counts += (near & (lags < 0)).any(1) & (near & (lags > 0)).any(1)
+        return counts
+
+    def _match(self, seconds: float, faces: Records) -> Ints:
         person = np.full(len(faces), STRANGER)
-        if not len(faces) or not len(self.faces):
-            return person
         cost = np.stack([self._mismatch(seconds, face) for face in faces])
-        while cost.min() < 1:
+        while cost.min(initial=1) < 1:
             face, sighting = np.unravel_index(cost.argmin(), cost.shape)
             person[face] = self.person[sighting]
             cost[face] = cost[:, self.person == person[face]] = np.inf
         return person
 
-    def expected(self, seconds: float, least_size: float) -> int:
-        """How many people with faces this large are seen both just before and just after this time."""
-        offsets = np.where(self.faces["size"] >= least_size, self.seconds - seconds, np.inf)
-        before, after = (self.person[(side * offsets > 0) & (side * offsets <= _AROUND_SECONDS)] for side in (-1, 1))
-        return len(np.intersect1d(before, after))
-
-    def _mismatch(self, seconds: float, face: Array) -> Array:
+    def _mismatch(self, seconds: float, face: np.void) -> Floats:
         """For each sighting, a cost that is under 1 where `face` may be the same person."""
-        looks = np.sqrt(np.square(self.faces["looks"].astype(np.float32) - face["looks"]).mean(1))
+        distance = np.sqrt(np.square(self.faces["appearance"].astype(np.float32) - face["appearance"]).mean(1))
         moved = np.hypot(*(self.faces["centre"] - face["centre"]).T) / face["size"]
         in_place = (
             (np.abs(self.seconds - seconds) <= _IN_PLACE_SECONDS)
             & (moved <= _IN_PLACE_WIDTHS)
             & (np.abs(np.log(self.faces["size"] / face["size"])) <= _IN_PLACE_LOG_SIZE)
         )
-        return np.asarray(looks / np.where(in_place, _SAME_LOOKS_IN_PLACE, _SAME_LOOKS))
+        return np.asarray(distance / np.where(in_place, _SAME_APPEARANCE_IN_PLACE, _SAME_APPEARANCE))
+
+
+def _faces_by_frame(features: Features) -> list[tuple[int, int]]:
+    """The stretch of `features.faces` that each frame with faces has."""
+    counts = features.face_count
+    return [(end - count, end) for count, end in zip(counts.tolist(), np.cumsum(counts).tolist(), strict=True) if count]

@@ -1,9 +1,13 @@
 """Where one shot ends and the next begins, and how alike two frames are."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bestframe_plugin.results import Array, Flaw, FrameScores
+from bestframe_plugin.arrays import Floats, Ints, Mask, Pixels
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.results import Flaw, FrameScores
 
 # Changes are a mean of how far the colours and the layout differ, each from 0 to about 1.
 _CUT_BETWEEN_SAMPLES = 0.5  # frames that lie apart differ by movement too, so it takes much to call a cut
@@ -18,18 +22,33 @@ _SAME_CONTENT = 0.25  # distance between embeddings, whose spread within a usual
 _UNRELATED_CONTENT = 2.5
 
 
-def shot_numbers(frames: FrameScores, dense: bool = False) -> Array:
+class Appearance(NamedTuple):
+    """The columns of `FrameScores` that show where shots change."""
+
+    frame_index: Ints
+    flaw: Ints
+    palette: Pixels
+    layout: Pixels
+
+    @classmethod
+    def of(cls, features: Features, flaw: Ints) -> Self:
+        statistics = features["statistics"]
+        layout = statistics["signature"]["thumbnail"].reshape(-1, 9, 2, 16, 2).mean((2, 4)).reshape(-1, 144)
+        return cls(features.frame_index, flaw, statistics["palette"].copy(), layout.astype(np.uint8))
+
+
+def shot_numbers(frames: FrameScores | Appearance, dense: bool = False) -> Ints:
     """The shot of each row, counted from 0. A fade or a dissolve parts shots as a cut does, and a flash does not.
 
     `dense` says that the rows are near enough in time to be taken for neighbours, though frames lie between them.
     """
-    if len(frames) < 2:
-        return np.zeros(len(frames), int)
+    if len(frames.frame_index) < 2:
+        return np.zeros(len(frames.frame_index), int)
     layout = frames.layout - frames.layout.mean(1, keepdims=True, dtype=np.float32)
     layout /= np.sqrt(np.square(layout).sum(1, keepdims=True) + layout.shape[1])
     adjacent = (np.diff(frames.frame_index) == 1) | dense
     rows = np.flatnonzero(~_flashes(frames, layout, adjacent))
-    starts = np.zeros(len(frames), bool)
+    starts = np.zeros(len(frames.frame_index), bool)
     if len(rows) > 1:
         change = _changes(layout[rows], frames.palette[rows])
         movement = np.median(sliding_window_view(np.pad(change, 2, "reflect"), 5), axis=1)
@@ -43,18 +62,18 @@ def shot_numbers(frames: FrameScores, dense: bool = False) -> Array:
     return np.cumsum(starts)
 
 
-def _changes(layout: Array, palette: Array) -> Array:
+def _changes(layout: Floats, palette: Pixels) -> Floats:
     recoloured = np.linalg.norm(np.diff(palette.astype(np.float32), axis=0), axis=1) / 255
     return np.asarray((_rearranged(layout) + recoloured) / 2)
 
 
-def _rearranged(layout: Array) -> Array:
+def _rearranged(layout: Floats) -> Floats:
     return np.asarray(np.square(np.diff(layout, axis=0)).sum(1) / 2)
 
 
-def _flashes(frames: FrameScores, layout: Array, adjacent: Array) -> Array:
+def _flashes(frames: FrameScores | Appearance, layout: Floats, adjacent: Mask) -> Mask:
     """Mask of the rows in short runs that are lit up against the frame on each side, or on one and end at a cut."""
-    count, levels = len(frames), frames.layout.astype(np.int16)
+    count, levels = len(frames.frame_index), frames.layout.astype(np.int16)
     # Entry i of these is about the step into row i. The video's two ends count as cuts.
     jumps = np.pad(_changes(layout, frames.palette) > _CUT_BETWEEN_NEIGHBOURS, 1, constant_values=True)
     alike = _rearranged(layout) < _SAME_ARRANGEMENT  # as in a quick fade, whose steps are as large as cuts
@@ -72,7 +91,7 @@ def _flashes(frames: FrameScores, layout: Array, adjacent: Array) -> Array:
     return found
 
 
-def likeness(frames: FrameScores, row: int) -> Array:
+def likeness(frames: FrameScores, row: int) -> Floats:
     """How like frame `row` each frame is: 0 for unrelated, and exactly 1 for the same picture."""
     distance = np.linalg.norm(frames.content.astype(np.float32) - frames.content[row], axis=1)
     moved = np.abs(frames.layout.astype(np.int16) - frames.layout[row]).max(1) > _SAME_LAYOUT_LEVEL

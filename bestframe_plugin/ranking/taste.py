@@ -14,23 +14,21 @@ import numpy as np
 from bestframe_plugin.assets import data_folder
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.files import text_of
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.context import embedding_of
-from bestframe_plugin.scoring.features import CONTENT, EMBEDDING_SIZE
-from bestframe_plugin.scoring.scorer import Seen, Steer
-from bestframe_plugin.scoring.signals import SIGNALS
+from bestframe_plugin.arrays import Floats
+from bestframe_plugin.features.embedding import CONTENT_SIZE
+from bestframe_plugin.ranking.comparison import Comparison, content_offsets
+from bestframe_plugin.ranking.rank import Adjustment
+from bestframe_plugin.ranking.signals import signal_deviations, signal_names
 
 FORMAT = 1
-CONTENT_TERMS = tuple(f"content_{number}" for number in range(EMBEDDING_SIZE - CONTENT.start))
-TERMS = (*SIGNALS, *CONTENT_TERMS)
+CONTENT_TERMS = tuple(f"content_{number}" for number in range(CONTENT_SIZE))
 
 _MOST_BYTES = 10**6
 
 
-def terms_of(seen: Seen) -> Array:
-    """How the frame differs from its video's usual, in each of TERMS."""
-    content = (embedding_of(seen.features) - seen.context.embedding)[CONTENT] / seen.context.variety
-    return np.concatenate([seen.deviations, content])
+def terms_of(frames: Comparison, signals: tuple[str, ...]) -> Floats:
+    """How each frame differs from its video's typical one, in these signals and then in CONTENT_TERMS."""
+    return np.hstack([signal_deviations(frames, signals), frames.derive(content_offsets)])
 
 
 def taste_path(name: str | PathLike[str]) -> Path:
@@ -74,7 +72,8 @@ class Taste:
     def fits(self, networks_sha256: str) -> bool:
         return networks_sha256 == self.networks_sha256 or not set(self.weights) & set(CONTENT_TERMS)
 
-    def steer(self, networks_sha256: str) -> Steer:
-        usable = TERMS if self.fits(networks_sha256) else SIGNALS
-        weights = np.array([self.weights.get(term, 0) * (term in usable) for term in TERMS])
-        return lambda seen: float(terms_of(seen) @ weights)
+    def adjustment(self, networks_sha256: str) -> Adjustment:
+        signals = tuple(name for name in signal_names() if name in self.weights)
+        content = [self.weights.get(term, 0) * self.fits(networks_sha256) for term in CONTENT_TERMS]
+        weights = np.array([*(self.weights[name] for name in signals), *content])
+        return lambda frames: np.asarray((terms_of(frames, signals) * weights).sum(1))

@@ -8,7 +8,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats, Records
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.flaws import is_card
 
 MARGIN_SECONDS = 2.0
 """How far to each side a frame needs close neighbours. Beyond that the survey's frames serve."""
@@ -19,25 +21,35 @@ _FLAT_CONTRAST = 2.0  # of 255
 _NOISE = 200.0  # squared length of a thumbnail's gradient that is only grain
 
 
-def judge(
-    weights: Mapping[str, Array], seconds: float, own: Array, neighbour_seconds: Array, neighbours: Array
-) -> float:
-    """A frame's transition chance. A brief picture with only flat colour around it has nothing to be a fade of."""
-    apart = np.abs(neighbour_seconds - seconds) > _DISTANCES_SECONDS[0] / 2
-    if not (neighbours["levels"][apart, 1] > _FLAT_CONTRAST).any():
-        return 0
-    return float(transition_chance(weights, describe(seconds, own, neighbour_seconds, neighbours)))
+def transition_chances(
+    weights: Mapping[str, Floats], features: Features, survey: Features, neighbours: Features | None
+) -> Floats:
+    """Each frame's chance of being part of a fade or dissolve, judged by the survey and by the neighbours near it."""
+    chances = np.zeros(len(features))
+    if neighbours is None:
+        return chances
+    first = np.unique(np.append(survey.frame_index, neighbours.frame_index), return_index=True)[1]
+    times = np.append(survey.seconds, neighbours.seconds)[first]
+    signatures = np.append(survey["statistics"]["signature"], neighbours["statistics"]["signature"])[first]
+    has_picture = signatures["levels"][:, 1] > _FLAT_CONTRAST
+    for row in np.flatnonzero(~is_card(features)):
+        now, own = features.seconds[row], features["statistics"]["signature"][row : row + 1]
+        known = (first < len(survey)) | ((times >= now - MARGIN_SECONDS) & (times <= now + MARGIN_SECONDS))
+        # A brief picture with only flat colour around it has nothing to be a fade of.
+        if (known & has_picture & (np.abs(times - now) > _DISTANCES_SECONDS[0] / 2)).any():
+            chances[row] = transition_chance(weights, describe(now, own, times[known], signatures[known]))
+    return chances
 
 
-def describe(seconds: float, own: Array, neighbour_seconds: Array, neighbours: Array) -> Array:
-    """The network's input for a frame with TRACE `own`, given its neighbours' sorted times and TRACEs."""
-    times, traces = np.append(neighbour_seconds, seconds), np.append(neighbours, own)
+def describe(seconds: float, own: Records, neighbour_seconds: Floats, neighbours: Records) -> Floats:
+    """The network's input for a frame with SIGNATURE `own`, given its neighbours' sorted times and SIGNATUREs."""
+    times, signatures = np.append(neighbour_seconds, seconds), np.append(neighbours, own)
     rows = [len(times) - 1]
     for direction in (-1, 1):
         side = np.flatnonzero(direction * (times - seconds) > 0)
         side = side if len(side) else np.array(rows[:1])  # at the video's ends a frame stands in for itself
         rows += side[np.abs(times[side] - seconds - direction * _DISTANCES_SECONDS[:, None]).argmin(1)].tolist()
-    thumbnails, levels = traces["thumbnail"][rows].astype(np.float32), traces["levels"][rows]
+    thumbnails, levels = signatures["thumbnail"][rows].astype(np.float32), signatures["levels"][rows]
     before, after = np.s_[1 : 1 + _COUNT], np.s_[1 + _COUNT :]
 
     edges = np.hstack([np.diff(thumbnails, axis=axis).reshape(len(rows), -1) for axis in (1, 2)])
@@ -73,7 +85,7 @@ def describe(seconds: float, own: Array, neighbour_seconds: Array, neighbours: A
     )
 
 
-def transition_chance(weights: Mapping[str, Array], described: Array) -> Array:
+def transition_chance(weights: Mapping[str, Floats], described: Floats) -> Floats:
     """The chance of being part of a fade or dissolve, for one row or many rows from `describe`."""
     hidden = described
     for layer in ("first", "second"):

@@ -11,8 +11,8 @@ from bestframe_plugin.jobs.posters import Series, save_series
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.marking import candidates, ranked
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.marking import candidates, ranked
 from bestframe_plugin.pipeline.modes import score_frames
 from bestframe_plugin.results import Array, FrameScores, Pick, Picks, Progress
 from bestframe_plugin.video.borders import Window
@@ -21,7 +21,7 @@ from bestframe_plugin.video.borders import Window
 class Scorer:
     """One video's scores. For one thread only."""
 
-    def __init__(self, analysis: Analysis, scoring: Scoring) -> None:
+    def __init__(self, analysis: VideoScorer, scoring: Scoring) -> None:
         self._analysis, self._mode, self.video = analysis, scoring.mode, analysis.video
         self.allowed_frames = times.frames_in(scoring.ranges, self.video.info)
 

@@ -19,11 +19,11 @@ from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.pipeline.marking import candidates, ranked
+from bestframe_plugin.search.marking import candidates, ranked
 from bestframe_plugin.pipeline.modes import score_frames
 from bestframe_plugin.results import Array, Flaw, FrameScores, Pick, Picks, Progress
 from bestframe_plugin.review.frames import Frames, as_jpeg
-from bestframe_plugin.selection import grid
+from bestframe_plugin.search import sampling
 from bestframe_plugin.video.borders import Window
 from bestframe_plugin.video.picture import fit, to_width
 
@@ -92,7 +92,7 @@ class Sitting:
         warnings: Sequence[str] = ()
         if blind:
             cards: list[Json] = [
-                {"frame": n, "timecode": info.timecode_of(n)} for n in grid.spread(allowed, RATED_FRAMES).tolist()
+                {"frame": n, "timecode": info.timecode_of(n)} for n in sampling.spread(allowed, RATED_FRAMES).tolist()
             ]
         else:
             picks = candidates(self._analysis, count, self._mode, allowed)
@@ -100,7 +100,7 @@ class Sitting:
         slack = info.frame_count // (2 * _STRIP_FRAMES)
         strip = [
             self.frames.nearest_quick(n, slack)
-            for n in grid.spread(np.arange(info.frame_count), _STRIP_FRAMES).tolist()
+            for n in sampling.spread(np.arange(info.frame_count), _STRIP_FRAMES).tolist()
         ]
         faces = {card["frame"]: card.get("faces", []) for card in cards}
         for done, picture in enumerate(self._analysis.video.read({*strip, *faces}), 1):

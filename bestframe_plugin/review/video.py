@@ -11,7 +11,7 @@ from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.results import Array, Flaw, Progress
 from bestframe_plugin.review.analysis import Scorer, open_scorer
 from bestframe_plugin.review.frames import Frames, as_jpeg
-from bestframe_plugin.selection import grid
+from bestframe_plugin.search import sampling
 from bestframe_plugin.video.borders import Window
 from bestframe_plugin.video.picture import fit, to_width
 
@@ -25,7 +25,7 @@ Json = dict[str, Any]
 
 
 def frames_to_rate(scorer: Scorer) -> list[int]:
-    return list(map(int, grid.spread(scorer.allowed_frames, _RATED_FRAMES)))
+    return list(map(int, sampling.spread(scorer.allowed_frames, _RATED_FRAMES)))
 
 
 class OpenVideo:
@@ -67,7 +67,7 @@ class OpenVideo:
         slack = info.frame_count // (2 * _STRIP_FRAMES)
         strip = [
             self.frames.nearest_quick(n, slack)
-            for n in grid.spread(np.arange(info.frame_count), _STRIP_FRAMES).tolist()
+            for n in sampling.spread(np.arange(info.frame_count), _STRIP_FRAMES).tolist()
         ]
         faces = {card["frame"]: card.get("faces", []) for card in cards}
         for done, picture in enumerate(self.scorer.video.read({*strip, *faces}), 1):

@@ -1,50 +1,33 @@
 """The library's entry points."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from bestframe_plugin import times
-from bestframe_plugin.errors import DecodeError, OptionError
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.engine import load_engine
-from bestframe_plugin.pipeline.modes import pick_frames, score_frames
-from bestframe_plugin.pipeline.request import Request
-from bestframe_plugin.results import (
-    Array,
-    BurstScores,
-    Mode,
-    PhotoScore,
-    Picks,
-    Progress,
-    VideoInfo,
-    VideoScores,
-    check_mode,
-    check_query,
-    no_progress,
-)
-from bestframe_plugin.scoring.devices import PICK_FRAMES, Device
-from bestframe_plugin.scoring.features import Features, network_input
-from bestframe_plugin.scoring.model import ModelChoice
-from bestframe_plugin.scoring.scorer import Scorer, large_share
-from bestframe_plugin.scoring.taste import Taste
-from bestframe_plugin.selection import grid
-from bestframe_plugin.times import Range, Time
+from bestframe_plugin.arrays import Ints, Pixels
+from bestframe_plugin.errors import OptionError
+from bestframe_plugin.features.devices import PICK_FRAMES, Device
+from bestframe_plugin.ranking.model import ModelChoice
+from bestframe_plugin.ranking.taste import Taste
+from bestframe_plugin.results import BurstScores, Mode, Picks, Progress, VideoInfo, VideoScores, no_progress
+from bestframe_plugin.search.burst import score_photos
+from bestframe_plugin.search.engine import load_engine
+from bestframe_plugin.search.request import Request
+from bestframe_plugin.search.scorer import open_scorer
+from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.times import Ranges, Time
 from bestframe_plugin.video.container import stated_frames
-from bestframe_plugin.video.photos import read_photo
-from bestframe_plugin.video.picture import ANALYSIS_SIDE
 from bestframe_plugin.video.source import Video
-
-_BURST_CONTEXT = 240  # photos, as many as a long video's survey has frames
 
 
 def find_best_frames(
     video: str | PathLike[str],
     count: int = 1,
     *,
-    ranges: Sequence[Range] = (),
+    ranges: Ranges = (),
     near: Time | None = None,
     min_gap_seconds: Time | None = None,
     mode: Mode = "best",
@@ -60,19 +43,17 @@ def find_best_frames(
 
     Raises DecodeError for an unusable file, OptionError for options that do not fit it, and SetupError.
     """
-    check_mode(mode, faces)
-    check_query(query)
     size = (lambda: stated_frames(Path(video))) if mode == "candid" else (lambda: PICK_FRAMES)
-    engine = load_engine(device, faces, on_progress, model, frames=size, mode=mode, taste=_taste(taste), query=query)
-    with Analysis(Path(video), engine, use_cache=cache, on_progress=on_progress) as opened:
-        return pick_frames(opened, Request.resolve(opened.video.info, count, ranges, near, min_gap_seconds), mode)
+    engine = load_engine(device, faces, model, frames=size, mode=mode, taste=_taste(taste), query=query)
+    with open_scorer(Path(video), engine, use_cache=cache, on_progress=on_progress) as scorer:
+        return pick_frames(scorer, Request.resolve(scorer.video, count, ranges, near, min_gap_seconds))
 
 
 def score_video(
     video: str | PathLike[str],
     *,
     frames: Iterable[int] | None = None,
-    ranges: Sequence[Range] = (),
+    ranges: Ranges = (),
     mode: Mode = "best",
     model: ModelChoice = "small",
     taste: str | PathLike[str] | Taste | None = None,
@@ -83,15 +64,13 @@ def score_video(
     on_progress: Progress = no_progress,
 ) -> VideoScores:
     """Score every frame, or those in `frames` and `ranges`. Leaving frames out does not change the others' scores."""
-    check_mode(mode, faces)
-    check_query(query)
     size = (lambda: stated_frames(Path(video))) if frames is None else (lambda: PICK_FRAMES)
-    engine = load_engine(device, faces, on_progress, model, frames=size, mode=mode, taste=_taste(taste), query=query)
-    with Analysis(Path(video), engine, use_cache=cache, on_progress=on_progress) as opened:
-        return score_frames(opened, wanted_frames(opened.video.info, frames, ranges), mode)
+    engine = load_engine(device, faces, model, frames=size, mode=mode, taste=_taste(taste), query=query)
+    with open_scorer(Path(video), engine, use_cache=cache, on_progress=on_progress) as scorer:
+        return scorer.score_all(wanted_frames(scorer.video, frames, ranges))
 
 
-def wanted_frames(video: VideoInfo, frames: Iterable[int] | None, ranges: Sequence[Range]) -> Array:
+def wanted_frames(video: VideoInfo, frames: Iterable[int] | None, ranges: Ranges) -> Ints:
     wanted = times.frames_in(ranges, video)
     if frames is not None:
         wanted = np.intersect1d(wanted, _checked(frames, video))
@@ -104,7 +83,7 @@ def pick_peaks(
     scores: VideoScores,
     count: int = 1,
     *,
-    ranges: Sequence[Range] = (),
+    ranges: Ranges = (),
     near: Time | None = None,
     min_gap_seconds: Time | None = None,
 ) -> Picks:
@@ -114,7 +93,7 @@ def pick_peaks(
 
 def read_frames(
     video: str | PathLike[str], frames: Iterable[int], *, width: int | None = None
-) -> Iterator[tuple[int, Array]]:
+) -> Iterator[tuple[int, Pixels]]:
     """Each frame's number and picture as a player shows it, in order: (H, W, 3) uint8 RGB, or RGBA if see-through."""
     with Video(Path(video)) as opened:
         yield from opened.stills(_checked(frames, opened.info), width)
@@ -130,34 +109,8 @@ def score_burst(
     on_progress: Progress = no_progress,
 ) -> BurstScores:
     """Score photos of one moment against each other. Their order makes no difference."""
-    engine = load_engine(device, faces, on_progress, model, taste=_taste(taste))
-    paths = [Path(photo) for photo in photos]
-    found: dict[Path, Features] = {}
-    errors: dict[Path, str] = {}
-    for done, path in enumerate(paths, 1):
-        try:
-            [found[path]] = engine.extractor.extract([read_photo(path)], [True])
-        except DecodeError as error:
-            errors[path] = str(error)
-        on_progress("Scoring", done, len(paths))
-    ordered = sorted(found.values(), key=lambda features: features.glance.tobytes())
-    context = [(0.0, ordered[row]) for row in grid.spread(np.arange(len(ordered)), _BURST_CONTEXT)]
-    scorer, meanings = Scorer(engine.model.heads, context, engine.steers), {}
-    if engine.model.is_large and scorer.context and large_share(scorer.context):
-        for done, path in enumerate(found, 1):
-            described = engine.siglip().describe(network_input(read_photo(path).rgb(ANALYSIS_SIDE))[np.newaxis])[0]
-            meanings[path] = float(described @ engine.model.heads["large.weights"])
-            on_progress("Asking SigLIP 2", done, len(found))
-        level = float(np.median(list(meanings.values())))
-        meanings = {path: value - level for path, value in meanings.items()}
-    verdicts = {path: scorer.judge(0, features, 0, meanings.get(path)) for path, features in found.items()}
-    results = (
-        PhotoScore(path, None, error=errors[path])
-        if path in errors
-        else PhotoScore(path, verdicts[path].score, verdicts[path].reasons)
-        for path in paths
-    )
-    return BurstScores(engine.model.name, tuple(results), engine.warnings)
+    engine = load_engine(device, faces, model, taste=_taste(taste))
+    return score_photos([Path(photo) for photo in photos], engine, on_progress)
 
 
 def _taste(taste: str | PathLike[str] | Taste | None) -> Taste | None:

@@ -1,16 +1,20 @@
-"""Cutting stills to a shape, and steering the search toward frames that suit it."""
+"""Cutting stills to a shape, and favouring the frames that suit it."""
 
 from fractions import Fraction
 
 import cv2
 import numpy as np
 
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.results import Array, VideoInfo
-from bestframe_plugin.scoring.backends import FACE_FEATURES, HEATMAP_SIDE
-from bestframe_plugin.scoring.features import APPEAL, CONTENT, Features, network_input
-from bestframe_plugin.scoring.scorer import Seen, Steer
-from bestframe_plugin.selection.framing import Slide, around_faces, held_shares
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.results import VideoInfo
+from bestframe_plugin.arrays import Floats, Pixels
+from bestframe_plugin.features.embedding import embed
+from bestframe_plugin.features.faces.measure import FACE
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.comparison import Comparison
+from bestframe_plugin.ranking.flaws import is_card
+from bestframe_plugin.ranking.rank import Adjustment
+from bestframe_plugin.search.framing import Slide, around_faces, held_shares
 from bestframe_plugin.video.borders import WHOLE, Window
 from bestframe_plugin.video.picture import fit, shrink, without_alpha
 
@@ -20,36 +24,39 @@ _TRIED_CUTS = 9
 _BAR_LEVEL = 24
 
 
-def suits(shape: Fraction, video: VideoInfo) -> Steer:
-    def steer(seen: Seen) -> float:
-        features = seen.features
-        picture_shape = _shape_inside(Window(*features.glance["window"].tolist()), video.width / video.height)
+def suits(shape: Fraction, video: VideoInfo) -> Adjustment:
+    def cost(features: Features) -> float:
+        [statistics] = features["statistics"]
+        picture_shape = _shape_inside(Window(*statistics["window"].tolist()), video.width / video.height)
         slide = Slide.of(picture_shape, float(shape))
         if len(features.faces):
-            return -_LOST_FACES_COST * around_faces(features.faces, picture_shape, slide)[1]
-        detail = np.square(cv2.Laplacian(features.glance["trace"]["thumbnail"], cv2.CV_32F))
-        return -_LOST_DETAIL_COST * float(1 - held_shares(detail, slide, slide.starts(_TRIED_CUTS)).max())
+            return _LOST_FACES_COST * around_faces(features.faces, picture_shape, slide)[1]
+        detail = np.square(cv2.Laplacian(statistics["signature"]["thumbnail"], cv2.CV_32F))
+        return _LOST_DETAIL_COST * float(1 - held_shares(detail, slide, slide.starts(_TRIED_CUTS)).max())
 
-    return steer
+    def adjust(frames: Comparison) -> Floats:
+        return -np.array([cost(frames.features.take([row])) for row in range(len(frames.features))])
+
+    return adjust
 
 
-def crop(analysis: Analysis, features: Features, pixels: Array, shape: Fraction) -> Array:
+def crop(scorer: VideoScorer, features: Features, pixels: Pixels, shape: Fraction) -> Pixels:
     """The largest part of a frame's still that has this shape, lies inside any black bars, and holds the subject."""
-    window = Window(*features.glance["window"].tolist())
-    pixels = (_usual_window(analysis, pixels) if window == WHOLE else window).cut(pixels)
+    window = Window(*features["statistics"]["window"][0].tolist())
+    pixels = (_usual_window(scorer, pixels) if window == WHOLE else window).cut(pixels)
     height, width = pixels.shape[:2]
     slide = Slide.of(width / height, float(shape))
     if len(features.faces):
         faces = features.faces.copy()
         if window == WHOLE:  # they were measured with the bars, if there are any
-            inner = np.array([width, height]) / (analysis.video.info.width, analysis.video.info.height)
+            inner = np.array([width, height]) / (scorer.video.width, scorer.video.height)
             faces["centre"], faces["size"] = (
                 0.5 + (faces["centre"] - 0.5) / inner,
                 faces["size"] / np.sqrt(inner.prod()),
             )
         start = around_faces(faces, width / height, slide)[0]
     else:
-        start = _around_subject(analysis, features, without_alpha(pixels), slide)
+        start = _around_subject(scorer, features, without_alpha(pixels), slide)
     side, across = (width, height)[slide.axis], (height * shape, width / shape)[slide.axis]
     length = min(max(round(across), 1), side)
     first = min(round(start * side), side - length)
@@ -60,43 +67,37 @@ def _shape_inside(window: Window, frame_shape: float) -> float:
     return frame_shape * window.width / window.height
 
 
-def _usual_window(analysis: Analysis, pixels: Array) -> Window:
+def _usual_window(scorer: VideoScorer, pixels: Pixels) -> Window:
     """In a dark frame the bars' edges do not show, so the rest of the video is asked."""
-    context = analysis.context()
-    windows = [features.glance["window"] for _, features in context.frames] if context else [WHOLE]
-    usual = Window(*np.median(windows, 0).tolist())
+    usual = Window(*np.median(scorer.survey().baseline.frames["statistics"]["window"], 0).tolist())
     bars = pixels[..., :3].max(2) > _BAR_LEVEL
     return usual if bars.sum() - usual.cut(bars).sum() <= 0.02 * bars.size else WHOLE
 
 
-def _around_subject(analysis: Analysis, features: Features, pixels: Array, slide: Slide) -> float:
+def _around_subject(scorer: VideoScorer, features: Features, pixels: Pixels, slide: Slide) -> float:
     """The cut that the network finds most like the whole picture, and that holds what stands out in it."""
-    if slide.length > 0.98 or features.embedding is None:
+    if slide.length > 0.98 or is_card(features)[0]:
         return (1 - slide.length) / 2
     small, starts = shrink(pixels, fit(pixels.shape[1::-1], 640)), slide.starts(_TRIED_CUTS)
     spans = [(start, 0, start + slide.length, 1) for start in starts]
     cuts = [Window(*((b, a, d, c) if slide.axis else (a, b, c, d))).cut(small) for a, b, c, d in spans]
-    embeddings = analysis.engine.extractor.backend.embed(
-        np.stack([network_input(cut) for cut in cuts]),
-        np.zeros((len(cuts), HEATMAP_SIDE, HEATMAP_SIDE), np.float32),
-        np.zeros((len(cuts), FACE_FEATURES), np.float32),
-    )
-    unlike = np.linalg.norm(embeddings[:, CONTENT] - features.embedding[CONTENT], axis=1)
+    embeddings = embed(scorer.engine.backend, cuts, np.zeros((len(cuts), 1), FACE))
+    unlike = np.linalg.norm(embeddings["content"] - features["embedding"]["content"], axis=1)
     interest, middle = _standing_out(small), slide._replace(length=slide.length / 2)
     held = held_shares(interest, slide, starts) + 2 * held_shares(interest, middle, starts + slide.length / 4)
-    votes = (-unlike, embeddings[:, APPEAL], held)
-    merit = sum(
+    votes = (-unlike, embeddings["ranker_score"], held)
+    value = sum(
         weight * (vote - vote.mean()) / (vote.std() + 1e-6) for weight, vote in zip((0.8, 0.6, 1.4), votes, strict=True)
     )
     fine = slide.starts(8 * _TRIED_CUTS + 1)
     nearness = np.exp(-np.square((fine[:, None] - starts) / (starts[1] + slide.length / 8)))
-    smooth = nearness @ merit / nearness.sum(1) - 1.2 * np.square(
+    smooth = nearness @ value / nearness.sum(1) - 1.2 * np.square(
         2 * fine / fine[-1] - 1
     )  # people aim at their subject
     return float(fine[smooth.argmax()])
 
 
-def _standing_out(rgb: Array) -> Array:
+def _standing_out(rgb: Pixels) -> Floats:
     """How far each part's colour is from any that the picture's edges show, which are mostly background."""
     colours = cv2.cvtColor(shrink(rgb, (48, 48)), cv2.COLOR_RGB2Lab).astype(np.float32)
     edges = np.concatenate([colours[0], colours[:, 0], colours[:, -1], colours[-1]])

@@ -1,101 +1,92 @@
-"""The loaded models, which any number of videos can share."""
+"""A loaded model with its extractors, which any number of videos can share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import numpy as np
 
-from bestframe_plugin.assets import require_face_models
-from bestframe_plugin.faces.measure import CROP_SIDE, FaceFinder
-from bestframe_plugin.results import Mode, Progress, no_progress
-from bestframe_plugin.scoring.backends import HEATMAP_SIDE, INPUT_SIDE
-from bestframe_plugin.scoring.devices import PICK_FRAMES, Device, choose_device, load_backend
-from bestframe_plugin.scoring.features import EXTRACTOR_VERSION, Extractor
-from bestframe_plugin.scoring.glance import GLANCE
-from bestframe_plugin.scoring.model import Model, ModelChoice
-from bestframe_plugin.scoring.scorer import Steer
-from bestframe_plugin.scoring.siglip import Describer, require_packages
-from bestframe_plugin.scoring.taste import Taste
-from bestframe_plugin.video.container import library_versions
+from bestframe_plugin.features.backends import INPUT_SIDE, Backend, Weights
+from bestframe_plugin.features.description import DescriptionExtractor
+from bestframe_plugin.features.devices import PICK_FRAMES, Device, choose_device, load_backend
+from bestframe_plugin.features.embedding import EmbeddingExtractor
+from bestframe_plugin.features.extraction import extract
+from bestframe_plugin.features.extractor import Extractor
+from bestframe_plugin.features.faces.extractor import FaceExtractor
+from bestframe_plugin.features.faces.measure import CROP_SIDE, FaceFinder
+from bestframe_plugin.features.siglip import require_packages
+from bestframe_plugin.features.statistics import STATISTICS
+from bestframe_plugin.ranking.model import Model, ModelChoice
+from bestframe_plugin.ranking.rank import Adjustment
+from bestframe_plugin.ranking.signals import groups_of
+from bestframe_plugin.ranking.taste import Taste
+from bestframe_plugin.results import Mode, check_mode, check_query
 from bestframe_plugin.video.photos import Photo
 
 _CANDID_STRIDE = 4
+_LOADED_MODELS = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Engine:
     model: Model
-    extractor: Extractor
+    mode: Mode
+    backend: Backend
+    faces: FaceExtractor
+    description: DescriptionExtractor
+    extractors: tuple[Extractor, ...]  # those that every scored frame goes through
     taste: Taste | None = None
     query: str | None = None
 
     @property
-    def steers(self) -> list[Steer]:
-        return [self.taste.steer(self.model.networks_sha256)] if self.taste else []
+    def adjustments(self) -> list[Adjustment]:
+        return [self.taste.adjustment(self.model.weights.sha256)] if self.taste else []
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        found = [] if self.extractor.face_finder else ["Faces were not looked for, so a pick may show a blink."]
-        if self.taste and not self.taste.fits(self.model.networks_sha256):
+        found = [] if self.faces.finder else ["Faces were not looked for, so a pick may show a blink."]
+        if self.taste and not self.taste.fits(self.model.weights.sha256):
             found.append("The taste was learned with other networks, so only a part of it applies. Learn it again.")
         return tuple(found)
 
-    @property
-    def recipe(self) -> str:
-        """All that raw features depend on besides the file. Frames are always decoded at full quality."""
-        backend, faces = self.extractor.backend.name, bool(self.extractor.face_finder)
-        return repr(
-            (
-                EXTRACTOR_VERSION,
-                GLANCE.descr,
-                self.model.networks_sha256,
-                backend,
-                faces,
-                self.extractor.stride,
-                library_versions(),
-            )
-        )
-
-    def siglip(self) -> Describer:
-        return self.extractor.backend.siglip()
-
     def warm_up(self) -> None:
-        """Load every network now. They otherwise load when the first frame needs them."""
-        backend, finder = self.extractor.backend, self.extractor.face_finder
-        faces, _ = backend.rate_faces(np.zeros((1, CROP_SIDE, CROP_SIDE, 3), np.uint8))
-        square = np.zeros((INPUT_SIDE, INPUT_SIDE, 3), np.uint8)
-        backend.embed(square[np.newaxis], np.zeros((1, HEATMAP_SIDE, HEATMAP_SIDE), np.float32), faces)
-        if finder:
-            finder.find(Photo(square), square)
+        """Load the networks now. They otherwise load when the first frame needs them."""
+        self.backend.rate_faces(np.zeros((1, CROP_SIDE, CROP_SIDE, 3), np.uint8))
+        extract(Photo(np.indices((INPUT_SIDE, INPUT_SIDE, 3), np.uint8)[0]), self.extractors)
 
 
 def load_engine(
     device: Device = "auto",
     faces: bool = True,
-    on_progress: Progress = no_progress,
-    model: ModelChoice = "small",
+    model: ModelChoice | Model = "small",
     *,
     frames: Callable[[], float] = lambda: PICK_FRAMES,
     mode: Mode = "best",
     taste: Taste | None = None,
     query: str | None = None,
 ) -> Engine:
-    """The networks load once for each choice of device and faces. `frames` is the job's size. Raises SetupError."""
-    loaded = Model.load(model)
-    if uses_siglip := loaded.is_large or bool(query):
+    """The networks load once for each choice of device. `frames` is the job's size. Raises SetupError."""
+    check_mode(mode, faces)
+    check_query(query)
+    loaded = model if isinstance(model, Model) else Model.load(model)
+    if uses_siglip := loaded.kind == "large" or bool(query):
         require_packages()
-    face_models = require_face_models() if faces else None
-    extractor = _extractor(
-        loaded.folder, loaded.networks_sha256, choose_device(device, frames, uses_siglip), face_models
-    )
-    if mode == "candid" and extractor.backend.batch_size == 1:  # a GPU would lose its batches, and gains little
-        extractor = replace(extractor, stride=_CANDID_STRIDE)
-    return Engine(loaded, extractor, taste, query)
+    backend = _backend(loaded.weights, choose_device(device, frames, uses_siglip))
+    stride = _CANDID_STRIDE if mode == "candid" and backend.batch_size == 1 else 1  # a GPU would lose its batches
+    face_extractor = FaceExtractor(backend, loaded.weights.face_sha256, _face_finder() if faces else None, stride)
+    embedding = EmbeddingExtractor(backend, loaded.weights.ranker_sha256, face_extractor)
+    groups = groups_of([*loaded.signals, *(taste.weights if taste else ())])
+    extractors = (STATISTICS, face_extractor, embedding, *(own for group in groups for own in group.extractors))
+    return Engine(loaded, mode, backend, face_extractor, DescriptionExtractor(backend), extractors, taste, query)
+
+
+@lru_cache(_LOADED_MODELS)
+def _backend(weights: Weights, device: Device) -> Backend:
+    return load_backend(weights.folder, device)
 
 
 @cache
-def _extractor(folder: Path, version: str, device: Device, face_models: Path | None) -> Extractor:
-    """`version` only tells a folder that was trained anew from what it held before."""
-    return Extractor(load_backend(folder, device), FaceFinder(face_models) if face_models else None)
+def _face_finder() -> FaceFinder:
+    from bestframe_plugin.assets import require_face_models
+
+    return FaceFinder(require_face_models())

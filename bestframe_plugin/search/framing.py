@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats, Records
 
 # How far a face, and a head with its hair, reach before and after the face's centre: across and down, in face widths.
 _FACE = np.array([(-0.56, 0.56), (-0.6, 0.62)])
@@ -28,18 +28,18 @@ class Slide(NamedTuple):
             else cls(1, picture_shape / wanted_shape)
         )
 
-    def starts(self, count: int) -> Array:
+    def starts(self, count: int) -> Floats:
         return np.linspace(0, 1 - self.length, count)
 
 
-def around_faces(faces: Array, picture_shape: float, slide: Slide) -> tuple[float, float]:
+def around_faces(faces: Records, picture_shape: float, slide: Slide) -> tuple[float, float]:
     """Where the cut starts, and the share of the faces that it fails to show whole."""
     starts = slide.starts(_POSITIONS)[:, None]
     centres, weights = faces["centre"][:, slide.axis], faces["size"] / faces["size"].sum()
     true_widths = faces["size"] * picture_shape ** (slide.axis - 0.5)
     widths = np.minimum(true_widths, 0.99 * slide.length / np.ptp(_FACE[slide.axis]))  # of one too large, the middle
 
-    def outside(reach: Array) -> Array:
+    def outside(reach: Floats) -> Floats:
         first, last = (centres + widths * reach[slide.axis, :, None]).clip(0, 1)
         inside = (np.minimum(last, starts + slide.length) - np.maximum(first, starts)).clip(0)
         return np.asarray((1 - inside / np.maximum(last - first, 1e-6)).round(4))
@@ -56,7 +56,7 @@ def around_faces(faces: Array, picture_shape: float, slide: Slide) -> tuple[floa
     return float(starts[best, 0]), float(min(missed @ weights, 1))
 
 
-def held_shares(interest: Array, slide: Slide, starts: Array) -> Array:
+def held_shares(interest: Floats, slide: Slide, starts: Floats) -> Floats:
     """The share of a map of interest that a cut at each of `starts` holds."""
     running = np.append(0, np.cumsum(interest.sum(slide.axis) + 1e-6))
     ends = np.interp([starts, starts + slide.length], np.linspace(0, 1, len(running)), running / running[-1])

@@ -1,55 +1,68 @@
-"""Picking from a stream as it passes: the best frames of each stretch, judged against the recent past."""
+"""Picking from a stream as it passes: the best frames of each stretch, with the recent past for a baseline."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.pipeline.engine import Engine
-from bestframe_plugin.results import Flaw
-from bestframe_plugin.scoring import transitions
-from bestframe_plugin.scoring.features import Features
-from bestframe_plugin.scoring.scorer import Scorer, Verdict, tabulate
-from bestframe_plugin.selection import grid
-from bestframe_plugin.selection.peaks import choose
+from bestframe_plugin.features.extraction import extract
+from bestframe_plugin.features.extractor import Record
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking import transitions
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.rank import rank
+from bestframe_plugin.results import Flaw, FrameScores
+from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.peaks import choose
+from bestframe_plugin.search.sampling import LATTICE_SECONDS
 from bestframe_plugin.video.picture import Picture
 
 MOST_PICKS = 10
-_CONTEXT_SAMPLES = 48  # sixteen seconds
-_REFIT_SAMPLES = 9  # between two updates of the context, once it is full
+_BASELINE_SAMPLES = 48  # sixteen seconds
+_REFIT_SAMPLES = 9  # between two updates of the baseline, once it is full
 _LOOKAHEAD_SECONDS = 1  # a dissolve shows only in the frames after it
-_SPARES = 4  # frames held beyond those asked for, in case the best prove to be in a dissolve
+_RUNNERS_UP = 4  # frames held beyond those asked for, in case the best prove to be in a dissolve
 _NEIGHBOURS = 5  # on each side of a sample that leads its stretch
 
+_Records = dict[tuple[float, int], Record]  # by time and frame
 
-class LivePick(NamedTuple):
+
+@dataclass(slots=True, eq=False)
+class Candidate:
     seconds: Fraction
     picture: Picture
-    features: Features
-    verdict: Verdict
+    record: Record
+    neighbours: _Records  # the samples around it, which outlast the baseline's window
+    score: float = 0
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[float, int]:
+        return float(self.seconds), self.picture.frame_index
 
 
 @dataclass(slots=True)
 class _Stretch:
     number: int
-    held: list[LivePick] = field(default_factory=list)
+    held: list[Candidate] = field(default_factory=list)
 
 
 class LivePicker:
-    """Looks at three frames a second, and at every frame around the best so far. It holds only a few pictures."""
+    """Measures three frames a second, and every frame around the best so far. It holds only a few pictures."""
 
     def __init__(self, engine: Engine, every_seconds: Fraction, count: int) -> None:
-        self._engine, self._every, self._count, self._steers = engine, every_seconds, count, engine.steers
+        self._engine, self._every, self._count = engine, every_seconds, count
+        self._model, self._adjustments = engine.model.without("large", "candid"), engine.adjustments
         self._gap = min(1.0, float(every_seconds) / (3 * count))
-        self._step = min(Fraction(grid.LATTICE_SECONDS).limit_denominator(), every_seconds / (2 * count))
-        self._samples: deque[tuple[float, Features]] = deque(maxlen=_CONTEXT_SAMPLES)
+        self._step = min(Fraction(LATTICE_SECONDS).limit_denominator(), every_seconds / (2 * count))
+        self._samples: deque[tuple[tuple[float, int], Record]] = deque(maxlen=_BASELINE_SAMPLES)
         self._stretches: deque[_Stretch] = deque()
-        self._scorer, self._fitted_at, self._sampled = Scorer(engine.model.heads, []), 0, 0
+        self._baseline: Baseline
+        self._fitted_at = self._sampled = 0
 
-    def picks(self, frames: Iterable[tuple[Fraction, Picture]]) -> Iterator[list[LivePick]]:
+    def picks(self, frames: Iterable[tuple[Fraction, Picture]]) -> Iterator[list[Candidate]]:
         """Each stretch's picks in order of time, a second after it ends. One of only black or bars has none."""
         passed: deque[tuple[Fraction, Picture]] = deque(maxlen=_NEIGHBOURS)
         last_sample, to_follow = None, 0
@@ -75,44 +88,47 @@ class LivePicker:
 
     def _consider(self, seconds: Fraction, picture: Picture, is_sample: bool = False) -> bool:
         """Whether it is among the best of its stretch so far."""
-        [features] = self._engine.extractor.extract([picture], [True])
+        new = Candidate(seconds, picture, extract(picture, self._engine.extractors), {})
         if is_sample:
-            self._samples.append((float(seconds), features))
-            self._sampled += 1
-            stale = self._sampled - self._fitted_at >= min(self._fitted_at // 3, _REFIT_SAMPLES)
-            if stale or not self._scorer.context:
-                self._refit()
-        new = LivePick(seconds, picture, features, self._scorer.judge(float(seconds), features))
+            self._add_sample(new)
+        new.neighbours = {key: record for key, record in self._samples if key[0] >= seconds - transitions.MARGIN_SECONDS}
+        self._rescore([new], sees_transitions=False)
         held = self._stretches[-1].held
-        rivals = [pick for pick in held if abs(pick.seconds - seconds) < self._gap / 2]
-        if any(pick.verdict.score >= new.verdict.score for pick in rivals):
+        if any(rival.score >= new.score for rival in held if abs(rival.seconds - seconds) < self._gap / 2):
             return False
-        kept = [pick for pick in held if abs(pick.seconds - seconds) >= self._gap / 2]
-        held[:] = sorted([*kept, new], key=lambda pick: -pick.verdict.score)[: 2 * self._count + _SPARES]
-        return any(pick is new for pick in held[: self._count])
+        kept = [other for other in held if abs(other.seconds - seconds) >= self._gap / 2]
+        held[:] = sorted([*kept, new], key=lambda candidate: -candidate.score)[: 2 * self._count + _RUNNERS_UP]
+        return new in held[: self._count]
 
-    def _refit(self) -> None:
-        """Held frames join the context, so that an early one of a long stretch is not a stranger in it."""
-        held = {float(pick.seconds): pick.features for stretch in self._stretches for pick in stretch.held[:2]}
-        survey = sorted((held | dict(self._samples)).items())
-        self._scorer, self._fitted_at = Scorer(self._engine.model.heads, survey, self._steers), self._sampled
-        for stretch in self._stretches:
-            stretch.held[:] = [self._judged(pick) for pick in stretch.held]
+    def _add_sample(self, sample: Candidate) -> None:
+        """Held frames join the baseline, so that an early one of a long stretch is not a stranger in it."""
+        self._samples.append((sample.key, sample.record))
+        self._sampled += 1
+        held = [candidate for stretch in self._stretches for candidate in stretch.held]
+        for candidate in held:
+            if sample.seconds - candidate.seconds <= transitions.MARGIN_SECONDS:
+                candidate.neighbours[sample.key] = sample.record
+        is_stale = self._sampled - self._fitted_at >= min(self._fitted_at // 3, _REFIT_SAMPLES)
+        if is_stale or not self._baseline.has_pictures:
+            leaders = {one.key: one.record for stretch in self._stretches for one in stretch.held[:2]}
+            self._baseline, self._fitted_at = Baseline.of(self._table(leaders | dict(self._samples))), self._sampled
+            self._rescore(held)
 
-    def _judged(self, pick: LivePick) -> LivePick:
-        now, chance = float(pick.seconds), 0.0
-        times = np.array([seconds for seconds, _ in self._samples])
-        if pick.features.embedding is None:
-            return pick
-        if times[0] > now - transitions.MARGIN_SECONDS and self._sampled > len(times):  # its neighbours are forgotten
-            chance = pick.verdict.transition_chance
-        elif times[-1] > now:
-            traces = np.array([features.glance["trace"] for _, features in self._samples])
-            chance = transitions.judge(self._engine.model.heads, now, pick.features.glance["trace"], times, traces)
-        return pick._replace(verdict=self._scorer.judge(now, pick.features, chance))
+    def _rescore(self, candidates: Sequence[Candidate], sees_transitions: bool = True) -> FrameScores:
+        """The table is in order of time."""
+        around = self._table({key: record for one in candidates for key, record in one.neighbours.items()}) if sees_transitions else None
+        features = self._table({one.key: one.record for one in candidates})
+        scores = rank(self._model, self._baseline, features, self._adjustments, around).banded()
+        for row, candidate in enumerate(sorted(candidates, key=lambda one: one.key)):
+            candidate.score, candidate.reasons = float(scores.score[row]), scores.reasons[row]
+        return scores
 
-    def _close(self, stretch: _Stretch) -> list[LivePick]:
-        held = sorted(map(self._judged, stretch.held), key=lambda pick: pick.seconds)
-        frames = tabulate([(pick.picture.frame_index, pick.features, pick.verdict) for pick in held])
-        rows = choose(frames, np.array([float(pick.seconds) for pick in held]), self._count, self._gap)
-        return [held[row] for row in sorted(rows) if held[row].verdict.flaw > Flaw.BARS]
+    def _table(self, records: _Records) -> Features:
+        keys = sorted(records)
+        numbers, seconds = np.array([number for _, number in keys], int), np.array([time for time, _ in keys])
+        return Features.of(numbers, seconds, [records[key] for key in keys], self._engine.extractors)
+
+    def _close(self, stretch: _Stretch) -> list[Candidate]:
+        held, scores = sorted(stretch.held, key=lambda one: one.key), self._rescore(stretch.held)
+        rows = choose(scores, np.array([float(one.seconds) for one in held]), self._count, self._gap)
+        return [held[row] for row in sorted(rows) if scores.flaw[row] < Flaw.BARS]

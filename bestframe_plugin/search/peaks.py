@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bestframe_plugin.results import Array, Flaw, FrameScores
-from bestframe_plugin.selection.shots import likeness, shot_numbers
+from bestframe_plugin.arrays import Floats, Mask
+from bestframe_plugin.results import Flaw, FrameScores
+from bestframe_plugin.ranking.shots import likeness, shot_numbers
 
 # The share of its score that a later pick loses for adding little to those already made.
 _LIKENESS_COST = 0.5
@@ -11,19 +12,20 @@ _SAME_SHOT_COST = 0.3
 _SLOPE_COST = 0.05  # for lying on the side of a peak, where the frame next to it is better
 _LEAST_DROP = 0.05  # of score; a smaller dip is a tremor within one expression
 _POOR_SCORE = 0.3  # about a whole rating step below the video's usual; poorer frames are no padding
+_POOR_SHARE = 0.9  # of the best score, where even that is poor
 
 
 def choose(
-    frames: FrameScores, seconds: Array, count: int, min_gap_seconds: float, among: Array | bool = True
+    frames: FrameScores, seconds: Floats, count: int, min_gap_seconds: float, among: Mask | bool = True
 ) -> list[int]:
     """Up to `count` rows, best first: the top score, then rows in the mask `among`. `seconds` is each row's time."""
     score, best = frames.score, int(frames.score.argmax())
     flaw = frames.flaw[best]
-    allowed = (frames.flaw == flaw) & (frames.blink == frames.blink[best]) & (flaw > Flaw.BARS) & among
+    allowed = (frames.flaw == flaw) & (frames.blink == frames.blink[best]) & (flaw < Flaw.BARS) & among
     if flaw == Flaw.NONE and not frames.blink[best]:
-        allowed &= score >= min(_POOR_SCORE, 0.9 * score[best])
+        allowed &= score >= min(_POOR_SCORE, _POOR_SHARE * score[best])
     shots = shot_numbers(frames)
-    worth = score * (1 - _SLOPE_COST * ~is_peak(frames))
+    value = score * (1 - _SLOPE_COST * ~is_peak(frames))
     sameness = np.zeros(len(frames))
     chosen = [best]
     while len(chosen) < count:
@@ -33,11 +35,11 @@ def choose(
         if not allowed.any():
             break
         sameness = np.maximum(sameness, _LIKENESS_COST * alike + _SAME_SHOT_COST * (shots == shots[last]))
-        chosen.append(int(np.where(allowed, worth * (1 - sameness), -np.inf).argmax()))
+        chosen.append(int(np.where(allowed, value * (1 - sameness), -np.inf).argmax()))
     return sorted(chosen, key=lambda row: -score[row])
 
 
-def prominent_peaks(score: Array, least_drop: float = _LEAST_DROP) -> Array:
+def prominent_peaks(score: Floats, least_drop: float = _LEAST_DROP) -> Mask:
     """A mask of the maxima that are parted from each other by a fall and a rise of more than `least_drop`."""
     peaks, values = np.zeros(len(score), bool), score.tolist()
     extreme, rising = 0, True
@@ -52,7 +54,7 @@ def prominent_peaks(score: Array, least_drop: float = _LEAST_DROP) -> Array:
     return peaks
 
 
-def is_peak(frames: FrameScores) -> Array:
+def is_peak(frames: FrameScores) -> Mask:
     """Whether each row scores at least as high as the frames just before and after it, where those were scored."""
     rise = np.where(np.diff(frames.frame_index) == 1, np.diff(frames.score), 0)
     return np.asarray((np.append(0, rise) >= 0) & (np.append(rise, 0) <= 0))

@@ -4,26 +4,27 @@ from fractions import Fraction
 
 import numpy as np
 
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.results import Array, Picks
-from bestframe_plugin.selection.shots import shot_numbers
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.arrays import Ints
+from bestframe_plugin.results import Picks
+from bestframe_plugin.ranking.shots import shot_numbers
 
 _LEAD_SHARE = 0.6  # of each moment comes before its peak, which needs its run-up
 
 
-def preview_frames(analysis: Analysis, picks: Picks, allowed: Array, seconds_each: float, rate: Fraction) -> list[int]:
+def preview_frames(scorer: VideoScorer, picks: Picks, allowed: Ints, seconds_each: float, rate: Fraction) -> list[int]:
     """In order, at a steady rate. A moment stays inside its pick's shot, and clear of fades and cards."""
-    seconds, chosen, shown_until = analysis.seconds, [], -np.inf
+    seconds, chosen, shown_until = scorer.store.seconds, [], -np.inf
     reach = max(round(seconds_each * rate), 1)
     for pick in sorted(picks, key=lambda pick: pick.frame_index):
         peak, steps = seconds[pick.frame_index], np.arange(-reach + 1, reach)
         times = peak + steps / float(rate)
         around = np.searchsorted(seconds, times + 1e-4, "right") - 1
         usable = np.isin(around, allowed) & (times > shown_until) & (times < float(picks.video.duration_seconds))
-        scored = analysis.score(np.unique(around[usable | (steps == 0)]), "Looking around")
+        scored = scorer.score(np.unique(around[usable | (steps == 0)]), "Looking around", quick=True)
         own = np.searchsorted(scored.frame_index, pick.frame_index)
         shots = shot_numbers(scored, dense=True)
-        usable &= np.isin(around, scored.frame_index[(shots == shots[own]) & (scored.flaw >= scored.flaw[own])])
+        usable &= np.isin(around, scored.frame_index[(shots == shots[own]) & (scored.flaw <= scored.flaw[own])])
         if not usable[steps == 0].all():
             continue
         first = steps[~usable & (steps < 0)].max(initial=-reach) + 1

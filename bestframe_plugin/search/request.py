@@ -1,6 +1,5 @@
 """What was asked for, and turning final scores into that."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,10 +7,12 @@ import numpy as np
 
 from bestframe_plugin import times
 from bestframe_plugin.errors import DecodeError, OptionError
-from bestframe_plugin.results import Array, Flaw, FrameScores, Pick, Picks, VideoInfo, VideoScores
-from bestframe_plugin.selection.peaks import choose, prominent_peaks
-from bestframe_plugin.selection.shots import shot_numbers
-from bestframe_plugin.times import Range, Time
+from bestframe_plugin.arrays import Ints
+from bestframe_plugin.ranking.rank import Adjustment
+from bestframe_plugin.results import Flaw, FrameScores, Pick, Picks, VideoInfo, VideoScores
+from bestframe_plugin.search.peaks import choose, prominent_peaks
+from bestframe_plugin.ranking.shots import shot_numbers
+from bestframe_plugin.times import Ranges, Time
 
 MAX_COUNT = 1000
 NEAR_SECONDS = 0.5  # a blink lasts up to 0.4 s, so this reaches past one from any point within it
@@ -30,13 +31,14 @@ class Request:
     """The options of a pick, resolved against one video."""
 
     count: int
-    frames: Array  # those that may be picked
+    frames: Ints  # those that may be picked
     anchor: int | None  # the frame at the time given as `near`
     min_gap_seconds: float
+    adjustments: tuple[Adjustment, ...] = ()  # besides the engine's
 
     @classmethod
     def resolve(
-        cls, video: VideoInfo, count: int, ranges: Sequence[Range], near: Time | None, min_gap_seconds: Time | None
+        cls, video: VideoInfo, count: int, ranges: Ranges = (), near: Time | None = None, min_gap_seconds: Time | None = None
     ) -> Self:
         if not 1 <= count <= MAX_COUNT:
             raise OptionError(f"The count is {count}. Ask for 1 to {MAX_COUNT} frames.")
@@ -51,7 +53,7 @@ class Request:
         return cls(count, frames, anchor, float(times.length_seconds(min_gap_seconds, video)))
 
     @classmethod
-    def among(cls, video: VideoInfo, frames: Array, count: int) -> Self:
+    def among(cls, video: VideoInfo, frames: Ints, count: int) -> Self:
         """With the usual gap between picks."""
         span = float(np.diff(video.seconds(), append=float(video.duration_seconds))[frames].sum())
         return cls(count, frames, None, min(_USUAL_GAP_SECONDS, span / (3 * count)))
@@ -82,7 +84,7 @@ class Request:
 
 
 def _same_shot(frames: FrameScores, anchor: int) -> FrameScores:
-    """The shot that the user pointed at, unless it has nothing as sound as the shot beside it."""
+    """The shot that the user pointed at, unless it is more flawed than the shot beside it."""
     shots = shot_numbers(frames)
     own = frames.take(shots == shots[np.abs(frames.frame_index - anchor).argmin()])
-    return own if own.flaw.max() == frames.flaw.max() else frames
+    return own if own.flaw.min() == frames.flaw.min() else frames

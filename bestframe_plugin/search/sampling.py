@@ -1,9 +1,13 @@
-"""Which frames to look at. Every choice follows from the index alone, so it is the same on every run."""
+"""Which frames to read. Every choice follows from the index alone, so it is the same on every run."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats, Ints
+from bestframe_plugin.video.source import Video
 
 LATTICE_SECONDS = 1 / 3
 _SHORT_STEPS = ((4, 1 / 6), (12, 1 / 3), (24, 2 / 3))  # up to this many seconds, a sample this often
@@ -11,23 +15,42 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 48, 240  # of a long video
 _LONG_STEP_SECONDS = 2.0
 _SNAP_SHARE = 1 / 64  # of the length: a sample moves this far to reach a keyframe, which decodes on its own
 _STANDOUT_WINDOW, _STANDOUT_RATIO, _MOST_STANDOUTS = 8, 1.4, 4
+_JUMPING_SHARE = 0.8
 
 
-def lattice(seconds: Array, step_seconds: float = LATTICE_SECONDS) -> Array:
+@dataclass(frozen=True, slots=True, eq=False)
+class Grid:
+    """A video's fixed sets of frames, each sorted."""
+
+    scope: Ints  # those that stand for the whole video
+    survey: Ints
+    lattice: Ints  # three a second: the neighbours by which transitions are judged
+    is_short: bool
+
+    @classmethod
+    def of(cls, seconds: Floats, keyframes: Ints, scope: Ints | None = None) -> Self:
+        if scope is None or len(scope) == len(seconds):
+            return cls(np.arange(len(seconds)), survey_grid(seconds, keyframes), lattice(seconds), _is_short(seconds))
+        played = np.cumsum(np.diff(seconds, append=seconds[-1])[scope])
+        survey = scope[survey_grid(played - played[0], np.flatnonzero(np.isin(scope, keyframes)))]
+        return cls(scope, survey, scope[lattice(seconds[scope])], _is_short(seconds))
+
+
+def lattice(seconds: Floats, step_seconds: float = LATTICE_SECONDS) -> Ints:
     """The first frame in each step of time, and the last frame of all."""
     first_in_step = np.flatnonzero(np.diff(seconds // step_seconds, prepend=-1))
     return np.union1d(first_in_step, [len(seconds) - 1])
 
 
-def is_short(seconds: Array) -> bool:
+def _is_short(seconds: Floats) -> bool:
     """Whether the survey passes through the whole clip, and does not jump between keyframes."""
     return bool(seconds[-1] <= _SHORT_STEPS[-1][0])
 
 
-def survey_grid(seconds: Array, keyframes: Array) -> Array:
-    """The frames that make a video's context: a few a second of a short clip, keyframes of a long one."""
+def survey_grid(seconds: Floats, keyframes: Ints) -> Ints:
+    """The frames that make a video's baseline: a few a second of a short clip, keyframes of a long one."""
     length = float(seconds[-1])
-    if is_short(seconds):
+    if _is_short(seconds):
         return lattice(seconds, next(step for longest, step in _SHORT_STEPS if length <= longest))
     count = int(np.clip(length / _LONG_STEP_SECONDS, _FEWEST_SAMPLES, _MOST_SAMPLES))
     targets = (np.arange(count) + 0.5) * length / count
@@ -38,22 +61,22 @@ def survey_grid(seconds: Array, keyframes: Array) -> Array:
     return np.unique(frames)
 
 
-def spread(frames: Array, count: int) -> Array:
+def spread(frames: Ints, count: int) -> Ints:
     """At most `count` of the frames, evenly spaced among them."""
     return frames if len(frames) <= count else frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)]
 
 
-def can_jump(frames: Array, keyframes: Array) -> bool:
+def can_jump(frames: Ints, keyframes: Ints) -> bool:
     """Whether most of these frames decode on their own."""
-    return bool(np.isin(frames, keyframes).mean() > 0.8)
+    return bool(np.isin(frames, keyframes).mean() > _JUMPING_SHARE)
 
 
-def coarse_to_fine(frames: Array) -> list[Array]:
+def coarse_to_fine(frames: Ints) -> list[Ints]:
     """The frames in passes, each of which fills the gaps of those before."""
     return [frames[start::step] for start, step in ((8, 16), (0, 16), (4, 8), (2, 4), (1, 4), (3, 4))]
 
 
-def standouts(frames: Array, packet_sizes: Array) -> Array:
+def standouts(frames: Ints, packet_sizes: Ints) -> Ints:
     """The few frames that took far more bytes than those around them: a flash of sharpness, or a very short shot."""
     sizes = packet_sizes.astype(np.float32)
     windows = sliding_window_view(np.pad(sizes, _STANDOUT_WINDOW, "reflect"), 2 * _STANDOUT_WINDOW + 1)
@@ -63,25 +86,25 @@ def standouts(frames: Array, packet_sizes: Array) -> Array:
     return np.sort(frames[order[ratio[order] >= _STANDOUT_RATIO]])
 
 
-def closer_look(frames: Array, packet_sizes: Array, keyframes: Array, count: int) -> Array:
+def wider_sample(frames: Ints, video: Video, count: int) -> Ints:
     """About `count` of the frames, chosen to find a brief picture among cards: anything new takes bytes to code."""
     if len(frames) <= count:
         return frames
-    is_key = np.isin(frames, keyframes)
+    is_key, packet_sizes = np.isin(frames, video.keyframes), video.packet_sizes
     largest = [
         part[np.argsort(-packet_sizes[part], kind="stable")[: count // 4]] for part in (frames[is_key], frames[~is_key])
     ]
     return np.unique(np.concatenate([*largest, spread(frames, count // 2)]))
 
 
-def within(frames: Array, seconds: Array, centres: Array, reach_seconds: float) -> Array:
+def within(frames: Ints, seconds: Floats, centres: Ints, reach_seconds: float) -> Ints:
     """Those of the sorted `frames` that lie within reach of any of the sorted `centres`."""
     times, centre_times = seconds[frames], seconds[centres]
     first = np.searchsorted(centre_times, times - reach_seconds)
     return np.asarray(frames[first < np.searchsorted(centre_times, times + reach_seconds, "right")])
 
 
-def frames_to_reach(frames: Array, planned: Array, keyframes: Array) -> Array:
+def frames_to_reach(frames: Ints, planned: Ints, keyframes: Ints) -> Ints:
     """How many more frames must be decoded to reach each of `frames`, when `planned` will be decoded anyway."""
     starts = np.union1d(keyframes, [0])
     own, theirs = (starts[np.searchsorted(starts, some, "right") - 1] for some in (frames, planned))

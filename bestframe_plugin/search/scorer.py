@@ -1,266 +1,176 @@
-"""One open video: its survey, the score of any of its frames, and its stills."""
+"""Scoring any frames of one video: it reads what the model needs from the store, and hands that to `rank`."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import ExitStack, contextmanager
-from itertools import takewhile
-from pathlib import Path
-from typing import Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bestframe_plugin.arrays import NO_FRAMES, Ints
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.pipeline import cache
-from bestframe_plugin.pipeline.budget import Budget
-from bestframe_plugin.pipeline.engine import Engine
-from bestframe_plugin.pipeline.extraction import FeatureSource, Measured
-from bestframe_plugin.results import Array, Flaw, FrameScores, Progress, no_progress
-from bestframe_plugin.scoring import transitions
-from bestframe_plugin.scoring.context import Context
-from bestframe_plugin.scoring.features import Features
-from bestframe_plugin.scoring.glance import TRACE
-from bestframe_plugin.scoring.scorer import Scorer, Steer, tabulate
-from bestframe_plugin.selection import grid
-from bestframe_plugin.video import frozen
-from bestframe_plugin.video.index import NO_FRAME
+from bestframe_plugin.features import description
+from bestframe_plugin.features.extractor import Extractor, Record
+from bestframe_plugin.features.faces.expression_extractor import ExpressionExtractor
+from bestframe_plugin.features.store import FeatureStore, plan_for
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking import candid, transitions
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.heads import large_share
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.rank import Adjustment, rank
+from bestframe_plugin.ranking.scores import Scores
+from bestframe_plugin.results import FrameScores, Progress, VideoScores, no_progress
+from bestframe_plugin.search import sampling
+from bestframe_plugin.search.budget import Budget
+from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.query import Query, prepare_query
+from bestframe_plugin.search.sampling import Grid
+from bestframe_plugin.search.survey import read_in_time, take_survey
 from bestframe_plugin.video.origin import Origin
-from bestframe_plugin.video.picture import Picture
-from bestframe_plugin.video.source import Video
 
-CLOSER_LOOKS = (256, 2048)
-"""How many frames to try, in turn, where those seen so far are all flawed."""
-
-_FOUND_CONTEXT = 32  # frames from a closer look that join the context
-_HELD_BYTES = 16 << 20  # of the best frames so far, which saves decoding them again to render them
-_HELD_FRAMES = 8
-_FROZEN_FRAMES, _DEAR_PIXELS = 3, 45 * 1920 * 1080
-_TABLE_ROWS = 1024
+_CHUNK_FRAMES = 512
+_LARGE_REFERENCES = 4  # frames of the survey; they set only the level of the scores, so a few will do
+_CANDID_REFERENCE_SECONDS = 0.1  # to each side of a long video's survey frames
+_SIZING_KEYFRAMES = 3
+_MOST_FRAMES_AHEAD = 20_000  # whose features surely fit in the cache until they are needed
+_STAGES = {"large": description.STAGE, "candid": "Following faces"}
 
 
-class Analysis:
-    """A frame's score is the same whichever other frames are asked for, and whatever the cache holds."""
+@dataclass(frozen=True, slots=True)
+class Surveyed:
+    """All that the survey settles."""
 
-    def __init__(
-        self, origin: Origin, engine: Engine, *, use_cache: bool = True, on_progress: Progress = no_progress
-    ) -> None:
-        self.origin, self.engine, self.on_progress, self.budget = origin, engine, on_progress, Budget()
-        with ExitStack() as stack:
-            store = cache.FeatureCache(
-                cache.path_for(origin, engine.recipe) if use_cache and isinstance(origin, Path) else None
-            )
-            stack.callback(store.close)
-            index = store.index()
-            self.video = stack.enter_context(Video(origin, index, on_progress))
-            if index is None:
-                store.put_index(self.video.index)
-            if engine.extractor.backend.device == "cuda":
-                self.video.try_hardware("cuda")
-            self.source = FeatureSource(self.video, engine.extractor, store)
-            stack.callback(self.source.close)
-            self._opened = stack.pop_all()
-        self.seconds = self.video.info.seconds()
-        self.survey_grid = grid.survey_grid(self.seconds, self.video.keyframes)
-        self._lattice = grid.lattice(self.seconds)
-        self.scope = np.arange(len(self.seconds))
-        self._survey: dict[int, Features] = {}
-        self._held: dict[int, tuple[float, Picture]] = {}
-        self._steers: list[Steer] = engine.steers
-        self.has_query, self.query_frames, self._notes = False, np.arange(0), list[str]()
+    baseline: Baseline
+    model: Model  # the engine's, less any heads that have nothing to say about this video
+    extractors: tuple[Extractor, ...]  # that this model needs
+    query: Query
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self._opened.close()
+class VideoScorer:
+    """A frame's score is the same whichever other frames are asked for, and whatever the cache holds.
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        found = [*self.engine.warnings, *self._notes]
-        if self.budget.ran_out:
-            found.append("The time budget ended the search early, so a better frame may have been missed.")
-        damaged, last = self.source.damaged, self.video.last_stored_frame
-        if self.video.index.cut_short or (last in damaged and min(damaged) >= last):
-            seconds = float(self.video.info.duration_seconds)
-            found.append(
-                f"The file is cut short, so only its first {seconds:.1f} s were used. Is it still being copied?"
-            )
-        elif damaged:
-            found.append("Some frames are damaged.")
-        return tuple(found)
+    A `scope` of sorted frames stands for the whole video, as if the rest were cut away.
+    """
 
-    def confine(self, frames: Array) -> None:
-        """Take these sorted frames for the whole video, as if the rest were cut away. It must come before any score."""
-        if len(frames) < len(self.seconds):
-            played = np.cumsum(np.diff(self.seconds, append=self.seconds[-1])[frames])
-            keyframes = np.flatnonzero(np.isin(frames, self.video.keyframes))
-            self.survey_grid = frames[grid.survey_grid(played - played[0], keyframes)]
-            self.scope, self._lattice = frames, frames[grid.lattice(self.seconds[frames])]
+    def __init__(self, store: FeatureStore, engine: Engine, scope: Ints | None = None) -> None:
+        self.store, self.engine, self.budget = store, engine, Budget()
+        self.video, self.grid = store.video.info, Grid.of(store.seconds, store.video.keyframes, scope)
+        self._surveyed: Surveyed | None = None
 
-    @contextmanager
-    def steered(self, steers: Sequence[Steer]) -> Iterator[None]:
-        """Scores count these too, for the time being."""
-        self._steers += steers
-        try:
-            yield
-        finally:
-            self._steers[:] = [steer for steer in self._steers if steer not in steers]
+    def survey(self, extra: Ints = NO_FRAMES, wanted: Ints = NO_FRAMES) -> Surveyed:
+        """Runs once. To save a pass of the decoder it measures `extra` frames too, and looks ahead to `wanted` ones."""
+        self._surveyed = self._surveyed or self._take_survey(extra, wanted)
+        return self._surveyed
 
-    def set_query(self, steer: Steer, matching: Array, warning: str | None) -> None:
-        """`matching` are frames that the search should not miss."""
-        self._steers.append(steer)
-        self.has_query, self.query_frames, self._notes = True, np.sort(matching), list(filter(None, [warning]))
-
-    def features(self, frame_index: int) -> Features:
-        found = self.collect(np.array([frame_index]), "Scoring")
-        if not found:
-            raise DecodeError(f"Frame {frame_index} cannot be decoded: the file is damaged there.")
-        return found[frame_index]
-
-    def context(self) -> Context | None:
-        """What is usual in the video, or None where it holds only blank frames or bars. Runs the survey first."""
-        if not self._survey:
-            self._run_survey(self.survey_grid[:0])
-        return self._scorer.context
-
-    def scout(self, frames: Array, extra: Array) -> FrameScores:
-        """Rough scores, blind to fades and dissolves, for those of `frames` that are in the survey or in `extra`."""
-        found = self._run_survey(extra) if not self._survey else self.collect(extra, "Surveying", hurry=True)
-        found |= self._survey
-        numbers = np.intersect1d(frames, list(found)).tolist()
-        return tabulate([(n, found[n], self._scorer.judge(self.seconds[n], found[n])) for n in numbers])
+    def rough_scores(self, frames: Ints, extra: Ints, adjustments: Sequence[Adjustment] = ()) -> FrameScores:
+        """Quick scores, blind to dissolves, for those of `frames` that are in the survey or in `extra`."""
+        baseline = self.survey(extra).baseline
+        frames = np.intersect1d(frames, np.union1d(baseline.survey.frame_index, extra))
+        features = read_in_time(self.store, self.engine.extractors, frames, self.budget)
+        return rank(self._quick_model(), baseline, features, self._adjustments(adjustments)).banded()
 
     def score(
-        self, frames: Array, stage: str, *, hold: bool = False, meanings: Mapping[int, float] | None = None
+        self, frames: Ints, stage: str, adjustments: Sequence[Adjustment] = (), *, quick: bool = False, hold: bool = False
     ) -> FrameScores:
-        """Final scores for these sorted frames: the small model's, or given their `meanings` the large one's.
+        """Final scores for these sorted frames, or with `quick` those without the large or the candid model's heads.
 
-        With `hold`, the best of them stay decoded for `stills`, and a spent budget cuts the work short.
+        With `hold`, the best of them stay decoded for their stills, and a spent budget cuts the work short.
         """
-        self.context()
-        wanted = set(frames.tolist())
-        margins = set(grid.within(self._lattice, self.seconds, frames, transitions.MARGIN_SECONDS + 1e-6).tolist())
-        stream = self.source.stream(wanted, margins, wanted if hold else frozenset())
-        stream = takewhile(lambda _: not self.budget.is_spent(), stream) if hold else stream
-        tables, rows = [], []
-        stream = self._holding(stream, wanted) if hold else stream
-        for done, (number, features, chance) in enumerate(self._with_transition_chance(stream, wanted, margins), 1):
-            verdict = self._scorer.judge(self.seconds[number], features, chance, (meanings or {}).get(number))
-            rows.append((number, features, verdict))
-            if len(rows) == _TABLE_ROWS:
-                tables.append(tabulate(rows))
-                rows = []
-            self.on_progress(stage, done, len(wanted))
-        return FrameScores.join([*tables, tabulate(rows)])
+        chunks = self.rank_in_chunks(frames, stage, adjustments, quick=quick, hold=hold)
+        return FrameScores.join([scores.banded().take(asked) for scores, asked in chunks])
 
-    def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Array]]:
-        """Each frame's number and its picture at full quality, in no set order."""
-        wanted, store = set(frame_indices), self.source.cache
-        are_few = len(wanted) <= _FROZEN_FRAMES
-        for number in sorted(wanted):
-            picture = self._held[number][1] if number in self._held else None
-            if not picture and (data := store.picture(number)):
-                picture = self.video.thaw(number, data)
-            elif picture and are_few and self._is_dear(picture) and (data := frozen.freeze(picture)):
-                store.put_picture(number, data)
-            if picture and not picture.interlaced:
-                wanted.remove(number)
-                yield number, picture.still(width)
-        yield from self.video.stills(wanted, width)
+    def rank_in_chunks(
+        self, frames: Ints, stage: str, adjustments: Sequence[Adjustment] = (), *, quick: bool = False, hold: bool = False
+    ) -> Iterator[tuple[Scores, Ints]]:
+        """Tables of scores, each with the rows that were asked for. Any others are the candid model's margin."""
+        store, surveyed, adjustments = self.store, self.survey(wanted=frames), self._adjustments(adjustments)
+        model, extractors = (self._quick_model(), self.engine.extractors) if quick else (surveyed.model, surveyed.extractors)
 
-    def _is_dear(self, picture: Picture) -> bool:
-        """Whether it would take so long to decode again that it is worth its room in the cache."""
-        number, frame = np.array([picture.frame_index]), picture.frame
-        [detour] = grid.frames_to_reach(number, np.zeros(1, int), self.video.keyframes) * frame.width * frame.height
-        return self.source.cache.lasts and bool(detour > _DEAR_PIXELS)
+        def needed(asked: Ints) -> tuple[Ints, Ints]:
+            if model.kind == "candid":
+                asked = sampling.within(np.arange(len(store.seconds)), store.seconds, asked, candid.MARGIN_SECONDS)
+            return asked, sampling.within(self.grid.lattice, store.seconds, asked, transitions.MARGIN_SECONDS + 1e-6)
 
-    def _run_survey(self, extra: Array) -> dict[int, Features]:
-        """Fix the context. `extra` frames are measured on the way, but take no part in it."""
-        last = self.video.last_stored_frame  # some containers show a cut only by that frame's damage
-        in_passing = {last} if last in self.scope else set()
-        if grid.is_short(self.seconds):
-            in_passing.update(self._lattice.tolist())
-        frames, found = np.union1d(self.survey_grid, extra), dict[int, Features]()
-        # With a budget, a first pass should span the video. Without keyframes to jump to, refining takes as long again.
-        can_jump = grid.can_jump(self.survey_grid, self.video.keyframes)
-        self.budget.allow(0.65 if can_jump else 0.4)
-        for part in grid.coarse_to_fine(frames) if self.budget.is_limited and can_jump else [frames]:
-            found |= self.collect(part, "Surveying", in_passing, hurry=True)
-            if found and self.budget.is_spent():
-                break
-        survey = {number: found[number] for number in self.survey_grid.tolist() if number in found}
-        survey = survey or (found if self.budget.ran_out else {})
-        for count in CLOSER_LOOKS:
-            best = max((features.flaw for features in survey.values()), default=-1)
-            if best == Flaw.NONE or (survey and self.budget.is_spent()):
-                break
-            closer = self.collect(self.closer_look(self.scope, count), "Looking closer", hurry=True)
-            if closer and (better := max(features.flaw for features in closer.values())) > best:
-                numbers = np.array([number for number, features in closer.items() if features.flaw == better])
-                survey |= {number: closer[number] for number in grid.spread(numbers, _FOUND_CONTEXT).tolist()}
-        if not survey:
-            raise DecodeError(NO_FRAME)
-        self._survey = dict(sorted(survey.items()))
-        self._scorer = Scorer(
-            self.engine.model.heads, [(self.seconds[n], f) for n, f in self._survey.items()], self._steers
-        )
-        self.budget.allow(0.9)
+        def rough_score(number: int, record: Record) -> float:
+            features = Features.of(np.array([number]), store.seconds[[number]], [record], extractors)
+            return float(rank(model, surveyed.baseline, features, adjustments).banded().score[0])
+
+        rows, neighbours = needed(frames)
+        plan, stage = plan_for(neighbours, ()) | plan_for(rows, extractors), _STAGES.get(model.kind, stage)
+        store.prefetch(plan, stage, lambda: hold and self.budget.is_spent(), rough_score if hold else None)
+        decode = not (hold and self.budget.ran_out)
+        for start in range(0, max(len(frames), 1), _CHUNK_FRAMES):
+            if start:
+                store.on_progress("Ranking", start, len(frames))
+            rows, neighbours = needed(asked := frames[start : start + _CHUNK_FRAMES])
+            features, around = store.read(rows, extractors, decode=decode), store.read(neighbours, decode=decode)
+            scores = rank(model, surveyed.baseline, features, adjustments, around)
+            yield scores, np.flatnonzero(np.isin(features.frame_index, asked))
+
+    def score_all(self, frames: Ints, adjustments: Sequence[Adjustment] = ()) -> VideoScores:
+        """The exhaustive pass. Raises DecodeError where none of the frames can be decoded."""
+        if not len(scored := self.score(frames, "Scoring", adjustments)):
+            raise DecodeError("None of the frames asked for can be decoded: the file is damaged there.")
+        return self.result(scored)
+
+    def result(self, frames: FrameScores) -> VideoScores:
+        model, damaged = self.survey().model, self.store.damaged
+        warnings = [*self.engine.warnings, *self.survey().query.warnings]
+        if self.budget.ran_out:
+            warnings.append("The time budget ended the search early, so a better frame may have been missed.")
+        last = self.store.video.last_stored_frame
+        if self.store.video.index.cut_short or (last in damaged and min(damaged) >= last):
+            used = f"only its first {float(self.video.duration_seconds):.1f} s were used"
+            warnings.append(f"The file is cut short, so {used}. Is it still being copied?")
+        elif damaged:
+            warnings.append("Some frames are damaged.")
+        if self.engine.mode == "candid" and model.kind != "candid":
+            warnings.append("No face was found, so the default mode was used in place of candid mode.")
+        return VideoScores(self.video, model.name, frames, tuple(warnings), "candid" if model.kind == "candid" else "best")
+
+    def features(self, frame_index: int) -> Features:
+        if not len(found := self.store.read(np.array([frame_index]), self.engine.extractors)):
+            raise DecodeError(f"Frame {frame_index} cannot be decoded: the file is damaged there.")
         return found
 
-    def closer_look(self, frames: Array, count: int) -> Array:
-        return grid.closer_look(frames, self.video.packet_sizes, self.video.keyframes, count)
+    def _quick_model(self) -> Model:
+        return self.engine.model.without("large", "candid")
 
-    def collect(
-        self, frames: Array, stage: str, glanced: Set[int] = frozenset(), hurry: bool = False
-    ) -> dict[int, Features]:
-        """Complete features for `frames`. Those in `glanced` only go to the cache, for `score` to find.
+    def _adjustments(self, more: Sequence[Adjustment]) -> list[Adjustment]:
+        return [*self.engine.adjustments, *self.survey().query.adjustments, *more]
 
-        With `hurry`, it stops short once the budget is spent.
-        """
-        wanted, found = set(frames.tolist()), {}
-        for number, features, _ in self.source.stream(wanted, glanced):
-            if number in wanted:
-                found[number] = features
-                self.on_progress(stage, len(found), len(wanted))
-                if hurry and self.budget.is_spent():
-                    break
-        return found
+    def _take_survey(self, extra: Ints, wanted: Ints) -> Surveyed:
+        store, engine, everything = self.store, self.engine, np.arange(len(self.store.seconds))
+        expression = None
+        if engine.mode == "candid":
+            keyframes = sampling.spread(store.video.keyframes, _SIZING_KEYFRAMES)
+            expression = self._expression_extractor(store.read(keyframes, engine.extractors))
+            if expression and (self.grid.is_short or len(wanted) == len(everything) <= _MOST_FRAMES_AHEAD):
+                store.prefetch(plan_for(everything, (*engine.extractors, expression)), _STAGES["candid"])
+        baseline = Baseline.of(take_survey(store, engine.extractors, self.grid, self.budget, extra))
+        query = prepare_query(store, engine, self.grid) if baseline.has_pictures else Query()
 
-    def _with_transition_chance(
-        self, stream: Iterator[Measured], wanted: Set[int], margins: Set[int]
-    ) -> Iterator[tuple[int, Features, float]]:
-        """Each wanted frame, as soon as the neighbours after it have come. Those long past are forgotten."""
-        survey_numbers = np.array(list(self._survey))
-        survey_traces = np.array([features.glance["trace"] for features in self._survey.values()])
-        near: deque[tuple[int, Array]] = deque()
-        waiting: deque[tuple[int, Features]] = deque()
+        model, added = engine.model.without("candid"), None
+        if engine.mode == "candid" and candid.shows_people(baseline):
+            model, added = engine.model.with_candid_heads(), expression or self._expression_extractor(baseline.frames)
+            around = sampling.within(everything, store.seconds, self.grid.survey, _CANDID_REFERENCE_SECONDS)
+            references = everything if self.grid.is_short else around
+        elif model.kind == "large" and large_share(baseline):
+            added, references = engine.description, sampling.spread(baseline.frames.frame_index, _LARGE_REFERENCES)
+        if not added:
+            return Surveyed(baseline, self._quick_model(), engine.extractors, query)
+        extractors = (*engine.extractors, added)
+        store.prefetch(plan_for(references, extractors), _STAGES[model.kind])
+        return Surveyed(replace(baseline, references=store.read(references, extractors)), model, extractors, query)
 
-        def take_next() -> tuple[int, Features, float]:
-            number, features = waiting.popleft()
-            now, chance = self.seconds[number], 0.0
-            while near and self.seconds[near[0][0]] < now - transitions.MARGIN_SECONDS:
-                near.popleft()
-            if features.embedding is not None:
-                numbers, first = np.unique([*survey_numbers, *(n for n, _ in near)], return_index=True)
-                traces = np.append(survey_traces, np.array([trace for _, trace in near], TRACE))[first]
-                own = features.glance["trace"]
-                chance = transitions.judge(self.engine.model.heads, now, own, self.seconds[numbers], traces)
-            return number, features, chance
+    def _expression_extractor(self, sample: Features) -> Extractor | None:
+        sizes = sample.faces["size"]
+        return ExpressionExtractor(self.engine.faces, self.video, float(np.median(sizes))) if len(sizes) else None
 
-        for number, features, _ in stream:
-            while waiting and self.seconds[number] > self.seconds[waiting[0][0]] + transitions.MARGIN_SECONDS:
-                yield take_next()
-            if number in margins:
-                near.append((number, features.glance["trace"]))
-            if number in wanted:
-                waiting.append((number, features))
-        while waiting:
-            yield take_next()
 
-    def _holding(self, stream: Iterator[Measured], wanted: Set[int]) -> Iterator[Measured]:
-        for measured in stream:
-            number, features, picture = measured
-            if picture and number in wanted:
-                self._held[number] = self._scorer.judge(self.seconds[number], features).score, picture
-                if len(self._held) > np.clip(_HELD_BYTES // picture.memory_bytes, 2, _HELD_FRAMES):
-                    del self._held[min(self._held, key=lambda held: (self._held[held][0], -held))]
-            yield measured
+@contextmanager
+def open_scorer(
+    origin: Origin, engine: Engine, *, use_cache: bool = True, on_progress: Progress = no_progress
+) -> Iterator[VideoScorer]:
+    with FeatureStore(origin, engine.backend, use_cache=use_cache, on_progress=on_progress) as store:
+        yield VideoScorer(store, engine)

@@ -1,121 +1,139 @@
 """The search behind `pick`: survey sparsely, refine the best neighbourhoods at every frame, then select."""
 
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+
 import numpy as np
 
-from bestframe_plugin.pipeline.analysis import CLOSER_LOOKS, Analysis
-from bestframe_plugin.pipeline.large import needs_siglip, score_large
-from bestframe_plugin.pipeline.request import Request
-from bestframe_plugin.results import Array, Flaw, FrameScores
-from bestframe_plugin.selection import grid
-from bestframe_plugin.selection.peaks import choose
+from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
+from bestframe_plugin.results import Flaw, FrameScores, Picks, VideoScores
+from bestframe_plugin.search import sampling
+from bestframe_plugin.search.peaks import choose
+from bestframe_plugin.search.request import Request
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.survey import WIDER_SAMPLES
 
 _REACH_SECONDS = 0.18  # to each side of a promising frame: halfway to the survey's next in a short clip
-_SPARES_IF_SHORT, _SPARES_IF_LONG = 1, 2  # neighbourhoods; a second gains a short clip 0.002 of score
-_SPARE_DETOUR_PIXELS = 45 * 1920 * 1080  # the most that a spare is worth decoding for
-_NEIGHBOUR_DETOUR_PIXELS = 2 * _SPARE_DETOUR_PIXELS
-_GROUP_FACES = (3, 5)  # from each of these a frame costs so much more to measure that one spare is given up
-_FEWEST_SCOUTS = 24  # in a range, where the survey's own frames may be few
-_SCOUTS_PER_PICK = 4
+_RUNNERS_UP_IF_SHORT, _RUNNERS_UP_IF_LONG = 1, 2  # neighbourhoods; a second gains a short clip 0.002 of score
+_RUNNER_UP_DECODE_PIXELS = 45 * 1920 * 1080  # the most that a runner-up is worth decoding for
+_NEIGHBOUR_DECODE_PIXELS = 2 * _RUNNER_UP_DECODE_PIXELS
+_GROUP_FACES = (3, 5)  # from each of these a frame costs so much more to measure that one runner-up is given up
+_FEWEST_SAMPLES = 24  # in a range, where the survey's own frames may be few
+_SAMPLES_PER_PICK = 4
 _REFINE_TRIES = 3
-_FINALISTS, _MOST_RERANKED_PLACES = 15, 5
+_FINALISTS, _MOST_RERANKED_PLACES, _FINALISTS_PER_PLACE = 15, 5, 3
 _SCORE_ALL_FRAMES = 32  # so few that searching would save nothing
 
 
-def search(analysis: Analysis, request: Request) -> FrameScores:
+def pick_frames(scorer: VideoScorer, request: Request) -> Picks:
+    [scores] = score_requests(scorer, [request])
+    return request.answer(scores)
+
+
+def score_requests(scorer: VideoScorer, requests: Sequence[Request]) -> Iterator[VideoScores]:
+    """For each request, the scores that it can be answered from. The candid model needs every frame, so none is skipped."""
+    if requests and scorer.engine.mode == "candid":
+        frames = np.unique(np.concatenate([request.frames for request in requests]))
+        if scorer.survey(wanted=frames).model.kind == "candid":
+            return repeat(scorer.result(scorer.score(frames, "Scoring", requests[0].adjustments)), len(requests))
+    return (scorer.result(_search(scorer, request)) for request in requests)
+
+
+def _search(scorer: VideoScorer, request: Request) -> FrameScores:
     """Final scores for the frames worth choosing from."""
     if request.anchor is not None or len(request.frames) <= _SCORE_ALL_FRAMES:
-        if needs_siglip(analysis):
-            return score_large(analysis, request.frames)
-        return analysis.score(request.frames, "Refining", hold=not analysis.budget.is_limited)
-    final, rough = _refine_best(analysis, request)
-    if analysis.budget.ran_out and _found(final, analysis.seconds, request, sound=True) < request.count:
+        return scorer.score(request.frames, "Refining", request.adjustments, hold=not scorer.budget.is_limited)
+    final, rough = _refine_best(scorer, request)
+    good = final.take((final.flaw == Flaw.NONE) & ~final.blink)
+    if scorer.budget.ran_out and _pick_count(good, scorer.store.seconds, request) < request.count:
         return FrameScores.join([final, rough])
-    if len(final) and needs_siglip(analysis):
-        return _rerank(analysis, request, final, rough)
+    if len(final) and scorer.survey().model.kind == "large":
+        return _rerank(scorer, request, final, rough)
     return final
 
 
-def _rerank(analysis: Analysis, request: Request, final: FrameScores, rough: FrameScores) -> FrameScores:
+def _rerank(scorer: VideoScorer, request: Request, final: FrameScores, rough: FrameScores) -> FrameScores:
     """The large model's scores for unlike finalists, and for the best frames beside those that it prefers."""
+    seconds, adjustments = scorer.store.seconds, request.adjustments
 
-    def best(frames: FrameScores, count: int, gap_seconds: float) -> Array:
-        return np.sort(frames.frame_index[choose(frames, analysis.seconds[frames.frame_index], count, gap_seconds)])
+    def best(frames: FrameScores, count: int, gap_seconds: float) -> Ints:
+        return np.sort(frames.frame_index[choose(frames, seconds[frames.frame_index], count, gap_seconds)])
 
     apart, seen = best(final, request.count, request.min_gap_seconds), FrameScores.join([final, rough])
-    ranked = score_large(analysis, np.union1d(apart, best(seen, _FINALISTS + request.count, _REACH_SECONDS)))
+    ranked = scorer.score(np.union1d(apart, best(seen, _FINALISTS + request.count, _REACH_SECONDS)), "", adjustments)
     centres = best(ranked, min(request.count, _MOST_RERANKED_PLACES), request.min_gap_seconds)
-    beside = analysis.score(grid.within(request.frames, analysis.seconds, centres, _REACH_SECONDS), "Refining")
-    return FrameScores.join([ranked, score_large(analysis, best(beside, 3 * len(centres), 0))])
+    beside = scorer.score(sampling.within(request.frames, seconds, centres, _REACH_SECONDS), "Refining", adjustments, quick=True)
+    return FrameScores.join([ranked, scorer.score(best(beside, _FINALISTS_PER_PLACE * len(centres), 0), "", adjustments)])
 
 
-def _refine_best(analysis: Analysis, request: Request) -> tuple[FrameScores, FrameScores]:
+def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, FrameScores]:
     """Final scores around the most promising frames, and the survey's. Where those prove flawed, the search widens."""
-    frames, seconds = request.frames, analysis.seconds
-    rough = analysis.scout(frames, _extra_scouts(analysis, request))
-    for count in CLOSER_LOOKS:
-        if not (rough.flaw == Flaw.NONE).any() and not (len(rough) and analysis.budget.is_spent()):
-            rough = FrameScores.join([rough, analysis.scout(frames, analysis.closer_look(frames, count))])
+    frames, seconds, adjustments, budget = request.frames, scorer.store.seconds, request.adjustments, scorer.budget
+    extra = _extra_samples(scorer, request)
+    rough = scorer.rough_scores(frames, np.union1d(extra, scorer.survey(extra).query.frames), adjustments)
+    for count in WIDER_SAMPLES:
+        if rough.flaw.all() and not (len(rough) and budget.is_spent()):
+            wider = sampling.wider_sample(frames, scorer.store.video, count)
+            rough = FrameScores.join([rough, scorer.rough_scores(frames, wider, adjustments)])
     if not len(rough):
         return rough, rough
-    attainable = rough.flaw.max()
+    attainable = rough.flaw.min()
     rough = rough.take(rough.flaw == attainable)
-    if grid.is_short(seconds):  # the neighbours that reveal a transition cost little here, so weigh them first
-        rough = analysis.score(rough.frame_index, "Surveying")
+    if scorer.grid.is_short:  # the neighbours that reveal a transition cost little here, so weigh them first
+        rough = scorer.score(rough.frame_index, "Surveying", adjustments, quick=True)
 
-    final = rough.take(np.arange(0))
+    final = rough.take(NO_FRAMES)
     for _ in range(_REFINE_TRIES):
         untried = rough.take(~np.isin(rough.frame_index, final.frame_index))
-        if not len(untried) or analysis.budget.is_spent():
+        if not len(untried) or budget.is_spent():
             break
-        around = _around(_centres(untried, analysis, request), frames, analysis)
-        final = FrameScores.join(
-            [final, analysis.score(np.setdiff1d(around, final.frame_index), "Refining", hold=True)]
-        )
-        sound = (final.flaw >= attainable) & ~final.blink
-        if sound.any() and _found(final, seconds, request) >= _found(rough, seconds, request):
+        around = np.setdiff1d(_around(_centres(untried, scorer, request), frames, scorer), final.frame_index)
+        final = FrameScores.join([final, scorer.score(around, "Refining", adjustments, quick=True, hold=True)])
+        is_good = (final.flaw <= attainable) & ~final.blink
+        if is_good.any() and _pick_count(final, seconds, request) >= _pick_count(rough, seconds, request):
             break
-    for count in CLOSER_LOOKS:
-        if not (final.flaw >= attainable).any() and not analysis.budget.is_spent():
-            final = FrameScores.join([final, analysis.score(analysis.closer_look(frames, count), "Looking closer")])
+    for count in WIDER_SAMPLES:
+        if not (final.flaw <= attainable).any() and not budget.is_spent():
+            wider = sampling.wider_sample(frames, scorer.store.video, count)
+            final = FrameScores.join([final, scorer.score(wider, "Looking closer", adjustments, quick=True)])
     return final, rough
 
 
-def _extra_scouts(analysis: Analysis, request: Request) -> Array:
-    """Frames worth a look besides the survey's, which are spread over the whole video with no regard to the request."""
-    frames, video = request.frames, analysis.video
-    extra = np.union1d(grid.standouts(frames, video.packet_sizes), np.intersect1d(analysis.query_frames, frames))
-    wanted = _SCOUTS_PER_PICK * request.count
-    if len(frames) < len(analysis.seconds):
-        wanted = max(wanted, _FEWEST_SCOUTS)
-    if np.isin(analysis.survey_grid, frames).sum() < wanted:
-        extra = np.union1d(extra, grid.spread(frames, wanted))
+def _extra_samples(scorer: VideoScorer, request: Request) -> Ints:
+    """Frames worth trying besides the survey's, which are spread over the whole video with no regard to the request."""
+    frames, wanted = request.frames, _SAMPLES_PER_PICK * request.count
+    extra = sampling.standouts(frames, scorer.store.video.packet_sizes)
+    if len(frames) < scorer.video.frame_count:
+        wanted = max(wanted, _FEWEST_SAMPLES)
+    if np.isin(scorer.grid.survey, frames).sum() < wanted:
+        extra = np.union1d(extra, sampling.spread(frames, wanted))
     return extra
 
 
-def _centres(rough: FrameScores, analysis: Analysis, request: Request) -> Array:
-    """The frames that would be picked from the rough scores, and the next best elsewhere in case they improve more."""
-    numbers, video = rough.frame_index, analysis.video
-    times = analysis.seconds[numbers]
+def _centres(rough: FrameScores, scorer: VideoScorer, request: Request) -> Ints:
+    """The frames that would be picked from the rough scores, and runners-up elsewhere in case they improve more."""
+    numbers, times = rough.frame_index, scorer.store.seconds[rough.frame_index]
     rows = choose(rough, times, request.count, request.min_gap_seconds)
-    spares = _SPARES_IF_SHORT if grid.is_short(analysis.seconds) else _SPARES_IF_LONG
-    spares -= sum(int(rough.faces[rows[0]]) >= faces for faces in _GROUP_FACES)
-    for _ in range(max(spares, int(rough.blink[rows[0]]))):
+    runners_up = _RUNNERS_UP_IF_SHORT if scorer.grid.is_short else _RUNNERS_UP_IF_LONG
+    runners_up -= sum(int(rough.faces[rows[0]]) >= faces for faces in _GROUP_FACES)
+    for _ in range(max(runners_up, int(rough.blink[rows[0]]))):
         free = np.abs(times[:, None] - times[rows]).min(1) > _REACH_SECONDS
-        detour = grid.frames_to_reach(numbers, numbers[rows], video.keyframes) * video.info.width * video.info.height
-        free &= (detour <= _SPARE_DETOUR_PIXELS) | rough.blink[rows[0]]
+        free &= (_decode_pixels(numbers, numbers[rows], scorer) <= _RUNNER_UP_DECODE_PIXELS) | rough.blink[rows[0]]
         if free.any():
             rows.append(int(np.where(free, rough.score, -1).argmax()))
     return np.sort(numbers[rows])
 
 
-def _around(centres: Array, frames: Array, analysis: Analysis) -> Array:
+def _around(centres: Ints, frames: Ints, scorer: VideoScorer) -> Ints:
     """Without those just before a keyframe, where they alone would have a long group of frames decoded again."""
-    around, video = grid.within(frames, analysis.seconds, centres, _REACH_SECONDS), analysis.video
-    detour = grid.frames_to_reach(around, centres, video.keyframes) * video.info.width * video.info.height
-    is_near = np.abs(around[:, None] - centres).min(1) * video.info.width * video.info.height >= detour
-    return np.asarray(around[is_near | (detour <= _NEIGHBOUR_DETOUR_PIXELS)])
+    around = sampling.within(frames, scorer.store.seconds, centres, _REACH_SECONDS)
+    direct = np.abs(around[:, None] - centres).min(1) * scorer.video.width * scorer.video.height
+    return around[_decode_pixels(around, centres, scorer) <= np.maximum(direct, _NEIGHBOUR_DECODE_PIXELS)]
 
 
-def _found(frames: FrameScores, seconds: Array, request: Request, sound: bool = False) -> int:
-    frames = frames.take((frames.flaw == Flaw.NONE) & ~frames.blink) if sound else frames
+def _decode_pixels(frames: Ints, planned: Ints, scorer: VideoScorer) -> Ints:
+    return sampling.frames_to_reach(frames, planned, scorer.store.video.keyframes) * scorer.video.width * scorer.video.height
+
+
+def _pick_count(frames: FrameScores, seconds: Floats, request: Request) -> int:
     return len(frames) and len(choose(frames, seconds[frames.frame_index], request.count, request.min_gap_seconds))

@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.engine import Engine
-from bestframe_plugin.pipeline.marking import mark_stretches
-from bestframe_plugin.results import Array, Mode, Pick, Progress, VideoInfo
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.marking import mark_stretches
+from bestframe_plugin.arrays import NO_FRAMES, Ints
+from bestframe_plugin.features.store import FeatureStore
+from bestframe_plugin.results import Pick, Progress, VideoInfo
 
 _MISCOUNT = 3  # frames at the end of a file that one decoder shows and another does not
 _MOST_FRAMES = 10**7  # of one use: 46 hours at 60 a second
@@ -52,7 +54,7 @@ class Marked:
 
 
 def mark_uses(
-    uses: Sequence[Use], engine: Engine, count: int | None, mode: Mode, use_cache: bool, on_progress: Progress
+    uses: Sequence[Use], engine: Engine, count: int | None, use_cache: bool, on_progress: Progress
 ) -> list[Marked]:
     """An answer for each use. Each file is opened once, and only what is used of it is looked at."""
     by_file: dict[tuple[Path, Path | None], list[int]] = defaultdict(list)
@@ -64,10 +66,10 @@ def mark_uses(
         causes: list[str] = []
         for source in filter(None, (path, proxy)):
             try:
-                with Analysis(source, engine, use_cache=use_cache, on_progress=on_progress) as analysis:
-                    if source is not path and own[0].clip_frames != len(analysis.seconds):
+                with FeatureStore(source, engine.backend, use_cache=use_cache, on_progress=on_progress) as store:
+                    if source is not path and own[0].clip_frames != len(store.seconds):
                         raise DecodeError("It has another number of frames than the clip.")
-                    answers |= dict(zip(rows, _mark_file(analysis, own, count, mode), strict=True))
+                    answers |= dict(zip(rows, _mark_file(store, engine, own, count), strict=True))
                 break
             except DecodeError as error:
                 causes.append(f"{'Its proxy will not do either: ' if causes else ''}{error}")
@@ -76,7 +78,7 @@ def mark_uses(
     return [answers[row] for row in range(len(uses))]
 
 
-def shown_frames(use: Use, video: VideoInfo) -> tuple[Array, Array, Array]:
+def shown_frames(use: Use, video: VideoInfo) -> tuple[Ints, Ints, Ints]:
     """The video's frames that the use surely shows, with each one's `clip_frame` and `offset`.
 
     At mixed rates, editors may round a timeline frame's time down or to the nearest frame. A frame is offered only at
@@ -103,8 +105,8 @@ def shown_frames(use: Use, video: VideoInfo) -> tuple[Array, Array, Array]:
     return frames, clip_frames[rows], offsets[rows]
 
 
-def _mark_file(analysis: Analysis, uses: Sequence[Use], count: int | None, mode: Mode) -> list[Marked]:
-    video = analysis.video.info
+def _mark_file(store: FeatureStore, engine: Engine, uses: Sequence[Use], count: int | None) -> list[Marked]:
+    video = store.video.info
     counted = min(use.clip_frames or video.frame_count for use in uses)
     if not video.variable_rate and counted < video.frame_count - _MISCOUNT:
         raise DecodeError(
@@ -112,9 +114,8 @@ def _mark_file(analysis: Analysis, uses: Sequence[Use], count: int | None, mode:
         )
     shown = [shown_frames(use, video) for use in uses]
     stretches = [frames for frames, _, _ in shown if len(frames)]
-    if stretches:
-        analysis.confine(np.unique(np.concatenate(stretches)))
-    found, answers = iter(mark_stretches(analysis, stretches, count, mode)), []
+    scorer = VideoScorer(store, engine, np.unique(np.concatenate(stretches)) if stretches else None)
+    found, answers = iter(mark_stretches(scorer, stretches, count)), []
     for use, (frames, clip_frames, offsets) in zip(uses, shown, strict=True):
         if not len(frames):
             answers.append(Marked(notes=("None of it shows: it is covered, or lies outside the video.",)))

@@ -7,7 +7,7 @@ from typing import Protocol
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.pipeline.uses import Marked, Use
+from bestframe_plugin.search.uses import Marked, Use
 from bestframe_plugin.video.container import regular_file
 
 MOST_BYTES = 256 * 10**6

@@ -14,7 +14,7 @@ from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.outputs.markers.base import Marker
 from bestframe_plugin.outputs.markers.otio import OUR_KEY, document, marker_object
-from bestframe_plugin.pipeline.uses import Marked, Use
+from bestframe_plugin.search.uses import Marked, Use
 from bestframe_plugin.timecode import exact_rate
 from bestframe_plugin.timelines.base import MOST_DEPTH, TOO_DEEP, Skip, media_path, read_bytes
 

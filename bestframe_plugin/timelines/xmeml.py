@@ -11,7 +11,7 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.outputs.markers.base import Marker
 from bestframe_plugin.outputs.markers.xmeml import document, marker_element
-from bestframe_plugin.pipeline.uses import Marked, Use
+from bestframe_plugin.search.uses import Marked, Use
 from bestframe_plugin.timelines.base import MOST_DEPTH, TOO_DEEP, Skip, media_path, read_bytes
 
 _TICKS_A_SECOND = 254016000000  # Premiere's

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats, Pixels
 
 _SIZES = ((640, 360), (640, 360), (640, 480), (360, 640), (320, 240), (640, 272), (512, 512))
 _STROKE_FONTS = (
@@ -19,7 +19,12 @@ _STROKE_FONTS = (
 )
 
 
-def blurred(rgb: Array, random: Generator) -> Array:
+def worse_copies(rgb: Pixels, subjects: Floats, random: Generator) -> list[Pixels]:
+    """One for each kind of fault, and one that cuts through each of the `subjects`."""
+    return [*(way(rgb, random) for way in (blurred, badly_lit, doubled)), *(cut_off(rgb, random, at) for at in subjects)]
+
+
+def blurred(rgb: Pixels, random: Generator) -> Pixels:
     """Out of focus, or shaken."""
     if random.random() < 0.5:
         return cv2.GaussianBlur(rgb, (0, 0), random.uniform(1.0, 4.0))
@@ -30,14 +35,14 @@ def blurred(rgb: Array, random: Generator) -> Array:
     return cv2.filter2D(rgb, -1, streak / streak.sum())
 
 
-def badly_lit(rgb: Array, random: Generator) -> Array:
+def badly_lit(rgb: Pixels, random: Generator) -> Pixels:
     """Sunk toward black, washed toward white, or burnt out."""
     share = random.uniform(0.25, 0.6)
     gain, lift = ((share, 0), (share, 0), (share, 255 * (1 - share)), (1.5 / share, 20))[random.integers(4)]
     return cv2.convertScaleAbs(rgb, alpha=gain, beta=lift)
 
 
-def doubled(rgb: Array, random: Generator) -> Array:
+def doubled(rgb: Pixels, random: Generator) -> Pixels:
     """In mid-dissolve with another picture, for which an enlarged and mirrored part of this one serves."""
     height, width = rgb.shape[:2]
     top, left = random.integers((height // 3, width // 3))
@@ -46,7 +51,7 @@ def doubled(rgb: Array, random: Generator) -> Array:
     return cv2.addWeighted(rgb, 1 - share, other, share, 0)
 
 
-def cut_off(rgb: Array, random: Generator, subject: Array) -> Array:
+def cut_off(rgb: Pixels, random: Generator, subject: Floats) -> Pixels:
     """Reframed so that the picture's edge runs through `subject`, given in shares of its width and height."""
     size = np.array(rgb.shape[1::-1])
     axis = int(random.random() < 0.3)
@@ -58,7 +63,7 @@ def cut_off(rgb: Array, random: Generator, subject: Array) -> Array:
     return cv2.resize(window, size.tolist(), interpolation=cv2.INTER_CUBIC)
 
 
-def title(random: Generator) -> Array:
+def title(random: Generator) -> Pixels:
     """Lettering, sometimes with a flat logo, on a plain background."""
     picture = _backdrop(_SIZES[random.integers(len(_SIZES))], random)
     if random.random() < 0.2:
@@ -75,7 +80,7 @@ def title(random: Generator) -> Array:
     return _worn(_boxed(picture, random) if random.random() < 0.12 else picture, random)
 
 
-def title_lookalike(rgb: Array, random: Generator) -> Array:
+def title_lookalike(rgb: Pixels, random: Generator) -> Pixels:
     """A real picture under a caption, between bars, dimmed, blurred or cut out; or flat-coloured artwork."""
     height, width = rgb.shape[:2]
     match int(random.integers(9)):
@@ -108,7 +113,7 @@ def title_lookalike(rgb: Array, random: Generator) -> Array:
     return _worn(rgb, random)
 
 
-def _in_the_sky(rgb: Array, random: Generator) -> Array:
+def _in_the_sky(rgb: Pixels, random: Generator) -> Pixels:
     """A small winged shape cut from the picture, alone on blue or grey."""
     height, width = rgb.shape[:2]
     corners = random.integers(3, 6)
@@ -130,12 +135,12 @@ def _in_the_sky(rgb: Array, random: Generator) -> Array:
     return np.asarray(np.where(mask[..., None] > 0, (rgb + rgb.mean(2, keepdims=True)) / 2, sky).clip(0, 255), np.uint8)
 
 
-def _colour(random: Generator) -> Array:
+def _colour(random: Generator) -> Floats:
     choices = (np.zeros(3), np.full(3, 255), np.full(3, random.integers(256)), *random.integers(0, 256, (2, 3)))
     return np.asarray(choices[random.integers(len(choices))], np.float32)
 
 
-def _backdrop(size: tuple[int, int], random: Generator) -> Array:
+def _backdrop(size: tuple[int, int], random: Generator) -> Pixels:
     """One colour, a straight gradient, or a glow."""
     x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
     ramp = 0.5 + x * random.uniform(-1, 1) + y * random.uniform(-1, 1)
@@ -143,14 +148,14 @@ def _backdrop(size: tuple[int, int], random: Generator) -> Array:
     return np.asarray(_colour(random) * (1 - mix) + _colour(random) * mix, np.uint8)
 
 
-def _ink(picture: Array, random: Generator) -> tuple[int, ...]:
+def _ink(picture: Pixels, random: Generator) -> tuple[int, ...]:
     """A colour that can be read against the picture."""
     while abs((ink := _colour(random)).mean() - picture.mean()) < 45:
         continue
     return tuple(int(level) for level in ink)
 
 
-def _draw_logo(picture: Array, random: Generator) -> None:
+def _draw_logo(picture: Pixels, random: Generator) -> None:
     height, width = picture.shape[:2]
     radius = int(min(height, width) * random.uniform(0.04, 0.18))
     centre = np.array([width * random.choice([0.2, 0.5, 0.5]), height * random.choice([0.3, 0.5])])
@@ -159,7 +164,7 @@ def _draw_logo(picture: Array, random: Generator) -> None:
     cv2.fillPoly(picture, [outline.astype(np.int32)], _ink(picture, random), cv2.LINE_AA)
 
 
-def _with_text(picture: Array, random: Generator, lines: int, most_height: float = 0.3) -> Array:
+def _with_text(picture: Pixels, random: Generator, lines: int, most_height: float = 0.3) -> Pixels:
     height, width = picture.shape[:2]
     size = max(7, int(min(height, width) * np.exp(random.uniform(np.log(0.035), np.log(most_height / lines**0.6)))))
     alphabet = list(
@@ -187,7 +192,7 @@ def _with_text(picture: Array, random: Generator, lines: int, most_height: float
     return picture
 
 
-def _boxed(rgb: Array, random: Generator) -> Array:
+def _boxed(rgb: Pixels, random: Generator) -> Pixels:
     """Between black bars, as an upright phone video is in a wide frame."""
     height, width = rgb.shape[:2]
     share, canvas = random.uniform(0.3, 0.8), np.zeros_like(rgb)
@@ -197,7 +202,7 @@ def _boxed(rgb: Array, random: Generator) -> Array:
     return canvas
 
 
-def _worn(rgb: Array, random: Generator) -> Array:
+def _worn(rgb: Pixels, random: Generator) -> Pixels:
     """With some of the softness, grain and compression of real video."""
     if random.random() < 0.3:
         rgb = cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.5))

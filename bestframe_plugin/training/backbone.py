@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.scoring.trunk import Trunk
+from bestframe_plugin.features.trunk import Trunk
 
 BACKBONE = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 _BACKBONE_SHA256 = "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4"

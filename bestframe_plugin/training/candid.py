@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestframe_plugin.errors import DecodeError, RatingsError
-from bestframe_plugin.pipeline.analysis import Analysis
-from bestframe_plugin.pipeline.candid import shows_people, watch_faces
-from bestframe_plugin.pipeline.engine import Engine
+from bestframe_plugin.errors import RatingsError
+from bestframe_plugin.search.scorer import open_scorer
+from bestframe_plugin.training.work import for_each
+from bestframe_plugin.ranking.comparison import Comparison
+from bestframe_plugin.arrays import Floats, Mask
+from bestframe_plugin.search.engine import Engine
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.results import Array, Progress
-from bestframe_plugin.scoring.candid import BASIC_FEATURES, FILTERS, PAPER_FEATURES, probit
+from bestframe_plugin.results import Progress
+from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS, PAPER_FEATURES, face_shares, model_inputs, probit
 
 OURS = "Candid mode"
 
@@ -26,36 +28,31 @@ class DenseClip:
     """A row for each rated frame. Where it shows no face, its features are the medians."""
 
     group: str
-    features: Array  # (frames, len(BASIC_FEATURES), len(FILTERS)), averaged over the frame's faces
-    blink: Array
-    target: Array
+    features: Floats  # (frames, len(BASIC_FEATURES), len(FILTERS)), averaged over the frame's faces
+    blink: Mask
+    target: Floats
 
 
 def load_all(clips: Sequence[RatedClip], engine: Engine, on_progress: Progress) -> list[DenseClip]:
-    loaded = []
-    for clip in clips:
-        try:
-            loaded.append(_load(clip, engine))
-        except DecodeError as error:
-            raise DecodeError(f"{clip.path}: {error}") from error
-        on_progress("Reading clips", len(loaded), len(clips))
-    return loaded
+    return for_each(clips, lambda clip: _load(clip, engine), "Reading clips", on_progress)
 
 
 def _load(clip: RatedClip, engine: Engine) -> DenseClip:
-    with Analysis(clip.path, engine) as analysis:
-        clip.check_length(len(analysis.seconds))
-        if not shows_people(analysis):
+    with open_scorer(clip.path, engine) as scorer:
+        clip.check_length(scorer.video.frame_count)
+        if (surveyed := scorer.survey()).model.kind != "candid":
             raise RatingsError(f"{clip.name} shows no face, so candid mode cannot learn from it. Remove its rows.")
-        frames = np.array(list(clip.means))
-        seen = watch_faces(analysis, frames)
-        target = process_ratings(clip, analysis.seconds)[np.isin(frames, seen.frames.frame_index)]
-    features = np.zeros((len(target), len(BASIC_FEATURES), len(FILTERS)))
-    np.add.at(features, seen.row, seen.share[:, None, None] * seen.features)
-    return DenseClip(clip.group, features, seen.frames.blink, target)
+        frames, parts = np.array(list(clip.means)), []
+        for scores, asked in scorer.rank_in_chunks(frames, "Scoring"):
+            table, features = scores.features, np.zeros((len(scores.features), len(BASIC_FEATURES), len(FILTERS)))
+            inputs = model_inputs(Comparison(table, surveyed.baseline), scores.flaw)
+            np.add.at(features, table.face_row, face_shares(table)[:, None, None] * inputs)
+            parts.append((table.frame_index[asked], features[asked], scores.blinks[asked] > 0))
+        found, features, blink = map(np.concatenate, zip(*parts, strict=True))
+        return DenseClip(clip.group, features, blink, process_ratings(clip, scorer.store.seconds)[np.isin(frames, found)])
 
 
-def process_ratings(clip: RatedClip, seconds: Array) -> Array:
+def process_ratings(clip: RatedClip, seconds: Floats) -> Floats:
     """As in the paper: standardised for each rater, averaged, smoothed in time and scaled to 0-1. In frame order."""
     frames = np.array(list(clip.means))
     table = np.array([[rated.get(frame, np.nan) for frame in frames.tolist()] for rated in clip.ratings.values()])
@@ -68,7 +65,7 @@ def process_ratings(clip: RatedClip, seconds: Array) -> Array:
     return (smooth - smooth.min()) / np.ptp(smooth) if np.ptp(smooth) else np.full(len(frames), 0.5)
 
 
-def fit_probit(inputs: Array, target: Array, penalty: float = _PENALTY) -> Array:
+def fit_probit(inputs: Floats, target: Floats, penalty: float = _PENALTY) -> Floats:
     """Weights, and last the bias, by Fisher scoring of the binomial likelihood. Targets lie from 0 to 1."""
     design = np.column_stack([inputs, np.ones(len(inputs))])
     ridge, weights = np.diag([penalty] * inputs.shape[1] + [0]), np.zeros(design.shape[1])
@@ -81,13 +78,13 @@ def fit_probit(inputs: Array, target: Array, penalty: float = _PENALTY) -> Array
     return weights
 
 
-def fit_candid(clips: Sequence[DenseClip]) -> dict[str, Array]:
+def fit_candid(clips: Sequence[DenseClip]) -> dict[str, Floats]:
     """The candid model's heads."""
     fitted = fit_probit(np.concatenate([_all(clip) for clip in clips]), np.concatenate([c.target for c in clips]))
     return {"candid.weights": fitted[:-1].reshape(len(BASIC_FEATURES), -1), "candid.bias": fitted[-1:]}
 
 
-def error_cuts(clips: Sequence[DenseClip]) -> dict[str, Array]:
+def error_cuts(clips: Sequence[DenseClip]) -> dict[str, Floats]:
     """For each clip, the share by which each model cuts the squared error of predicting the mean.
 
     Both are fitted without the clip's person.
@@ -107,15 +104,15 @@ def error_cuts(clips: Sequence[DenseClip]) -> dict[str, Array]:
     return {name: np.array(values) for name, values in cuts.items()}
 
 
-def _all(clip: DenseClip) -> Array:
+def _all(clip: DenseClip) -> Floats:
     return clip.features.reshape(len(clip.target), -1)
 
 
-def _papers(clip: DenseClip) -> Array:
+def _papers(clip: DenseClip) -> Floats:
     return clip.features[:, : len(PAPER_FEATURES)].reshape(len(clip.target), -1)
 
 
-def _rejected(clip: DenseClip) -> Array:
+def _rejected(clip: DenseClip) -> Floats:
     """One level for frames with a blink or blur, and another for the rest."""
     blurred = clip.features[:, BASIC_FEATURES.index("sharpness"), 0] < _BLURRED
     return np.asarray(clip.blink | blurred, float)[:, None]

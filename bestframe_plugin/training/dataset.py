@@ -1,193 +1,108 @@
-"""A rated clip made ready for the ranker: its frames as a model's fixed parts see them."""
+"""Rated clips as a model's extractors see them: the baseline, the rated frames, and a few of those made worse."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-import torch
 
-from bestframe_plugin.cores import usable_cores
-from bestframe_plugin.errors import DecodeError, RatingsError
-from bestframe_plugin.faces.measure import FaceFinder
+from bestframe_plugin.arrays import Floats, Ints
+from bestframe_plugin.errors import RatingsError
+from bestframe_plugin.features.extraction import extract
+from bestframe_plugin.features.extractor import Extractor, cache_key
+from bestframe_plugin.features.store import plan_for
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.comparison import Comparison
+from bestframe_plugin.ranking.flaws import is_card
+from bestframe_plugin.ranking.heads import large_share
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.results import Array, Flaw, Progress
-from bestframe_plugin.scoring import transitions
-from bestframe_plugin.scoring.context import Context
-from bestframe_plugin.scoring.features import APPEAL, Features, heatmap, mean_face, network_input
-from bestframe_plugin.scoring.network import FaceNetwork, Network, Ranker
-from bestframe_plugin.scoring.scorer import Scorer, Verdict, large_share
-from bestframe_plugin.scoring.siglip import load_siglip
-from bestframe_plugin.scoring.signals import Signals, signals_of
-from bestframe_plugin.selection import grid
-from bestframe_plugin.training.face_quality import rate_crops
-from bestframe_plugin.training.samples import MIRRORED, PLAIN, SPOILED, Sample, fingerprint, kept, load_sample
-from bestframe_plugin.training.siamese import Example, Frames
+from bestframe_plugin.results import Progress
+from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.scorer import VideoScorer, open_scorer
+from bestframe_plugin.training import augmentations
+from bestframe_plugin.training.work import Arrays, fingerprint, for_each, stored
+from bestframe_plugin.video.photos import Photo
 from bestframe_plugin.video.picture import ANALYSIS_SIDE
-from bestframe_plugin.video.source import Video
 
-_Result = TypeVar("_Result")
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Parts:
-    """What a model is made of. Ratings train only the network's ranker and the heads `curves` and `large.*`."""
-
-    network: Network
-    face_network: FaceNetwork
-    heads: Mapping[str, Array]
+MOST_RATED_FRAMES = 2000  # of one video, whose frames are all held at once and paired with each other
+_AUGMENTED_FRAMES = 2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Lesson:
-    """Rows are those of the clip's Sample. Embeddings lack the ranker's score."""
+class TrainingClip:
+    """Blank frames and bars are left out, since no head sees them."""
 
-    clip: RatedClip
-    frame_count: int
-    inputs: Frames
-    features: list[Features]
-    seconds: Array
-    survey: Array  # rows
-    rated: Array  # rows, in the order of `clip.means`
-    transition_chances: Array  # for each of those
-    usable: Array  # the rated rows that are not blank or bars, and then their mirror images
-    mirrored: Array
-    ratings: Array  # of the usable rows
-    spoiled: Array  # (N, 2): a row made worse, and its original
-    signals: dict[int, Signals]  # of the usable and the spoiled rows
-    context: Context | None
-    siglip: Array | None = None  # for each rated row
+    source: RatedClip
+    rated: Comparison
+    ratings: Floats
+    augmented: Comparison
+    originals: Ints  # for each augmented frame, its row in `rated`
 
-    def frames(self, rows: Array) -> Frames:
-        return Frames(*(part[rows] for part in self.inputs))
-
-    def example(self) -> Example:
-        plain, flipped = self.frames(self.usable), self.frames(self.mirrored)
-        flipped = flipped._replace(heatmaps=plain.heatmaps.flip(2), faces=plain.faces)
-        return Example((plain, flipped), torch.tensor(self.ratings, dtype=torch.float32))
-
-    def verdicts(self, ranker: Ranker, heads: Mapping[str, Array]) -> list[Verdict]:
-        """On the rated frames, as `bestframe score` would give them with a model made of these parts."""
-        appeal = ranker(*self.inputs.at_stage()).numpy()
-
-        def scored(row: int) -> tuple[float, Features]:
-            if (embedding := self.features[row].embedding) is not None:
-                embedding = embedding.copy()
-                embedding[APPEAL] = appeal[row]
-            return self.seconds[row], replace(self.features[row], embedding=embedding)
-
-        scorer = Scorer(heads, [scored(row) for row in self.survey])
-        meanings = [None] * len(self.rated)
-        if self.siglip is not None and "large.weights" in heads:
-            meanings = ((self.siglip - self.siglip.mean(0)) @ heads["large.weights"]).tolist()
-        frames = zip(self.rated, self.transition_chances, meanings, strict=True)
-        return [scorer.judge(*scored(row), chance, meaning) for row, chance, meaning in frames]
+    @property
+    def baseline(self) -> Baseline:
+        return self.rated.baseline
 
 
-def for_each(
-    clips: Sequence[RatedClip], work: Callable[[RatedClip], _Result], stage: str, on_progress: Progress
-) -> list[_Result]:
-    """Side by side on threads, with any failure named by its clip."""
+def load_clips(
+    clips: Sequence[RatedClip], engine: Engine, more: Sequence[Extractor], work: Path, on_progress: Progress
+) -> list[TrainingClip]:
+    """`more` extractors see only the rated and the augmented frames. So does SigLIP 2, for a large model."""
+    for clip in clips:
+        if len(clip.means) > MOST_RATED_FRAMES:
+            raise RatingsError(f"{clip.name} has over {MOST_RATED_FRAMES:,} rated frames. Thin them out to train on it.")
+    keys, is_large = [cache_key(own) for own in (*engine.extractors, *more)], engine.model.kind == "large"
+    small = replace(engine, model=engine.model.without("large"))
 
-    def named(clip: RatedClip) -> _Result:
-        try:
-            return work(clip)
-        except DecodeError as error:
-            raise DecodeError(f"{clip.path}: {error}") from error
+    def load(clip: RatedClip) -> TrainingClip:
+        def measure() -> Arrays:
+            with open_scorer(clip.path, small) as scorer:
+                return _measure(clip, scorer, more, is_large, np.random.default_rng(int(fingerprint(clip), 16)))
 
-    torch.set_num_threads(1)
-    pool, results = ThreadPoolExecutor(min(usable_cores(), 8)), []
-    try:
-        for result in pool.map(named, clips):
-            results.append(result)
-            on_progress(stage, len(results), len(clips))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return results
-
-
-def load_lessons(
-    clips: Sequence[RatedClip], parts: Parts, face_finder: FaceFinder, work: Path, on_progress: Progress
-) -> list[Lesson]:
-    def load(clip: RatedClip) -> Lesson:
-        return _lesson(clip, load_sample(clip, parts.network.trunk, face_finder, work), parts)
+        arrays = stored(work / "features" / f"{fingerprint(clip, keys, is_large)}.npz", measure)
+        survey, rated, augmented = (_table(arrays, part) for part in ("survey", "rated", "augmented"))
+        baseline = Baseline.of(survey)
+        rated = rated.take(~is_card(rated) & baseline.has_pictures)
+        augmented = augmented.take(~is_card(augmented) & np.isin(augmented.frame_index, rated.frame_index))
+        means, originals = clip.means, np.searchsorted(rated.frame_index, augmented.frame_index)
+        ratings = np.array([means[number] for number in rated.frame_index.tolist()])
+        return TrainingClip(clip, Comparison(rated, baseline), ratings, Comparison(augmented, baseline), originals)
 
     return for_each(clips, load, "Reading clips", on_progress)
 
 
-def with_siglip(lessons: Sequence[Lesson], work: Path, on_progress: Progress) -> list[Lesson]:
-    """Adds SigLIP 2's features to the clips in which the large model would use them."""
-    on_progress("Loading SigLIP 2 (1.4 GB to fetch, once)", 0, 0)
-    siglip = load_siglip()
-
-    def load(clip: RatedClip) -> Array:
-        def describe() -> dict[str, Array]:
-            with Video(clip.path) as video:
-                squares = (network_input(picture.rgb(ANALYSIS_SIDE)) for picture in video.read(clip.means))
-                return {"features": siglip.describe(np.stack(list(squares)))}
-
-        return kept(work / "siglip" / f"{fingerprint(clip.path, list(clip.means))[:24]}.npz", describe)["features"]
-
-    needing = [lesson for lesson in lessons if lesson.context and large_share(lesson.context)]
-    described = for_each([lesson.clip for lesson in needing], load, "Asking SigLIP 2", on_progress)
-    found = dict(zip(needing, described, strict=True))
-    return [replace(lesson, siglip=found.get(lesson)) for lesson in lessons]
+def rated_frames(clip: RatedClip, scorer: VideoScorer, extractors: Sequence[Extractor]) -> Features:
+    """Raises RatingsError for a frame that the video does not have."""
+    clip.check_length(scorer.video.frame_count)
+    rated = scorer.store.read(np.array(list(clip.means)), extractors)
+    if lost := set(clip.means).difference(rated.frame_index.tolist()):
+        raise RatingsError(f"Frame {min(lost)} of {clip.name} is rated but cannot be decoded. Remove its rows.")
+    return rated
 
 
-def _lesson(clip: RatedClip, sample: Sample, parts: Parts) -> Lesson:
-    face_features, readouts = rate_crops(parts.face_network, sample.crops)
-    embeddings = parts.network.projection(torch.from_numpy(sample.pooled)).numpy()
-    own = [sample.face_row == row for row in range(len(sample.frame))]
-    features = [
-        Features.of(glanced, damaged, embedding, sample.faces[faces], readouts[faces])
-        if glanced["flaw"] == Flaw.NONE
-        else Features(glanced, damaged)
-        for glanced, damaged, embedding, faces in zip(sample.glance, sample.damaged, embeddings, own, strict=True)
-    ]
-    inputs = Frames(
-        torch.from_numpy(sample.pooled),
-        torch.from_numpy(sample.maps),
-        torch.from_numpy(np.stack([heatmap(sample.faces[faces]) for faces in own])),
-        torch.from_numpy(np.stack([mean_face(face_features[faces]) for faces in own])),
-    )
-    seconds, survey, rated = (
-        sample.seconds[sample.frame],
-        sample.rows_of(sample.survey),
-        sample.rows_of(list(clip.means)),
-    )
-    if len(rated) < len(clip.means):
-        lost = min(set(clip.means) - set(sample.frame.tolist()))
-        raise RatingsError(f"Frame {lost} of {clip.name} is rated but cannot be decoded. Remove its rows.")
-
-    seen = np.array([one.embedding is not None for one in features])
-    context = Context([(seconds[row], features[row]) for row in survey]) if seen[survey].any() else None
-    usable = rated[seen[rated] & bool(context)]
-    worse = np.flatnonzero((sample.variant >= SPOILED) & seen & np.isin(sample.frame, sample.frame[usable]))
-    originals = usable[np.searchsorted(sample.frame[usable], sample.frame[worse])]
-    return Lesson(
-        clip,
-        len(sample.seconds),
-        inputs,
-        features,
-        seconds,
-        survey,
-        rated,
-        np.array([_transition_chance(sample, row, parts.heads) for row in rated]),
-        usable,
-        sample.rows_of(sample.frame[usable], MIRRORED),
-        np.array(list(clip.means.values()))[np.isin(rated, usable)],
-        np.column_stack([worse, originals]),
-        {row: signals_of(seconds[row], features[row], context) for row in (*usable, *worse)} if context else {},
-        context,
-    )
+def _measure(
+    clip: RatedClip, scorer: VideoScorer, more: Sequence[Extractor], is_large: bool, random: np.random.Generator
+) -> Arrays:
+    clip.check_length(scorer.video.frame_count)
+    store, engine, numbers = scorer.store, scorer.engine, np.array(list(clip.means))
+    extractors = [*engine.extractors, *more]
+    store.prefetch(plan_for(scorer.grid.survey, engine.extractors) | plan_for(numbers, extractors), "")
+    baseline = scorer.survey().baseline
+    rated = rated_frames(clip, scorer, extractors + [engine.description] * (is_large and large_share(baseline) > 0))
+    originals, records = [], []
+    for picture in store.video.read(random.permutation(numbers)[:_AUGMENTED_FRAMES].tolist()):
+        centres = rated.take(rated.frame_index == picture.frame_index).faces["centre"]
+        for worse in augmentations.worse_copies(picture.rgb(ANALYSIS_SIDE), centres[:1], random):
+            originals.append(picture.frame_index)
+            records.append(extract(Photo(worse), extractors))
+    augmented = Features.of(np.array(originals), store.seconds[originals], records, extractors)
+    return {
+        f"{part}.{name}": column
+        for part, table in (("survey", baseline.survey), ("rated", rated), ("augmented", augmented))
+        for name, column in {"frame_index": table.frame_index, "seconds": table.seconds, **table.columns}.items()
+    }
 
 
-def _transition_chance(sample: Sample, row: int, heads: Mapping[str, Array]) -> float:
-    survey = sample.rows_of(sample.survey, PLAIN)
-    near = grid.within(sample.lattice, sample.seconds, sample.frame[row : row + 1], transitions.MARGIN_SECONDS)
-    numbers, first = np.unique([*sample.frame[survey], *near], return_index=True)
-    traces = np.append(sample.glance["trace"][survey], sample.traces[np.isin(sample.lattice, near)])[first]
-    now, own = sample.seconds[sample.frame[row]], sample.glance["trace"][row]
-    return transitions.judge(heads, now, own, sample.seconds[numbers], traces)
+def _table(arrays: Arrays, part: str) -> Features:
+    columns = {name.removeprefix(f"{part}."): column for name, column in arrays.items() if name.startswith(part)}
+    return Features(columns.pop("frame_index"), columns.pop("seconds"), columns)

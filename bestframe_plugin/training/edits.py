@@ -7,41 +7,41 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring import transitions
-from bestframe_plugin.scoring.glance import TRACE_SOURCE_SIZE, trace
-from bestframe_plugin.selection import grid
-from bestframe_plugin.training import spoil
+from bestframe_plugin.arrays import Floats, Mask, Pixels
+from bestframe_plugin.ranking import transitions
+from bestframe_plugin.features.statistics import SIGNATURE_SOURCE_SIZE, signature
+from bestframe_plugin.search import sampling
+from bestframe_plugin.training import augmentations
 from bestframe_plugin.video.picture import shrink
 
-REEL_STEP_SECONDS = grid.LATTICE_SECONDS / 2
+REEL_STEP_SECONDS = sampling.LATTICE_SECONDS / 2
 _FRAMES_PER_EDIT = 24
-# The weaker picture's share of a frame. Between these, a frame is neither surely clean nor surely spoiled.
-_CLEAN_SHARE, _SPOILED_SHARE = 0.03, 0.15
+# The weaker picture's share of a frame. Between these, a frame is neither surely clean nor surely mixed.
+_CLEAN_SHARE, _MIXED_SHARE = 0.03, 0.15
 _EPOCHS, _BATCH = 24, 512
 
 
-def make_examples(reels: Sequence[Array], count: int, random: Generator) -> tuple[Array, Array]:
+def make_examples(reels: Sequence[Pixels], count: int, random: Generator) -> tuple[Floats, Mask]:
     """Network inputs from `count` random edits, and whether each frame is in a transition."""
-    titles = [shrink(spoil.title(random), TRACE_SOURCE_SIZE) for _ in range(40)]
+    titles = [shrink(augmentations.title(random), SIGNATURE_SOURCE_SIZE) for _ in range(40)]
     rows, labels = [], []
     for _ in range(count):
-        pictures, spoiled_share, scorable = _edit(reels, titles, random)
-        traces = np.array([trace(picture) for picture in pictures])
+        pictures, mixed_share, scorable = _edit(reels, titles, random)
+        signatures = np.array([signature(picture) for picture in pictures])
         # Real frames fall anywhere between their neighbours, and the network is told how far away those are.
         seconds = (np.arange(len(pictures)) + random.uniform(-0.45, 0.45, len(pictures))) * REEL_STEP_SECONDS
         lattice = np.arange(random.integers(2), len(pictures), 2)
         survey_step = random.choice([1, 1, 2, 6, 18])  # long videos have few neighbours beyond the margin
-        clear = scorable & ((spoiled_share <= _CLEAN_SHARE) | (spoiled_share >= _SPOILED_SHARE))
+        clear = scorable & ((mixed_share <= _CLEAN_SHARE) | (mixed_share >= _MIXED_SHARE))
         for frame in random.permutation(np.flatnonzero(clear))[:_FRAMES_PER_EDIT].tolist():
             near = np.abs(seconds[lattice] - seconds[frame]) <= transitions.MARGIN_SECONDS
             neighbours = lattice[near | (np.arange(len(lattice)) % survey_step == 0)]
-            rows.append(transitions.describe(seconds[frame], traces[frame], seconds[neighbours], traces[neighbours]))
-            labels.append(spoiled_share[frame] >= _SPOILED_SHARE)
+            rows.append(transitions.describe(seconds[frame], signatures[frame], seconds[neighbours], signatures[neighbours]))
+            labels.append(mixed_share[frame] >= _MIXED_SHARE)
     return np.array(rows), np.array(labels)
 
 
-def fit_transitions(rows: Array, labels: Array) -> dict[str, Array]:
+def fit_transitions(rows: Floats, labels: Mask) -> dict[str, Floats]:
     """The weights that `transitions.transition_chance` takes."""
     torch.manual_seed(0)
     centre, spread = rows.mean(0), rows.std(0) + 1e-3
@@ -58,7 +58,7 @@ def fit_transitions(rows: Array, labels: Array) -> dict[str, Array]:
         torch.autograd.backward(loss)
         optimiser.step()
         schedule.step()
-    weights: dict[str, Array] = {}
+    weights: dict[str, Floats] = {}
     for name, layer in (("first", first), ("second", second), ("last", last)):
         matrix, bias = layer.weight.detach().numpy().T, layer.bias.detach().numpy()
         if layer is first:
@@ -67,8 +67,8 @@ def fit_transitions(rows: Array, labels: Array) -> dict[str, Array]:
     return weights
 
 
-def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) -> tuple[list[Array], Array, Array]:
-    """One long shot, or two or three joined. Returns the frames, their spoiled shares, and which show footage."""
+def _edit(reels: Sequence[Pixels], titles: Sequence[Pixels], random: Generator) -> tuple[list[Pixels], Floats, Mask]:
+    """One long shot, or two or three joined. Returns the frames, their mixed shares, and which show footage."""
     shots = int(random.choice([1, 2, 3], p=(0.3, 0.4, 0.3)))
     holds = random.choice([0, 2, 5, 9, 18, 30, 60] if shots > 1 else [12, 24, 48, 72, 120], shots)
     holds[random.integers(shots)] += 2
@@ -89,7 +89,7 @@ def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) ->
             mix[start + hold : start + hold + join, shot : shot + 2] = np.column_stack([1 - ramp, ramp])
         start += hold + join
     sources = [[_card(titles, random)] * length if card else _footage(reels, length, random) for card in is_card]
-    pictures: list[Array] = []
+    pictures: list[Pixels] = []
     for frame, shares in enumerate(mix):
         a, b = np.flatnonzero(shares)[[0, -1]]
         pictures.append(cv2.addWeighted(sources[a][frame], shares[a], sources[b][frame], 1 - shares[a], 0))
@@ -97,12 +97,12 @@ def _edit(reels: Sequence[Array], titles: Sequence[Array], random: Generator) ->
     return pictures, 1 - footage_share, footage_share > 0.05
 
 
-def _card(titles: Sequence[Array], random: Generator) -> Array:
+def _card(titles: Sequence[Pixels], random: Generator) -> Pixels:
     title = titles[int(random.integers(len(titles)))]
     return (np.zeros_like(title), np.zeros_like(title), np.full_like(title, 255), title)[random.integers(4)]
 
 
-def _footage(reels: Sequence[Array], length: int, random: Generator) -> list[Array]:
+def _footage(reels: Sequence[Pixels], length: int, random: Generator) -> list[Pixels]:
     """A clip at some speed, played back and forth for as long as is needed, in some light."""
     reel = reels[int(random.integers(len(reels)))]
     steps = (random.integers(2 * len(reel)) + np.arange(length) * random.choice([0, 0.5, 1, 1, 1, 1, 2])).astype(int)

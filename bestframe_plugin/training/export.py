@@ -7,24 +7,23 @@ from collections.abc import Sequence
 import torch
 from safetensors.torch import save
 
-from bestframe_plugin.faces.measure import CROP_SIDE
-from bestframe_plugin.scoring import backends
-from bestframe_plugin.scoring.network import FaceNetwork, Network
+from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES
+from bestframe_plugin.features import backends
+from bestframe_plugin.features.network import FaceNetwork, Network
 
 
-def network_files(network: Network, face_network: FaceNetwork) -> dict[str, bytes]:
+def ranker_files(network: Network) -> dict[str, bytes]:
     frame = (
         torch.zeros(1, backends.INPUT_SIDE, backends.INPUT_SIDE, 3, dtype=torch.uint8),
         torch.zeros(1, backends.HEATMAP_SIDE, backends.HEATMAP_SIDE),
-        torch.zeros(1, backends.FACE_FEATURES),
+        torch.zeros(1, FACE_FEATURES),
     )
+    return {backends.ONNX_FILE: _as_onnx(network, frame, backends.INPUT_NAMES), backends.TORCH_FILE: save(network.state_dict())}
+
+
+def face_files(network: FaceNetwork) -> dict[str, bytes]:
     crop = torch.zeros(1, CROP_SIDE, CROP_SIDE, 3, dtype=torch.uint8)
-    return {
-        backends.ONNX_FILE: _as_onnx(network, frame, backends.INPUT_NAMES),
-        backends.FACE_ONNX_FILE: _as_onnx(face_network, (crop,), ["crops"]),
-        backends.TORCH_FILE: save(network.state_dict()),
-        backends.FACE_TORCH_FILE: save(face_network.state_dict()),
-    }
+    return {backends.FACE_ONNX_FILE: _as_onnx(network, (crop,), ["crops"]), backends.FACE_TORCH_FILE: save(network.state_dict())}
 
 
 def _as_onnx(network: torch.nn.Module, example: tuple[torch.Tensor, ...], names: Sequence[str]) -> bytes:

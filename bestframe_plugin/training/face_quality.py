@@ -2,7 +2,7 @@
 
 import csv
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +11,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bestframe_plugin.faces.measure import CROP_SIDE, READOUTS
+from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS, FaceFinder
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.backends import FACE_FEATURES
-from bestframe_plugin.scoring.network import FACE_SIDE, FaceNetwork
-from bestframe_plugin.scoring.trunk import Trunk
-from bestframe_plugin.training.samples import PLAIN, Sample
+from bestframe_plugin.arrays import Floats, Mask, Pixels, Records
+from bestframe_plugin.features.network import FACE_SIDE, FaceNetwork
+from bestframe_plugin.features.trunk import Trunk
+from bestframe_plugin.training.work import Arrays
+from bestframe_plugin.video.picture import ANALYSIS_SIDE
+from bestframe_plugin.video.source import Video
 
 _SHUT = {"open": 0.0, "laughing": 0.0, "down": 0.5, "half": 0.85, "closed": 1.0, "unseen": np.nan}
 _HELD_OUT_ONE_IN = 8
@@ -25,36 +26,38 @@ _STEPS, _BATCH = 1500, 48
 _LABELLED_SHARE = 0.65  # of each batch; the rest have only GENKI's label
 _TRUNK_RATE, _HEAD_RATE = 2.5e-3, 3e-3
 _FROZEN_LAYERS = 4
+_SAME_PLACE = 0.02  # of the picture
 
 
 class Crops(NamedTuple):
-    pixels: Array
-    faces: Array
-    targets: Array  # (N, len(READOUTS)), NaN where a crop has no such label
-    held_out: Array
+    pixels: Pixels
+    faces: Records
+    targets: Floats  # (N, len(READOUTS)), NaN where a crop has no such label
+    held_out: Mask
 
 
 def gather_crops(
-    labels: Path, clips: Sequence[RatedClip], samples: Sequence[Sample], genki: Mapping[str, Array]
+    labels: Path, clips: Sequence[RatedClip], finder: FaceFinder, genki: Arrays
 ) -> Crops:
     """All of GENKI-4K, and the faces in `labels` that are found again in these clips."""
     pixels, faces, groups = list(genki["crops"]), list(genki["faces"]), genki["name"].tolist()
     targets = [[np.nan, np.nan, smiling] for smiling in genki["smiling"]]
     photos = {name: row for row, name in enumerate(groups)}
-    videos = {clip.name: (clip.group, sample) for clip, sample in zip(clips, samples, strict=True)}
+    videos = {clip.name: clip for clip in clips}
     with labels.open(encoding="utf-8", newline="") as file:
         for label in csv.DictReader(file):
             known = [float(label["quality"]), _SHUT[label["eyes"]]]
             if label["file"] in photos:
                 targets[photos[label["file"]]][:2] = known
             elif label["file"] in videos:
-                group, sample = videos[label["file"]]
-                there = np.isin(sample.face_row, sample.rows_of([int(label["frame"])], PLAIN))
-                there &= np.abs(sample.faces["centre"] - (float(label["x"]), float(label["y"]))).max(1) < 0.02
+                with Video((clip := videos[label["file"]]).path) as video:
+                    [picture] = video.read([int(label["frame"])])
+                    found, crops = finder.find(picture, picture.rgb(ANALYSIS_SIDE))
+                there = np.abs(found["centre"] - (float(label["x"]), float(label["y"]))).max(1) < _SAME_PLACE
                 for row in np.flatnonzero(there)[:1]:
-                    pixels.append(sample.crops[row])
-                    faces.append(sample.faces[row])
-                    groups.append(group)
+                    pixels.append(crops[row])
+                    faces.append(found[row])
+                    groups.append(clip.group)
                     targets.append([*known, 1.0 if label["eyes"] == "laughing" else np.nan])
     held_out = [zlib.crc32(group.encode()) % _HELD_OUT_ONE_IN == 0 for group in groups]
     return Crops(np.array(pixels), np.array(faces), np.array(targets, np.float32), np.array(held_out))
@@ -97,7 +100,7 @@ def fit_face_network(crops: Crops, trunk: Trunk, steps: int = _STEPS) -> FaceNet
     return network.to(memory_format=torch.contiguous_format).eval().requires_grad_(False)  # type: ignore[call-overload,no-any-return]
 
 
-def rate_crops(network: FaceNetwork, crops: Array) -> tuple[Array, Array]:
+def rate_crops(network: FaceNetwork, crops: Pixels) -> tuple[Floats, Floats]:
     """Features and READOUTS, for any number of crops."""
     with torch.inference_mode():
         outputs = [network(torch.from_numpy(crops[start : start + 32])) for start in range(0, max(len(crops), 1), 32)]

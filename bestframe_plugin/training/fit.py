@@ -1,28 +1,30 @@
 """Training a model's ranking parts on rated clips, and cross-validating that training."""
 
-import copy
 import hashlib
-from collections import defaultdict
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from bestframe_plugin import assets
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
-from bestframe_plugin.faces.measure import FaceFinder
+from bestframe_plugin.features.backends import FACE_ONNX_FILE, FACE_TORCH_FILE
+from bestframe_plugin.features.network import Ranker, load_networks
+from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.results import Array, Progress
-from bestframe_plugin.scoring.model import Model
-from bestframe_plugin.scoring.network import Ranker, load_networks
-from bestframe_plugin.training import fusion
-from bestframe_plugin.training.baselines import baseline_scores
-from bestframe_plugin.training.lessons import Lesson, Parts, load_lessons, with_siglip
-from bestframe_plugin.training.siamese import STAGES, Recipe, fit_stages
+from bestframe_plugin.results import Progress
+from bestframe_plugin.search.engine import load_engine
+from bestframe_plugin.training import dataset, evaluation, fusion
+from bestframe_plugin.training.dataset import TrainingClip
+from bestframe_plugin.training.export import ranker_files
+from bestframe_plugin.training.saving import save_model
+from bestframe_plugin.training.siamese import STAGES, Example, Recipe, fit_stages
+from bestframe_plugin.training.trunk_features import TrunkExtractor, ranker_inputs
 
 FOLDS = 5
-MOST_RATED_FRAMES = 2000  # of one video, whose frames are all held at once and paired with each other
 DEFAULT, LARGE = "Default model", "Large model"
 _ABLATIONS = {
     "Pairwise softmax": Recipe("softmax", stages=1),
@@ -31,33 +33,27 @@ _ABLATIONS = {
 }
 
 
-def shipped_parts() -> Parts:
-    model = Model.load()
-    return Parts(*load_networks(model.folder), model.heads)
+def load_clips(clips: Sequence[RatedClip], base: Model, work: Path, on_progress: Progress) -> list[TrainingClip]:
+    trunk = TrunkExtractor(load_networks(base.weights.folder)[0].trunk)
+    return dataset.load_clips(clips, load_engine("cpu", model=base), [trunk], work, on_progress)
 
 
-def prepare(clips: Sequence[RatedClip], parts: Parts, large: bool, work: Path, on_progress: Progress) -> list[Lesson]:
-    for clip in clips:
-        if len(clip.means) > MOST_RATED_FRAMES:
-            raise RatingsError(
-                f"{clip.name} has over {MOST_RATED_FRAMES:,} rated frames. Thin them out to train on it."
-            )
-    lessons = load_lessons(clips, parts, FaceFinder(assets.require_face_models()), work, on_progress)
-    return with_siglip(lessons, work, on_progress) if large else lessons
-
-
-def fit_model(
-    lessons: Sequence[Lesson], parts: Parts, large: bool, seed: int, work: Path, on_progress: Progress
-) -> tuple[Parts, list[Ranker]]:
-    """`parts` with its ranker and curves learned afresh from these lessons, and the ranker after each of STAGES."""
-    if not any(len(set(lesson.ratings)) > 1 for lesson in lessons):
+def train(
+    clips: Sequence[TrainingClip], base: Model, folder: Path, seed: int, work: Path, on_progress: Progress
+) -> list[Ranker]:
+    """Save in `folder` a model of `base`'s kind, with its ranker and curves learned afresh. Returns each stage's ranker."""
+    clips = [clip for clip in clips if len(clip.ratings)]
+    if not any(np.ptp(clip.ratings) for clip in clips):
         raise RatingsError("No clip has frames that are rated differently, so there is nothing to learn.")
-    stages = fit_stages([lesson.example() for lesson in lessons], Recipe(seed=seed), work, on_progress)
+    stages = fit_stages(list(map(_example, clips)), Recipe(seed=seed), work, on_progress)
     on_progress("Fusing it with the signals", 0, 0)
-    network = copy.deepcopy(parts.network)
-    network.ranker, curves = fusion.fuse(lessons, stages[-1])
-    heads = {**parts.heads, **curves, **(fusion.fit_large(lessons) if large else {})}
-    return Parts(network, parts.face_network, heads), stages
+    network = load_networks(base.weights.folder)[0]
+    network.ranker, curves = fusion.fuse(clips, base.signals, stages[-1])
+    heads = {**base.heads, **curves, **(fusion.fit_large(clips, base.signals) if base.kind == "large" else {})}
+    on_progress("Exporting", 0, 0)
+    faces = {name: (base.weights.folder / name).read_bytes() for name in (FACE_ONNX_FILE, FACE_TORCH_FILE)}
+    save_model(folder, heads, ranker_files(network) | faces, base.signals, clips=len(clips), seed=seed)
+    return stages
 
 
 def cross_validate(
@@ -69,44 +65,49 @@ def cross_validate(
     seed: int,
     work: Path,
     on_progress: Progress,
-) -> dict[str, list[Array]]:
-    """Each picker's scores for each clip, from training on `also` and the other folds but never on the clip's group."""
+) -> dict[str, list[Floats]]:
+    """Each picker's scores for each clip, from training on `also` and the other folds but never on the clip's group.
+
+    Each fold's model is saved, loaded and run as any user's is.
+    """
     groups = sorted({clip.group for clip in clips}, key=lambda group: hashlib.sha256(group.encode()).digest())
     if len(groups) < FOLDS:
         raise RatingsError(f"{FOLDS} folds take clips of at least {FOLDS} groups, and there are {len(groups)}.")
-    parts = shipped_parts()
-    lessons = prepare([*clips, *also], parts, large, work, on_progress)
-    found: dict[str, dict[Lesson, Array]] = defaultdict(dict)
+    base = Model.load("large" if large else "small")
+    loaded, found = load_clips([*clips, *also], base, work, on_progress), dict[int, dict[str, Floats]]()
     for fold in range(FOLDS):
 
         def report(stage: str, done: int, total: int, fold: int = fold) -> None:
             on_progress(f"Fold {fold + 1}: {stage}", done, total)
 
         unseen = set(groups[fold::FOLDS])
-        scored = [lesson for lesson in lessons[: len(clips)] if lesson.clip.group in unseen]
-        files = {lesson.clip.path.resolve() for lesson in scored}
-        taught = [one for one in lessons if one.clip.group not in unseen and one.clip.path.resolve() not in files]
-        model, stages = fit_model(taught, parts, large, seed, work, report)
+        scored = [row for row, clip in enumerate(clips) if clip.group in unseen]
+        files = {clips[row].path.resolve() for row in scored}
+        seen = [one for one in loaded if one.source.group not in unseen and one.source.path.resolve() not in files]
+        with tempfile.TemporaryDirectory() as folder:
+            stages, model = train(seen, base, Path(folder), seed, work, report), Model.load(folder)
+            models = {DEFAULT: model.without("large")} | ({LARGE: model} if large else {})
+            engines = {name: load_engine("cpu", model=own) for name, own in models.items()}
+            scores = evaluation.score_clips([clips[row] for row in scored], engines, report)
         networks: dict[str, tuple[Ranker, int]] = {}
         if ablations:
-            examples = [lesson.example() for lesson in taught]
+            examples = [_example(clip) for clip in seen if len(clip.ratings)]
             for name, recipe in _ABLATIONS.items():
                 networks[name] = fit_stages(examples, replace(recipe, seed=seed), work, report)[0], 0
             networks |= {name: (stages[stage], stage) for stage, name in enumerate(STAGES)}
-        for lesson in scored:
-            for name, scores in _scores(lesson, networks, model, large).items():
-                found[name][lesson] = scores
-    return {name: [scores[lesson] for lesson in lessons[: len(clips)]] for name, scores in found.items()}
+        for row, own in zip(scored, scores, strict=True):
+            found[row] = own | {name: _network_scores(loaded[row], *network) for name, network in networks.items()}
+    return evaluation.by_picker([found[row] for row in range(len(clips))])
 
 
-def _scores(lesson: Lesson, networks: dict[str, tuple[Ranker, int]], model: Parts, large: bool) -> dict[str, Array]:
-    """The bare networks stand alone, as in the paper, but for blank frames and bars, which they never see."""
-    scores = baseline_scores(
-        list(lesson.clip.means), [lesson.features[row] for row in lesson.rated], lesson.frame_count
-    )
-    for name, (ranker, stage) in networks.items():
-        own = ranker(*lesson.frames(lesson.rated).at_stage(stage)).numpy()
-        scores[name] = np.where(np.isin(lesson.rated, lesson.usable), own, -np.inf)
-    for name, version in {DEFAULT: replace(lesson, siglip=None), **({LARGE: lesson} if large else {})}.items():
-        scores[name] = np.array([verdict.score for verdict in version.verdicts(model.network.ranker, model.heads)])
+def _example(clip: TrainingClip) -> Example:
+    views = ranker_inputs(clip.rated.features), ranker_inputs(clip.rated.features, mirrored=True)
+    return Example(views, torch.tensor(clip.ratings, dtype=torch.float32))
+
+
+def _network_scores(clip: TrainingClip, ranker: Ranker, stage: int) -> Floats:
+    """A bare network stands alone, as in the paper, but for blank frames and bars, which it never sees."""
+    features, scores = clip.rated.features, np.full(len(clip.source.means), -np.inf)
+    if len(features):
+        scores[np.isin(list(clip.source.means), features.frame_index)] = ranker(*ranker_inputs(features).at_stage(stage))
     return scores

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.features import network_input
-from bestframe_plugin.scoring.glance import TRACE_SOURCE_SIZE
-from bestframe_plugin.scoring.transitions import transition_chance
-from bestframe_plugin.scoring.trunk import Trunk
-from bestframe_plugin.selection import grid
-from bestframe_plugin.training import edits, projection, spoil
-from bestframe_plugin.training.samples import PLAIN, Sample, fingerprint, kept, run_trunk
+from bestframe_plugin.arrays import Floats
+from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.statistics import SIGNATURE_SOURCE_SIZE
+from bestframe_plugin.ranking.transitions import transition_chance
+from bestframe_plugin.features.trunk import Trunk
+from bestframe_plugin.search import sampling
+from bestframe_plugin.training import augmentations, edits, projection
+from bestframe_plugin.training.trunk_features import run_trunk
+from bestframe_plugin.training.work import Arrays, fingerprint, stored
 from bestframe_plugin.video.picture import ANALYSIS_SIDE, shrink
 from bestframe_plugin.video.source import Video
 
@@ -23,48 +24,58 @@ _EDITS_PER_CLIP = 60
 _HELD_OUT_ONE_IN = 8
 _ACCEPTABLE_RATING = 0.5
 
-Material = dict[str, Array]
+
+def load_pooled(clip: RatedClip, trunk: Trunk, work: Path) -> Arrays:
+    """The clip's rated and surveyed `frames`, and their `pooled` features."""
+
+    def make() -> Arrays:
+        with Video(clip.path) as video:
+            frames = {*sampling.survey_grid(video.info.seconds(), video.keyframes).tolist(), *clip.means}
+            squares = {picture.frame_index: network_input(picture.rgb(ANALYSIS_SIDE)) for picture in video.read(frames)}
+        return {"frames": np.array(list(squares)), "pooled": run_trunk(trunk, list(squares.values()))[0]}
+
+    return stored(work / "pooled" / f"{fingerprint(clip)}.npz", make)
 
 
-def load_material(clip: RatedClip, trunk: Trunk, work: Path) -> Material:
+def load_material(clip: RatedClip, trunk: Trunk, work: Path) -> Arrays:
     """An unedited clip's small `reel` to cut and dissolve, and the features of its frames dressed up as titles."""
 
-    def make() -> Material:
+    def make() -> Arrays:
         random, reel, lookalikes = np.random.default_rng(zlib.crc32(clip.name.encode())), [], []
         with Video(clip.path) as video:
-            frames = grid.lattice(video.info.seconds(), edits.REEL_STEP_SECONDS)
-            to_dress = grid.spread(frames, _LOOKALIKES_PER_CLIP)
+            frames = sampling.lattice(video.info.seconds(), edits.REEL_STEP_SECONDS)
+            to_dress = sampling.spread(frames, _LOOKALIKES_PER_CLIP)
             for picture in video.read(frames):
-                reel.append(shrink(rgb := picture.rgb(ANALYSIS_SIDE), TRACE_SOURCE_SIZE))
+                reel.append(shrink(rgb := picture.rgb(ANALYSIS_SIDE), SIGNATURE_SOURCE_SIZE))
                 if picture.frame_index in to_dress:
-                    lookalikes.append(network_input(spoil.title_lookalike(rgb, random)))
+                    lookalikes.append(network_input(augmentations.title_lookalike(rgb, random)))
         return {"reel": np.stack(reel), "lookalikes": run_trunk(trunk, lookalikes)[0]}
 
-    return kept(work / "flaws" / f"{fingerprint(clip.path, [])[:24]}.npz", make)
+    return stored(work / "flaws" / f"{fingerprint(clip)}.npz", make)
 
 
-def drawn_titles(count: int, trunk: Trunk, work: Path) -> Array:
-    def make() -> Material:
-        titles = [network_input(spoil.title(np.random.default_rng(seed))) for seed in range(count)]
+def drawn_titles(count: int, trunk: Trunk, work: Path) -> Floats:
+    def make() -> Arrays:
+        titles = [network_input(augmentations.title(np.random.default_rng(seed))) for seed in range(count)]
         return {"pooled": run_trunk(trunk, titles)[0]}
 
-    return kept(work / f"titles-{count}.npz", make)["pooled"]
+    return stored(work / f"titles-{count}.npz", make)["pooled"]
 
 
 def fit_title_readout(
-    titles: Array, clips: Sequence[RatedClip], samples: Sequence[Sample], material: Sequence[Material]
-) -> tuple[Array, float]:
+    titles: Floats, clips: Sequence[RatedClip], samples: Sequence[Arrays], material: Sequence[Arrays]
+) -> tuple[Floats, float]:
     plain, acceptable = [part["lookalikes"] for part in material], [titles[:0]]
     for clip, sample in zip(clips, samples, strict=True):
         if clip.kind == "edited":
             frames = [frame for frame, rating in clip.means.items() if rating >= _ACCEPTABLE_RATING]
-            acceptable.append(sample.pooled[sample.rows_of(frames)][::2])
+            acceptable.append(sample["pooled"][np.isin(sample["frames"], frames)][::2])
         else:
-            plain.append(sample.pooled[sample.variant == PLAIN][::5])
+            plain.append(sample["pooled"][::5])
     return projection.fit_titles(titles, np.concatenate(plain), np.concatenate(acceptable))
 
 
-def fit_transition_network(material: Sequence[Material]) -> tuple[dict[str, Array], dict[str, float]]:
+def fit_transition_network(material: Sequence[Arrays]) -> tuple[dict[str, Floats], dict[str, float]]:
     """Its weights, and how it does on edits made from the clips that it left out."""
     reels, random = [part["reel"] for part in material], np.random.default_rng(0)
     held_out = reels[::_HELD_OUT_ONE_IN]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bestframe_plugin.errors import RatingsError
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats
 
 MEASURES = ("SD", "RD", "AP", "poor", "SD portraits", "SD others")
 _POOR = 0.25  # of the scale: 1.5 where ratings run from 1 to 3
@@ -16,7 +16,7 @@ _RESAMPLES = 2000
 Figure = tuple[float, float, float]  # a value, and the ends of its 95% interval
 
 
-def pick_errors(ratings: Array, scores: Array) -> Array:
+def pick_errors(ratings: Floats, scores: Floats) -> Floats:
     """SD (on the scale 0 to 1), RD, AP and whether the pick is poor. Frames tied for the top score count equally."""
     picked = ratings[scores == scores.max()]
     higher = len(ratings) - np.searchsorted(np.sort(ratings), picked, "right")
@@ -24,7 +24,7 @@ def pick_errors(ratings: Array, scores: Array) -> Array:
 
 
 def compare(
-    clips: Sequence[RatedClip], pickers: Mapping[str, Sequence[Array]], reference: str, scale_span: float
+    clips: Sequence[RatedClip], pickers: Mapping[str, Sequence[Floats]], reference: str, scale_span: float
 ) -> dict[str, Any]:
     """Each picker's MEASURES, and its SD less the reference's. Clips whose ratings all tie are left out.
 
@@ -42,7 +42,7 @@ def compare(
         for name, scores in pickers.items()
     }
 
-    def figures(own: Array) -> dict[str, Figure]:
+    def figures(own: Floats) -> dict[str, Figure]:
         found = {measure: _mean(column, counts) for measure, column in zip(MEASURES, own.T, strict=False)}
         if portrait.any() and not portrait.all():
             found["SD portraits"] = _mean(own[:, 0], counts * portrait)
@@ -52,7 +52,7 @@ def compare(
     return {"clips": len(telling), "reference": reference, "pickers": {name: figures(errors[name]) for name in errors}}
 
 
-def compare_cuts(clips: Sequence[RatedClip], cuts: Mapping[str, Array], reference: str) -> dict[str, Any]:
+def compare_cuts(clips: Sequence[RatedClip], cuts: Mapping[str, Floats], reference: str) -> dict[str, Any]:
     """Each model's median cut in squared error over the clips, and that less the reference's."""
     counts = resamples([clip.group for clip in clips])
     medians = {name: np.array([np.median(np.repeat(own, drawn)) for drawn in counts]) for name, own in cuts.items()}
@@ -63,18 +63,18 @@ def compare_cuts(clips: Sequence[RatedClip], cuts: Mapping[str, Array], referenc
     return {"clips": len(clips), "reference": reference, "pickers": pickers}
 
 
-def resamples(groups: Sequence[str]) -> Array:
+def resamples(groups: Sequence[str]) -> Floats:
     """(1 + resamples, clips): how often each clip is drawn. The first row is the data as it is."""
     names, member = np.unique(groups, return_inverse=True)
     drawn = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
     return np.vstack([np.ones(len(groups), int), drawn[:, member]])
 
 
-def _mean(values: Array, counts: Array) -> Figure:
+def _mean(values: Floats, counts: Floats) -> Figure:
     counts = counts[counts.any(1)]
     return _figure(counts @ values / counts.sum(1))
 
 
-def _figure(resampled: Array) -> Figure:
+def _figure(resampled: Floats) -> Figure:
     low, high = np.quantile(resampled[1:], (0.025, 0.975)).tolist()
     return round(float(resampled[0]), 4), round(low, 4), round(high, 4)

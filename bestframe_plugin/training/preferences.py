@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.taste import CONTENT_TERMS, TERMS
+from bestframe_plugin.arrays import Floats, Ints, Mask
+from bestframe_plugin.ranking.signals import signal_names
+from bestframe_plugin.ranking.taste import CONTENT_TERMS
 
+TERMS = (*signal_names(), *CONTENT_TERMS)
 _FRAMING = ("face_size", "faces_seen", "good_faces", "off_centre", "centre_detail", "centre_light", "detail")
 ASPECTS = {
     "expression": (
@@ -45,17 +47,17 @@ _FOLDS = 10
 class Pairs(NamedTuple):
     """Each row is a preferred frame less another of its video."""
 
-    terms: Array
-    default: Array  # rating steps, by the default model
-    weight: Array
-    fold: Array  # rows with the same number are left out together
+    terms: Floats
+    default: Floats  # rating steps, by the default model
+    weight: Floats
+    fold: Ints  # rows with the same number are left out together
 
-    def take(self, rows: Array) -> "Pairs":
+    def take(self, rows: Mask) -> "Pairs":
         return Pairs(*(column[rows] for column in self))
 
 
 class Learned(NamedTuple):
-    weights: Array  # for TERMS; zeros where the taste did not beat the default
+    weights: Floats  # for TERMS; zeros where the taste did not beat the default
     aspect: str | None
     agreement: float  # with the choices that were left out
     default_agreement: float
@@ -74,7 +76,7 @@ def learn(pairs: Pairs, choices: int) -> Learned:
     return Learned(weights, aspect, ours, default)
 
 
-def _fit(pairs: Pairs) -> tuple[Array, str | None]:
+def _fit(pairs: Pairs) -> tuple[Floats, str | None]:
     """The averaged weights and the likeliest aspect unless it is as likely that there is no taste."""
     names, evidence, fitted = [], [], []
     for name, terms in [(None, ()), *ASPECTS.items()]:
@@ -93,14 +95,14 @@ def _fit(pairs: Pairs) -> tuple[Array, str | None]:
     )
 
 
-def _fit_aspect(pairs: Pairs, terms: Sequence[str], trust: float) -> tuple[Array, float]:
+def _fit_aspect(pairs: Pairs, terms: Sequence[str], trust: float) -> tuple[Floats, float]:
     """The most probable weights, by Newton's method, and Laplace's estimate of the evidence."""
     columns = [TERMS.index(term) for term in terms]
     spread = np.array([_CONTENT_SCALE if term in CONTENT_TERMS else 1 for term in terms]) * _ASPECT_LOGITS
     spread /= np.sqrt(max(len(terms), 1))
     inputs, found = pairs.terms[:, columns] * spread, np.zeros(len(terms))
 
-    def loss(at: Array) -> float:
+    def loss(at: Floats) -> float:
         return float(pairs.weight @ np.logaddexp(0, -(trust * pairs.default + inputs @ at)) + at @ at / 2)
 
     for _ in range(30):

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.features import CONTENT, EMBEDDING_SIZE, IMAGE_QUALITY, TITLE_LOGIT
+from bestframe_plugin.arrays import Floats
+from bestframe_plugin.features.embedding import CONTENT_SIZE
 from bestframe_plugin.training.solve import minimise, ridge
 
 _TITLE_PENALTY = 3e-3
@@ -15,7 +15,7 @@ _QUALITY_PENALTY = 1000.0
 _DOUBTFUL_TITLE_LOGIT = 3.0
 
 
-def within_clip_scale(clips: Sequence[Array]) -> Array:
+def within_clip_scale(clips: Sequence[Floats]) -> Floats:
     """What to divide pooled features by, so that they vary alike and a usual clip's variety is about 1."""
     scale = np.sqrt(np.mean([clip.var(0) for clip in clips], 0)) + 1e-6
     scale += np.median(scale) / 2
@@ -23,28 +23,25 @@ def within_clip_scale(clips: Sequence[Array]) -> Array:
 
 
 def fit_projection(
-    clips: Sequence[Array], title: tuple[Array, float], quality: tuple[Array, float]
-) -> tuple[Array, Array]:
+    clips: Sequence[Floats], title: tuple[Floats, float], quality: tuple[Floats, float]
+) -> tuple[Floats, Floats]:
     """`pooled @ projection + offset` is the embedding, but for the ranker's score. `clips` are pooled features."""
     rows, scale = np.concatenate(clips), within_clip_scale(clips)
     centre = rows.mean(0)
     scaled = (rows - centre) / scale
     components = np.linalg.eigh(scaled.T @ scaled)[1][:, ::-1]
-    projection, offset = np.zeros((len(centre), EMBEDDING_SIZE), np.float32), np.zeros(EMBEDDING_SIZE, np.float32)
-    projection[:, CONTENT] = components[:, : EMBEDDING_SIZE - CONTENT.start] / scale[:, None]
-    offset[CONTENT] = -centre @ projection[:, CONTENT]
-    projection[:, TITLE_LOGIT], offset[TITLE_LOGIT] = title
-    projection[:, IMAGE_QUALITY], offset[IMAGE_QUALITY] = quality
-    return projection, offset
+    content = components[:, :CONTENT_SIZE] / scale[:, None]
+    projection = np.column_stack([title[0], 0 * centre, quality[0], content])
+    return projection.astype(np.float32), np.array([title[1], 0, quality[1], *(-centre @ content)], np.float32)
 
 
-def fit_quality(pooled: Array, opinions: Array) -> tuple[Array, float]:
+def fit_quality(pooled: Floats, opinions: Floats) -> tuple[Floats, float]:
     centre, scale = pooled.mean(0), pooled.std(0) + 1e-3
     direction = ridge((pooled - centre) / scale, opinions - opinions.mean(), _QUALITY_PENALTY) / scale
     return direction, float(opinions.mean() - centre @ direction)
 
 
-def fit_titles(titles: Array, plain: Array, acceptable: Array) -> tuple[Array, float]:
+def fit_titles(titles: Floats, plain: Floats, acceptable: Floats) -> tuple[Floats, float]:
     """Drawn titles against footage. `acceptable` are well-rated frames of edited clips, which may hold real titles."""
     direction, bias = _tell_apart(titles, plain)
     # Titles were rated poor, so an acceptable frame that is merely like one is a screen, a drawing or an empty sky.
@@ -52,7 +49,7 @@ def fit_titles(titles: Array, plain: Array, acceptable: Array) -> tuple[Array, f
     return _tell_apart(titles, np.concatenate([plain, doubtful]))
 
 
-def _tell_apart(titles: Array, others: Array) -> tuple[Array, float]:
+def _tell_apart(titles: Floats, others: Floats) -> tuple[Floats, float]:
     """Logistic regression."""
     rows = np.concatenate([titles, others])
     centre, scale = rows.mean(0), rows.std(0) + 1e-3

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,9 @@ import safetensors.numpy
 
 from bestframe_plugin.errors import OutputError
 from bestframe_plugin.files import write_whole
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.features import EXTRACTOR_VERSION
-from bestframe_plugin.scoring.model import FORMAT, HEADS_FILE, MANIFEST_FILE
-from bestframe_plugin.scoring.ranker import KNOTS
-from bestframe_plugin.scoring.signals import SIGNALS
+from bestframe_plugin.arrays import Floats
+from bestframe_plugin.ranking.model import FORMAT, HEADS_FILE, MANIFEST_FILE
+from bestframe_plugin.ranking.heads import KNOTS
 
 _MARK = ".bestframe-model"  # in a folder that training may write to again
 
@@ -32,15 +30,14 @@ def prepare_folder(folder: Path, force: bool) -> None:
         raise OutputError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
-def save_model(folder: Path, heads: Mapping[str, Array], networks: Mapping[str, bytes], **facts: Any) -> None:
+def save_model(folder: Path, heads: Mapping[str, Floats], networks: Mapping[str, bytes], signals: Sequence[str] = (), **facts: Any) -> None:
     """`networks` maps file names to contents, and may be empty where `facts` name a `base`. The manifest goes last."""
     files = {**networks, HEADS_FILE: safetensors.numpy.save({k: np.ascontiguousarray(heads[k], "<f4") for k in heads})}
     manifest = {
         "format": FORMAT,
-        "extractor_version": EXTRACTOR_VERSION,
         **facts,
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
-        "signals": SIGNALS,
+        "signals": list(signals),
         "knots": KNOTS.tolist(),
     }
     try:

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats
 
 
-def ridge(inputs: Array, target: Array, penalty: float) -> Array:
+def ridge(inputs: Floats, target: Floats, penalty: float) -> Floats:
     return np.linalg.solve(inputs.T @ inputs + penalty * np.eye(inputs.shape[1]), inputs.T @ target)
 
 

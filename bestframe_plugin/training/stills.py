@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from bestframe_plugin.faces.measure import FaceFinder
-from bestframe_plugin.results import Array
-from bestframe_plugin.scoring.features import network_input
-from bestframe_plugin.scoring.trunk import Trunk
-from bestframe_plugin.training.samples import kept, run_trunk
+from bestframe_plugin.features.faces.measure import FaceFinder
+from bestframe_plugin.arrays import Floats
+from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.trunk import Trunk
+from bestframe_plugin.training.trunk_features import run_trunk
+from bestframe_plugin.training.work import Arrays, stored
 from bestframe_plugin.video.photos import read_photo
 from bestframe_plugin.video.picture import ANALYSIS_SIDE
 
@@ -16,7 +17,7 @@ GENKI, LIVE = "genki4k", "ChallengeDB_release"
 _LIVE_PRACTICE_IMAGES = 7  # shown to its raters beforehand, and listed first
 
 
-def largest_faces(paths: list[Path], face_finder: FaceFinder) -> dict[str, Array]:
+def largest_faces(paths: list[Path], face_finder: FaceFinder) -> Arrays:
     """For each photo with a face: its `place` in `paths`, its row of `faces`, and its crop."""
     found = []
     for place, photo in enumerate(map(read_photo, paths)):
@@ -25,16 +26,16 @@ def largest_faces(paths: list[Path], face_finder: FaceFinder) -> dict[str, Array
     return dict(zip(("place", "faces", "crops"), map(np.array, zip(*found, strict=True)), strict=True))
 
 
-def genki_faces(stills: Path, face_finder: FaceFinder, work: Path) -> dict[str, Array]:
+def genki_faces(stills: Path, face_finder: FaceFinder, work: Path) -> Arrays:
     """`largest_faces`, with each one's `name` under `stills`, and whether people saw it `smiling`."""
     paths = sorted((stills / GENKI / "files").glob("*.jpg"))
-    found = kept(work / "genki.npz", lambda: largest_faces(paths, face_finder))
+    found = stored(work / "genki.npz", lambda: largest_faces(paths, face_finder))
     names = np.array([path.relative_to(stills).as_posix() for path in paths])
     smiling = np.loadtxt(stills / GENKI / "labels.txt", usecols=0)
     return found | {"name": names[found["place"]], "smiling": smiling[found["place"]]}
 
 
-def live_photos(stills: Path, trunk: Trunk, work: Path) -> tuple[Array, Array]:
+def live_photos(stills: Path, trunk: Trunk, work: Path) -> tuple[Floats, Floats]:
     """Each photo's pooled features, and its mean opinion score scaled to 0-1."""
     from scipy.io import loadmat
 
@@ -43,8 +44,8 @@ def live_photos(stills: Path, trunk: Trunk, work: Path) -> tuple[Array, Array]:
         for name in ("AllImages_release", "AllMOS_release")
     )
 
-    def pool() -> dict[str, Array]:
+    def pool() -> Arrays:
         photos = (read_photo(stills / LIVE / "Images" / name.item()) for name in names)
         return {"pooled": run_trunk(trunk, [network_input(photo.rgb(ANALYSIS_SIDE)) for photo in photos])[0]}
 
-    return kept(work / "live.npz", pool)["pooled"], opinions / 100
+    return stored(work / "live.npz", pool)["pooled"], opinions / 100

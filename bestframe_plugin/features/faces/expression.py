@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bestframe_plugin.faces.pose import SIDE, Portrait
+from bestframe_plugin.features.faces.pose import SIDE, Portrait
 from bestframe_plugin.results import Array
 
 MOTIONS = ("eye_motion", "mouth_motion", "face_motion")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bestframe_plugin.faces.detect import Detection
+from bestframe_plugin.features.faces.detect import Detection
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
 

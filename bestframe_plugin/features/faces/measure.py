@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from bestframe_plugin import assets
-from bestframe_plugin.faces.detect import Detection, detect_faces
-from bestframe_plugin.faces.landmarks import Landmarks, find_landmarks, shows_face
+from bestframe_plugin.features.faces.detect import Detection, detect_faces
+from bestframe_plugin.features.faces.landmarks import Landmarks, find_landmarks, shows_face
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import Image
@@ -36,6 +36,7 @@ KEY_POINTS = {
 READOUTS = ("quality", "shut", "smiling")
 """The columns that the face-quality network fills in: a quality from 0 to 1, and two logits."""
 
+FACE_FEATURES = 32
 CROP_SIDE = 128
 
 FACE = np.dtype(
@@ -56,8 +57,10 @@ FACE = np.dtype(
         ("roll", "<f4"),
         ("sharpness", "<f4"),  # log of fine detail over contrast
         ("brightness", "<f4"),
-        ("looks", "u1", 108),  # a 6 x 6 colour picture of the head, to tell people apart
+        ("appearance", "u1", 108),  # a 6 x 6 colour picture of the head, to tell people apart
         ("points", "<f4", (len(KEY_POINTS), 2)),  # shares of the picture's width and height
+        ("tracked", "?"),  # whether it was looked for only where an earlier frame had it
+        ("features", "<f4", FACE_FEATURES),  # the face-quality network's last hidden layer
         *((name, "<f4") for name in READOUTS),
     ]
 )
@@ -142,6 +145,6 @@ def _measure(face: Detection, landmarks: Landmarks, picture_size: Array) -> Arra
     row["yaw"], row["pitch"], row["roll"] = yaw, np.arcsin(down[2]), np.arctan2(across[1], across[0])
     row["sharpness"] = np.log((detail + 0.1) / (spread + 5))
     row["brightness"] = mean / 255
-    row["looks"] = cv2.resize(landmarks.crop, (6, 6), interpolation=cv2.INTER_AREA).ravel()
+    row["appearance"] = cv2.resize(landmarks.crop, (6, 6), interpolation=cv2.INTER_AREA).ravel()
     row["points"] = points[list(KEY_POINTS.values()), :2] / picture_size
     return row

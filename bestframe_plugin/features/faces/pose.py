@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from bestframe_plugin.faces.measure import KEY_POINTS
+from bestframe_plugin.features.faces.measure import KEY_POINTS
 from bestframe_plugin.results import Array
 
 SIDE = 240

@@ -1,0 +1,22 @@
+"""SigLIP 2's description of each frame, for the large model and text queries."""
+
+import numpy as np
+
+from bestframe_plugin.arrays import Records
+from bestframe_plugin.features.backends import Backend
+from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.extractor import Extractor, FrameBatch
+from bestframe_plugin.features.siglip import MEANING_SIZE
+
+STAGE = "Asking SigLIP 2 (1.4 GB to fetch, once)"
+
+
+class DescriptionExtractor(Extractor):
+    name, dtype = "description", np.dtype([("vector", "<f4", 4 * MEANING_SIZE)])
+
+    def __init__(self, backend: Backend) -> None:
+        self.version, self._backend = repr((1, backend.name)), backend
+
+    def __call__(self, batch: FrameBatch) -> Records:
+        described = self._backend.siglip().describe(np.stack([network_input(frame.rgb) for frame in batch.frames]))
+        return np.ascontiguousarray(described, "<f4").view(self.dtype)[:, 0]

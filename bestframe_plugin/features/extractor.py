@@ -1,0 +1,79 @@
+"""The protocol that every measurement of a picture follows."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from bestframe_plugin.arrays import Pixels, Records
+from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image
+
+Record = dict[str, bytes]
+"""One frame's features as the cache holds them, by extractor. Trailing zeros are left out."""
+
+
+class Extractor(Protocol):
+    """Measures a batch of frames, on any thread. A frame's result must not depend on the rest of its batch."""
+
+    name: str
+    version: str
+    """Changes whenever the same picture would give another result."""
+    dtype: np.dtype[np.void]
+    requires: Sequence["Extractor"] = ()
+    """Whose columns it reads from the batch."""
+    per_face: bool = False
+    """Whether a frame has a record for each face, in place of one."""
+    stride: int = 1
+    """Above 1, frames go in fixed runs of this many, and a later frame's `batch.earlier` is the first of its run."""
+    lookback: int = 0
+    """Above 0, frames come one at a time and in order, and `batch.earlier` lies this many frames before."""
+
+    def __call__(self, batch: "FrameBatch") -> Records | Sequence[Records]:
+        """An item for each frame."""
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """A picture on its way through the extractors."""
+
+    image: Image
+    wanted: Sequence[Extractor]
+    record: Record = field(default_factory=dict)
+    _rgb: Pixels | None = None
+
+    @property
+    def rgb(self) -> Pixels:
+        """Without black bars, and no larger than ANALYSIS_SIDE."""
+        if self._rgb is None:
+            self._rgb = self.image.rgb(ANALYSIS_SIDE)
+        return self._rgb
+
+
+@dataclass(frozen=True, slots=True)
+class FrameBatch:
+    frames: Sequence[Frame]
+    earlier: "FrameBatch | None" = None  # of one frame
+
+    def __getitem__(self, extractor: Extractor) -> Records:
+        return column_of(extractor, [frame.record for frame in self.frames])
+
+
+def column_of(extractor: Extractor, records: Sequence[Record]) -> Records:
+    """(frames,), or (frames, most faces) padded with zeros."""
+    stored, size = [record[extractor.name] for record in records], extractor.dtype.itemsize
+    width = max(-(-max(map(len, stored), default=0) // size), 1)
+    column = np.frombuffer(b"".join(data.ljust(width * size, b"\0") for data in stored), extractor.dtype)
+    return column.reshape(len(stored), width) if extractor.per_face else column
+
+
+def with_requirements(extractors: Iterable[Extractor]) -> list[Extractor]:
+    """Each once, after all that it requires."""
+    return list(dict.fromkeys(each for own in extractors for each in (*with_requirements(own.requires), own)))
+
+
+def cache_key(extractor: Extractor) -> str:
+    """It covers only this extractor and what it requires, so a new one leaves the others' rows valid."""
+    versions = [(each.version, each.stride, each.lookback, each.dtype.descr) for each in with_requirements([extractor])]
+    return f"{extractor.name} {hashlib.sha256(repr(versions).encode()).hexdigest()[:12]}"

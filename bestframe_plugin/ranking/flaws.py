@@ -1,0 +1,61 @@
+"""What rules a frame out. A dark or pale picture is flawed when it passes, and not when it is the scene."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bestframe_plugin.arrays import Floats, Ints, Mask
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.results import Flaw
+
+HELD_SECONDS, HELD_SAMPLES = 2.5, 3
+"""Darkness or shut eyes that last this long, over this many frames of the survey, are meant."""
+
+_FAINT_LEVEL = 110  # of 255; a picture faded to 40% of its strength lies within this of black or white
+_FAINT_SHARE = 0.55  # of the video's full span from dark to light
+_SAME_STRENGTH = 1.35  # ratio of spans; even a fade of ten seconds passes through it in less than HELD_SECONDS
+
+
+def own_flaws(features: Features) -> Ints:
+    """The flaw that each frame shows by itself. Seeing a transition takes its neighbours."""
+    statistics = features["statistics"]
+    is_title = (features["embedding"]["title_logit"] > 0) & (features.face_count == 0)
+    return np.maximum(statistics["flaw"], np.where(is_title, Flaw.TITLE, statistics["damaged"] * Flaw.DAMAGED))
+
+
+def is_card(features: Features) -> Mask:
+    """Blank frames and bars, of which only statistics are known."""
+    return np.asarray(features["statistics"]["flaw"] != Flaw.NONE)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Exposure:
+    """How strong a video's pictures are, by the span from their darkest part to their lightest."""
+
+    full_span: float
+    faint_spans: Floats  # of the survey's frames that are sunk toward black or white
+    held_samples: float  # how many of those must be alike to make a scene
+
+    @classmethod
+    def of(cls, survey: Features) -> Self:
+        spans = _spans(survey)
+        full = float(np.sort(spans)[-2:][0])  # the second widest, so that one flash does not set the standard
+        step_seconds = max(np.ptp(survey.seconds) / max(len(survey) - 1, 1), 1e-6)
+        held = min(max(HELD_SECONDS / step_seconds, HELD_SAMPLES), len(survey) // 2 + 1)
+        return cls(full, spans[_is_faint(survey, full)], held)
+
+    def is_faded(self, features: Features) -> Mask:
+        """Which frames are faint, in a video that neither is so throughout nor stays so for long."""
+        alike = np.abs(np.log(_spans(features)[:, None] / self.faint_spans)) <= np.log(_SAME_STRENGTH)
+        return np.asarray(_is_faint(features, self.full_span) & (alike.sum(1) < self.held_samples))
+
+
+def _spans(features: Features) -> Floats:
+    return np.maximum(np.ptp(features["statistics"]["signature"]["thumbnail"], axis=(1, 2)), 1).astype(float)
+
+
+def _is_faint(features: Features, full_span: float) -> Mask:
+    thumbnails = features["statistics"]["signature"]["thumbnail"]
+    at_one_end = (thumbnails.max((1, 2)) < _FAINT_LEVEL) | (thumbnails.min((1, 2)) > 255 - _FAINT_LEVEL)
+    return np.asarray(at_one_end & (_spans(features) < _FAINT_SHARE * full_span))

@@ -1,0 +1,53 @@
+"""A model's rating of frames: a learned curve for each signal, and what the networks add.
+
+The rating is a plain sum, so each pick can say what raised it.
+"""
+
+import numpy as np
+
+from bestframe_plugin.arrays import Floats
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.comparison import Comparison, typical_comparison
+from bestframe_plugin.ranking.flaws import is_card
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.signals import measure_signals
+
+KNOTS = np.array([-5.0, -2.0, -1.0, 0.0, 1.0, 2.0, 5.0])
+"""Signal values at which each curve's height is learned. Curves run straight between them."""
+
+_PORTRAIT_DISCOUNT = 0.6
+_LARGE_SHARE = 0.7  # of the large model's rating that is its own in a video without faces; the rest is its base's
+_ONLY_FACES = 0.8  # from this `Baseline.portrait` on, faces decide alone and SigLIP 2 is not run
+
+
+def contributions(model: Model, frames: Comparison) -> Floats:
+    """(frames, signals + 1): the rating steps that each signal adds to the video's typical frame, then the networks."""
+    features, baseline = frames.features, frames.baseline
+    basis = curve_basis(*measure_signals(frames, model.signals)) - baseline.derive(_typical_basis, model.signals)
+    ranker = features["embedding"]["ranker_score"] - baseline.frames["embedding"]["ranker_score"].mean()
+    found = np.column_stack([(basis * model.heads["curves"]).sum(2), ranker * ranker_weight(baseline)])
+    if model.kind != "large" or baseline.references is None:
+        return found
+    typical = baseline.references.take(~is_card(baseline.references))["description"]["vector"].mean(0)
+    described = ((features["description"]["vector"] - typical) * model.heads["large.weights"]).sum(1)
+    large = np.column_stack([(basis * model.heads["large.curves"]).sum(2), described / baseline.variety])
+    return np.asarray(found + large_share(baseline) * (large - found))
+
+
+def curve_basis(values: Floats, weights: Floats) -> Floats:
+    """With an axis of knots added. Multiplied by a curve's heights, it sums to what that signal adds."""
+    places = np.interp(values, KNOTS, np.arange(len(KNOTS)))
+    return np.asarray((1 - np.abs(places[..., None] - np.arange(len(KNOTS)))).clip(0) * weights[..., None])
+
+
+def ranker_weight(baseline: Baseline) -> float:
+    """How much the ranking network counts in this video. In a portrait the face's signals know better."""
+    return (1 - _PORTRAIT_DISCOUNT * baseline.portrait) / baseline.variety
+
+
+def large_share(baseline: Baseline) -> float:
+    return _LARGE_SHARE * max(1 - baseline.portrait / _ONLY_FACES, 0) * baseline.has_pictures
+
+
+def _typical_basis(baseline: Baseline, signals: tuple[str, ...]) -> Floats:
+    return np.asarray(curve_basis(*measure_signals(baseline.derive(typical_comparison), signals)).mean(0))

@@ -1,0 +1,73 @@
+"""The one function that scores frames. The search, a live stream, a burst, the review page and training all call it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bestframe_plugin.arrays import Floats
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking import candid
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.blinks import count_blinks
+from bestframe_plugin.ranking.comparison import Comparison
+from bestframe_plugin.ranking.flaws import is_card, own_flaws
+from bestframe_plugin.ranking.heads import contributions
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.reasons import reasons_for
+from bestframe_plugin.ranking.scores import RATING_SLOPE, Scores
+from bestframe_plugin.ranking.transitions import transition_chances
+from bestframe_plugin.results import Flaw
+
+Adjustment = Callable[[Comparison], Floats]
+"""What each frame gains, in rating steps, by suiting a taste, a query or a crop. It never lifts one out of its flaw."""
+
+_LIKELY_TRANSITION = 0.5
+_MIXED_SHARE = 0.4  # of its preference that is left to a frame of telecine that is woven from two others
+_FULL_CONTRAST = 128
+_FACELESS_SHARE = 0.25  # of its ordinary preference, for a frame that shows nobody to the candid model
+
+
+def rank(
+    model: Model,
+    baseline: Baseline,
+    features: Features,
+    adjustments: Sequence[Adjustment] = (),
+    neighbours: Features | None = None,
+) -> Scores:
+    """A frame's scores do not depend on the other rows, but the candid model needs those within `candid.MARGIN_SECONDS`.
+
+    `neighbours` are the statistics of a few frames a second around the rows. Without them no dissolve is seen.
+    """
+    frames, statistics = Comparison(features, baseline), features["statistics"]
+    chance = transition_chances(model.heads, features, baseline.survey, neighbours)
+    in_transition = (chance > _LIKELY_TRANSITION) | baseline.exposure.is_faded(features)
+    flaw, blinks = np.maximum(own_flaws(features), in_transition * Flaw.TRANSITION), count_blinks(frames)
+
+    added = contributions(model, frames) * baseline.has_pictures
+    adjusted = sum((adjust(frames) for adjust in adjustments), np.zeros(len(features)))
+    rating, reasons = added.sum(1) + adjusted, reasons_for(frames, model.signals, added)
+
+    # A near miss of being ruled out still counts against a frame, and so does a face that is hidden for a moment.
+    preference = _logistic(RATING_SLOPE * rating)
+    preference *= np.where(flaw == Flaw.NONE, (1 - chance / _LIKELY_TRANSITION) / np.maximum(blinks, 1), 1 - chance)
+    may_be_title = (flaw != Flaw.TITLE) & (features.face_count == 0)
+    preference *= np.where(may_be_title, _logistic(-features["embedding"]["title_logit"]), 1)
+    preference /= 1 + np.maximum(baseline.people.expected(features.seconds) - features.face_count, 0)
+    preference *= np.where(statistics["mixed"], _MIXED_SHARE, 1)
+
+    if model.kind == "candid":
+        expressive, phrases = candid.rate(model.heads, frames, flaw)
+        odds = np.exp(RATING_SLOPE * adjusted)
+        expressive = expressive * odds / (1 - expressive + expressive * odds)
+        has_face = features.face_count > 0
+        preference = np.where(flaw, preference, np.where(has_face, expressive, _FACELESS_SHARE * preference))
+        reasons = [phrases.get(row, own) for row, own in enumerate(reasons)]
+
+    cards = is_card(features)
+    preference = np.where(cards, statistics["signature"]["levels"][:, 1] / _FULL_CONTRAST, preference)
+    reasons = [() if card else own for card, own in zip(cards, reasons, strict=True)]
+    return Scores(features, rating, added, flaw, blinks, preference, reasons)
+
+
+def _logistic(logit: Floats) -> Floats:
+    return (1 + np.tanh(logit / 2)) / 2

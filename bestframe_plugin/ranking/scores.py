@@ -1,0 +1,48 @@
+"""The table that ranking gives, and the public scores that are made from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bestframe_plugin.arrays import Floats, Ints
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.shots import Appearance
+from bestframe_plugin.results import Flaw, FrameScores
+
+RATING_SLOPE = 2.5
+"""Logits of preference for a rating step. One step either way from the typical frame covers most of 0 to 1."""
+
+_FLAW_BAND = 0.02
+_BLINK_BAND = (0.1, 0.25)
+_TOP_BAND = (0.25, 1.0)
+_CONTENT_TERMS = 32
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Scores:
+    """A row for each of `features`."""
+
+    features: Features
+    rating: Floats  # steps of a scale from 1 to 3, above the video's typical frame
+    contributions: Floats  # (frames, the model's signals + 1): each one's share of the rating, then the networks'
+    flaw: Ints
+    blinks: Ints  # how many prominent faces blink
+    preference: Floats  # from 0 to 1: the order among frames that are flawed alike
+    reasons: list[tuple[str, ...]]
+
+    def banded(self) -> FrameScores:
+        """With scores in bands, so that sorting by score never puts a flawed frame, or a blink, above a good one."""
+        features, blink = self.features, self.blinks > 0
+        unflawed = np.where(blink, *(np.interp(self.preference, (0, 1), band) for band in (_BLINK_BAND, _TOP_BAND)))
+        appearance = Appearance.of(features, self.flaw)
+        return FrameScores(
+            frame_index=features.frame_index,
+            score=np.where(self.flaw, _FLAW_BAND * (Flaw.BLANK - self.flaw + self.preference), unflawed),
+            flaw=self.flaw.astype(np.uint8),
+            blink=blink,
+            faces=features.face_count.astype(np.uint8),
+            reasons=np.fromiter(self.reasons, object, len(features)),
+            palette=appearance.palette,
+            layout=appearance.layout,
+            content=features["embedding"]["content"][:, :_CONTENT_TERMS].astype(np.float16),
+        )

@@ -1,1 +1,0 @@
-"""Choosing frames to look at and frames to keep. Pure numpy: nothing here decodes or scores."""
