@@ -45,10 +45,10 @@ def main(folder: Path, sheets: Path) -> None:
     posters, videos = Posters(Destination.parse(None, None, 1)), [path for path, _ in find_videos(folder)]
     for video in videos:
         strip = []
-        with open_video(video, Scoring()) as analysis:
+        with open_video(video, Scoring()) as scorer:
             for shape in _SHAPES:
-                frames = [find_series(analysis, Scoring(), posters, shape).picks[0].frame_index]
-                [(_, whole)], [(_, cut)] = analysis.stills(frames), render(analysis, frames, shape, None)
+                frames = [find_series(scorer, Scoring(), posters, shape).picks[0].frame_index]
+                [(_, whole)], [(_, cut)] = scorer.store.stills(frames), render(scorer, frames, shape, None)
                 if count := cut_faces(detector, whole, cut):
                     click.echo(f"{video.name}, {shape}: {count} cut")
                 cuts += count

@@ -18,7 +18,9 @@ _CANDID_ONE_IN, _LARGE_ONE_IN = 11, 30  # of the clips; both are slow
 def record(video: Path, rated: list[int], place: int) -> dict[str, Any]:
     found: dict[str, Any] = {}
     variants: dict[str, dict[str, Any]] = {"": {}}
-    variants |= {"candid ": {"mode": "candid"}} if video.parent.name == "portrait" and not place % _CANDID_ONE_IN else {}
+    variants |= (
+        {"candid ": {"mode": "candid"}} if video.parent.name == "portrait" and not place % _CANDID_ONE_IN else {}
+    )
     variants |= {"large ": {"model": "large"}} if not place % _LARGE_ONE_IN else {}
     for name, options in variants.items():
         found[f"{name}pick"] = find_best_frames(video, **options)[0].frame_index

@@ -23,6 +23,8 @@ import torch
 
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.jobs.pool import LocalPool
+from bestframe_plugin.features.siglip import Describer, Siglip
+from bestframe_plugin.features.torch_backend import TorchBackend
 from bestframe_plugin.jobs.settings import Job, Posters, Scoring
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.outputs.naming import Destination
@@ -43,7 +45,7 @@ class WithRandomSiglip(TorchBackend):
 
 def network_rate(device: str, batch: int) -> tuple[float, float]:
     """Frames a second with the pictures already on the device, and with their way there and back."""
-    backend = TorchBackend(Model.load().folder, device, batch)
+    backend = TorchBackend(Model.load().weights.folder, device, batch)
     arrays = np.zeros((batch, 224, 224, 3), np.uint8), np.zeros((batch, 7, 7), "f4"), np.zeros((batch, 32), "f4")
     tensors, rates = [torch.from_numpy(array).to(device) for array in arrays], []
     with torch.inference_mode():
@@ -89,7 +91,7 @@ def main(clips: tuple[Path, ...], device: str, count: int) -> None:
             list(decoders.map(decode, videos[: usable_cores()]))  # so that their imports are not counted
             began = time.perf_counter()
             list(decoders.map(decode, videos))
-        decoding, folder = time.perf_counter() - began, Model.load().folder
+        decoding, folder = time.perf_counter() - began, Model.load().weights.folder
         click.echo(f"Decoding {count} videos on {usable_cores()} cores: {decoding:.1f} s")
         runs = {
             "CPU": pick_all(videos, "small", None),

@@ -17,13 +17,13 @@ import numpy as np
 
 from benchmarks import inputs
 from bestframe_plugin import find_best_frames, score_video
-from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.ranking.taste import Taste
+from bestframe_plugin.results import Array, Flaw, FrameScores
 from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.search.marking import candidates
-from bestframe_plugin.results import Array, Flaw, FrameScores
-from bestframe_plugin.ranking.taste import TERMS, Taste
+from bestframe_plugin.search.scorer import open_scorer
 from bestframe_plugin.training.choices import video_pairs
-from bestframe_plugin.training.preferences import Pairs, learn
+from bestframe_plugin.training.preferences import TERMS, Pairs, learn
 
 # Model-labelled, from a frame of each.
 _WIDE = """abseiling aquarium_crowd basketball_court basketball_practice beach_rocks bmx_graffiti figure_skater
@@ -57,9 +57,9 @@ def serious(clips: list[Path]) -> Likings:
     """By the frame's place among its clip's smiles, in the clips where the smile changes."""
     found = {}
     for clip in clips:
-        with VideoScorer(clip, load_engine()) as analysis:
-            faces = [features.faces for features in analysis.collect(analysis.scope, "").values()]
-        smiles = np.array([own["smiling"][0] if len(own) else np.nan for own in faces])
+        with open_scorer(clip, load_engine()) as scorer:
+            features = scorer.store.read(scorer.grid.scope, scorer.engine.extractors)
+        smiles = np.where(features.face_count, features["faces"]["smiling"][:, 0], np.nan)
         if np.isnan(smiles).mean() < 0.1 and np.ptp(np.nanquantile(smiles, [0.1, 0.9])) > 2:
             found[clip] = (np.nan_to_num(smiles, nan=99)[:, None] < smiles).mean(1)
     return found
@@ -85,15 +85,15 @@ def trial(
     taught = chance.sample(sorted(likings), videos)
     with ExitStack() as stack:
         for number, clip in enumerate(taught):
-            analysis = stack.enter_context(VideoScorer(clip, engine))
+            scorer = stack.enter_context(open_scorer(clip, engine))
             scored = scored_frames(clip)
-            sound = scored.frame_index[(scored.flaw == Flaw.NONE) & ~scored.blink].tolist()
-            seen = {*(pick.frame_index for pick in candidates(analysis)), *chance.sample(sound, min(6, len(sound)))}
+            usable = scored.frame_index[(scored.flaw == Flaw.NONE) & ~scored.blink].tolist()
+            seen = {*(pick.frame_index for pick in candidates(scorer)), *chance.sample(usable, min(6, len(usable)))}
             worst, *_, best = sorted(sorted(seen), key=lambda n: chance.random() if at_random else likings[clip][n])
             mistaken = chance.random() < _MISTAKES
-            parts.append(video_pairs(analysis, {best: not mistaken, worst: mistaken}, number))
+            parts.append(video_pairs(scorer, {best: not mistaken, worst: mistaken}, number))
     learned = learn(Pairs(*map(np.concatenate, zip(*parts, strict=True))), 2 * videos)
-    taste, rows = Taste(dict(zip(TERMS, learned.weights, strict=True)), engine.model.networks_sha256), []
+    taste, rows = Taste(dict(zip(TERMS, learned.weights, strict=True)), engine.model.weights.sha256), []
     unseen = [clip for clip in sorted(likings) if group_of(clip) not in map(group_of, taught)]
     for clip in chance.sample(unseen, min(len(unseen), _UNSEEN)):
         before = usual_pick(clip)

@@ -7,8 +7,8 @@ from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError, Ou
 
 if TYPE_CHECKING:
     from bestframe_plugin.outputs.ffmpeg_graph import best_frames_stream
-    from bestframe_plugin.search.api import find_best_frames, pick_peaks, read_frames, score_burst, score_video
     from bestframe_plugin.results import BurstScores, Flaw, FrameScores, PhotoScore, Pick, Picks, VideoInfo, VideoScores
+    from bestframe_plugin.search.api import find_best_frames, pick_peaks, read_frames, score_burst, score_video
 
 __all__ = [
     "BestFrameError",

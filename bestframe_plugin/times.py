@@ -97,7 +97,9 @@ def frames_in(ranges: Ranges, video: VideoInfo) -> Ints:
 def _as_list(ranges: Ranges) -> list[Range]:
     if isinstance(ranges, str):
         return [ranges] if ranges else []
-    is_one_pair = not any(isinstance(one, Collection) and (not isinstance(one, str) or _DASH.search(one)) for one in ranges)
+    is_one_pair = not any(
+        isinstance(one, Collection) and (not isinstance(one, str) or _DASH.search(one)) for one in ranges
+    )
     return cast(list[Range], [tuple(ranges)] if is_one_pair and len(ranges) == 2 else list(ranges))
 
 

@@ -15,7 +15,11 @@ from bestframe_plugin import assets
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.ratings import read_ratings
 from bestframe_plugin.results import Array
-from bestframe_plugin.training import backbone, samples, stills
+from bestframe_plugin.search import sampling
+from bestframe_plugin.training import stills
+from bestframe_plugin.training.work import work_folder
+from bestframe_plugin.video.picture import ANALYSIS_SIDE
+from bestframe_plugin.video.source import Video
 from labelling.draw import draw_sheet
 
 _SHEET = 24
@@ -66,7 +70,7 @@ def collect(sheets: Path, answers: tuple[Path, ...]) -> None:
 
 
 def _choose(ratings: Path, stills_folder: Path, random: np.random.Generator) -> Iterator[Crop]:
-    trunk, finder, work = backbone.pretrained_trunk(), FaceFinder(assets.require_face_models()), samples.work_folder()
+    finder, work = FaceFinder(assets.require_face_models()), work_folder()
 
     def some(faces: Array, rows: Array, narrowest: int, widest_mouths: int, others: int) -> list[int]:
         rows = random.permutation(rows[faces["pixels"][rows] >= _LEAST_PIXELS])
@@ -77,12 +81,16 @@ def _choose(ratings: Path, stills_folder: Path, random: np.random.Generator) -> 
         return round(float(face["centre"][0]), 2), round(float(face["centre"][1]), 2)
 
     for clip in read_ratings(ratings):
-        sample = samples.load_sample(clip, trunk, finder, work)
-        plain = np.flatnonzero(sample.variant[sample.face_row] == samples.PLAIN)
-        large = len(plain) >= 10 and np.median(sample.faces["pixels"][plain]) >= 60
-        for row in some(sample.faces, plain, *((5, 2, 8) if large else (1, 1, 2))):
-            frame = int(sample.frame[sample.face_row[row]])
-            yield (clip.name, frame, *centre(sample.faces[row])), sample.crops[row]
+        with Video(clip.path) as video:
+            frames = {*sampling.survey_grid(video.info.seconds(), video.keyframes).tolist(), *clip.means}
+            found = {
+                picture.frame_index: finder.find(picture, picture.rgb(ANALYSIS_SIDE)) for picture in video.read(frames)
+            }
+        faces, crops = map(np.concatenate, zip(*found.values(), strict=True))
+        numbers = np.repeat(list(found), [len(own) for own, _ in found.values()])
+        large = len(faces) >= 10 and np.median(faces["pixels"]) >= 60
+        for row in some(faces, np.arange(len(faces)), *((5, 2, 8) if large else (1, 1, 2))):
+            yield (clip.name, int(numbers[row]), *centre(faces[row])), crops[row]
     genki = stills.genki_faces(stills_folder, finder, work)
     for row in some(genki["faces"], np.arange(len(genki["faces"])), _GENKI_CROPS // 2, 0, _GENKI_CROPS // 2):
         yield (str(genki["name"][row]), 0, *centre(genki["faces"][row])), genki["crops"][row]

@@ -15,6 +15,10 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import cli
+from bestframe_plugin.features.extraction import extract
+from bestframe_plugin.features.statistics import STATISTICS
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.video.photos import Photo
 from tests.media import check_still
 
 ROOT = Path(__file__).parents[1]
@@ -106,3 +110,10 @@ def wait_for(condition, seconds=120):
 def probe(path, *options):
     command = ["ffprobe", "-v", "error", "-of", "json", *options, path]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def features_of(pictures, seconds=None, extractors=(), step=1):
+    records, numbers = [extract(Photo(picture), extractors) for picture in pictures], np.arange(len(pictures)) * step
+    return Features.of(
+        numbers, numbers / 25 if seconds is None else np.array(seconds), records, [STATISTICS, *extractors]
+    )

@@ -5,16 +5,14 @@ import random
 import sqlite3
 from contextlib import closing
 
-import numpy as np
 import pytest
 
 from bestframe_plugin import find_best_frames, score_video
+from bestframe_plugin.features import cache, store
+from bestframe_plugin.features.embedding import EmbeddingExtractor
 from bestframe_plugin.jobs.posters import find_series
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.pipeline import analysis, cache
-from bestframe_plugin.scoring.features import Extractor, Features
-from bestframe_plugin.features.statistics import GLANCE
 from bestframe_plugin.video.source import Video
 from tests.support import write_video
 
@@ -27,13 +25,13 @@ def _empty_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def measured(monkeypatch):
     """The frames that the networks were run on."""
-    seen, extract = [], Extractor.extract
+    seen, extract = [], EmbeddingExtractor.__call__
 
-    def spy(self, images, in_full):
-        seen.extend(image.frame_index for image, wanted in zip(images, in_full, strict=True) if wanted)
-        return extract(self, images, in_full)
+    def spy(self, batch):
+        seen.extend(frame.image.frame_index for frame in batch.frames)
+        return extract(self, batch)
 
-    monkeypatch.setattr(Extractor, "extract", spy)
+    monkeypatch.setattr(EmbeddingExtractor, "__call__", spy)
     return seen
 
 
@@ -91,13 +89,13 @@ def test_the_cache_is_private(clip):
     assert cache.features_folder().stat().st_mode & 0o077 == 0
 
 
-def test_a_frame_that_is_dear_to_decode_comes_from_the_cache_unchanged(clip, monkeypatch):
+def test_a_frame_that_is_slow_to_decode_comes_from_the_cache_unchanged(clip, monkeypatch):
     def poster():
         with open_video(clip, Scoring(ranges=("1-",))) as opened:
             frames = [find_series(opened, Scoring(ranges=("1-",)), Posters(None)).picks[0].frame_index]
-            return next(opened.stills(frames, 211))[1]
+            return next(opened.store.stills(frames, 211))[1]
 
-    monkeypatch.setattr(analysis, "_DEAR_PIXELS", 0)
+    monkeypatch.setattr(store, "_SLOW_DECODE_PIXELS", 0)
     cold = poster()
     monkeypatch.setattr(Video, "stills", lambda self, frames, width: pytest.fail("decoded") if frames else iter(()))
     assert (poster() == cold).all()
@@ -110,14 +108,12 @@ def flipped(data):
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE features SET embedding = flipped(embedding)",
-        "UPDATE features SET glance = substr(glance, 1, 9) WHERE frame % 2",
-        "UPDATE features SET faces = 7, complete = CAST(x'ff' AS TEXT)",
-        "UPDATE features SET embedding = NULL, complete = 1",
+        "UPDATE features SET data = flipped(data) WHERE kind LIKE 'embedding%'",
+        "UPDATE features SET data = substr(data, 1, 9) WHERE frame % 2 = 0",
+        "UPDATE features SET data = CAST(x'ff' AS TEXT)",
+        "UPDATE features SET data = NULL",
         "UPDATE features SET frame = frame + 1000; UPDATE features SET frame = 1074 - frame",
-        "UPDATE extras SET data = substr(data, 1, 99)",
-        "UPDATE extras SET data = flipped(data)",
-        "UPDATE extras SET data = 1.5",
+        "UPDATE features SET data = 1.5",
     ],
 )
 def test_a_damaged_row_is_a_miss_and_is_mended(clip, measured, damage):
@@ -129,24 +125,33 @@ def test_a_damaged_row_is_a_miss_and_is_mended(clip, measured, damage):
     assert find_best_frames(clip, 2, faces=False).picks == cold
     measured.clear()
     assert (find_best_frames(clip, 2, faces=False).picks, measured) == (cold, [])
-    with closing(cache.FeatureCache(path)) as store:
-        assert store.index() is not None
+    with closing(cache.FeatureCache(path)) as mended:
+        assert list(mended.get("index", [0]))
 
 
 def test_no_flipped_bit_in_the_file_gives_a_wrong_value(tmp_path):
-    path, numbers, chance = tmp_path / "a.features", np.arange(64, dtype="<f4"), random.Random(0)
-    features = Features(np.ones((), GLANCE), False, numbers)
-    with closing(cache.FeatureCache(path)) as store:
-        store.put({3: features})
-        store.put_picture(3, b"picture")
-        store.put_extras("kind", {3: numbers})
+    path, chance = tmp_path / "a.features", random.Random(0)
+    rows = {("one", 3, chance.randbytes(700)), ("one", 2, chance.randbytes(200)), ("other", 3, b"picture")}
+    with closing(cache.FeatureCache(path)) as written:
+        written.put(sorted(rows))
     whole, misses = path.read_bytes(), 0
     for place in chance.sample([place for place, byte in enumerate(whole) if byte], 400):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << chance.randrange(8)]) + whole[place + 1 :])
-        with closing(cache.FeatureCache(path)) as store:
-            got = [found.to_row() for n in store.known() if (found := store.get(n))]
-            got += [store.picture(3), *(values.tobytes() for values in store.extras("kind", [3]).values())]
-        right = {features.to_row(), b"picture", numbers.tobytes()}
-        assert set(got) - {None} <= right
-        misses += set(got) != right
+        with closing(cache.FeatureCache(path)) as damaged:
+            got = {(kind, *row) for kind in ("one", "other") for row in damaged.get(kind, range(9))}
+        assert got <= rows
+        misses += got != rows
     assert misses > 200
+
+
+def test_the_folder_is_not_listed_for_each_video(clip, monkeypatch):
+    find_best_frames(clip, faces=False)
+    monkeypatch.setattr(cache, "cached_files", lambda: pytest.fail("listed"))
+    assert find_best_frames(clip, 2)
+
+
+def test_a_video_too_large_for_the_cache_is_measured_once(bunny, tmp_path, monkeypatch, measured):
+    monkeypatch.setenv("BESTFRAME_CACHE_MB", "1")
+    score_video(write_video(tmp_path / "v.mp4", [frame[::8, ::8][:44] for frame in bunny] * 7), faces=False)
+    assert sorted(measured) == list(range(132 * 7))
+    assert 0 < sum(status.st_size for _, status in cache.cached_files()) <= 10**6

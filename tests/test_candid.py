@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import OptionError, find_best_frames, pick_peaks, read_frames, score_video
+from bestframe_plugin.features.faces import expression
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.features.faces.pose import Portrait, normalise_pose
+from bestframe_plugin.ranking import candid
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.scoring import candid, expression
 from bestframe_plugin.search.peaks import prominent_peaks
 from bestframe_plugin.training.candid import fit_probit, process_ratings
 from bestframe_plugin.video.photos import Photo

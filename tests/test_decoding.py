@@ -149,7 +149,7 @@ def test_frames_that_build_on_damage_are_never_picked(has_ffmpeg, face_models, b
     smeared = [number for number, frame in enumerate(plain_decode(path)) if fingerprint(frame) != truth[frame.pts]]
     scores = score_video(path)
     assert smeared
-    assert set(smeared) <= set(scores.frames.frame_index[scores.frames.flaw <= Flaw.DAMAGED])
+    assert set(smeared) <= set(scores.frames.frame_index[scores.frames.flaw >= Flaw.DAMAGED])
     assert (scores.frames.flaw == Flaw.NONE).sum() >= 50
     assert scores.warnings == ("Some frames are damaged.",)
 

@@ -8,8 +8,9 @@ from PIL import Image
 from bestframe_plugin import find_best_frames, read_frames, score_burst, score_video
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.ranking.people import People
+from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.video.photos import Photo
-from tests.support import write_video
+from tests.support import features_of, write_video
 
 # A frame with open eyes and one in mid-blink, model-labelled.
 PEOPLE = {
@@ -72,12 +73,13 @@ def test_a_burst_prefers_the_photo_where_nobody_blinks(portraits, tmp_path):
     assert "eyes open" in photos[2].reasons
 
 
-def test_people_are_followed_across_a_cut_and_a_change_of_places(find, portraits):
+def test_people_are_followed_across_a_cut_and_a_change_of_places(portraits):
     shots = [group(portraits), group(portraits, [1]), portraits[2][0], group(portraits[::-1])]
-    frames = [(seconds, find(shot)) for seconds, shot in zip((0, 0.3, 5, 60), shots, strict=True)]
+    frames = features_of(shots, (0, 0.3, 5, 60), load_engine("cpu").extractors)
     people = People.track(frames)
     first, blinked, alone, swapped = (
-        people.identify(seconds, faces)[np.argsort(faces["centre"][:, 0])].tolist() for seconds, faces in frames
+        people.identify(one)[np.argsort(one.faces["centre"][:, 0])].tolist()
+        for one in map(frames.take, [[0], [1], [2], [3]])
     )
     assert len(set(first)) == len(portraits)
     assert (blinked, alone, swapped) == (first, [first[2]], first[::-1])
@@ -100,3 +102,19 @@ def test_a_face_that_vanishes_for_a_moment_lowers_the_score(portraits, tmp_path)
     scored = score_video(path, frames=[20, 21]).frames
     assert scored.faces.tolist() == [4, 3]
     assert scored.score[1] < scored.score[0] - 0.15
+
+
+@pytest.mark.parametrize("person", range(3))
+@pytest.mark.parametrize("blur", [4, 12])
+def test_a_sleeping_face_beats_a_blurred_frame(portraits, tmp_path, person, blur):
+    opened, shut = portraits[person]
+    path = write_video(tmp_path / "v.mp4", [shut] * 100 + [cv2.GaussianBlur(opened, (0, 0), blur)] * 25)
+    picks = find_best_frames(path)
+    assert (picks[0].frame_index < 100, picks.warnings) == (True, ())
+
+
+def test_a_blink_is_one_also_in_someone_who_later_sleeps(portraits, tmp_path):
+    opened, shut = portraits[0]
+    path = write_video(tmp_path / "v.mp4", [opened] * 40 + [shut] * 4 + [opened] * 56 + [shut] * 100)
+    assert score_video(path, frames=[20, 42, 150]).frames.blink.tolist() == [False, True, False]
+    assert find_best_frames(path)[0].frame_index in (*range(40), *range(44, 100))

@@ -14,6 +14,7 @@ from bestframe_plugin.features.faces.measure import FACE
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.servers import artwork
+from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.search.crops import suits
 from bestframe_plugin.search.framing import Slide, around_faces
 from bestframe_plugin.video.borders import WHOLE, find_window
@@ -72,8 +73,9 @@ def test_a_crop_follows_the_face_and_prefers_a_frame_where_it_fits(face_models, 
     for frame in aside:
         frame[:, :400] = cv2.GaussianBlur(frame[:, :400], (0, 0), 25)
     video = write_video(tmp_path / "v.mp4", close + aside)
-    with open_video(video, Scoring()) as analysis, analysis.steered([suits(Fraction(9, 16), analysis.video.info)]):
-        too_wide, fitting = analysis.score(np.array([10, 30]), "").nudge
+    with open_video(video, Scoring()) as scorer:
+        frames = Comparison(scorer.store.read(np.array([10, 30]), scorer.engine.extractors), scorer.survey().baseline)
+    too_wide, fitting = suits(Fraction(9, 16), scorer.video)(frames)
     assert too_wide < -0.3 < fitting
     [pick] = answers(bestframe("pick", video, "--crop", "9:16", "--json", "--format", "png"))[0]["picks"]
     assert (pick["frame"] >= 20, pick["crop"]) == (True, "9:16")

@@ -105,11 +105,29 @@ def test_one_frame_or_a_motionless_clip_gives_one_pick(bunny, tmp_path, length):
     assert picks.warnings == ("Found 1 of the 3 frames asked for: the rest are poor, too alike or too close.",)
 
 
+@pytest.mark.parametrize("scene", ["talker", "bunny"])
+@pytest.mark.parametrize("gain", [0.42, 0.3])
+def test_a_sharp_dim_scene_beats_a_second_of_blurred_daylight(request, tmp_path, scene, gain):
+    frames = request.getfixturevalue(scene)
+    dim, blurred = (
+        [cv2.convertScaleAbs(one, alpha=gain) for one in frames[:95]],
+        [cv2.GaussianBlur(one, (0, 0), 5) for one in frames[95:120]],
+    )
+    picks = find_best_frames(write_video(tmp_path / "v.mp4", dim + blurred))
+    assert (picks[0].frame_index < 95, picks.warnings) == (True, ())
+
+
 @pytest.mark.parametrize("level", [0, 255])
-def test_a_picture_held_faded_for_most_of_the_video_is_passed_over(talker, tmp_path, level):
-    faded = [cv2.addWeighted(frame, 0.3, BLACK + level, 0.7, 0) for frame in talker[:100]]
-    picks = find_best_frames(write_video(tmp_path / "v.mp4", faded + talker[100:]), 3)
-    assert min(pick.frame_index for pick in picks) >= 100
+def test_a_faint_picture_is_a_flaw_only_when_it_passes(talker, tmp_path, level):
+    for length, flaw in ((20, Flaw.TRANSITION), (100, Flaw.NONE)):
+        faded = [cv2.addWeighted(frame, 0.3, BLACK + level, 0.7, 0) for frame in talker[:length]]
+        path = write_video(tmp_path / f"{length}.mp4", faded + talker[length:])
+        assert score_video(path, frames=[10]).frames.flaw.tolist() == [flaw]
+        assert find_best_frames(path)[0].frame_index >= length
+
+
+def test_no_flaw_is_false():
+    assert [flaw for flaw in Flaw if not flaw] == [Flaw.NONE]
 
 
 def test_unedited_footage_is_hardly_ever_ruled_out(samples):

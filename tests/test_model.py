@@ -9,11 +9,12 @@ import pytest
 
 from bestframe_plugin import SetupError, find_best_frames, score_video
 from bestframe_plugin.features import devices
-from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
 from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.jobs.settings import Job, Posters, Scoring
+from bestframe_plugin.outputs.naming import Destination
+from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
+from bestframe_plugin.ranking.heads import KNOTS
 from bestframe_plugin.ranking.model import CANDID_MODEL, MANIFEST_FILE, SHIPPED, Model
-from bestframe_plugin.scoring.ranker import KNOTS, reasons
-from bestframe_plugin.scoring.signals import SIGNALS, Signals
 from bestframe_plugin.video import hardware
 from bestframe_plugin.video.source import Video
 from tests.support import ROOT, write_video
@@ -50,7 +51,7 @@ def test_a_model_folder_that_cannot_be_used_is_a_clear_error(tmp_path, damage):
 
 
 def test_scores_are_pinned(samples, face_models):
-    """A change here means that features or weights changed: raise EXTRACTOR_VERSION, or name a new model."""
+    """A change here means that features or weights changed: raise the extractor's version, or name a new model."""
     scores = score_video(samples / "carphone_pristine.mp4", frames=[0, 30, 60, 90], device="cpu")
     assert scores.frames.score == pytest.approx([0.864, 0.807, 0.361, 0.536], abs=0.03)
 
@@ -60,7 +61,7 @@ def test_torch_gives_the_scores_of_onnx_runtime(has_torch, clip, bunny, talker, 
     write_video(clip, [frame[::2, ::2] for frame in bunny[:20] + talker[:30]])
     if device == "gpu" and not (device := devices.usable_gpu()):
         pytest.skip("no GPU here")
-    backend = devices.load_backend(Model.load().folder, device)
+    backend = devices.load_backend(Model.load().weights.folder, device)
     images = np.stack([network_input(frame) for frame in bunny[::12]])
     random = np.random.default_rng(0)
     inputs = images, *(random.random((len(images), *shape), np.float32) for shape in ((7, 7), (32,)))
@@ -76,23 +77,7 @@ def test_torch_gives_the_scores_of_onnx_runtime(has_torch, clip, bunny, talker, 
 def test_a_device_that_is_not_there_is_a_clear_error():
     absent = "cuda" if sys.platform == "darwin" else "mps"
     with pytest.raises(SetupError, match="--device cpu"):
-        devices.load_backend(Model.load().folder, absent)
-
-
-def test_reasons_name_only_what_raised_the_score_and_is_true():
-    def told(rises, values, has_face=True):
-        weights = np.array([has_face or "eyes" not in name for name in SIGNALS], float)
-        signals = Signals(np.array([values.get(name, 0.0) for name in SIGNALS]), weights, 0)
-        return reasons(np.array([rises.get(name, 0.0) for name in (*SIGNALS, "network")]), signals)
-
-    assert told({"detail": 0.1, "eyes": 0.3, "network": 0.5}, {"detail": 1}) == (
-        "eyes open",
-        "sharp",
-        "strong picture overall",
-    )
-    assert told({"detail": -0.1, "eyes": 0.3}, {"detail": 1}) == ("eyes open",)
-    assert told({"detail": 0.1, "eyes": 0.3}, {"detail": -1, "narrowest_eyes": -2}) == ()
-    assert told({"eyes": 0.3}, {}, has_face=False) == ()
+        devices.load_backend(Model.load().weights.folder, absent)
 
 
 def test_half_precision_keeps_the_embedding_and_a_full_device_shrinks_the_batch(has_torch, bunny):
@@ -100,7 +85,7 @@ def test_half_precision_keeps_the_embedding_and_a_full_device_shrinks_the_batch(
 
     from bestframe_plugin.features.torch_backend import TorchBackend
 
-    full, half = (TorchBackend(Model.load().folder, "cpu", 4, half) for half in (False, True))
+    full, half = (TorchBackend(Model.load().weights.folder, "cpu", 4, half) for half in (False, True))
     inputs = (
         np.stack([network_input(frame) for frame in bunny[::50]]),
         np.zeros((3, 7, 7), "f4"),

@@ -161,7 +161,7 @@ def test_a_read_only_folder_is_one_line(clip):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize(
     "during",
-    ["os.fsync", "bestframe_plugin.pipeline.cache.FeatureCache.put", "bestframe_plugin.scoring.features.glance"],
+    ["os.fsync", "bestframe_plugin.features.cache.FeatureCache.put", "bestframe_plugin.features.statistics.signature"],
 )
 def test_an_interruption_leaves_nothing_and_is_one_line(clip, stop, during):
     code = f"""

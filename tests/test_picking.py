@@ -9,11 +9,11 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import OptionError, find_best_frames, pick_peaks, score_burst, score_video
+from bestframe_plugin.features.embedding import EmbeddingExtractor
 from bestframe_plugin.jobs.posters import find_series
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.search import budget, search
-from bestframe_plugin.scoring.features import Extractor
 from bestframe_plugin.video.source import Video
 from tests.support import write_video
 
@@ -61,6 +61,11 @@ def test_picking_again_needs_no_video(clip):
     assert 25 <= pick_peaks(scores, ranges=["1-1.2"])[0].frame_index < 30
 
 
+@pytest.mark.parametrize("alone", [(1, 2), [1, 2], ("1", "0:02"), "1-2"])
+def test_one_range_needs_no_list(clip, alone):
+    assert score_video(clip, ranges=alone, faces=False).frames.frame_index.tolist() == list(range(25, 50))
+
+
 def test_ranges_bound_the_search(clip):
     picks = find_best_frames(clip, 4, ranges=["-0.6", "2-"])
     assert all(pick.frame_index < 15 or pick.frame_index >= 50 for pick in picks)
@@ -73,6 +78,8 @@ def test_ranges_bound_the_search(clip):
         ({"near": 60}, "outside the video, which lasts 3.00 s"),
         ({"ranges": ["10-"]}, "holds no frame"),
         ({"ranges": ["0-0.5"], "near": 2.5}, "No frame near"),
+        ({"ranges": (1, 2, 3)}, "not a range"),
+        ({"ranges": [(1, [2])]}, "not a time"),
         ({"count": 0}, "Ask for 1 to 1000"),
         ({"device": "tpu"}, "not a device"),
     ],
@@ -112,14 +119,18 @@ def test_a_burst_ranks_the_sharp_photo_first_in_any_order_or_orientation(bunny, 
 def test_a_budget_gives_the_best_found_so_far(face_models, bunny, tmp_path, monkeypatch, keyframe_every):
     """By a clock that moves only when a frame is measured. Only the last third of the video has a picture."""
     frames = [frame[::4, ::4] * (n >= 250 or keyframe_every != "5") for n, frame in enumerate(bunny * 3)]
-    video, measured, extract = write_video(tmp_path / "v.mp4", frames, rate=3, g=keyframe_every), [], Extractor.extract
-    monkeypatch.setattr(Extractor, "extract", lambda *given: (measured.append(1), extract(*given))[1])
+    video, measured, extract = (
+        write_video(tmp_path / "v.mp4", frames, rate=3, g=keyframe_every),
+        [],
+        EmbeddingExtractor.__call__,
+    )
+    monkeypatch.setattr(EmbeddingExtractor, "__call__", lambda *given: (measured.append(1), extract(*given))[1])
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: len(measured) / 10))
 
     def picked(seconds):
         measured.clear()
-        with open_video(video, Scoring(cache=False)) as analysis:
-            return find_series(analysis, Scoring(), Posters(None, budget_seconds=seconds)).picks
+        with open_video(video, Scoring(cache=False)) as scorer:
+            return find_series(scorer, Scoring(), Posters(None, budget_seconds=seconds)).picks
 
     hurried, spent = picked(4), len(measured)
     assert (spent <= 45, hurried[0].score > 0.25, "budget" in hurried.warnings[0]) == (True, True, True)
@@ -129,10 +140,10 @@ def test_a_budget_gives_the_best_found_so_far(face_models, bunny, tmp_path, monk
 
 def test_neighbours_before_a_keyframe_are_left_where_they_cost_a_long_decode(face_models, bunny, tmp_path, monkeypatch):
     video = write_video(tmp_path / "v.mp4", [frame[::4, ::4] for frame in bunny], g="100", sc_threshold="0")
-    with open_video(video, Scoring()) as analysis:
-        assert search._around(np.array([100]), analysis.scope, analysis).tolist() == list(range(96, 105))
-        monkeypatch.setattr(search, "_NEIGHBOUR_DETOUR_PIXELS", 0)
-        assert search._around(np.array([50, 100]), analysis.scope, analysis).tolist() == [
+    with open_video(video, Scoring()) as scorer:
+        assert search._around(np.array([100]), scorer.grid.scope, scorer).tolist() == list(range(96, 105))
+        monkeypatch.setattr(search, "_NEIGHBOUR_DECODE_PIXELS", 0)
+        assert search._around(np.array([50, 100]), scorer.grid.scope, scorer).tolist() == [
             *range(46, 55),
             *range(100, 105),
         ]

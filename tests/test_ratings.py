@@ -6,8 +6,8 @@ import pytest
 
 from bestframe_plugin import ratings
 from bestframe_plugin.errors import RatingsError
-from bestframe_plugin.ratings import merge, read_ratings
 from bestframe_plugin.ranking.taste import taste_path
+from bestframe_plugin.ratings import merge, read_ratings
 
 CLEAN = (
     "video,frame,rater,rating\nsub/café.mp4,7,Ana,3\nsub/café.mp4,7,Bo,2\nsub/café.mp4,1234,Ana,1.5\nb.mp4,0,Ana,1\n"

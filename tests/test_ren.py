@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bestframe_plugin.features.embedding import face_inputs
 from bestframe_plugin.features.faces.measure import FACE
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.scoring.features import heatmap, mean_face
 from bestframe_plugin.training import metrics
 
 
@@ -66,15 +66,16 @@ def test_best_pairs_and_all_pairs(torch):
 def test_the_heatmap_shows_where_faces_are_and_how_large():
     faces = np.zeros(2, FACE)
     faces["centre"], faces["size"] = [(1.5 / 7, 2.5 / 7), (5.5 / 7, 5.5 / 7)], (0.3, 0.1)
-    heat = heatmap(faces)
+    [heat], _ = face_inputs(faces[None])
     assert (heat.shape, np.unravel_index(heat.argmax(), heat.shape)) == ((7, 7), (2, 1))
     assert heat[2, 1] > heat[5, 5] > 10 * heat[0, 6]
-    assert not heatmap(faces[:0]).any()
+    assert not face_inputs(np.zeros((1, 1), FACE))[0].any()
 
 
 def test_face_features_are_averaged_and_zeros_without_a_face():
-    assert mean_face(np.array([[1.0, 2], [3, 6]])).tolist() == [2, 4]
-    assert mean_face(np.empty((0, 2))).tolist() == [0, 0]
+    faces = np.zeros((2, 3), FACE)
+    faces["size"][0, :2], faces["features"][0, :2, :2] = 0.2, [[1, 2], [3, 6]]
+    assert face_inputs(faces)[1][:, :2].tolist() == [[2, 4], [0, 0]]
 
 
 @pytest.mark.parametrize(("cue", "first_stage_to_see_it"), [("pooled", 0), ("heatmaps", 1), ("faces", 2)])

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bestframe_plugin import Flaw, FrameScores
+from bestframe_plugin.ranking.shots import shot_numbers
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.peaks import choose
-from bestframe_plugin.ranking.shots import shot_numbers
 
 
 def table(scores, shots=None, **columns):
@@ -23,7 +23,6 @@ def table(scores, shots=None, **columns):
         "score": np.array(scores, float),
         "flaw": np.full(count, Flaw.NONE),
         "blink": np.zeros(count, bool),
-        "nudge": np.zeros(len(scores)),
         "faces": np.zeros(count),
         "reasons": np.zeros(count),
         "palette": looks[:, :64] // 4,
@@ -50,14 +49,14 @@ def test_another_shot_beats_a_second_frame_of_the_same_one():
 
 def test_poor_flawed_blinking_and_repeated_frames_are_no_padding():
     frames = table(
-        [0.9, 0.27, 0.09, 0.2, 0.8, 0.7], [0, 1, 2, 3, 0, 4], flaw=[5, 5, 4, 5, 5, 5], blink=[0, 0, 0, 1, 0, 0]
+        [0.9, 0.27, 0.09, 0.2, 0.8, 0.7], [0, 1, 2, 3, 0, 4], flaw=[0, 0, 1, 0, 0, 0], blink=[0, 0, 0, 1, 0, 0]
     )
     frames.content[4] = frames.content[0]
     assert choose(frames, np.arange(6.0), 6, 0) == [0, 5]
 
 
 def test_a_dissolve_parts_shots():
-    assert shot_numbers(table([0.5] * 6, flaw=[5, 5, 4, 4, 5, 5])).tolist() == [0, 0, 0, 0, 1, 1]
+    assert shot_numbers(table([0.5] * 6, flaw=[0, 0, 1, 1, 0, 0])).tolist() == [0, 0, 0, 0, 1, 1]
 
 
 @pytest.mark.parametrize("minutes", [1, 10, 180])

@@ -4,11 +4,8 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import Flaw
-from bestframe_plugin.scoring.features import Features
-from bestframe_plugin.features.statistics import glance
-from bestframe_plugin.scoring.scorer import Verdict, tabulate
-from bestframe_plugin.ranking.shots import shot_numbers
-from tests.support import answers, bestframe, write_video
+from bestframe_plugin.ranking.shots import Appearance, shot_numbers
+from tests.support import answers, features_of, run, write_video
 
 
 def lit(frame, gain=1, lift=90, rows=slice(None)):
@@ -17,10 +14,10 @@ def lit(frame, gain=1, lift=90, rows=slice(None)):
     return frame
 
 
-def shots_of(pictures, step=1):
-    verdict = Verdict(0, Flaw.NONE, False, ())
-    rows = [(n * step, Features(glance(picture)), verdict) for n, picture in enumerate(pictures)]
-    return shot_numbers(tabulate(rows)).tolist()
+def shots_of(pictures, step=1, flaws=None):
+    return shot_numbers(
+        Appearance.of(features_of(pictures, step=step), np.array(flaws or [0] * len(pictures)))
+    ).tolist()
 
 
 @pytest.fixture(scope="module")
@@ -49,16 +46,12 @@ def test_a_short_shot_and_a_lasting_light_are_no_flash(cut):
 def test_the_steps_of_a_quick_fade_are_no_flashes(cut):
     gains = [1] * 4 + [0.8, 0.6, 0.4, 0.2, 0.4, 0.6, 0.8] + [1] * 4
     flaws = [Flaw.TRANSITION if gain in (0.6, 0.4) else Flaw.NONE for gain in gains]
-    rows = [
-        (n, Features(glance(lit(cut[8], gain, 0))), Verdict(0, flaw, False, ()))
-        for n, (gain, flaw) in enumerate(zip(gains, flaws, strict=True))
-    ]
-    assert shot_numbers(tabulate(rows)).tolist() == [0] * 7 + [1] * 3 + [2] * 5
+    assert shots_of([lit(cut[8], gain, 0) for gain in gains], flaws=flaws) == [0] * 7 + [1] * 3 + [2] * 5
 
 
 def shots_and_markers(video):
     [scored], [marked] = (
-        answers(bestframe(*command, video, "--json", "--no-faces"))
+        answers(run(*command, video, "--json", "--no-faces"))
         for command in (["score"], ["markers", "--per-shot", "--format", "csv"])
     )
     return [row["shot"] for row in scored["frames"]], sorted(marker["frame"] for marker in marked["markers"])

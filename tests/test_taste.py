@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import OptionError, find_best_frames, score_video
+from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.ratings import read_ratings
-from bestframe_plugin.ranking.taste import TERMS, Taste
-from bestframe_plugin.training.preferences import Pairs, learn
+from bestframe_plugin.training.preferences import TERMS, Pairs, learn
 from tests.support import answers, bestframe, run, write_video
 
 

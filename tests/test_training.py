@@ -8,9 +8,9 @@ import time
 import numpy as np
 import pytest
 
-from bestframe_plugin import find_best_frames, score_video
+from bestframe_plugin import find_best_frames
 from bestframe_plugin.ratings import read_ratings
-from tests.support import COMMAND, bestframe, rgb_frames, write_video
+from tests.support import COMMAND, bestframe, rgb_frames, run, write_video
 
 pytestmark = pytest.mark.usefixtures("face_models")
 
@@ -29,7 +29,7 @@ def rated(samples, talker, bunny, tmp_path):
 
 
 def figures(*arguments):
-    done = bestframe("evaluate", *arguments, "--json")
+    done = run("evaluate", *arguments, "--json")
     assert done.returncode == 0, done.stderr
     return {name: own["SD"][0] for name, own in json.loads(done.stdout)["pickers"].items()}
 
@@ -47,7 +47,7 @@ def test_a_trained_model_follows_its_ratings_and_a_killed_run_ends_the_same(has_
             time.sleep(0.01)
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    finished = {path: path.stat().st_mtime_ns for path in [*work.glob("samples/*.npz"), *work.glob("*/*-0.pt")]}
+    finished = {path: path.stat().st_mtime_ns for path in [*work.glob("features/*.npz"), *work.glob("*/*-0.pt")]}
     assert bestframe("train", rated, "-o", resumed, "--work", work).returncode == 0
     assert (len(finished), {path: path.stat().st_mtime_ns for path in finished}) == (7, finished)
     assert (resumed / "manifest.json").read_text() == (whole / "manifest.json").read_text()
@@ -57,37 +57,20 @@ def test_cross_validation_never_trains_on_the_clip_that_it_scores(has_torch, rat
     from bestframe_plugin.training import fit, siamese
 
     monkeypatch.setattr(siamese, "_LEAST_STEPS", 12)
-    taught, fit_model = [], fit.fit_model
-    monkeypatch.setattr(fit, "fit_model", lambda seen, *rest: (taught.append(seen), fit_model(seen, *rest))[1])
+    taught, train = [], fit.train
+    monkeypatch.setattr(fit, "train", lambda seen, *rest: (taught.append(seen), train(seen, *rest))[1])
     rated.with_name("clips.csv").write_text("video,group\n0.mp4,talker\n1.mp4,talker\n")
     clips = read_ratings(rated)
     options = {"large": False, "ablations": True, "seed": 0, "work": tmp_path, "on_progress": lambda *_: None}
     pickers = fit.cross_validate(clips, read_ratings(rated)[:3], **options)
-    left_out = [sorted({clip.name for clip in clips} - {one.clip.name for one in seen}) for seen in taught]
+    left_out = [sorted({clip.name for clip in clips} - {one.source.name for one in seen}) for seen in taught]
     assert sorted(left_out) == [["0.mp4", "1.mp4"], ["2.mp4"], ["3.mp4"], ["4.mp4"], ["5.mp4"]]
     assert {"Pairwise softmax", "Euclidean loss", "Siamese CNN, all pairs", *siamese.STAGES} < set(pickers)
     assert all([len(own) for own in scores] == [12] * 6 for scores in pickers.values())
 
 
-def test_training_sees_the_scores_that_the_pipeline_gives(has_torch, talker, bunny, tmp_path):
-    from bestframe_plugin.training import fit
-
-    mixed = [
-        (a * share + b * (1 - share)).astype(np.uint8)
-        for a, b, share in zip(bunny[30:], talker, np.linspace(1, 0, 30), strict=False)
-    ]
-    frames = [0 * bunny[0]] * 5 + bunny[:30] + mixed + talker[30:]
-    path, numbers = write_video(tmp_path / "v.mp4", [frame[::2, ::2] for frame in frames], rate=10), range(1, 155, 7)
-    (tmp_path / "r.csv").write_text("video,frame,rater,rating\n" + "".join(f"v.mp4,{n},me,2\n" for n in numbers))
-    parts = fit.shipped_parts()
-    [lesson] = fit.prepare(read_ratings(tmp_path / "r.csv"), parts, False, tmp_path, lambda *_: None)
-    verdicts, scored = lesson.verdicts(parts.network.ranker, parts.heads), score_video(path, frames=numbers).frames
-    assert len(set(scored.flaw)) >= 3
-    assert [verdict.score for verdict in verdicts] == pytest.approx(scored.score, abs=0.005)
-
-
 def test_evaluate_prints_a_table(rated):
-    lines = bestframe("evaluate", rated).stdout.splitlines()
+    lines = run("evaluate", rated).stdout.splitlines()
     assert [cell.strip() for cell in lines[0].split("|")[1:6]] == ["Picker", "SD", "RD", "AP", "poor"]
     assert lines[2].startswith("| Random frame") and "0.25 (0.25 to 0.25)" in lines[2]
     assert lines[-1] == "6 clips, with 95% intervals. Differences are from small."
@@ -96,12 +79,12 @@ def test_evaluate_prints_a_table(rated):
 @pytest.mark.parametrize("command", ["evaluate", "train"])
 def test_a_frame_past_the_end_is_named_by_its_line(has_torch, rated, tmp_path, command):
     rated.write_bytes(rated.read_bytes() + b"\r\n0.mp4;12;me;2")
-    done = bestframe(command, rated, *["-o", tmp_path / "model"] * (command == "train"))
+    done = run(command, rated, *["-o", tmp_path / "model"] * (command == "train"))
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "line 74: 0.mp4 has no frame 12" in done.stderr
 
 
 def test_train_leaves_a_folder_of_other_files_alone(has_torch, rated, tmp_path):
     before = set(tmp_path.iterdir())
-    done = bestframe("train", rated, "-o", tmp_path)
+    done = run("train", rated, "-o", tmp_path)
     assert (done.returncode, "--force" in done.stderr, set(tmp_path.iterdir())) == (1, True, before)

@@ -68,19 +68,19 @@ def _model() -> str:
 
     models = [Model.load(name, verify=True) for name in (*SHIPPED, CANDID_MODEL)]
     large = "" if find_spec("transformers") else "; --model large needs the `large` extra"
-    return f"{', '.join(model.name for model in models)}, in {models[0].folder.parent}{large}"
+    return f"{', '.join(model.name for model in models)}, in {models[0].weights.folder.parent}{large}"
 
 
 def _device() -> str:
-    from bestframe_plugin.search.engine import load_engine
     from bestframe_plugin.features.devices import gpu_in_sight
+    from bestframe_plugin.search.engine import load_engine
 
     short, long = load_engine(faces=False), load_engine(faces=False, frames=lambda: float("inf"))
     for engine in (short, long):
         engine.warm_up()
-    used = f"--device auto will use {short.extractor.backend.name}"
-    if long.extractor is not short.extractor:
-        return f"{used}, and {long.extractor.backend.name} for long jobs and SigLIP 2"
+    used = f"--device auto will use {short.backend.name}"
+    if long.backend is not short.backend:
+        return f"{used}, and {long.backend.name} for long jobs and SigLIP 2"
     if gpu_in_sight():
         mend = "check its driver and torch's build" if find_spec("torch") else "install bestframe with the `gpu` extra"
         raise _Note(f"{used}. To use the GPU, {mend}.")

@@ -41,9 +41,9 @@ def evaluate(
     Ratings have the columns video, frame, rater and rating. Figures come with 95% intervals.
     """
     from bestframe_plugin.outputs import figures, reports
+    from bestframe_plugin.ranking.model import CANDID_MODEL, Model
     from bestframe_plugin.search.engine import load_engine
-    from bestframe_plugin.ranking.model import CANDID_MODEL
-    from bestframe_plugin.training import baselines, candid, metrics
+    from bestframe_plugin.training import candid, evaluation, metrics
 
     if (also or ablations) and (not cross_validate or mode == "candid"):
         raise click.UsageError("--also and --ablations go with --cross-validate, in the default mode.")
@@ -53,20 +53,25 @@ def evaluate(
     clips = read_clips(ratings, scale, videos)
     with console.progress() as report:
         if cross_validate and mode == "candid":
-            cuts = candid.error_cuts(candid.load_all(clips, load_engine(on_progress=report, mode="candid"), report))
+            cuts = candid.error_cuts(candid.load_all(clips, load_engine(mode="candid"), report))
             result = metrics.compare_cuts(clips, cuts, candid.OURS)
         elif cross_validate:
             require_training_packages()
-            from bestframe_plugin.training import fit, samples
+            from bestframe_plugin.training import fit
+            from bestframe_plugin.training.work import work_folder
 
-            more, work = read_clips(also, scale, None), work or samples.work_folder()
+            more, work = read_clips(also, scale, None), work or work_folder()
             pickers = fit.cross_validate(
                 clips, more, large="large" in models, ablations=ablations, seed=seed, work=work, on_progress=report
             )
             result = metrics.compare(clips, pickers, fit.DEFAULT, scale[1] - scale[0])
         else:
             choices = dict.fromkeys(models or [CANDID_MODEL if mode == "candid" else "small"])
-            engines = {choice: load_engine(on_progress=report, model=choice, mode=mode) for choice in choices}
-            pickers = baselines.score_clips(clips, engines, mode == "candid", report)
+            loaded = {choice: Model.load(choice) for choice in choices}
+            engines = {
+                name: load_engine(model=own, mode="candid" if own.kind == "candid" else mode)
+                for name, own in loaded.items()
+            }
+            pickers = evaluation.by_picker(evaluation.score_clips(clips, engines, report))
             result = metrics.compare(clips, pickers, next(iter(engines)), scale[1] - scale[0])
     console.answer(json.dumps({"schema": reports.SCHEMA, **result}) if as_json else figures.as_table(result))

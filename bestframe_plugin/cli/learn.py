@@ -24,9 +24,9 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     One that does not is saved empty, and changes no pick.
     """
     from bestframe_plugin.files import write_whole
-    from bestframe_plugin.search.engine import load_engine
+    from bestframe_plugin.ranking.taste import Taste, taste_path
     from bestframe_plugin.ratings import REVIEW_FILE, plain_rater
-    from bestframe_plugin.ranking.taste import TERMS, Taste, taste_path
+    from bestframe_plugin.search.engine import load_engine
     from bestframe_plugin.training import preferences
     from bestframe_plugin.training.choices import read_pairs
 
@@ -44,15 +44,17 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
         ):
             raise RatingsError(f"There is no rating by {rater}.")
     with console.progress() as report:
-        engine = load_engine("cpu", on_progress=report)
+        engine = load_engine("cpu")
         pairs = read_pairs(clips, engine, report)
     learned = preferences.learn(pairs, choices := sum(len(clip.means) for clip in clips))
     weights = {
-        term: round(float(weight), 5) for term, weight in zip(TERMS, learned.weights, strict=True) if abs(weight) > 1e-4
+        term: round(float(weight), 5)
+        for term, weight in zip(preferences.TERMS, learned.weights, strict=True)
+        if abs(weight) > 1e-4
     }
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, Taste(weights, engine.model.networks_sha256).to_bytes())
+        write_whole(path, Taste(weights, engine.model.weights.sha256).to_bytes())
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
     facts = {"schema": 1, "file": str(path), "choices": choices, "videos": len(clips), "aspect": learned.aspect}

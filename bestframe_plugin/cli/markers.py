@@ -110,8 +110,8 @@ def _mark_video(
     from bestframe_plugin.outputs.markers import FORMATS, table
     from bestframe_plugin.outputs.ownership import Claim
 
-    with open_video(Path(name), scoring, report) as analysis:
-        marked = find_markers(analysis, scoring, marking)
+    with open_video(Path(name), scoring, report) as scorer:
+        marked = find_markers(scorer, scoring, marking)
     form, timeline = FORMATS[marking.format], marked.markers.timeline
     hint = form.hint_for(timeline)
     if to_stdout:

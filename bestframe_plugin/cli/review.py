@@ -70,8 +70,7 @@ def review(
         Choices(choices.path, ratings.ANSWER).put(clip.path, {n: 1 + 2 * mean for n, mean in clip.means.items()})
         if clip.path.resolve() not in map(Path.resolve, videos):
             videos.insert(random.Random(f"{rater} {clip.name}").randint(0, len(videos)), clip.path)
-    with console.progress() as report:
-        engine_for(scoring, report)
+    engine_for(scoring)
     with closing(Session(videos, choices, scoring, count, rate)) as session:
         same_review = [str(source.resolve()), str(choices.path), ratings.plain_rater(choices.rater), rate]
         address = Address(ascii(same_review), port)

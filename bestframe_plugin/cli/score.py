@@ -12,8 +12,8 @@ from bestframe_plugin.cli.options import as_usage_error, force_option, json_opti
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
-    from bestframe_plugin.search.scorer import VideoScorer
     from bestframe_plugin.results import VideoScores
+    from bestframe_plugin.search.scorer import VideoScorer
 
 
 def _frame_numbers(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:

@@ -32,7 +32,7 @@ def train(
 
     The same ratings and seed give the same model. After an interruption, the same command goes on where it stopped.
     """
-    from bestframe_plugin.ranking.model import SHIPPED
+    from bestframe_plugin.ranking.model import SHIPPED, Model
     from bestframe_plugin.training.saving import prepare_folder, save_model
 
     if mode == "candid" and model == "large":
@@ -46,14 +46,12 @@ def train(
             from bestframe_plugin.search.engine import load_engine
             from bestframe_plugin.training import candid
 
-            heads = candid.fit_candid(candid.load_all(clips, load_engine(on_progress=report, mode="candid"), report))
+            heads = candid.fit_candid(candid.load_all(clips, load_engine(mode="candid"), report))
             save_model(output, heads, {}, base=SHIPPED["small"], clips=len(clips))
         else:
-            from bestframe_plugin.training import export, fit, samples
+            from bestframe_plugin.training import fit
+            from bestframe_plugin.training.work import work_folder
 
-            work, large, parts = work or samples.work_folder(), model == "large", fit.shipped_parts()
-            parts, _ = fit.fit_model(fit.prepare(clips, parts, large, work, report), parts, large, seed, work, report)
-            report("Exporting", 0, 0)
-            networks = export.network_files(parts.network, parts.face_network)
-            save_model(output, parts.heads, networks, clips=len(clips), seed=seed)
+            work, base = work or work_folder(), Model.load(model)
+            fit.train(fit.load_clips(clips, base, work, report), base, output, seed, work, report)
     console.answer(str(output))

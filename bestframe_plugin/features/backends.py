@@ -7,8 +7,8 @@ import numpy as np
 
 from bestframe_plugin.features.faces.measure import FACE_FEATURES, READOUTS
 from bestframe_plugin.features.onnx import OnnxNetwork
-from bestframe_plugin.results import Array
 from bestframe_plugin.features.siglip import Describer, load_siglip
+from bestframe_plugin.results import Array
 
 INPUT_SIDE = 224
 HEATMAP_SIDE = 7

@@ -82,7 +82,9 @@ class FeatureCache:
 
     def get(self, kind: str, frames: Iterable[int]) -> Iterator[tuple[int, bytes]]:
         """Those of the frames that have whole data of this kind."""
-        query = "SELECT frame, data, checksum FROM features WHERE kind = ? AND frame IN (SELECT value FROM json_each(?))"
+        query = (
+            "SELECT frame, data, checksum FROM features WHERE kind = ? AND frame IN (SELECT value FROM json_each(?))"
+        )
         numbers = sorted(frames)
         for start in range(0, len(numbers), _ROWS_AT_ONCE):
             part, rows = numbers[start : start + _ROWS_AT_ONCE], []
@@ -117,7 +119,9 @@ class FeatureCache:
             yield
         except (OSError, sqlite3.Error, UnicodeDecodeError) as error:  # the last where a message quotes the damage
             _log.info("The feature cache failed: %s", error)
-            is_damaged = not (isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE))
+            is_damaged = not (
+                isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE)
+            )
             if self._path and self.is_persistent and is_damaged:
                 self._databases[0].close()
                 self._databases = self._databases[1:]

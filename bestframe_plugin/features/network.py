@@ -6,9 +6,9 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS
 from bestframe_plugin.features.backends import FACE_TORCH_FILE, HEATMAP_SIDE, TORCH_FILE
 from bestframe_plugin.features.embedding import EMBEDDING
+from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS
 from bestframe_plugin.features.trunk import MAP_CHANNELS, POOLED_SIZE, Stages, Trunk
 
 EMBEDDING_SIZE, _RANKER_COLUMN = EMBEDDING.itemsize // 4, 1

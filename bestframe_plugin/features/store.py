@@ -46,7 +46,9 @@ class FeatureStore:
             path = cache.path_for(origin) if use_cache and isinstance(origin, Path) else None
             self._cache = stack.enter_context(closing(cache.FeatureCache(path)))
             index = dict(self._cache.get("index", [0])).get(0)
-            self.video = stack.enter_context(Video(origin, FrameIndex.from_bytes(index) if index else None, on_progress))
+            self.video = stack.enter_context(
+                Video(origin, FrameIndex.from_bytes(index) if index else None, on_progress)
+            )
             if not index:
                 self._cache.put([("index", 0, self.video.index.to_bytes())])
             if backend.device == "cuda":
@@ -162,7 +164,9 @@ class FeatureStore:
         try:
             for done, (picture, frame) in enumerate(extract_in_parallel(decoded(), self._batch_size, stride, lookback)):
                 number = picture.frame_index
-                unsaved += [(keys[name], number, frame.record[name]) for name in frame.record.keys() - cached.pop(number)]
+                unsaved += [
+                    (keys[name], number, frame.record[name]) for name in frame.record.keys() - cached.pop(number)
+                ]
                 if done % _WRITE_EVERY == _WRITE_EVERY - 1:
                     self._cache.put(unsaved)
                     unsaved = []

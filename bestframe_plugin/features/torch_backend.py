@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.results import Array
 from bestframe_plugin.features.backends import NOT_RATED
 from bestframe_plugin.features.network import load_networks
 from bestframe_plugin.features.siglip import Describer, load_siglip
+from bestframe_plugin.results import Array
 
 
 class TorchBackend:

@@ -46,8 +46,8 @@ def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tup
     written = done.files
     if poster and done.marked and (moments := [m.pick for m in done.marked.markers.markers if m.is_moment]):
         stills = Posters(replace(destination, pattern="{stem}-moment-{rank}.jpg"))
-        with open_video(video, scoring) as analysis:
+        with open_video(video, scoring) as scorer:
             written += save_series(
-                analysis, Series(replace(done.marked.picks, picks=tuple(moments))), stills, claim_for(video, job)
+                scorer, Series(replace(done.marked.picks, picks=tuple(moments))), stills, claim_for(video, job)
             ).images
     return written, done.warnings

@@ -12,8 +12,8 @@ from bestframe_plugin.outputs.markers.base import Marker
 from bestframe_plugin.outputs.markers.resolve_lua import host_fields
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.stills import save_images
-from bestframe_plugin.search.uses import Use, mark_uses
 from bestframe_plugin.results import no_progress
+from bestframe_plugin.search.uses import Use, mark_uses
 from bestframe_plugin.timecode import exact_rate
 from bestframe_plugin.video.source import Video
 
@@ -28,7 +28,7 @@ def answer(request: Message, scoring: Scoring, count: int | None) -> Message:
     if "stills" in request:
         return {"answers": [_export(clip, Path(request["folder"])) for clip in request["stills"]]}
     uses = [_use(use) for use in request["uses"]]
-    answers = mark_uses(uses, engine_for(scoring), count, scoring.mode, scoring.cache, no_progress)
+    answers = mark_uses(uses, engine_for(scoring), count, scoring.cache, no_progress)
     return {
         "answers": [
             {

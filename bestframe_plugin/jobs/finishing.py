@@ -13,11 +13,11 @@ from bestframe_plugin.outputs import animation, documents, embed, stills
 from bestframe_plugin.outputs.markers import chapters
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.sheet import Sheet
-from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.results import Picks, Progress
 from bestframe_plugin.search.preview import preview_frames
 from bestframe_plugin.search.request import Request
-from bestframe_plugin.results import Picks, Progress
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.search import pick_frames
 from bestframe_plugin.video.picture import fit
 
 _PREVIEW_SIDE, _COVER_SIDE = 480, 1920
@@ -36,7 +36,7 @@ def make_sheet(
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
     with open_video(name, scoring, on_progress) as scorer:
-        picks = pick_frames(scorer, _request(scorer, scoring, count), scoring.mode)
+        picks = pick_frames(scorer, _request(scorer, scoring, count))
         sheet = Sheet(picks, width, columns)
         if sheet.size[0] * sheet.size[1] > _MOST_PIXELS or sheet.size[1] > 65000:
             raise OptionError("The sheet would be too large. Ask for fewer frames, more columns or a smaller width.")
@@ -63,7 +63,7 @@ def make_preview(
         width, rate = width or fit((video.width, video.height), _PREVIEW_SIDE)[0], animation.RATES[form]
         if form != "mp4" and count * seconds_each * rate * width**2 * video.height / video.width > _MOST_PIXELS:
             raise OptionError(f"That is too much for a {form} file. Ask for less, or for MP4.")
-        picks = pick_frames(scorer, request, scoring.mode)
+        picks = pick_frames(scorer, request)
         repeats = Counter(preview_frames(scorer, picks, request.frames, seconds_each, rate))
         pictures = (pixels for n, pixels in scorer.store.video.stills(repeats, width) for _ in range(repeats[n]))
         claim = Claim(scorer.store.origin, force=force)
@@ -89,7 +89,7 @@ def make_covered_copy(
     claim.check(path)
     mode = video.stat().st_mode & USUAL_MODE | _PRIVATE_MODE  # no more open to others than the video
     with open_video(video, scoring, on_progress) as scorer:
-        picks, info = pick_frames(scorer, _request(scorer, scoring, 1), scoring.mode), scorer.video
+        picks, info = pick_frames(scorer, _request(scorer, scoring, 1)), scorer.video
         [(_, pixels)] = scorer.store.stills([picks[0].frame_index], fit((info.width, info.height), _COVER_SIDE)[0])
         marked = find_markers(scorer, scoring, Marking(count=count)) if with_chapters else None
     text = chapters.render(marked.markers, layout.lead_seconds) if marked else None

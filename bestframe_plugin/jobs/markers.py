@@ -12,11 +12,11 @@ from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS, resolve_lua
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.results import Pick, Picks
 from bestframe_plugin.search import marking as choosing
+from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
-from bestframe_plugin.search.request import Request
-from bestframe_plugin.results import Pick, Picks
 
 
 class Marked(NamedTuple):

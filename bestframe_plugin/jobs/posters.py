@@ -11,11 +11,11 @@ from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
 from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.results import Array, Picks
 from bestframe_plugin.search import crops
+from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
-from bestframe_plugin.search.request import Request
-from bestframe_plugin.results import Array, Picks
 from bestframe_plugin.video.picture import to_width
 
 Guard = Callable[[], AbstractContextManager[None]]

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for, open_video
-from bestframe_plugin.search.live import LivePicker
-from bestframe_plugin.search.search import pick_frames
-from bestframe_plugin.search.request import Request
 from bestframe_plugin.results import Array
+from bestframe_plugin.search.live import LivePicker
+from bestframe_plugin.search.request import Request
+from bestframe_plugin.search.search import pick_frames
 from bestframe_plugin.video.live import live_frames
 from bestframe_plugin.video.picture import Picture
 
@@ -62,4 +62,6 @@ def best_of_each(
                 warn("A stretch showed only black or colour bars, so nothing is passed on until a picture comes.")
             was_empty = not picks
             for pick in picks:
-                yield Passed(pick.picture.frame_index, pick.seconds, pick.score, pick.reasons, pick.picture.still(width))
+                yield Passed(
+                    pick.picture.frame_index, pick.seconds, pick.score, pick.reasons, pick.picture.still(width)
+                )

@@ -7,8 +7,8 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs.reports import Row
-from bestframe_plugin.search.uses import mark_uses
 from bestframe_plugin.results import Progress
+from bestframe_plugin.search.uses import mark_uses
 from bestframe_plugin.timelines.base import Timeline
 from bestframe_plugin.timelines.otio import OtioTimeline
 from bestframe_plugin.timelines.xmeml import XmemlTimeline
@@ -24,8 +24,8 @@ class MarkedTimeline(NamedTuple):
 def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: Progress) -> MarkedTimeline:
     """`count` is for each clip. Raises DecodeError where no clip at all can be analysed."""
     timeline: Timeline = OtioTimeline(path) if path.suffix.lower() == ".otio" else XmemlTimeline(path)
-    engine = engine_for(scoring, on_progress)
-    answers = mark_uses(timeline.uses, engine, count, scoring.mode, scoring.cache, on_progress)
+    engine = engine_for(scoring)
+    answers = mark_uses(timeline.uses, engine, count, scoring.cache, on_progress)
     pairs = list(zip(timeline.uses, answers, strict=True))
     notes = [f"{use.path}: {note}" for use, answer in pairs for note in answer.notes]
     warnings = list(dict.fromkeys([*notes, *(f"Skipped {line}" for line in timeline.skipped)]))

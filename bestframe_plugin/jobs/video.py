@@ -4,17 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from bestframe_plugin.errors import OccupiedError
+from bestframe_plugin.features.devices import PICK_FRAMES
 from bestframe_plugin.jobs.markers import Marked, find_markers, marker_path, save_markers
 from bestframe_plugin.jobs.posters import Series, make_posters
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.search.scorer import VideoScorer, open_scorer
-from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.results import Progress, no_progress
-from bestframe_plugin.features.devices import PICK_FRAMES
+from bestframe_plugin.search.engine import Engine, load_engine
+from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.video.container import stated_frames
 from bestframe_plugin.video.origin import opened_origin
 
@@ -39,7 +38,13 @@ class Done:
 
 def engine_for(scoring: Scoring, frames: Callable[[], float] = lambda: PICK_FRAMES) -> Engine:
     return load_engine(
-        scoring.device, scoring.faces, scoring.model, frames=frames, mode=scoring.mode, taste=scoring.taste, query=scoring.query
+        scoring.device,
+        scoring.faces,
+        scoring.model,
+        frames=frames,
+        mode=scoring.mode,
+        taste=scoring.taste,
+        query=scoring.query,
     )
 
 

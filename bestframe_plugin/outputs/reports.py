@@ -10,8 +10,8 @@ from typing import Any
 
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.errors import one_line
-from bestframe_plugin.results import BurstScores, Flaw, Picks, VideoInfo, VideoScores
 from bestframe_plugin.ranking.shots import shot_numbers
+from bestframe_plugin.results import BurstScores, Flaw, Picks, VideoInfo, VideoScores
 
 SCHEMA = 1
 FRAME_COLUMNS = ("frame", "time", "timecode", "score", "shot", "faces", "blink", "flaw", "reasons")

@@ -25,7 +25,9 @@ _LEAST_PIXELS_FOR_LIDS = 36
 def open_eyes(frames: Comparison) -> Floats:
     """For each face, the gap between its person's lids when they are open. A stranger has only this sighting."""
     person, gaps = frames.derive(persons), frames.features.faces["eyes"]
-    return np.where(person == STRANGER, _toward_average(gaps, 1), np.append(frames.baseline.derive(_openings), 0)[person])
+    return np.where(
+        person == STRANGER, _toward_average(gaps, 1), np.append(frames.baseline.derive(_openings), 0)[person]
+    )
 
 
 def count_blinks(frames: Comparison) -> Ints:
@@ -41,7 +43,9 @@ def count_blinks(frames: Comparison) -> Ints:
 
 
 def _are_shut(faces: Records, opening: Floats) -> Mask:
-    return np.asarray((faces["eyes"] < _NARROWED_EYES * opening) & (faces["shut"] > 0) & (faces["smiling"] < _LAUGH_LOGIT))
+    return np.asarray(
+        (faces["eyes"] < _NARROWED_EYES * opening) & (faces["shut"] > 0) & (faces["smiling"] < _LAUGH_LOGIT)
+    )
 
 
 def _toward_average(gaps: Floats, sightings: Ints | int) -> Floats:

@@ -69,7 +69,11 @@ class Model:
             heads = load((folder / HEADS_FILE).read_bytes())
             if "base" in manifest:
                 base = cls.load(manifest["base"])
-                weights, signals, heads = base.weights, signals if "curves" in heads else base.signals, {**base.heads, **heads}
+                weights, signals, heads = (
+                    base.weights,
+                    signals if "curves" in heads else base.signals,
+                    {**base.heads, **heads},
+                )
             else:
                 weights = Weights(folder, digests[ONNX_FILE], digests[FACE_ONNX_FILE])
             if len(heads["curves"]) != len(signals):

@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.assets import data_folder
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.files import text_of
-from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.embedding import CONTENT_SIZE
+from bestframe_plugin.files import text_of
 from bestframe_plugin.ranking.comparison import Comparison, content_offsets
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals import signal_deviations, signal_names

@@ -5,8 +5,6 @@ from fractions import Fraction
 import cv2
 import numpy as np
 
-from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.results import VideoInfo
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.embedding import embed
 from bestframe_plugin.features.faces.measure import FACE
@@ -14,7 +12,9 @@ from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card
 from bestframe_plugin.ranking.rank import Adjustment
+from bestframe_plugin.results import VideoInfo
 from bestframe_plugin.search.framing import Slide, around_faces, held_shares
+from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.video.borders import WHOLE, Window
 from bestframe_plugin.video.picture import fit, shrink, without_alpha
 

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
+from bestframe_plugin.assets import require_face_models
 from bestframe_plugin.features.backends import INPUT_SIDE, Backend, Weights
 from bestframe_plugin.features.description import DescriptionExtractor
 from bestframe_plugin.features.devices import PICK_FRAMES, Device, choose_device, load_backend
@@ -87,6 +88,4 @@ def _backend(weights: Weights, device: Device) -> Backend:
 
 @cache
 def _face_finder() -> FaceFinder:
-    from bestframe_plugin.assets import require_face_models
-
     return FaceFinder(require_face_models())

@@ -91,7 +91,9 @@ class LivePicker:
         new = Candidate(seconds, picture, extract(picture, self._engine.extractors), {})
         if is_sample:
             self._add_sample(new)
-        new.neighbours = {key: record for key, record in self._samples if key[0] >= seconds - transitions.MARGIN_SECONDS}
+        new.neighbours = {
+            key: record for key, record in self._samples if key[0] >= seconds - transitions.MARGIN_SECONDS
+        }
         self._rescore([new], sees_transitions=False)
         held = self._stretches[-1].held
         if any(rival.score >= new.score for rival in held if abs(rival.seconds - seconds) < self._gap / 2):
@@ -116,7 +118,11 @@ class LivePicker:
 
     def _rescore(self, candidates: Sequence[Candidate], sees_transitions: bool = True) -> FrameScores:
         """The table is in order of time."""
-        around = self._table({key: record for one in candidates for key, record in one.neighbours.items()}) if sees_transitions else None
+        around = (
+            self._table({key: record for one in candidates for key, record in one.neighbours.items()})
+            if sees_transitions
+            else None
+        )
         features = self._table({one.key: one.record for one in candidates})
         scores = rank(self._model, self._baseline, features, self._adjustments, around).banded()
         for row, candidate in enumerate(sorted(candidates, key=lambda one: one.key)):

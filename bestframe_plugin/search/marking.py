@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from bestframe_plugin import times
-from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.search.search import score_requests
-from bestframe_plugin.search.request import Request
-from bestframe_plugin.results import Flaw, Pick, Picks, VideoInfo
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.features.store import plan_for
-from bestframe_plugin.search import sampling
 from bestframe_plugin.ranking.shots import Appearance, shot_numbers
+from bestframe_plugin.results import Flaw, Pick, Picks, VideoInfo
+from bestframe_plugin.search import sampling
+from bestframe_plugin.search.request import Request
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.search import score_requests
 
 MOMENT_SECONDS = (-2.0, 1.0)
 """The stretch around a key press. People press after the thing has happened."""

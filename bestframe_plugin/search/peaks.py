@@ -3,8 +3,8 @@
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Mask
-from bestframe_plugin.results import Flaw, FrameScores
 from bestframe_plugin.ranking.shots import likeness, shot_numbers
+from bestframe_plugin.results import Flaw, FrameScores
 
 # The share of its score that a later pick loses for adding little to those already made.
 _LIKENESS_COST = 0.5

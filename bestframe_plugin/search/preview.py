@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.arrays import Ints
-from bestframe_plugin.results import Picks
 from bestframe_plugin.ranking.shots import shot_numbers
+from bestframe_plugin.results import Picks
+from bestframe_plugin.search.scorer import VideoScorer
 
 _LEAD_SHARE = 0.6  # of each moment comes before its peak, which needs its run-up
 

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 
 from bestframe_plugin import times
-from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.arrays import Ints
+from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.ranking.rank import Adjustment
+from bestframe_plugin.ranking.shots import shot_numbers
 from bestframe_plugin.results import Flaw, FrameScores, Pick, Picks, VideoInfo, VideoScores
 from bestframe_plugin.search.peaks import choose, prominent_peaks
-from bestframe_plugin.ranking.shots import shot_numbers
 from bestframe_plugin.times import Ranges, Time
 
 MAX_COUNT = 1000
@@ -38,7 +38,12 @@ class Request:
 
     @classmethod
     def resolve(
-        cls, video: VideoInfo, count: int, ranges: Ranges = (), near: Time | None = None, min_gap_seconds: Time | None = None
+        cls,
+        video: VideoInfo,
+        count: int,
+        ranges: Ranges = (),
+        near: Time | None = None,
+        min_gap_seconds: Time | None = None,
     ) -> Self:
         if not 1 <= count <= MAX_COUNT:
             raise OptionError(f"The count is {count}. Ask for 1 to {MAX_COUNT} frames.")

@@ -70,7 +70,13 @@ class VideoScorer:
         return rank(self._quick_model(), baseline, features, self._adjustments(adjustments)).banded()
 
     def score(
-        self, frames: Ints, stage: str, adjustments: Sequence[Adjustment] = (), *, quick: bool = False, hold: bool = False
+        self,
+        frames: Ints,
+        stage: str,
+        adjustments: Sequence[Adjustment] = (),
+        *,
+        quick: bool = False,
+        hold: bool = False,
     ) -> FrameScores:
         """Final scores for these sorted frames, or with `quick` those without the large or the candid model's heads.
 
@@ -80,11 +86,19 @@ class VideoScorer:
         return FrameScores.join([scores.banded().take(asked) for scores, asked in chunks])
 
     def rank_in_chunks(
-        self, frames: Ints, stage: str, adjustments: Sequence[Adjustment] = (), *, quick: bool = False, hold: bool = False
+        self,
+        frames: Ints,
+        stage: str,
+        adjustments: Sequence[Adjustment] = (),
+        *,
+        quick: bool = False,
+        hold: bool = False,
     ) -> Iterator[tuple[Scores, Ints]]:
         """Tables of scores, each with the rows that were asked for. Any others are the candid model's margin."""
         store, surveyed, adjustments = self.store, self.survey(wanted=frames), self._adjustments(adjustments)
-        model, extractors = (self._quick_model(), self.engine.extractors) if quick else (surveyed.model, surveyed.extractors)
+        model, extractors = (
+            (self._quick_model(), self.engine.extractors) if quick else (surveyed.model, surveyed.extractors)
+        )
 
         def needed(asked: Ints) -> tuple[Ints, Ints]:
             if model.kind == "candid":
@@ -126,7 +140,9 @@ class VideoScorer:
             warnings.append("Some frames are damaged.")
         if self.engine.mode == "candid" and model.kind != "candid":
             warnings.append("No face was found, so the default mode was used in place of candid mode.")
-        return VideoScores(self.video, model.name, frames, tuple(warnings), "candid" if model.kind == "candid" else "best")
+        return VideoScores(
+            self.video, model.name, frames, tuple(warnings), "candid" if model.kind == "candid" else "best"
+        )
 
     def features(self, frame_index: int) -> Features:
         if not len(found := self.store.read(np.array([frame_index]), self.engine.extractors)):

@@ -62,8 +62,12 @@ def _rerank(scorer: VideoScorer, request: Request, final: FrameScores, rough: Fr
     apart, seen = best(final, request.count, request.min_gap_seconds), FrameScores.join([final, rough])
     ranked = scorer.score(np.union1d(apart, best(seen, _FINALISTS + request.count, _REACH_SECONDS)), "", adjustments)
     centres = best(ranked, min(request.count, _MOST_RERANKED_PLACES), request.min_gap_seconds)
-    beside = scorer.score(sampling.within(request.frames, seconds, centres, _REACH_SECONDS), "Refining", adjustments, quick=True)
-    return FrameScores.join([ranked, scorer.score(best(beside, _FINALISTS_PER_PLACE * len(centres), 0), "", adjustments)])
+    beside = scorer.score(
+        sampling.within(request.frames, seconds, centres, _REACH_SECONDS), "Refining", adjustments, quick=True
+    )
+    return FrameScores.join(
+        [ranked, scorer.score(best(beside, _FINALISTS_PER_PLACE * len(centres), 0), "", adjustments)]
+    )
 
 
 def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, FrameScores]:
@@ -132,7 +136,11 @@ def _around(centres: Ints, frames: Ints, scorer: VideoScorer) -> Ints:
 
 
 def _decode_pixels(frames: Ints, planned: Ints, scorer: VideoScorer) -> Ints:
-    return sampling.frames_to_reach(frames, planned, scorer.store.video.keyframes) * scorer.video.width * scorer.video.height
+    return (
+        sampling.frames_to_reach(frames, planned, scorer.store.video.keyframes)
+        * scorer.video.width
+        * scorer.video.height
+    )
 
 
 def _pick_count(frames: FrameScores, seconds: Floats, request: Request) -> int:

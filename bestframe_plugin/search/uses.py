@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.search.engine import Engine
-from bestframe_plugin.search.marking import mark_stretches
-from bestframe_plugin.arrays import NO_FRAMES, Ints
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.results import Pick, Progress, VideoInfo
+from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.marking import mark_stretches
+from bestframe_plugin.search.scorer import VideoScorer
 
 _MISCOUNT = 3  # frames at the end of a file that one decoder shows and another does not
 _MOST_FRAMES = 10**7  # of one use: 46 hours at 60 a second

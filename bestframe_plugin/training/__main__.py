@@ -8,19 +8,20 @@ import cv2
 import numpy as np
 import torch
 
+from bestframe_plugin.assets import require_face_models
 from bestframe_plugin.features.faces.measure import FaceFinder
-from bestframe_plugin.search.engine import load_engine
-from bestframe_plugin.ratings import RatedClip, read_ratings
-from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
-from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
 from bestframe_plugin.features.network import Network
 from bestframe_plugin.features.siglip import SIGLIP
+from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
+from bestframe_plugin.ranking.heads import KNOTS
+from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
+from bestframe_plugin.ranking.signals import signal_names
+from bestframe_plugin.ratings import RatedClip, read_ratings
+from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.training import backbone, candid, face_quality, fit, flaws, fusion, projection, stills
 from bestframe_plugin.training.export import face_files, ranker_files
-from bestframe_plugin.training.work import for_each, work_folder
-from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.signals import signal_names
 from bestframe_plugin.training.saving import save_model
+from bestframe_plugin.training.work import for_each, work_folder
 
 _TITLES = 3000
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -50,7 +51,7 @@ def main(footage: Path, more_footage: Path, stills_folder: Path, data: Path, out
 
 def _fixed_parts(clips: list[RatedClip], labels: Path, photos: Path, work: Path) -> Model:
     """A model with all but its ranking parts. They never see FOOTAGE, so cross-validating on it need not retrain them."""
-    trunk, finder = backbone.pretrained_trunk(), FaceFinder()
+    trunk, finder = backbone.pretrained_trunk(), FaceFinder(require_face_models())
     crops = face_quality.gather_crops(labels, clips, finder, stills.genki_faces(photos, finder, work))
     face_network = face_quality.fit_face_network(crops, trunk)
 

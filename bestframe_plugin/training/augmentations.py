@@ -21,7 +21,10 @@ _STROKE_FONTS = (
 
 def worse_copies(rgb: Pixels, subjects: Floats, random: Generator) -> list[Pixels]:
     """One for each kind of fault, and one that cuts through each of the `subjects`."""
-    return [*(way(rgb, random) for way in (blurred, badly_lit, doubled)), *(cut_off(rgb, random, at) for at in subjects)]
+    return [
+        *(way(rgb, random) for way in (blurred, badly_lit, doubled)),
+        *(cut_off(rgb, random, at) for at in subjects),
+    ]
 
 
 def blurred(rgb: Pixels, random: Generator) -> Pixels:

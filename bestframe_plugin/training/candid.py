@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestframe_plugin.errors import RatingsError
-from bestframe_plugin.search.scorer import open_scorer
-from bestframe_plugin.training.work import for_each
-from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.arrays import Floats, Mask
-from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.errors import RatingsError
+from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS, PAPER_FEATURES, face_shares, model_inputs, probit
+from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
-from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS, PAPER_FEATURES, face_shares, model_inputs, probit
+from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.scorer import open_scorer
+from bestframe_plugin.training.work import for_each
 
 OURS = "Candid mode"
 
@@ -49,7 +49,9 @@ def _load(clip: RatedClip, engine: Engine) -> DenseClip:
             np.add.at(features, table.face_row, face_shares(table)[:, None, None] * inputs)
             parts.append((table.frame_index[asked], features[asked], scores.blinks[asked] > 0))
         found, features, blink = map(np.concatenate, zip(*parts, strict=True))
-        return DenseClip(clip.group, features, blink, process_ratings(clip, scorer.store.seconds)[np.isin(frames, found)])
+        return DenseClip(
+            clip.group, features, blink, process_ratings(clip, scorer.store.seconds)[np.isin(frames, found)]
+        )
 
 
 def process_ratings(clip: RatedClip, seconds: Floats) -> Floats:

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bestframe_plugin.errors import RatingsError
-from bestframe_plugin.search.scorer import VideoScorer, open_scorer
-from bestframe_plugin.search.engine import Engine
-from bestframe_plugin.search.marking import candidates
-from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.scores import RATING_SLOPE
 from bestframe_plugin.ranking.signals import signal_names
 from bestframe_plugin.ranking.taste import terms_of
+from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Flaw, Progress
+from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.marking import candidates
+from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.training.preferences import Pairs
 
 _MOST_WEIGHT = 6  # choices' worth from one video, whose frames are much alike
@@ -46,7 +46,9 @@ def video_pairs(scorer: VideoScorer, ratings: Mapping[int, float], fold: int) ->
     for scores, _ in scorer.rank_in_chunks(np.array(sorted(ratings)), "Scoring"):
         usable = (scores.flaw == Flaw.NONE) & (scores.blinks == 0)  # no taste moves the others
         terms = terms_of(Comparison(scores.features, scorer.survey().baseline), signal_names())
-        parts.append((scores.features.frame_index[usable], scores.preference[usable].clip(1e-6, 1 - 1e-6), terms[usable]))
+        parts.append(
+            (scores.features.frame_index[usable], scores.preference[usable].clip(1e-6, 1 - 1e-6), terms[usable])
+        )
     frames, preference, values = map(np.concatenate, zip(*parts, strict=True))
     rated = np.array([ratings[number] for number in frames.tolist()])
     better, worse = np.nonzero(rated[:, None] > rated)

@@ -50,7 +50,9 @@ def load_clips(
     """`more` extractors see only the rated and the augmented frames. So does SigLIP 2, for a large model."""
     for clip in clips:
         if len(clip.means) > MOST_RATED_FRAMES:
-            raise RatingsError(f"{clip.name} has over {MOST_RATED_FRAMES:,} rated frames. Thin them out to train on it.")
+            raise RatingsError(
+                f"{clip.name} has over {MOST_RATED_FRAMES:,} rated frames. Thin them out to train on it."
+            )
     keys, is_large = [cache_key(own) for own in (*engine.extractors, *more)], engine.model.kind == "large"
     small = replace(engine, model=engine.model.without("large"))
 

@@ -8,8 +8,8 @@ import torch
 from numpy.random import Generator
 
 from bestframe_plugin.arrays import Floats, Mask, Pixels
-from bestframe_plugin.ranking import transitions
 from bestframe_plugin.features.statistics import SIGNATURE_SOURCE_SIZE, signature
+from bestframe_plugin.ranking import transitions
 from bestframe_plugin.search import sampling
 from bestframe_plugin.training import augmentations
 from bestframe_plugin.video.picture import shrink
@@ -36,7 +36,9 @@ def make_examples(reels: Sequence[Pixels], count: int, random: Generator) -> tup
         for frame in random.permutation(np.flatnonzero(clear))[:_FRAMES_PER_EDIT].tolist():
             near = np.abs(seconds[lattice] - seconds[frame]) <= transitions.MARGIN_SECONDS
             neighbours = lattice[near | (np.arange(len(lattice)) % survey_step == 0)]
-            rows.append(transitions.describe(seconds[frame], signatures[frame], seconds[neighbours], signatures[neighbours]))
+            rows.append(
+                transitions.describe(seconds[frame], signatures[frame], seconds[neighbours], signatures[neighbours])
+            )
             labels.append(mixed_share[frame] >= _MIXED_SHARE)
     return np.array(rows), np.array(labels)
 

@@ -15,7 +15,9 @@ from bestframe_plugin.training.dataset import rated_frames
 from bestframe_plugin.training.work import for_each
 
 
-def score_clips(clips: Sequence[RatedClip], engines: Mapping[str, Engine], on_progress: Progress) -> list[dict[str, Floats]]:
+def score_clips(
+    clips: Sequence[RatedClip], engines: Mapping[str, Engine], on_progress: Progress
+) -> list[dict[str, Floats]]:
     """For each clip, each picker's scores for its rated frames."""
 
     def score(clip: RatedClip) -> dict[str, Floats]:

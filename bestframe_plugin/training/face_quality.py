@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS, FaceFinder
-from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.arrays import Floats, Mask, Pixels, Records
+from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS, FaceFinder
 from bestframe_plugin.features.network import FACE_SIDE, FaceNetwork
 from bestframe_plugin.features.trunk import Trunk
+from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.training.work import Arrays
 from bestframe_plugin.video.picture import ANALYSIS_SIDE
 from bestframe_plugin.video.source import Video
@@ -36,9 +36,7 @@ class Crops(NamedTuple):
     held_out: Mask
 
 
-def gather_crops(
-    labels: Path, clips: Sequence[RatedClip], finder: FaceFinder, genki: Arrays
-) -> Crops:
+def gather_crops(labels: Path, clips: Sequence[RatedClip], finder: FaceFinder, genki: Arrays) -> Crops:
     """All of GENKI-4K, and the faces in `labels` that are found again in these clips."""
     pixels, faces, groups = list(genki["crops"]), list(genki["faces"]), genki["name"].tolist()
     targets = [[np.nan, np.nan, smiling] for smiling in genki["smiling"]]

@@ -109,5 +109,7 @@ def _network_scores(clip: TrainingClip, ranker: Ranker, stage: int) -> Floats:
     """A bare network stands alone, as in the paper, but for blank frames and bars, which it never sees."""
     features, scores = clip.rated.features, np.full(len(clip.source.means), -np.inf)
     if len(features):
-        scores[np.isin(list(clip.source.means), features.frame_index)] = ranker(*ranker_inputs(features).at_stage(stage))
+        scores[np.isin(list(clip.source.means), features.frame_index)] = ranker(
+            *ranker_inputs(features).at_stage(stage)
+        )
     return scores

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.embedding import network_input
 from bestframe_plugin.features.statistics import SIGNATURE_SOURCE_SIZE
-from bestframe_plugin.ranking.transitions import transition_chance
 from bestframe_plugin.features.trunk import Trunk
+from bestframe_plugin.ranking.transitions import transition_chance
+from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.search import sampling
 from bestframe_plugin.training import augmentations, edits, projection
 from bestframe_plugin.training.trunk_features import run_trunk

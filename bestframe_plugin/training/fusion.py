@@ -11,8 +11,8 @@ from itertools import islice
 import numpy as np
 import torch
 
-from bestframe_plugin.errors import RatingsError
 from bestframe_plugin.arrays import Floats
+from bestframe_plugin.errors import RatingsError
 from bestframe_plugin.features.network import FROZEN_SIZE, Ranker
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.heads import KNOTS, curve_basis, ranker_weight
@@ -59,7 +59,9 @@ def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str
     described = [clip.rated.features["description"]["vector"] for clip in clips]
     scale, terms = within_clip_scale(described), len(signals) * len(KNOTS)
     rated = (
-        _centred(np.hstack([_bases(clip.rated, signals), own / scale / np.float32(clip.baseline.variety)]), clip.ratings, 1)
+        _centred(
+            np.hstack([_bases(clip.rated, signals), own / scale / np.float32(clip.baseline.variety)]), clip.ratings, 1
+        )
         for clip, own in zip(clips, described, strict=True)
     )
     penalty = _penalty(signals, np.full(len(scale), _SIGLIP_PENALTY), _LARGE_STIFFNESS)
@@ -97,7 +99,11 @@ def _penalty(signals: Sequence[str], on_network: Floats, stiffness: float = 1) -
 
 
 def _solve(
-    rated: Iterable[tuple[Floats, Floats]], penalty: Floats, start: Floats, hinges: Sequence[Floats], curve_hinges: Floats
+    rated: Iterable[tuple[Floats, Floats]],
+    penalty: Floats,
+    start: Floats,
+    hinges: Sequence[Floats],
+    curve_hinges: Floats,
 ) -> Floats:
     """Least squares, with a penalty on leaving `start`. A hinge's row costs only while it is above minus the margin."""
     system, pull, rated = penalty.copy(), penalty @ start, iter(rated)

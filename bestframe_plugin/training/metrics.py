@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
 from bestframe_plugin.ratings import RatedClip
-from bestframe_plugin.arrays import Floats
 
 MEASURES = ("SD", "RD", "AP", "poor", "SD portraits", "SD others")
 _POOR = 0.25  # of the scale: 1.5 where ratings run from 1 to 3

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import OutputError
 from bestframe_plugin.files import write_whole
-from bestframe_plugin.arrays import Floats
-from bestframe_plugin.ranking.model import FORMAT, HEADS_FILE, MANIFEST_FILE
 from bestframe_plugin.ranking.heads import KNOTS
+from bestframe_plugin.ranking.model import FORMAT, HEADS_FILE, MANIFEST_FILE
 
 _MARK = ".bestframe-model"  # in a folder that training may write to again
 
@@ -30,7 +30,9 @@ def prepare_folder(folder: Path, force: bool) -> None:
         raise OutputError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
-def save_model(folder: Path, heads: Mapping[str, Floats], networks: Mapping[str, bytes], signals: Sequence[str] = (), **facts: Any) -> None:
+def save_model(
+    folder: Path, heads: Mapping[str, Floats], networks: Mapping[str, bytes], signals: Sequence[str] = (), **facts: Any
+) -> None:
     """`networks` maps file names to contents, and may be empty where `facts` name a `base`. The manifest goes last."""
     files = {**networks, HEADS_FILE: safetensors.numpy.save({k: np.ascontiguousarray(heads[k], "<f4") for k in heads})}
     manifest = {

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bestframe_plugin.files import write_whole
-from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.features.network import FROZEN_SIZE, Ranker
 from bestframe_plugin.features.trunk import POOLED_SIZE
+from bestframe_plugin.files import write_whole
+from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.training.losses import Loss, Sampling, clip_loss, pairs
 from bestframe_plugin.training.projection import within_clip_scale
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.features.trunk import Trunk
 from bestframe_plugin.training.trunk_features import run_trunk
 from bestframe_plugin.training.work import Arrays, stored

@@ -34,12 +34,18 @@ class TrunkExtractor(Extractor):
 def run_trunk(trunk: Trunk, squares: Sequence[Pixels]) -> tuple[Floats, Floats]:
     """Pooled features, and maps."""
     with torch.inference_mode():
-        outputs = [trunk(torch.from_numpy(np.stack(squares[at : at + _BATCH]))) for at in range(0, len(squares), _BATCH)]
+        outputs = [
+            trunk(torch.from_numpy(np.stack(squares[at : at + _BATCH]))) for at in range(0, len(squares), _BATCH)
+        ]
     pooled, maps = (torch.cat(part).numpy() for part in zip(*outputs, strict=True))
     return pooled, maps
 
 
 def ranker_inputs(features: Features, mirrored: bool = False) -> Frames:
     heatmaps, faces = face_inputs(features["faces"])
-    parts = (*(features["trunk"][name][:, int(mirrored)] for name in ("pooled", "maps")), heatmaps[..., :: 1 - 2 * mirrored], faces)
+    parts = (
+        *(features["trunk"][name][:, int(mirrored)] for name in ("pooled", "maps")),
+        heatmaps[..., :: 1 - 2 * mirrored],
+        faces,
+    )
     return Frames(*(torch.from_numpy(part.copy()) for part in parts))

@@ -28,7 +28,11 @@ class ExpressionExtractor(Extractor):
         shorter, longer = sorted((video.width, video.height))
         share = face_size * np.sqrt(shorter / longer)  # of the long side
         self._side = next((side for side in _SOURCE_SIDES if share * side >= _WANTED_FACE_PIXELS), _SOURCE_SIDES[-1])
-        self.version, self.requires, self.lookback = repr((1, self._side)), (faces,), max(1, round(video.rate / _FLOW_RATE))
+        self.version, self.requires, self.lookback = (
+            repr((1, self._side)),
+            (faces,),
+            max(1, round(video.rate / _FLOW_RATE)),
+        )
         self._faces, self._seconds, self._recent = faces, video.seconds(), dict[int, tuple[Records, list[Portrait]]]()
 
     def __call__(self, batch: FrameBatch) -> list[Records]:
@@ -45,7 +49,8 @@ class ExpressionExtractor(Extractor):
         return [np.array(rows, self.dtype)]
 
     def _portraits(self, frame: Frame) -> tuple[int, Records, list[Portrait]]:
-        assert isinstance(picture := frame.image, Picture)
+        picture = frame.image
+        assert isinstance(picture, Picture)
         if picture.frame_index not in self._recent:
             faces = (cells := FrameBatch([frame])[self._faces])[cells["size"] > 0]
             rgb = picture.rgb(self._side) if len(faces) else frame.rgb

@@ -131,7 +131,9 @@ GROUP = SignalGroup(
             ("quality", "face_quality", "worst_quality", "good_faces"),
             lambda value: value["quality"] >= 0,
         ),
-        Reason("mouth at rest", ("gape", "mid_word", "face_mouth_open", "talking"), lambda value: value["gape"] <= -0.5),
+        Reason(
+            "mouth at rest", ("gape", "mid_word", "face_mouth_open", "talking"), lambda value: value["gape"] <= -0.5
+        ),
         Reason(
             "facing the camera",
             ("turned", "face_pitch", "looking_aside", "tilted"),

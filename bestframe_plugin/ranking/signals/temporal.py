@@ -34,7 +34,9 @@ def _scene(frames: Comparison) -> dict[str, Signal]:
     span = np.ptp(frames.baseline.frames.seconds)
     return {
         "position": Signal(4 * np.clip(-lowpass.lags[:, 0] / (span + 1e-6), 0, 1) - 2, float(span > 0)),
-        "movement": Signal(2 * np.log((lowpass.mean(np.reshape(moved, changed.shape)) + 1) / (movement + 1)), lowpass.trust),
+        "movement": Signal(
+            2 * np.log((lowpass.mean(np.reshape(moved, changed.shape)) + 1) / (movement + 1)), lowpass.trust
+        ),
         "change": Signal(3 * (lowpass.mean(changed) - _TYPICAL_CHANGE), lowpass.trust),
         "change_ahead": Signal(2 * lowpass.rise(changed), lowpass.trust),
     }
@@ -64,7 +66,8 @@ def _measure(frames: Comparison) -> dict[str, Signal]:
     is_largest = np.diff(features.face_row, prepend=-1) > 0
     weight = features.sum_over_faces(lowpass.trust * is_largest) * face_weight(features)
     return _scene(frames) | {
-        name: Signal(features.sum_over_faces(each[name] * is_largest) / spread, weight) for name, spread in _FACE.items()
+        name: Signal(features.sum_over_faces(each[name] * is_largest) / spread, weight)
+        for name, spread in _FACE.items()
     }
 
 
