@@ -34,7 +34,7 @@ def rank(
     adjustments: Sequence[Adjustment] = (),
     neighbours: Features | None = None,
 ) -> Scores:
-    """A frame's scores do not depend on the other rows, but the candid model needs those within `candid.MARGIN_SECONDS`.
+    """A frame's scores do not depend on the other rows, but for the candid model's `MARGIN_SECONDS`.
 
     `neighbours` are the statistics of a few frames a second around the rows. Without them no dissolve is seen.
     """

@@ -31,7 +31,7 @@ def pick_frames(scorer: VideoScorer, request: Request) -> Picks:
 
 
 def score_requests(scorer: VideoScorer, requests: Sequence[Request]) -> Iterator[VideoScores]:
-    """For each request, the scores that it can be answered from. The candid model needs every frame, so none is skipped."""
+    """For each request, the scores that it can be answered from. The candid model skips no frame."""
     if requests and scorer.engine.mode == "candid":
         frames = np.unique(np.concatenate([request.frames for request in requests]))
         if scorer.survey(wanted=frames).model.kind == "candid":

@@ -50,7 +50,7 @@ def main(footage: Path, more_footage: Path, stills_folder: Path, data: Path, out
 
 
 def _fixed_parts(clips: list[RatedClip], labels: Path, photos: Path, work: Path) -> Model:
-    """A model with all but its ranking parts. They never see FOOTAGE, so cross-validating on it need not retrain them."""
+    """A model with all but its ranking parts. They never see FOOTAGE, so cross-validation need not retrain them."""
     trunk, finder = backbone.pretrained_trunk(), FaceFinder(require_face_models())
     crops = face_quality.gather_crops(labels, clips, finder, stills.genki_faces(photos, finder, work))
     face_network = face_quality.fit_face_network(crops, trunk)

@@ -41,7 +41,7 @@ def load_clips(clips: Sequence[RatedClip], base: Model, work: Path, on_progress:
 def train(
     clips: Sequence[TrainingClip], base: Model, folder: Path, seed: int, work: Path, on_progress: Progress
 ) -> list[Ranker]:
-    """Save in `folder` a model of `base`'s kind, with its ranker and curves learned afresh. Returns each stage's ranker."""
+    """Save a model of `base`'s kind, with its ranker and curves learned afresh. Returns each stage's ranker."""
     clips = [clip for clip in clips if len(clip.ratings)]
     if not any(np.ptp(clip.ratings) for clip in clips):
         raise RatingsError("No clip has frames that are rated differently, so there is nothing to learn.")
