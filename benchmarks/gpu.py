@@ -22,15 +22,13 @@ import numpy as np
 import torch
 
 from bestframe_plugin.cores import usable_cores
-from bestframe_plugin.jobs.pool import LocalPool
 from bestframe_plugin.features.siglip import Describer, Siglip
 from bestframe_plugin.features.torch_backend import TorchBackend
+from bestframe_plugin.jobs.pool import LocalPool
 from bestframe_plugin.jobs.settings import Job, Posters, Scoring
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.ranking.model import Model
-from bestframe_plugin.features.siglip import Describer, Siglip
-from bestframe_plugin.features.torch_backend import TorchBackend
 
 
 class WithRandomSiglip(TorchBackend):

@@ -5,7 +5,6 @@ from multiprocessing.managers import BaseManager
 from typing import Any, ClassVar
 
 from bestframe_plugin.errors import SetupError, explain
-from bestframe_plugin.results import Array
 from bestframe_plugin.features.backends import NOT_RATED, Backend
 from bestframe_plugin.results import Array
 

@@ -14,11 +14,11 @@ from pebble import ProcessExpired, ProcessPool
 
 from bestframe_plugin.cores import limit_library_threads
 from bestframe_plugin.errors import SetupError
+from bestframe_plugin.features.backends import Backend
+from bestframe_plugin.features.shared import BackendManager, BackendServer
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
-from bestframe_plugin.features.backends import Backend
-from bestframe_plugin.features.shared import BackendManager, BackendServer
 
 _TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
 _SPAWN = multiprocessing.get_context("spawn")

@@ -8,10 +8,10 @@ from typing import Protocol
 
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import SetupError
+from bestframe_plugin.features.devices import PICK_FRAMES, choose_device, load_backend
 from bestframe_plugin.jobs.pool import LocalPool
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
-from bestframe_plugin.features.devices import PICK_FRAMES, choose_device, load_backend
 from bestframe_plugin.ranking.model import Model
 
 _LEAST_THREADS = 2  # of a worker, so that it decodes while it measures
@@ -83,5 +83,5 @@ def open_scheduler(scoring: Scoring, jobs: int, address: str | None, videos: flo
         return Scheduler(DaskPool(address))
     uses_siglip = scoring.model == "large" or bool(scoring.query)
     device = choose_device(scoring.device, lambda: videos * PICK_FRAMES, uses_siglip)
-    shared = None if device == "cpu" else partial(load_backend, Model.load(scoring.model).folder, device)
+    shared = None if device == "cpu" else partial(load_backend, Model.load(scoring.model).weights.folder, device)
     return Scheduler(LocalPool(scoring, jobs, max(_LEAST_THREADS, math.ceil(usable_cores() / jobs)), shared))

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, explain
+from bestframe_plugin.features.shared import BackendServer, SharedBackend
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Fault, Result, Task
 from bestframe_plugin.results import Progress
-from bestframe_plugin.features.shared import BackendServer, SharedBackend
 
 STALLED_STATUS = 1
 """The exit status of a worker that its watchdog ended, as `faulthandler` sets it."""

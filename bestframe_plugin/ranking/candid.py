@@ -59,7 +59,7 @@ _REASONS = (
 
 def shows_people(baseline: Baseline) -> bool:
     """A face in one survey frame of many is more often a mistake than a person."""
-    return np.count_nonzero(baseline.frames.face_count) >= min(2, len(baseline.frames))
+    return int(np.count_nonzero(baseline.frames.face_count)) >= min(2, len(baseline.frames))
 
 
 def rate(heads: Mapping[str, Floats], frames: Comparison, flaw: Ints) -> tuple[Floats, dict[int, tuple[str, ...]]]:

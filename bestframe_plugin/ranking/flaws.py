@@ -21,7 +21,9 @@ def own_flaws(features: Features) -> Ints:
     """The flaw that each frame shows by itself. Seeing a transition takes its neighbours."""
     statistics = features["statistics"]
     is_title = (features["embedding"]["title_logit"] > 0) & (features.face_count == 0)
-    return np.maximum(statistics["flaw"], np.where(is_title, Flaw.TITLE, statistics["damaged"] * Flaw.DAMAGED))
+    return np.asarray(
+        np.maximum(statistics["flaw"], np.where(is_title, Flaw.TITLE, statistics["damaged"] * Flaw.DAMAGED))
+    )
 
 
 def is_card(features: Features) -> Mask:
@@ -41,7 +43,7 @@ class Exposure:
     def of(cls, survey: Features) -> Self:
         spans = _spans(survey)
         full = float(np.sort(spans)[-2:][0])  # the second widest, so that one flash does not set the standard
-        step_seconds = max(np.ptp(survey.seconds) / max(len(survey) - 1, 1), 1e-6)
+        step_seconds = max(float(np.ptp(survey.seconds)) / max(len(survey) - 1, 1), 1e-6)
         held = min(max(HELD_SECONDS / step_seconds, HELD_SAMPLES), len(survey) // 2 + 1)
         return cls(full, spans[_is_faint(survey, full)], held)
 
@@ -52,7 +54,9 @@ class Exposure:
 
 
 def _spans(features: Features) -> Floats:
-    return np.maximum(np.ptp(features["statistics"]["signature"]["thumbnail"], axis=(1, 2)), 1).astype(float)
+    return np.asarray(
+        np.maximum(np.ptp(features["statistics"]["signature"]["thumbnail"], axis=(1, 2)), 1).astype(float)
+    )
 
 
 def _is_faint(features: Features, full_span: float) -> Mask:

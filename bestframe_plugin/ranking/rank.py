@@ -70,4 +70,4 @@ def rank(
 
 
 def _logistic(logit: Floats) -> Floats:
-    return (1 + np.tanh(logit / 2)) / 2
+    return np.asarray((1 + np.tanh(logit / 2)) / 2)

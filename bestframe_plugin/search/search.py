@@ -132,7 +132,7 @@ def _around(centres: Ints, frames: Ints, scorer: VideoScorer) -> Ints:
     """Without those just before a keyframe, where they alone would have a long group of frames decoded again."""
     around = sampling.within(frames, scorer.store.seconds, centres, _REACH_SECONDS)
     direct = np.abs(around[:, None] - centres).min(1) * scorer.video.width * scorer.video.height
-    return around[_decode_pixels(around, centres, scorer) <= np.maximum(direct, _NEIGHBOUR_DECODE_PIXELS)]
+    return np.asarray(around[_decode_pixels(around, centres, scorer) <= np.maximum(direct, _NEIGHBOUR_DECODE_PIXELS)])
 
 
 def _decode_pixels(frames: Ints, planned: Ints, scorer: VideoScorer) -> Ints:

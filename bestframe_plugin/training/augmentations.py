@@ -30,19 +30,19 @@ def worse_copies(rgb: Pixels, subjects: Floats, random: Generator) -> list[Pixel
 def blurred(rgb: Pixels, random: Generator) -> Pixels:
     """Out of focus, or shaken."""
     if random.random() < 0.5:
-        return cv2.GaussianBlur(rgb, (0, 0), random.uniform(1.0, 4.0))
+        return np.asarray(cv2.GaussianBlur(rgb, (0, 0), random.uniform(1.0, 4.0)))
     angle, reach = random.uniform(0, np.pi), random.uniform(3, 12)
     step = np.rint(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
     streak = np.zeros((25, 25), np.float32)
     cv2.line(streak, (12 - step).tolist(), (12 + step).tolist(), (1.0,))
-    return cv2.filter2D(rgb, -1, streak / streak.sum())
+    return np.asarray(cv2.filter2D(rgb, -1, streak / streak.sum()))
 
 
 def badly_lit(rgb: Pixels, random: Generator) -> Pixels:
     """Sunk toward black, washed toward white, or burnt out."""
     share = random.uniform(0.25, 0.6)
     gain, lift = ((share, 0), (share, 0), (share, 255 * (1 - share)), (1.5 / share, 20))[random.integers(4)]
-    return cv2.convertScaleAbs(rgb, alpha=gain, beta=lift)
+    return np.asarray(cv2.convertScaleAbs(rgb, alpha=gain, beta=lift))
 
 
 def doubled(rgb: Pixels, random: Generator) -> Pixels:
@@ -51,7 +51,7 @@ def doubled(rgb: Pixels, random: Generator) -> Pixels:
     top, left = random.integers((height // 3, width // 3))
     other = cv2.resize(rgb[top : top + 2 * height // 3, left : left + 2 * width // 3][:, ::-1, ::-1], (width, height))
     share = random.uniform(0.3, 0.6)
-    return cv2.addWeighted(rgb, 1 - share, other, share, 0)
+    return np.asarray(cv2.addWeighted(rgb, 1 - share, other, share, 0))
 
 
 def cut_off(rgb: Pixels, random: Generator, subject: Floats) -> Pixels:
@@ -63,7 +63,7 @@ def cut_off(rgb: Pixels, random: Generator, subject: Floats) -> Pixels:
     corner = np.clip(subject - share / 2, 0, 1 - share)
     corner[axis] = 0 if keep_start else 1 - share
     window = cv2.getRectSubPix(rgb, (share * size).astype(int).tolist(), ((corner + share / 2) * size).tolist())
-    return cv2.resize(window, size.tolist(), interpolation=cv2.INTER_CUBIC)
+    return np.asarray(cv2.resize(window, size.tolist(), interpolation=cv2.INTER_CUBIC))
 
 
 def title(random: Generator) -> Pixels:
@@ -79,7 +79,7 @@ def title(random: Generator) -> Pixels:
         )
         picture = (picture + (echo.astype(np.float32) - picture) * random.uniform(0.3, 1, 3)).astype(np.uint8)
     if random.random() < 0.15:
-        picture = cv2.convertScaleAbs(picture, alpha=random.uniform(0.2, 0.8))
+        picture = np.asarray(cv2.convertScaleAbs(picture, alpha=random.uniform(0.2, 0.8)))
     return _worn(_boxed(picture, random) if random.random() < 0.12 else picture, random)
 
 
@@ -112,7 +112,7 @@ def title_lookalike(rgb: Pixels, random: Generator) -> Pixels:
             for _ in range(random.integers(8)):
                 top, left = random.integers((rows, columns))
                 cells[top : top + random.integers(1, 4), left : left + random.integers(2, columns)] = cells[0, 0]
-            rgb = cv2.resize(cells, (width, height), interpolation=cv2.INTER_NEAREST)
+            rgb = np.asarray(cv2.resize(cells, (width, height), interpolation=cv2.INTER_NEAREST))
     return _worn(rgb, random)
 
 
@@ -208,7 +208,7 @@ def _boxed(rgb: Pixels, random: Generator) -> Pixels:
 def _worn(rgb: Pixels, random: Generator) -> Pixels:
     """With some of the softness, grain and compression of real video."""
     if random.random() < 0.3:
-        rgb = cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.5))
+        rgb = np.asarray(cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.5, 1.5)))
     if random.random() < 0.3:
         grain = random.standard_normal((*rgb.shape[:2], random.choice([1, 3])), np.float32) * random.uniform(1, 12)
         rgb = (rgb + grain).clip(0, 255).astype(np.uint8)

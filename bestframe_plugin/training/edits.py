@@ -94,7 +94,7 @@ def _edit(reels: Sequence[Pixels], titles: Sequence[Pixels], random: Generator) 
     pictures: list[Pixels] = []
     for frame, shares in enumerate(mix):
         a, b = np.flatnonzero(shares)[[0, -1]]
-        pictures.append(cv2.addWeighted(sources[a][frame], shares[a], sources[b][frame], 1 - shares[a], 0))
+        pictures.append(np.asarray(cv2.addWeighted(sources[a][frame], shares[a], sources[b][frame], 1 - shares[a], 0)))
     footage_share = mix[:, ~is_card].max(1)
     return pictures, 1 - footage_share, footage_share > 0.05
 

@@ -53,7 +53,7 @@ class Pairs(NamedTuple):
     fold: Ints  # rows with the same number are left out together
 
     def take(self, rows: Mask) -> "Pairs":
-        return Pairs(*(column[rows] for column in self))
+        return Pairs._make(column[rows] for column in self)
 
 
 class Learned(NamedTuple):

@@ -50,7 +50,7 @@ _UNUSUAL_SMILE = 0.75  # above what this person usually does
 
 
 def face_weight(features: Features) -> Floats:
-    return np.minimum(features.face_size / _FULL_WEIGHT_SIZE, 1)
+    return np.asarray(np.minimum(features.face_size / _FULL_WEIGHT_SIZE, 1))
 
 
 def grin(faces: Records) -> Floats:
@@ -58,7 +58,7 @@ def grin(faces: Records) -> Floats:
 
 
 def looking_aside(faces: Records) -> Floats:
-    return np.abs(faces["gaze"] + _GAZE_PER_RADIAN * faces["yaw"])
+    return np.asarray(np.abs(faces["gaze"] + _GAZE_PER_RADIAN * faces["yaw"]))
 
 
 def _personal(faces: Records) -> Floats:
@@ -101,7 +101,7 @@ def _measure(frames: Comparison) -> dict[str, Signal]:
     features, each = frames.features, _each_face(frames)
     faces, row, count, weight = features.faces, features.face_row, features.face_count, face_weight(features)
     shares = faces["size"] / features.sum_over_faces(faces["size"])[row]
-    found = {name: Signal(np.bincount(row, shares * column, len(features)), weight) for name, column in each.items()}
+    found = {name: Signal(features.sum_over_faces(shares * column), weight) for name, column in each.items()}
     for name, source in _WORST.items():
         np.minimum.at(worst := np.where(count, np.inf, 0), row, each[source])
         found[name] = Signal(worst, weight)
