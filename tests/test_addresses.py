@@ -141,8 +141,8 @@ def test_a_stream_without_a_length_ends_in_time(serve, monkeypatch):
     ids=["silent", "trickling headers", "stalled body", "trickling body", "a byte for each connection"],
 )
 def test_a_stalled_or_trickling_server_is_given_up(serve, monkeypatch, answer):
-    monkeypatch.setattr(client, "_SILENCE_SECONDS", 0.2)
-    monkeypatch.setattr(client, "_PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(client, "_READ_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(client, "_DEADLINE_SECONDS", 0.3)
     assert re.search("stalled|breaking off", refusal(serve(answer)))
 
 

@@ -73,6 +73,17 @@ def assert_jumps_match_a_straight_decode(path, monkeypatch):
         return video.info
 
 
+@pytest.mark.parametrize("name", ["open-gop.mp4", "mpeg2.ts", "packed.avi", "gradual-refresh.ts"])
+def test_open_reads_do_not_disturb_each_other(has_ffmpeg, tmp_path, name):
+    path = cards(tmp_path, name, LONG[name][0] if name in LONG else ODD[name], count=120)
+    truth = [fingerprint(frame) for frame in plain_decode(path)]
+    wanted = range(40, 60), range(0, 120, 6), range(95, 115)
+    with Video(path) as video:
+        turns = zip(*map(video.read, wanted), strict=True)
+        found = [[(picture.frame_index, fingerprint(picture.frame)) for picture in turn] for turn in turns]
+    assert found == [[(number, truth[number]) for number in turn] for turn in zip(*wanted, strict=True)]
+
+
 @pytest.mark.parametrize("name", LONG)
 def test_the_search_agrees_with_a_full_decode_on_long_files(has_ffmpeg, face_models, tmp_path, monkeypatch, name):
     arguments, options = LONG[name]

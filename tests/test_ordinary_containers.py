@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from bestframe_plugin import DecodeError, OptionError, find_best_frames
 from bestframe_plugin.video import packets
@@ -19,7 +19,7 @@ from bestframe_plugin.video.origin import opened_origin
 from bestframe_plugin.video.seeking import check_ffmpeg_agrees
 from bestframe_plugin.video.source import Video
 from tests.media.make_reported import append_to_box, box, set_edits, whole_box
-from tests.support import X264, answers, bestframe, ffmpeg, plain_decode
+from tests.support import X264, answers, bestframe, ffmpeg, plain_decode, run
 from tests.test_decoding import assert_jumps_match_a_straight_decode, fingerprint
 from tests.test_streams import server  # noqa: F401
 
@@ -237,6 +237,18 @@ def test_timecode_at_another_rate_is_converted(has_ffmpeg, tmp_path, suffix, tra
         path.write_bytes(data.replace(*stated))
     with Video(path) as video:
         assert (video.info.rate, video.info.start_timecode) == (Fraction(rate), expected)
+
+
+def test_the_reported_timecode_and_speed_edit(reported):
+    with Video(reported("half-rate-timecode.mov")) as labelled, Video(reported("slow-motion-edit.mov")) as slowed:
+        assert (labelled.info.rate, labelled.info.start_timecode) == (50, "10:00:00:40")
+        assert slowed.info.time_of(50) == 5
+
+
+def test_the_reported_date_reaches_the_still(reported, tmp_path):
+    run("pick", reported("dated.mov"), "--keep-date", "--range", "1.2-1.22")
+    tags = Image.open(tmp_path / "dated-poster.jpg").getexif().get_ifd(ExifTags.IFD.Exif)
+    assert sorted(tags.values()) == ["+00:00", "200", "2019:07:14 09:30:01"]
 
 
 def spaced(start, step, count):

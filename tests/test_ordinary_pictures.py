@@ -15,7 +15,7 @@ from bestframe_plugin.video import frozen
 from bestframe_plugin.video.live import PictureStream, live_frames
 from bestframe_plugin.video.source import Video
 from tests.media.make_pictures import add_clean_aperture, add_sphere, add_sphere_xml, add_stereo
-from tests.support import COMMAND, X264, answers, bestframe, ffmpeg, rgb_frames, write_video
+from tests.support import COMMAND, X264, answers, ffmpeg, rgb_frames, run, write_video
 
 SIZE = (320, 180)
 X265 = "-c:v libx265 -preset ultrafast -pix_fmt yuv420p -x265-params log-level=none"
@@ -272,6 +272,28 @@ def test_telecine_leaves_whole_frames_alone(moments, tmp_path, top_first):
     assert [picture.frame_index for picture in piped(path)[1:] if picture.mixed] == combed
 
 
+def test_combing_is_found_after_a_start_without_motion(moments, tmp_path):
+    pairs = [(0, 0)] * 12 + [(n, n + 1) for n in range(0, 60, 2)]
+    with Video(woven(tmp_path / "a.mkv", moments, pairs, True)) as video:
+        assert (video.keyframes.tolist(), next(video.read([20])).interlaced) == ([0], True)
+
+
+def test_stripes_in_progressive_video_cost_one_short_run(moments, tmp_path):
+    asked = set()
+    with Video(write_video(tmp_path / "a.mkv", moments)) as video:
+        read = video.reader.read
+        video.reader.read = lambda numbers, *rest, **options: asked.update(numbers) or read(numbers, *rest, **options)
+        assert not next(video.read([3])).interlaced
+    assert len(asked) == 8
+
+
+def test_a_read_that_was_open_before_combing_was_found_sees_it_too(moments, tmp_path):
+    plain = [np.full_like(moments[0], 90), *moments[1:]]
+    with Video(woven(tmp_path / "a.mkv", plain, [(0, 0)] + [(n, n + 1) for n in range(2, 60, 2)], True)) as video:
+        earlier = video.read([0, 9])
+        assert [next(read).interlaced for read in (earlier, video.read([20]), earlier)] == [False, True, True]
+
+
 @pytest.mark.parametrize("motion", [(0, 0), (0, 1), (0, 2), (0, 3), (3, 0), (2, -1)])
 @pytest.mark.parametrize("period", [2, 2.2])
 def test_stripes_and_text_are_not_taken_for_combing(moments, tmp_path, motion, period):
@@ -294,6 +316,13 @@ def test_picks_from_telecine_are_whole_frames_also_from_the_cache(reported):
     assert {number % 5 for number in first} <= {0, 1, 4}
 
 
+def teeth(pixels):
+    """The number of places where five lines in a row are lighter and darker by turns."""
+    steps = np.diff(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(int), axis=0)
+    turns = steps[1:] * steps[:-1] < -100
+    return np.count_nonzero(turns[:-2] & turns[1:-1] & turns[2:])
+
+
 def test_reported_sizes_are_those_of_the_stills_also_from_the_cache(reported, tmp_path):
     sizes = dict.fromkeys(
         ["combed.mp4", "clean-aperture.mov", "stereo-half.mkv", "hevc-fields.ts", "size-ramps-up.ts"], (640, 360)
@@ -301,12 +330,17 @@ def test_reported_sizes_are_those_of_the_stills_also_from_the_cache(reported, tm
     sizes |= {"sphere.mp4": (288, 162), "aspect-changes.ts": (1024, 576)}
     paths, runs = [reported(name) for name in sizes], []
     for folder in ("first", "again"):
-        results = answers(bestframe("pick", "--json", "-o", f"{tmp_path / folder}{os.sep}", *paths))
+        results = answers(run("pick", "--json", "-o", f"{tmp_path / folder}{os.sep}", *paths))
         runs.append([np.asarray(Image.open(result["picks"][0]["image"])) for result in results])
         assert [(result["width"], result["height"]) for result in results] == list(sizes.values())
         assert [still.shape[1::-1] for still in runs[-1]] == list(sizes.values())
         assert not any(result["warnings"] for result in results)
     assert all(map(np.array_equal, *runs))
+    stills = dict(zip(sizes, runs[0], strict=True))
+    edge = np.concatenate([stills["clean-aperture.mov"][part] for part in (0, -1, np.s_[:, 0], np.s_[:, -1])])
+    assert np.abs(edge.astype(int) - (0, 255, 0)).sum(1).min() > 100
+    coded = rgb_frames(paths[0])[results[0]["picks"][0]["frame"]]
+    assert teeth(stills["combed.mp4"]) < teeth(coded) / 10
 
 
 def test_the_live_filter_passes_on_what_is_shown(film, scene, face_models):

@@ -49,8 +49,8 @@ def find_window(rgb: Array) -> Window:
     left, right = _between_bars(lit[top:bottom].mean(0))
     if left:  # the picture's lines are shorter than they seemed, so its edge may show only now
         top, bottom = _between_bars(lit[:, left:right].mean(1))
-    top, bottom = _past_blur(grey[:, left:right].mean(1), top, bottom)
-    left, right = _past_blur(grey[top:bottom].mean(0), left, right)
+    top, bottom = _without_soft_edges(grey[:, left:right].mean(1), top, bottom)
+    left, right = _without_soft_edges(grey[top:bottom].mean(0), left, right)
     return Window(left / width, top / height, right / width, bottom / height)
 
 
@@ -75,7 +75,7 @@ def _between_bars(lit: Array) -> tuple[int, int]:
     return bars[0], length - bars[1]
 
 
-def _past_blur(levels: Array, first: int, end: int) -> tuple[int, int]:
+def _without_soft_edges(levels: Array, first: int, end: int) -> tuple[int, int]:
     """Without a line at either end that is partly bar."""
     if not first or end - first < 4:
         return first, end

@@ -17,7 +17,7 @@ _MAX_SAMPLES = 3 * MAX_FRAMES  # in all tracks, since sound has about as many as
 _MAX_EDITS = 10_000  # FFmpeg searches the whole track for each
 _MAX_TRACKS = 1000  # as FFmpeg's own limit
 _LEAST_SAMPLE_BYTES = 4  # a real sample takes more than this, in the index or in the media
-_HARMLESS_SAMPLES = 100_000  # a few megabytes; a file that is still being copied may list more than it holds yet
+_ALWAYS_ALLOWED_SAMPLES = 100_000  # a few megabytes; a file that is still being copied may list more than it holds yet
 _PCM_PACKET = 1024  # samples of uncompressed sound that FFmpeg lists as one
 _GOPS_AROUND_EDIT = 3  # FFmpeg lists the one before an edit, and up to two after it
 
@@ -47,7 +47,7 @@ def _without_fragments(contents: Contents) -> Iterator[Table]:
 
 
 def _check(samples: float, file_size: int) -> None:
-    if samples > max(file_size / _LEAST_SAMPLE_BYTES, _HARMLESS_SAMPLES):
+    if samples > max(file_size / _LEAST_SAMPLE_BYTES, _ALWAYS_ALLOWED_SAMPLES):
         raise DecodeError(f"The file is damaged: it lists {samples:,.0f} frames, more than {file_size:,} bytes hold.")
     if samples > _MAX_SAMPLES:
         raise DecodeError(TOO_LONG)

@@ -5,7 +5,7 @@ are different moments, one of them is nearer in time to the next frame than the 
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -16,8 +16,10 @@ from av.video.frame import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from bestframe_plugin.results import Array
+from bestframe_plugin.video.reader import Decoded
 
 _T = TypeVar("_T")
+_Decode = Callable[[Array], Iterable[tuple[int, Decoded]]]
 
 _COLUMNS = 320  # that are looked at, of a frame of any width
 _FEWEST_LINES = 32
@@ -29,9 +31,10 @@ _MOVING_SHARE = 0.001  # of the places, below which two frames say nothing about
 _NOISE_LEVELS = 4  # of 255, by which any line may differ from those around it
 _ORDER_RATIO = 1.3  # of the far fields' mismatch to the near ones'; it is 1 in progressive video
 _FEWEST_ORDERED, _AGREEMENT = 3, 4  # pairs of frames, and how many times as many as show the opposite order
+_FEWEST_UNORDERED = 6  # pairs with motion, and none with an order, that show progressive video
 _LEAST_ORDERED_SHARE = 0.1  # of the pairs with motion
 _THROUGHOUT_SHARE = 0.8  # 3:2 pulldown shows an order in three pairs of five
-_RUNS, _RUN_FRAMES = 8, 8  # that are decoded to judge a video; a run holds a whole cycle of pulldown
+_RUNS, _RUN_FRAMES = 8, 8  # that are decoded to classify a video; a run holds a whole cycle of pulldown
 _MOST_DETOUR_FRAMES = 250
 _LIVE_PAIRS, _LIVE_CYCLE, _LIVE_HELD = 50, 5, 10  # frames: remembered, from one comb to the next, and held back at most
 
@@ -59,7 +62,7 @@ class LineSampler:
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: VideoFrame) -> Array | None:
-        """None for a frame that is flagged as interlaced, or cannot be judged."""
+        """None for a frame that is flagged as interlaced, or is too small or cannot be converted."""
         if frame.interlaced_frame or frame.height < _FEWEST_LINES:
             return None
         width, layout = min(frame.width, _COLUMNS), frame.format
@@ -109,7 +112,7 @@ def _mismatch(top_from: Array, bottom_from: Array, among: Array) -> float:
     return 1 + float((np.maximum(offsets, _NOISE_LEVELS) - _NOISE_LEVELS)[among.repeat(2, 0)].sum())
 
 
-def judge(orders: Iterable[int | None]) -> Combing | None:
+def classify(orders: Iterable[int | None]) -> Combing | None:
     """From the `field_order` of some pairs of frames. None for progressive video."""
     moving = [order for order in orders if order is not None]
     top, bottom = moving.count(1), moving.count(-1)
@@ -119,38 +122,43 @@ def judge(orders: Iterable[int | None]) -> Combing | None:
     return Combing(top > bottom, ordered >= _THROUGHOUT_SHARE * len(moving))
 
 
-def frames_to_judge(frame_count: int, keyframes: Array) -> Array:
-    """Short runs from all over a video. They start at keyframes where it has enough, of which the first is frame 0."""
+def classify_video(decode: _Decode, frame_count: int, keyframes: Array) -> Combing | None:
+    """From short runs all over a video. The first of `keyframes` is frame 0.
+
+    Runs that start at keyframes are cheap. Only where those are few and leave a doubt are runs between them decoded.
+    """
     places = ((np.arange(_RUNS) + 0.5) * frame_count / _RUNS).astype(int)
     before = keyframes[np.searchsorted(keyframes, places, "right") - 1]
-    starts = np.minimum(places, before + (_MOST_DETOUR_FRAMES if len(keyframes) < 2 * _RUNS else 0))
-    return np.unique(np.minimum(starts[:, None] + np.arange(_RUN_FRAMES), frame_count - 1))
+    orders = _field_orders(decode, before, frame_count)
+    is_progressive = orders.count(0) >= _FEWEST_UNORDERED and not any(orders)
+    if len(keyframes) < 2 * _RUNS and not is_progressive:
+        orders = _field_orders(decode, np.minimum(places, before + _MOST_DETOUR_FRAMES), frame_count)
+    return classify(orders)
 
 
-def judge_frames(frames: Iterable[tuple[int, VideoFrame]]) -> Combing | None:
-    """From numbered frames, which come in runs."""
-    sample = LineSampler()
-    pairs = pairwise((number, sample(frame)) for number, frame in frames)
-    return judge(field_order(earlier, later) for (number, earlier), (after, later) in pairs if after == number + 1)
+def _field_orders(decode: _Decode, starts: Array, frame_count: int) -> list[int | None]:
+    sample, numbers = LineSampler(), np.minimum(starts[:, None] + np.arange(_RUN_FRAMES), frame_count - 1)
+    pairs = pairwise((number, sample(decoded.frame)) for number, decoded in decode(np.unique(numbers)))
+    return [field_order(earlier, later) for (number, earlier), (after, later) in pairs if after == number + 1]
 
 
-def follow(frames: Iterable[tuple[VideoFrame, _T]]) -> Iterator[tuple[VideoFrame, _T, Combing | None]]:
-    """Each frame of a live stream with its combing, judged by the recent past. The first teeth wait for a verdict."""
+def classify_live(frames: Iterable[tuple[VideoFrame, _T]]) -> Iterator[tuple[VideoFrame, _T, Combing | None]]:
+    """Each frame of a live stream with its combing, from the recent frames. The first teeth wait for a decision."""
     sample, previous, since_teeth = LineSampler(), None, _LIVE_CYCLE
     orders: deque[int | None] = deque(maxlen=_LIVE_PAIRS)
     held: deque[tuple[VideoFrame, _T, Array | None, Array | None]] = deque()  # the lines only of frames with teeth
-    verdict: Combing | None = None
+    combing: Combing | None = None
 
     def release() -> tuple[VideoFrame, _T, Combing | None]:
         frame, rest, before, lines = held.popleft()
-        return frame, rest, verdict if verdict and lines is not None and verdict.affects(before, lines) else None
+        return frame, rest, combing if combing and lines is not None and combing.affects(before, lines) else None
 
     for frame, rest in frames:
         lines = sample(frame)
         since_teeth = 0 if has_teeth(lines) else since_teeth + 1
         if since_teeth < _LIVE_CYCLE and (order := field_order(previous, lines)) is not None:
             orders.append(order)
-            verdict = judge(orders)
+            combing = classify(orders)
         held.append((frame, rest, previous, None if since_teeth else lines))
         previous = lines
         while held and (len(orders) >= _LIVE_HELD or held[0][3] is None or len(held) > _LIVE_HELD):

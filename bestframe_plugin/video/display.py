@@ -77,9 +77,9 @@ class Display:
         inverted = bool(flags & _RIGHT_EYE_FIRST)
         return cls(Orientation.of(first), margins, packing, inverted, Sphere.of(first), codec == "hevc")
 
-    def is_field(self, frame: VideoFrame, pixel_shape: float) -> bool:
+    def is_field(self, frame: VideoFrame, pixel_aspect: float) -> bool:
         """FFmpeg hands out HEVC's fields one by one. x265 puts the same flag on whole frames, if it is given those."""
-        is_flat = frame.width * max(pixel_shape, 1) > _LEAST_FIELD_ASPECT * frame.height
+        is_flat = frame.width * max(pixel_aspect, 1) > _LEAST_FIELD_ASPECT * frame.height
         return self.flags_fields and bool(frame.interlaced_frame) and is_flat
 
     def part(self, frame: VideoFrame) -> Part:
@@ -103,16 +103,16 @@ class Display:
             steps, width = [*steps, flip, every_other, flip], width // 2
         return Part((width, height), steps, (width, height) != inside)
 
-    def own_size(self, frame: VideoFrame, pixel_shape: float) -> tuple[int, int]:
+    def own_size(self, frame: VideoFrame, pixel_aspect: float) -> tuple[int, int]:
         """Upright, and stretched to square pixels, never squeezed, so that no detail is lost."""
         (width, height), _, is_eye = self.part(frame)
         if self.sphere:
             return self.orientation.turned(self.sphere.view_size((width, height)))
-        if is_field := self.is_field(frame, pixel_shape):
+        if is_field := self.is_field(frame, pixel_aspect):
             height *= 2
         if is_eye or is_field:
-            pixel_shape *= _unsqueezing(width * pixel_shape / height)
-        return self.orientation.turned((round(width * max(pixel_shape, 1)), round(height / min(pixel_shape, 1))))
+            pixel_aspect *= _unsqueezing(width * pixel_aspect / height)
+        return self.orientation.turned((round(width * max(pixel_aspect, 1)), round(height / min(pixel_aspect, 1))))
 
 
 def _unsqueezing(aspect: float) -> float:

@@ -18,7 +18,7 @@ def freeze(picture: Picture) -> bytes | None:
     frame = picture.frame
     if not frame.format.is_planar or frame.interlaced_frame or picture.combing or picture.damaged:
         return None
-    facts: dict[str, Any] = {"size": (frame.width, frame.height, frame.format.name), "shape": picture.pixel_shape}
+    facts: dict[str, Any] = {"size": (frame.width, frame.height, frame.format.name), "shape": picture.pixel_aspect}
     facts |= {"colour": [int(getattr(frame, key)) for key in _COLOUR], "lines": [p.line_size for p in frame.planes]}
     planes, expected = b"".join(map(bytes, frame.planes)), picture.still(256)
     for siting in _CHROMA_SITINGS:

@@ -15,18 +15,18 @@ from bestframe_plugin.video.reader import Reader
 _TRIAL_PACKETS = 60
 _LEAST_PACKETS = 50 * _TRIAL_PACKETS  # a shorter video would not repay the trial
 _LEAST_GAIN = 1.2
-_verdicts: dict[tuple[Any, ...], bool] = {}
+_trial_results: dict[tuple[Any, ...], bool] = {}
 
 
 def is_faster(device: str, software: Reader, location: Location, packets: Packets) -> bool:
     """Tried once for each kind of stream."""
     codec = software.stream.codec_context
     kind = (device, codec.name, codec.profile, codec.width, codec.height, codec.pix_fmt)
-    if kind not in _verdicts and len(packets) >= _LEAST_PACKETS:
+    if kind not in _trial_results and len(packets) >= _LEAST_PACKETS:
         try:
             with closing(Reader(location, packets, device)) as hardware:
                 same = _first_picture(hardware) == _first_picture(software)
-                _verdicts[kind] = same and _LEAST_GAIN * _trial_seconds(hardware) < _trial_seconds(software)
+                _trial_results[kind] = same and _LEAST_GAIN * _trial_seconds(hardware) < _trial_seconds(software)
         except (
             av.FFmpegError,
             DecodeError,
@@ -34,8 +34,8 @@ def is_faster(device: str, software: Reader, location: Location, packets: Packet
             RuntimeError,
             StopIteration,
         ):  # no such device or codec
-            _verdicts[kind] = False
-    return _verdicts.get(kind, False)
+            _trial_results[kind] = False
+    return _trial_results.get(kind, False)
 
 
 def _first_picture(reader: Reader) -> tuple[Any, ...]:

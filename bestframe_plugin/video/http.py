@@ -19,8 +19,8 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.files import CHUNK_BYTES
 
 _RETRY = Retry(total=3, other=0, backoff_factor=0.5, respect_retry_after_header=False)
-_SILENCE_SECONDS = 20.0  # after which a connection counts as dropped
-_PATIENCE_SECONDS = 90.0  # for the headers, and for each _LEAST_BYTES; it outlasts every retry of a silent server
+_READ_TIMEOUT_SECONDS = 20.0  # after which a connection counts as dropped
+_DEADLINE_SECONDS = 90.0  # for the headers, and for each _LEAST_BYTES; it outlasts every retry of a silent server
 _LEAST_BYTES = 1 << 18  # about 3 kB/s, which is below any line that carries video
 _THREAD_NAME = "bestframe-request"
 _TOO_SLOW = "The server has stalled, or is too slow. Try again, or download the file first."
@@ -35,7 +35,7 @@ for _name in ("urllib3.connection", "urllib3.connectionpool", "urllib3.util.retr
     logging.getLogger(_name).addFilter(_is_not_about_our_request)
 
 
-class Dropped(Exception):
+class ConnectionLost(Exception):
     """The connection broke in mid-body, and the caller should ask again."""
 
 
@@ -53,22 +53,22 @@ class Client:
         self._session.close()
 
     def restart_clock(self) -> None:
-        self._deadline, self._received = time.monotonic() + _PATIENCE_SECONDS, 0
+        self._deadline, self._received = time.monotonic() + _DEADLINE_SECONDS, 0
 
     def get(self, url: str, start: int, end: int) -> requests.Response:
         """Waits on a thread, since a socket's timeout does not end headers that trickle in."""
         headers = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
         outcome: SimpleQueue[requests.Response | str] = SimpleQueue()
 
-        def ask() -> None:
+        def request() -> None:
             try:
-                outcome.put(self._session.get(url, headers=headers, stream=True, timeout=_SILENCE_SECONDS))
+                outcome.put(self._session.get(url, headers=headers, stream=True, timeout=_READ_TIMEOUT_SECONDS))
             except requests.exceptions.SSLError:
                 outcome.put("No secure connection could be made. Is the server's certificate one this system trusts?")
             except Exception as error:  # a malformed address raises several kinds, and each one's text repeats it
                 outcome.put(f"The address cannot be read ({type(error).__name__}).")
 
-        threading.Thread(target=ask, name=_THREAD_NAME, daemon=True).start()
+        threading.Thread(target=request, name=_THREAD_NAME, daemon=True).start()
         try:
             response = outcome.get(timeout=max(self._deadline - time.monotonic(), 0))
         except Empty:
@@ -82,7 +82,7 @@ class Client:
         return response
 
     def body(self, response: requests.Response) -> Iterator[bytes]:
-        """Each piece as it arrives. Raises Dropped, after a pause, while there are retries left."""
+        """Each piece as it arrives. Raises ConnectionLost, after a pause, while there are retries left."""
         try:
             while chunk := response.raw.read1(CHUNK_BYTES, decode_content=True):
                 self._received += len(chunk)
@@ -101,7 +101,7 @@ class Client:
         except MaxRetryError:
             raise DecodeError("The connection keeps breaking off. Try again.") from None
         self._retry.sleep()
-        raise Dropped
+        raise ConnectionLost
 
 
 class _SystemTrust(HTTPAdapter):

@@ -63,7 +63,7 @@ def live_frames(file: BinaryIO) -> Generator[tuple[Fraction, Picture], None, Non
     container, stream = open_pipe(cast(BinaryIO, recorder))
     with container:
         margins, display = stated_margins(recorder.contents(), container, stream), None
-        for number, (frame, (seconds, shape), combed) in enumerate(combing.follow(_decode(container, stream))):
+        for number, (frame, (seconds, shape), combed) in enumerate(combing.classify_live(_decode(container, stream))):
             display = display or Display.of(frame, stream.codec_context.name, margins)
             yield seconds, Picture(number, frame, display, shape, frame.is_corrupt, combed)
         if display is None:

@@ -27,7 +27,7 @@ _MILLISECOND = Fraction(1, 1000)
 _UNSET_MILLISECONDS, _USUAL_MILLISECONDS = 10, 100  # browsers show a frame as brief as the first for the second
 
 
-class _Scratch:
+class _TemporaryVideo:
     """A temporary file that lasts as long as the container that reads it."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -59,7 +59,7 @@ def clip_in_photo(contents: Contents) -> bytes | None:
     return None
 
 
-def webp_as_video(contents: Contents) -> _Scratch | None:
+def webp_as_video(contents: Contents) -> _TemporaryVideo | None:
     """An animated WebP's frames as they are shown, in a lossless video."""
     head = contents.read(0, 30)
     if len(head) < 30 or head[8:16] != b"WEBPVP8X" or not head[20] & 2:
@@ -70,7 +70,7 @@ def webp_as_video(contents: Contents) -> _Scratch | None:
     if canvas > _MAX_CANVAS_PIXELS or contents.size > _MAX_FILE_BYTES:
         raise DecodeError("The animation is past the limit of 8K or 256 MB. Export it as a video.")
     file = tempfile.TemporaryFile(prefix="bestframe-")  # noqa: SIM115
-    scratch = _Scratch(file)
+    scratch = _TemporaryVideo(file)
     try:
         with (
             warnings.catch_warnings(action="ignore"),

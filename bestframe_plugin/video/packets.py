@@ -94,10 +94,10 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
     )
     if broken_end:
         packets.is_shown[-1] = False
-    return packets, broken_end or unparsable or _promises_more(container, stream, packets, end_seconds)
+    return packets, broken_end or unparsable or _is_truncated(container, stream, packets, end_seconds)
 
 
-def _promises_more(container: InputContainer, stream: VideoStream, packets: Packets, end_seconds: float) -> bool:
+def _is_truncated(container: InputContainer, stream: VideoStream, packets: Packets, end_seconds: float) -> bool:
     """Whether the container's own bookkeeping reaches past the end of the file."""
     name, file_size = container.format.name, container.size or 0
     if name == "avi":

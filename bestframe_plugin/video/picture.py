@@ -92,14 +92,14 @@ class Picture:
     frame_index: int
     frame: VideoFrame
     display: Display
-    pixel_shape: float
+    pixel_aspect: float
     damaged: bool
     combing: Combing | None = None  # where it is combed, though not flagged as interlaced
-    _looks: list[tuple[Array, Window]] = field(default_factory=list)
+    _analysis_cache: list[tuple[Array, Window]] = field(default_factory=list)
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.display.size or self.display.own_size(self.frame, self.pixel_shape)
+        return self.display.size or self.display.own_size(self.frame, self.pixel_aspect)
 
     @property
     def memory_bytes(self) -> int:
@@ -108,7 +108,7 @@ class Picture:
     @property
     def interlaced(self) -> bool:
         """Whether it holds two fields."""
-        flagged = self.frame.interlaced_frame and not self.display.is_field(self.frame, self.pixel_shape)
+        flagged = self.frame.interlaced_frame and not self.display.is_field(self.frame, self.pixel_aspect)
         return bool(flagged or self.combing)
 
     @property
@@ -118,22 +118,24 @@ class Picture:
     def rgb(self, longest_side: int) -> Array:
         """A quick conversion, for analysis. It comes out as it would from the same video without black bars."""
         if self.window == WHOLE:
-            return self._first_look()[0] if longest_side == ANALYSIS_SIDE else self._quickly(longest_side)
+            return self._for_analysis()[0] if longest_side == ANALYSIS_SIDE else self._fast_rgb(longest_side)
         inside = max(self.size[0] * self.window.width, self.size[1] * self.window.height)
-        return np.ascontiguousarray(self.window.cut(self._quickly(int(longest_side * max(self.size) / inside))))
+        return np.ascontiguousarray(self.window.cut(self._fast_rgb(int(longest_side * max(self.size) / inside))))
 
     @property
     def window(self) -> Window:
-        return self._first_look()[1]
+        return self._for_analysis()[1]
 
-    def _first_look(self) -> tuple[Array, Window]:
-        if not self._looks:  # not cached_property, whose one lock in Python 3.11 would make the workers take turns
-            self._looks.append((rgb := self._quickly(ANALYSIS_SIDE), find_window(rgb)))
-        return self._looks[0]
+    def _for_analysis(self) -> tuple[Array, Window]:
+        if (
+            not self._analysis_cache
+        ):  # not cached_property, whose one lock in Python 3.11 would make the workers take turns
+            self._analysis_cache.append((rgb := self._fast_rgb(ANALYSIS_SIDE), find_window(rgb)))
+        return self._analysis_cache[0]
 
-    def _quickly(self, longest_side: int) -> Array:
+    def _fast_rgb(self, longest_side: int) -> Array:
         field = [("field", "bottom" if self._parity == "bff" else "top")] if self.interlaced else []
-        return without_alpha(self._show(self.frame, field, fit(self.size, longest_side), Interpolation.BILINEAR))
+        return without_alpha(self._render(self.frame, field, fit(self.size, longest_side), Interpolation.BILINEAR))
 
     @property
     def _parity(self) -> str:
@@ -153,13 +155,15 @@ class Picture:
                 frame = filtered([frame], ("estdif", f"mode=frame:parity={self._parity}"))[0]
         size = self.size if width is None else (width, max(1, round(width * self.size[1] / self.size[0])))
         check_size(*size)
-        pixels = self._show(frame, [], size, _FINE)
+        pixels = self._render(frame, [], size, _FINE)
         return pixels[..., :3] if pixels.shape[2] == 4 and pixels[..., 3].min() == 255 else pixels
 
-    def _show(self, frame: VideoFrame, more: list[Step], size: tuple[int, int], interpolation: Interpolation) -> Array:
+    def _render(
+        self, frame: VideoFrame, more: list[Step], size: tuple[int, int], interpolation: Interpolation
+    ) -> Array:
         """`more` are further filters for the part of `frame` that is shown."""
         display = self.display
-        part, own = display.part(self.frame), display.own_size(self.frame, self.pixel_shape)
+        part, own = display.part(self.frame), display.own_size(self.frame, self.pixel_aspect)
         if steps := part.steps + more:
             [frame] = filtered([frame], *steps)
         inner = display.orientation.turned(fit_inside(own, self.size, size))

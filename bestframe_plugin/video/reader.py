@@ -50,6 +50,7 @@ class Reader:
         self._can_seek = bool((key_times != NO_TIME).all() and (np.diff(key_times) > 0).all())
         self._opening: list[Decoded] | None = None
         self._intra_refresh = False  # found out when a keyframe gives no picture
+        self._restarts = 0  # of the decoder, by which a suspended read sees that another has used it
         self._open(scanned)
 
     def close(self) -> None:
@@ -69,7 +70,8 @@ class Reader:
         """The frames of these packets, which are given in display order. Those that do not decode are left out.
 
         `keyframes` holds the ordinals where decoding can start, and `starts` the position in it for each frame.
-        `may_skip` promises that each packet is one whole frame.
+        `may_skip` promises that each packet is one whole frame. Several reads may be open at once, in one thread:
+        one that was interrupted decodes again from its keyframe.
         """
         runs: list[deque[tuple[int, int]]] = []
         reach = -_DECODE_THROUGH_PACKETS - 2
@@ -79,10 +81,14 @@ class Reader:
             runs[-1].append((ordinal, start))
             reach = max(reach, ordinal)
         for run in runs:
-            yield from self._read_run(run, keyframes, may_skip)
+            while run:
+                yield from self._read_run(run, keyframes, may_skip)
 
     def _read_run(self, run: deque[tuple[int, int]], keyframes: Array, may_skip: bool) -> Iterator[Decoded]:
-        """Decode one unbroken stretch. Where its first frame does not come, begin again at an earlier keyframe."""
+        """Decode one unbroken stretch. Where its first frame does not come, begin again at an earlier keyframe.
+
+        It leaves in `run` what needs another call.
+        """
         waiting = {ordinal for ordinal, _ in run}
         stop = min(max(waiting) + 1 + (0 if may_skip else _MAX_REORDER), len(self._packets))
         first, start = run[0]
@@ -100,18 +106,21 @@ class Reader:
                 while (passed := run.popleft()[0]) != decoded.ordinal:
                     waiting.remove(passed)
                 waiting.remove(decoded.ordinal)
+                restarts = self._restarts
                 yield decoded
-                if not waiting:
+                if not waiting or self._restarts != restarts:
                     return
             if not started:
                 self._intra_refresh = True
-                yield from self._read_run(run, keyframes, may_skip)
-            if not started or first not in waiting:
                 return
+            if first not in waiting:
+                break
+        run.clear()  # the rest cannot be decoded
 
     def _decode(
         self, start: int, stop: int, needed: frozenset[int] | None, hidden_too: bool = False
     ) -> Iterator[Decoded]:
+        self._restarts += 1
         self._go_to(start)
         self._decoder.flush_buffers()
         skips = needed is not None and self._decoder.name in SKIPS_UNREFERENCED
@@ -154,7 +163,7 @@ class Reader:
         self._position = len(self._packets) if scanned else 0
 
     @property
-    def pixel_shape(self) -> float:
+    def pixel_aspect(self) -> float:
         """The width of a pixel over its height, as the bitstream gave it most lately."""
         return float(exact(self._decoder.sample_aspect_ratio) or 1)
 
@@ -169,7 +178,7 @@ class Reader:
         """Make `ordinal` the next packet: by seeking where that works, or else by reading up to it."""
         ahead = self._offsets[ordinal] - self._offsets[self._position]
         if self._can_seek and ordinal and not 0 <= ahead <= _READ_THROUGH_BYTES * isinstance(self.location, Path):
-            self._prime()
+            self._load_parameter_sets()
             if any(self._seek(ordinal, back) for back in _SEEK_BACK_SECONDS):
                 return
             self._can_seek, ahead = False, -1
@@ -177,7 +186,7 @@ class Reader:
             self.close()
             self._open()
         if ordinal:
-            self._prime()
+            self._load_parameter_sets()
         while self._position < ordinal:
             self._next_packet()
 
@@ -186,7 +195,7 @@ class Reader:
         is_indexed = self.container.format.name.startswith(("mov", "matroska"))
         return is_indexed and self._can_seek and bool(self._packets.is_key[0]) and self._seek(0, 0)
 
-    def _prime(self) -> None:
+    def _load_parameter_sets(self) -> None:
         """Show the decoder the first packet: parameter sets and encoder quirks may be stated only there."""
         if self._position == 0:
             deque(self.everything(1), maxlen=0)

@@ -28,9 +28,9 @@ class Remote:
     """Raises DecodeError for any failure of the server or the network."""
 
     def __init__(self, url: str) -> None:
-        from bestframe_plugin.video.http import Client, Dropped  # importing requests would slow every start
+        from bestframe_plugin.video.http import Client, ConnectionLost  # importing requests would slow every start
 
-        self._url, self._client, self._asking_again = url, Client(), suppress(Dropped)
+        self._url, self._client, self._retrying = url, Client(), suppress(ConnectionLost)
         self._copy = tempfile.TemporaryFile(prefix="bestframe-")  # noqa: SIM115
         self._blocks: set[int] = set()
         self._next, self._run = -1, 1
@@ -38,7 +38,7 @@ class Remote:
         self.skipped = range(0)  # bytes that read as zeros, unless they are here already
         try:
             while True:
-                with self._asking_again, self._client.get(self._url, 0, _BLOCK) as response:
+                with self._retrying, self._client.get(self._url, 0, _BLOCK) as response:
                     self._url, self._version = response.url, response.headers.get("ETag")
                     self.size = self._begin(response) if response.status_code == 206 else self._download(response)
                     break
@@ -70,7 +70,7 @@ class Remote:
         if not (span := re.fullmatch(r"bytes 0-\d+/(\d{1,30})", response.headers.get("Content-Range", ""))):
             raise DecodeError(f"The server does not say how long the file is. {ENDLESS_ADVICE}")
         size = _within_limit(int(span[1]))
-        with self._asking_again:
+        with self._retrying:
             if self._store(response, min(_BLOCK, size)) == min(_BLOCK, size):
                 self._blocks.add(0)
         return size
@@ -85,7 +85,7 @@ class Remote:
         elif response.headers.get("Content-Type", "").lower().startswith(_LIVE_TYPES) or "icy-name" in response.headers:
             raise DecodeError(f"The address is a live stream. {ENDLESS_ADVICE}")
         else:
-            size = append_chunks(self._copy, _ending_in_time(chunks), MOST_UNSTATED_BYTES)
+            size = append_chunks(self._copy, _with_deadline(chunks), MOST_UNSTATED_BYTES)
         self._blocks.update(range(-(-size // _BLOCK)))
         return size
 
@@ -96,7 +96,7 @@ class Remote:
         self._copy.seek(first * _BLOCK)
         self._client.restart_clock()
         while (position := self._copy.tell()) < end:  # a server may send less than was asked for
-            with self._asking_again, self._client.get(self._url, position, end) as response:
+            with self._retrying, self._client.get(self._url, position, end) as response:
                 fits = re.fullmatch(rf"bytes {position}-\d+/{self.size}", response.headers.get("Content-Range", ""))
                 if not (fits and response.headers.get("ETag") == self._version and self._store(response, end)):
                     raise DecodeError(_CHANGED)
@@ -118,7 +118,7 @@ def _within_limit(size: int) -> int:
     return size
 
 
-def _ending_in_time(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _with_deadline(chunks: Iterable[bytes]) -> Iterator[bytes]:
     deadline = time.monotonic() + MOST_UNSTATED_SECONDS
     for chunk in chunks:
         if time.monotonic() > deadline:

@@ -40,7 +40,7 @@ class Video:
     def __init__(self, origin: Origin, index: FrameIndex | None = None, on_progress: Progress = no_progress) -> None:
         path, location = (origin, origin) if isinstance(origin, Path) else origin
         self._location = location
-        self._sample_lines, self._is_judged = combing.LineSampler(), False
+        self._sample_lines, self._is_classified = combing.LineSampler(), False
         self._combing: combing.Combing | None = None
         self.index, self.reader = (
             (index, Reader(location, index.packets)) if index else build_index(location, on_progress)
@@ -70,8 +70,8 @@ class Video:
             self.reader = Reader(self._location, self.index.packets, device)
 
     def thaw(self, frame_index: int, data: bytes) -> Picture:
-        frame, pixel_shape = frozen.thaw(data)
-        return Picture(frame_index, frame, self._display, pixel_shape, False)
+        frame, pixel_aspect = frozen.thaw(data)
+        return Picture(frame_index, frame, self._display, pixel_aspect, False)
 
     @property
     def packet_sizes(self) -> Array:
@@ -84,23 +84,27 @@ class Video:
         return int(self.index.ordinals.argmax())
 
     def read(self, frame_indices: Iterable[int]) -> Iterator[Picture]:
-        """These frames in order, each exactly as a full decode gives it. Undecodable ones are left out."""
-        wanted, woven = set(frame_indices), self._combing
+        """These frames in order, each exactly as a full decode gives it. Undecodable ones are left out.
+
+        Several reads may be open at once, in one thread. Each turn between them decodes again from a keyframe.
+        """
+        wanted, woven, is_classified = set(frame_indices), self._combing, self._is_classified
         before = {number - 1 for number in wanted if number} if woven and not woven.throughout else set()
         last: dict[int, Array | None] = {}
         for number, decoded in self._decode(wanted | before):
-            lines = None if self._is_judged and not woven else self._sample_lines(decoded.frame)
+            lines = None if is_classified and not woven else self._sample_lines(decoded.frame)
             previous, last = last.get(number - 1), {number: lines}
             if number not in wanted:
                 continue
             has_teeth = combing.has_teeth(lines)
-            if has_teeth and not self._is_judged:  # most videos never come to this
-                runs = self._decode(combing.frames_to_judge(self.info.frame_count, self._start_frames))
-                self._combing, self._is_judged = combing.judge_frames((n, found.frame) for n, found in runs), True
+            if has_teeth and not is_classified:  # most videos never come to this
+                if not self._is_classified:  # another open read may have done it
+                    self._combing = combing.classify_video(self._decode, self.info.frame_count, self._start_frames)
+                    self._is_classified = True
                 yield from self.read(later for later in wanted if later >= number)
                 return
             combed = woven if woven and has_teeth and woven.affects(previous, lines) else None
-            yield Picture(number, decoded.frame, self._display, self._pixel_shape(decoded), decoded.damaged, combed)
+            yield Picture(number, decoded.frame, self._display, self._pixel_aspect(decoded), decoded.damaged, combed)
 
     def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Array]]:
         """Each frame's number and its picture at full quality, in order."""
@@ -121,10 +125,10 @@ class Video:
                 return
             yield index, recent[index].still(width, [recent[n] for n in (index - 1, index + 1) if n in recent])
 
-    def _pixel_shape(self, decoded: Decoded) -> float:
-        """The decoder's own word is that of the packet it took last, which may come after this frame."""
+    def _pixel_aspect(self, decoded: Decoded) -> float:
+        """The decoder's own value is that of the packet it took last, which may come after this frame."""
         header = int(self.index.packets.size_header[decoded.ordinal])
-        return self._container_pixel_shape or self._pixel_shapes.get(header) or self.reader.pixel_shape
+        return self._container_pixel_aspect or self._pixel_aspects.get(header) or self.reader.pixel_aspect
 
     def _decode(self, frame_indices: Iterable[int]) -> Iterator[tuple[int, Decoded]]:
         numbers = np.unique(np.fromiter(frame_indices, np.int64))
@@ -158,31 +162,31 @@ class Video:
             raise DecodeError(NO_FRAME)
         _refuse_dolby_vision_5(first.frame, codec_tag)
         keyframe = next(iter(self.reader.opening()), first).frame
-        size = self._settle_size(Display.of(first.frame, codec, margins, keyframe), first.frame, stated, coded)
+        size = self._choose_size(Display.of(first.frame, codec, margins, keyframe), first.frame, stated, coded)
         self._interlaced = Picture(0, first.frame, self._display, float(stated or 1), first.damaged).interlaced
         labels, ticks = timecode or Timecode(rate), self.index.ticks
         return VideoInfo(
             path, *size, ticks, time_base, variable, labels, timecode is not None, channels, stream_index, recorded
         )
 
-    def _settle_size(
+    def _choose_size(
         self, display: Display, first: VideoFrame, stated: Fraction | None, coded: Fraction | None
     ) -> tuple[int, int]:
         """Fix the one size of all the video's pictures. Where its frames vary, one of each kind is decoded."""
         kinds = self.index.packets.size_header[self.index.ordinals]
         headers, starts, owners = np.unique(kinds, return_index=True, return_inverse=True)
         weights = np.bincount(owners, self.packet_sizes)
-        parts, self._pixel_shapes = [], dict[int, float]()
+        parts, self._pixel_aspects = [], dict[int, float]()
         for kind in sorted(np.argsort(-weights)[:_MOST_SIZES], key=starts.item) if len(headers) > 1 else ():
             for _, decoded in islice(self._decode([starts[kind]]), 1):
-                shape = self._pixel_shapes[int(headers[kind])] = self.reader.pixel_shape
+                shape = self._pixel_aspects[int(headers[kind])] = self.reader.pixel_aspect
                 parts.append((decoded.frame, shape, int(weights[kind])))
-        # The container's word overrides the bitstream's, which is otherwise free to change along the way.
+        # The container's value overrides the bitstream's, which is otherwise free to change along the way.
         repeats = stated == coded or any(math.isclose(stated or 0, shape, rel_tol=0.01) for _, shape, _ in parts)
-        self._container_pixel_shape = float(stated) if stated and not repeats else None
+        self._container_pixel_aspect = float(stated) if stated and not repeats else None
         size = main_size(
             [
-                (display.own_size(frame, self._container_pixel_shape or shape), weight)
+                (display.own_size(frame, self._container_pixel_aspect or shape), weight)
                 for frame, shape, weight in parts or [(first, float(stated or 1), 1)]
             ]
         )

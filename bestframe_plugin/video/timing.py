@@ -45,13 +45,15 @@ def find_rate(ticks: Array, time_base: Fraction, claimed: Iterable[Fraction]) ->
         return next(iter(claims), Fraction(25)), False
     seconds = ticks * float(time_base)
 
-    def misfit(rate: Fraction) -> float:
+    def timing_error(rate: Fraction) -> float:
         return float(np.abs(seconds - np.arange(len(ticks)) / float(rate)).max())
 
     standard_claims = [claim for claim in claims if claim in _STANDARD_RATES]
     mean = ((len(ticks) - 1) / (int(ticks[-1]) * time_base)).limit_denominator(1001)
-    for rate in filter(None, [*standard_claims, min(_STANDARD_RATES, key=misfit), *claims, mean]):
-        if misfit(rate) <= min(0.25 / rate, 1.01 * max(float(time_base), 0.001)):  # Matroska keeps only milliseconds
+    for rate in filter(None, [*standard_claims, min(_STANDARD_RATES, key=timing_error), *claims, mean]):
+        if timing_error(rate) <= min(
+            0.25 / rate, 1.01 * max(float(time_base), 0.001)
+        ):  # Matroska keeps only milliseconds
             return rate, False
     median = np.quantile(steps[steps > 0], 0.5, method="lower")
     usual = 1 / (float(steps[np.abs(steps - median) <= median / 10].mean()) * float(time_base))
