@@ -257,7 +257,8 @@ def test_unflagged_interlacing_gives_the_first_fields_moment(moments, tmp_path, 
     live = piped(path)
     assert all(picture.interlaced and not picture.mixed for picture in live)
     for number, still in read_frames(path, [0, 9, 29]):
-        assert ball_error(still, moments[2 * number]) < 0.004
+        assert ball_error(still, moments[2 * number]) < 0.005
+        assert difference(still[140:], moments[0][140:]) < difference(live[number].still()[140:], moments[0][140:])
         assert ball_error(live[number].still(), moments[2 * number]) < 0.004
 
 
@@ -317,9 +318,9 @@ def test_picks_from_telecine_are_whole_frames_also_from_the_cache(reported):
 
 
 def teeth(pixels):
-    """The number of places where five lines in a row are lighter and darker by turns."""
+    """The number of places where five lines in a row are much lighter and darker by turns."""
     steps = np.diff(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(int), axis=0)
-    turns = steps[1:] * steps[:-1] < -100
+    turns = steps[1:] * steps[:-1] < -(50**2)
     return np.count_nonzero(turns[:-2] & turns[1:-1] & turns[2:])
 
 

@@ -69,7 +69,7 @@ class LineSampler:
         if layout.is_planar and layout.components[0].bits == 8:
             plane = frame.planes[0]
             if plane.line_size > 0:
-                rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height & ~1, : frame.width]
+                rows = np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[: frame.height & ~1, : frame.width]
                 return cv2.resize(rows, (width, len(rows)), interpolation=cv2.INTER_NEAREST)
         try:
             grey = self._reformatter.reformat(frame, width, None, "gray", interpolation=Interpolation.POINT, threads=1)

@@ -149,8 +149,8 @@ class Picture:
         frame = self.frame
         if self.interlaced:
             around = [p.frame for p in neighbours if (p.frame.width, p.frame.height) == (frame.width, frame.height)]
-            if len(around) == 2:
-                frame = filtered([around[0], frame, around[1]], ("bwdif", f"mode=send_frame:parity={self._parity}"))[1]
+            if around:  # at a video's ends, the one neighbour stands on both sides
+                frame = filtered([around[0], frame, around[-1]], ("bwdif", f"mode=send_frame:parity={self._parity}"))[1]
             else:
                 frame = filtered([frame], ("estdif", f"mode=frame:parity={self._parity}"))[0]
         size = self.size if width is None else (width, max(1, round(width * self.size[1] / self.size[0])))

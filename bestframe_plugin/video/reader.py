@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import numpy as np
@@ -130,7 +130,7 @@ class Reader:
             self._decoder.skip_frame = "NONREF" if skips and needed and ordinal not in needed else "DEFAULT"
             if packet is not None:
                 if hidden_too and packet.is_discard:  # PyAV cannot clear that flag
-                    packet = av.Packet(bytes(packet))
+                    packet = cast(VideoPacket, av.Packet(bytes(packet)))
                 packet.pts = packet.dts = ordinal
             try:
                 frames = self._decoder.decode(packet)

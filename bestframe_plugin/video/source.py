@@ -42,6 +42,7 @@ class Video:
         self._location = location
         self._sample_lines, self._is_classified = combing.LineSampler(), False
         self._combing: combing.Combing | None = None
+        self._interlaced = False
         self.index, self.reader = (
             (index, Reader(location, index.packets)) if index else build_index(location, on_progress)
         )
