@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from statistics import mode
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bestframe_plugin import assets
 from bestframe_plugin.features.faces.detect import detect_faces
@@ -15,20 +16,21 @@ from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import ANALYSIS_SIDE
 from bestframe_plugin.video.source import Video
 
-_SHEET_SIZE = (1460, 1000)
+_SHEET_SIZE = (1460, 800)  # the rating model shrinks a picture of over 1.2 megapixels
 _CAPTION, _GAP = 20, 5
 
 
-def draw_sheet(title: str, tiles: Sequence[tuple[str, Array]], path: Path) -> None:
-    """Captioned pictures of one shape, in reading order and as large as they fit."""
-    height, width = tiles[0][1].shape[:2]
+def draw_sheet(title: str, tiles: Sequence[tuple[str, Array]], path: Path, most_scale: float = np.inf) -> None:
+    """Captioned pictures in reading order, as large as they fit. Tiles take the commonest shape."""
+    height, width = mode(pixels.shape[:2] for _, pixels in tiles)
 
     def scale(columns: int) -> float:
         rows = -(-len(tiles) // columns)
         return float(min((_SHEET_SIZE[0] / columns - _GAP) / width, (_SHEET_SIZE[1] / rows - _CAPTION) / height))
 
     columns = max(range(1, len(tiles) + 1), key=scale)
-    size = round(width * scale(columns)), round(height * scale(columns))
+    zoom = min(scale(columns), most_scale)
+    size = round(width * zoom), round(height * zoom)
     across, down = size[0] + _GAP, size[1] + _CAPTION
     sheet = Image.new("RGB", (columns * across, -(-len(tiles) // columns) * down + _CAPTION), "#222")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
@@ -36,13 +38,18 @@ def draw_sheet(title: str, tiles: Sequence[tuple[str, Array]], path: Path) -> No
     for place, (caption, pixels) in enumerate(tiles):
         left, top = place % columns * across, place // columns * down + _CAPTION
         pen.text((left + 2, top + 2), caption, "yellow", font)
-        sheet.paste(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC), (left, top + _CAPTION))
+        sheet.paste(ImageOps.pad(Image.fromarray(pixels), size), (left, top + _CAPTION))
     save_sheet(sheet, path)
 
 
 def save_sheet(sheet: Image.Image, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     cv2.imwrite(str(path), np.asarray(sheet)[..., ::-1], [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE])
+
+
+def evenly(start: int, stop: int, count: int) -> list[int]:
+    """The middle frame of each of `count` equal parts."""
+    return [start + int((part + 0.5) * (stop - start) / count) for part in range(count)]
 
 
 def pictures(video: Video, frames: Iterable[int], head_widths: float | None = None) -> dict[int, Array]:

@@ -8,15 +8,18 @@ import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 import click
 import numpy as np
 
 from bestframe_plugin.results import Array
 from bestframe_plugin.video.source import Video
-from labelling.draw import draw_sheet, pictures
+from labelling.draw import draw_sheet, evenly, pictures
 
 _RANKED_FRAMES = 19
+_KEEP_FRAMES = 12
+_PEAK_OFFSETS_SECONDS = (-0.6, -0.3, -0.13, 0, 0.13, 0.3, 0.6)
 _DENSE_RATE, _DENSE_FRAMES, _DENSE_SHEET = 10, 72, 24  # a second, a clip and a sheet
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -29,21 +32,28 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("task", type=click.Choice(["rank", "dense"]))
+@click.argument("task", type=click.Choice(["keep", "rank", "dense"]))
 @click.argument("out", type=_FOLDER)
 @click.argument("videos", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--passes", default=3, help="How many shuffles of a `rank` sheet to draw.")
-def draw(task: str, out: Path, videos: tuple[Path, ...], passes: int) -> None:
+@click.option("--peaks", type=click.File(encoding="utf-8"), help="A peaks.csv: `keep` crowds its frames around these.")
+def draw(task: str, out: Path, videos: tuple[Path, ...], passes: int, peaks: TextIO | None) -> None:
     """Sheets go in OUT under names that tell nothing, and which tile is which frame in OUT/key."""
     (out / "key").mkdir(parents=True, exist_ok=True)
+    peak_of = {row["video"]: int(row["frame"]) for row in csv.DictReader(peaks or [])}
     for path in videos:
         name = f"{path.parent.name}/{path.name}"
         seed = zlib.crc32(name.encode())
         with Video(path) as video:
-            sheets = _ranked(video, path.parent.name == "portrait", passes, seed) if task == "rank" else _dense(video)
+            sheets = {
+                "keep": keep_sheets(video, peak_of.get(name), seed),
+                "rank": _ranked(video, path.parent.name == "portrait", passes, seed),
+                "dense": _dense(video),
+            }[task]
             for part, frames, shown in sheets:
                 sheet = f"{seed:08x}-{part}"
-                draw_sheet(sheet, [(tile, shown[frame]) for tile, frame in frames.items()], out / f"{sheet}.png")
+                tiles = [(tile, shown[frame]) for tile, frame in frames.items()]
+                draw_sheet(sheet, tiles, out / f"{sheet}.png", 1 if task == "keep" else np.inf)
                 (out / "key" / sheet).write_text(json.dumps({"video": name, "frames": frames}), encoding="utf-8")
 
 
@@ -65,10 +75,20 @@ def collect(sheets: Path, answers: tuple[Path, ...]) -> None:
     writer.writerows([("video", "frame", "rater", "rating"), *((*row, rows[row]) for row in sorted(rows))])
 
 
+def keep_sheets(video: Video, peak: int | None, seed: int) -> Iterator[Sheet]:
+    """Whole frames in a random order: some close around the peak, if there is one, and the rest evenly spaced."""
+    count = video.info.frame_count
+    near = [] if peak is None else [peak + round(offset * float(video.info.rate)) for offset in _PEAK_OFFSETS_SECONDS]
+    near = [frame for frame in near if 0 <= frame < count]
+    shown = pictures(video, [*near, *evenly(0, count, _KEEP_FRAMES - len(near))])
+    order = np.random.default_rng(seed).permutation(list(shown)).tolist()
+    yield "keep", dict(zip(string.ascii_uppercase, order, strict=False)), shown
+
+
 def _ranked(video: Video, is_portrait: bool, passes: int, seed: int) -> Iterator[Sheet]:
     """Evenly spaced frames, as in Ren et al., in a new order for each pass."""
-    evenly = ((np.arange(_RANKED_FRAMES) + 0.5) * video.info.frame_count / _RANKED_FRAMES).astype(int)
-    shown, random = pictures(video, evenly, 2.2 if is_portrait else None), np.random.default_rng(seed)
+    shown = pictures(video, evenly(0, video.info.frame_count, _RANKED_FRAMES), 2.2 if is_portrait else None)
+    random = np.random.default_rng(seed)
     for rater in string.ascii_lowercase[:passes]:
         yield rater, dict(zip(string.ascii_uppercase, random.permutation(list(shown)).tolist(), strict=False)), shown
 
