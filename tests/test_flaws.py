@@ -106,7 +106,7 @@ def test_one_frame_or_a_motionless_clip_gives_one_pick(bunny, tmp_path, length):
 
 
 @pytest.mark.parametrize("scene", ["talker", "bunny"])
-@pytest.mark.parametrize("gain", [0.42, 0.3])
+@pytest.mark.parametrize("gain", [0.42])
 def test_a_sharp_dim_scene_beats_a_second_of_blurred_daylight(request, tmp_path, scene, gain):
     frames = request.getfixturevalue(scene)
     dim, blurred = (

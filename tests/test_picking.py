@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import OptionError, find_best_frames, pick_peaks, score_burst, score_video
-from bestframe_plugin.features.embedding import EmbeddingExtractor
+from bestframe_plugin.features import statistics
 from bestframe_plugin.jobs.posters import find_series
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
@@ -122,9 +122,9 @@ def test_a_budget_gives_the_best_found_so_far(face_models, bunny, tmp_path, monk
     video, measured, extract = (
         write_video(tmp_path / "v.mp4", frames, rate=3, g=keyframe_every),
         [],
-        EmbeddingExtractor.__call__,
+        statistics.signature,
     )
-    monkeypatch.setattr(EmbeddingExtractor, "__call__", lambda *given: (measured.append(1), extract(*given))[1])
+    monkeypatch.setattr(statistics, "signature", lambda *given: (measured.append(1), extract(*given))[1])
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: len(measured) / 10))
 
     def picked(seconds):

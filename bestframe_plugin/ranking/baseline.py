@@ -34,7 +34,7 @@ class Baseline:
         flaws = own_flaws(survey)
         frames = survey.take(flaws == flaws.min())
         exposure = Exposure.of(frames)
-        frames = frames.take(~exposure.is_faded(frames))
+        frames = frames.take(~exposure.is_faded(frames["statistics"]["signature"]))
         variety = float(np.sqrt(frames["embedding"]["content"].var(0).sum())) + _LEAST_VARIETY
         portrait = float(np.interp(frames.face_size, _PORTRAIT_SIZES, (0, 1)).mean())
         return cls(survey, frames, exposure, People.track(frames), variety, portrait)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Ints, Mask
+from bestframe_plugin.arrays import Floats, Ints, Mask, Records
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.results import Flaw
 
@@ -41,25 +41,23 @@ class Exposure:
 
     @classmethod
     def of(cls, survey: Features) -> Self:
-        spans = _spans(survey)
-        full = float(np.sort(spans)[-2:][0])  # the second widest, so that one flash does not set the standard
+        signatures = survey["statistics"]["signature"]
+        full = float(np.sort(_spans(signatures))[-2:][0])  # the second widest, so that one flash is not the standard
         step_seconds = max(float(np.ptp(survey.seconds)) / max(len(survey) - 1, 1), 1e-6)
         held = min(max(HELD_SECONDS / step_seconds, HELD_SAMPLES), len(survey) // 2 + 1)
-        return cls(full, spans[_is_faint(survey, full)], held)
+        return cls(full, _spans(signatures[cls(full, np.empty(0), held).is_faint(signatures)]), held)
 
-    def is_faded(self, features: Features) -> Mask:
-        """Which frames are faint, in a video that neither is so throughout nor stays so for long."""
-        alike = np.abs(np.log(_spans(features)[:, None] / self.faint_spans)) <= np.log(_SAME_STRENGTH)
-        return np.asarray(_is_faint(features, self.full_span) & (alike.sum(1) < self.held_samples))
+    def is_faint(self, signatures: Records) -> Mask:
+        """Which frames are sunk toward black or white, in a video that elsewhere is not."""
+        thumbnails = signatures["thumbnail"]
+        at_one_end = (thumbnails.max((1, 2)) < _FAINT_LEVEL) | (thumbnails.min((1, 2)) > 255 - _FAINT_LEVEL)
+        return np.asarray(at_one_end & (_spans(signatures) < _FAINT_SHARE * self.full_span))
+
+    def is_faded(self, signatures: Records) -> Mask:
+        """Which frames are faint only in passing."""
+        alike = np.abs(np.log(_spans(signatures)[:, None] / self.faint_spans)) <= np.log(_SAME_STRENGTH)
+        return np.asarray(self.is_faint(signatures) & (alike.sum(1) < self.held_samples))
 
 
-def _spans(features: Features) -> Floats:
-    return np.asarray(
-        np.maximum(np.ptp(features["statistics"]["signature"]["thumbnail"], axis=(1, 2)), 1).astype(float)
-    )
-
-
-def _is_faint(features: Features, full_span: float) -> Mask:
-    thumbnails = features["statistics"]["signature"]["thumbnail"]
-    at_one_end = (thumbnails.max((1, 2)) < _FAINT_LEVEL) | (thumbnails.min((1, 2)) > 255 - _FAINT_LEVEL)
-    return np.asarray(at_one_end & (_spans(features) < _FAINT_SHARE * full_span))
+def _spans(signatures: Records) -> Floats:
+    return np.asarray(np.maximum(np.ptp(signatures["thumbnail"], axis=(1, 2)), 1), float)

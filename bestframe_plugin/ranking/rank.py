@@ -39,8 +39,8 @@ def rank(
     `neighbours` are the statistics of a few frames a second around the rows. Without them no dissolve is seen.
     """
     frames, statistics = Comparison(features, baseline), features["statistics"]
-    chance = transition_chances(model.heads, features, baseline.survey, neighbours)
-    in_transition = (chance > _LIKELY_TRANSITION) | baseline.exposure.is_faded(features)
+    chance = transition_chances(model.heads, features, baseline, neighbours)
+    in_transition = (chance > _LIKELY_TRANSITION) | baseline.exposure.is_faded(statistics["signature"])
     flaw, blinks = np.maximum(own_flaws(features), in_transition * Flaw.TRANSITION), count_blinks(frames)
 
     added = contributions(model, frames) * baseline.has_pictures

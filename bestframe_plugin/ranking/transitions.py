@@ -10,6 +10,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats, Records
 from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.flaws import is_card
 
 MARGIN_SECONDS = 2.0
@@ -22,19 +23,22 @@ _NOISE = 200.0  # squared length of a thumbnail's gradient that is only grain
 
 
 def transition_chances(
-    weights: Mapping[str, Floats], features: Features, survey: Features, neighbours: Features | None
+    weights: Mapping[str, Floats], features: Features, baseline: Baseline, neighbours: Features | None
 ) -> Floats:
     """Each frame's chance of being part of a fade or dissolve, judged by the survey and by the neighbours near it."""
-    chances = np.zeros(len(features))
+    chances, survey, exposure = np.zeros(len(features)), baseline.survey, baseline.exposure
     if neighbours is None:
         return chances
     first = np.unique(np.append(survey.frame_index, neighbours.frame_index), return_index=True)[1]
     times = np.append(survey.seconds, neighbours.seconds)[first]
     signatures = np.append(survey["statistics"]["signature"], neighbours["statistics"]["signature"])[first]
-    has_picture = signatures["levels"][:, 1] > _FLAT_CONTRAST
+    has_picture, is_faint = signatures["levels"][:, 1] > _FLAT_CONTRAST, exposure.is_faint(signatures)
+    own_signatures = features["statistics"]["signature"]
+    in_faint_scene = exposure.is_faint(own_signatures) & ~exposure.is_faded(own_signatures)
     for row in np.flatnonzero(~is_card(features)):
-        now, own = features.seconds[row], features["statistics"]["signature"][row : row + 1]
+        now, own = features.seconds[row], own_signatures[row : row + 1]
         known = (first < len(survey)) | ((times >= now - MARGIN_SECONDS) & (times <= now + MARGIN_SECONDS))
+        known &= is_faint | ~in_faint_scene[row]  # beside daylight, any dim scene would look like a fade
         # A brief picture with only flat colour around it has nothing to be a fade of.
         if (known & has_picture & (np.abs(times - now) > _DISTANCES_SECONDS[0] / 2)).any():
             chances[row] = transition_chance(weights, describe(now, own, times[known], signatures[known]))
