@@ -106,11 +106,10 @@ def test_one_frame_or_a_motionless_clip_gives_one_pick(bunny, tmp_path, length):
 
 
 @pytest.mark.parametrize("scene", ["talker", "bunny"])
-@pytest.mark.parametrize("gain", [0.42])
-def test_a_sharp_dim_scene_beats_a_second_of_blurred_daylight(request, tmp_path, scene, gain):
+def test_a_sharp_dim_scene_beats_a_second_of_blurred_daylight(request, tmp_path, scene):
     frames = request.getfixturevalue(scene)
     dim, blurred = (
-        [cv2.convertScaleAbs(one, alpha=gain) for one in frames[:95]],
+        [cv2.convertScaleAbs(one, alpha=0.42) for one in frames[:95]],
         [cv2.GaussianBlur(one, (0, 0), 5) for one in frames[95:120]],
     )
     picks = find_best_frames(write_video(tmp_path / "v.mp4", dim + blurred))
