@@ -10,7 +10,6 @@ import pytest
 
 from bestframe_plugin import DecodeError
 from bestframe_plugin.timelines.base import MOST_DEPTH
-from bestframe_plugin.timelines.otio import OtioTimeline
 from bestframe_plugin.timelines.xmeml import XmemlTimeline
 from bestframe_plugin.video import spool
 
@@ -25,6 +24,13 @@ from bestframe_plugin.cli import main
 main()
 """
 DEEP = 400_000
+
+
+def otio_timeline(path):
+    pytest.importorskip("opentimelineio")
+    from bestframe_plugin.timelines.otio import OtioTimeline
+
+    return OtioTimeline(path)
 
 
 def stacks(depth, name=""):
@@ -56,6 +62,8 @@ def capped(*arguments, **options):
     ],
 )
 def test_a_file_that_is_nested_without_end(clip, command, name, content, cause):
+    if name == "a.otio":
+        pytest.importorskip("opentimelineio")
     clip.with_name(name).write_text(content())
     assert cause in capped(*command.split(), cwd=clip.parent)
 
@@ -81,7 +89,7 @@ def test_a_copy_stops_before_the_disk_is_full(monkeypatch):
 
 @pytest.mark.parametrize(
     ("kind", "nested"),
-    [(OtioTimeline, lambda depth: stacks(-(-depth // 2), '"[{\\')), (XmemlTimeline, elements)],
+    [(otio_timeline, lambda depth: stacks(-(-depth // 2), '"[{\\')), (XmemlTimeline, elements)],
 )
 def test_a_timeline_at_the_limit_is_read_and_written(tmp_path, kind, nested):
     (path := tmp_path / "cut").write_text(nested(MOST_DEPTH))

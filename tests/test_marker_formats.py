@@ -11,7 +11,6 @@ from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
 import numpy as np
-import opentimelineio as otio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,6 +21,8 @@ from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.timecode import Timecode
 from tests.support import ODD_NAME
+
+otio = pytest.importorskip("opentimelineio")
 
 NTSC = Fraction(30000, 1001)
 KINDS = {

@@ -5,11 +5,12 @@ import sqlite3
 from fractions import Fraction
 from xml.etree import ElementTree
 
-import opentimelineio as otio
 import pytest
-from opentimelineio.opentime import RationalTime, TimeRange
 
 from tests.support import ODD_NAME, answers, bestframe, ffmpeg, rgb_frames, write_video
+
+otio = pytest.importorskip("opentimelineio")
+RationalTime, TimeRange = otio.opentime.RationalTime, otio.opentime.TimeRange
 
 
 def marked(*arguments):

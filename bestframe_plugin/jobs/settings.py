@@ -75,6 +75,12 @@ class Marking:
     rate: Fraction | None = None
     drop_frame: bool | None = None
 
+    def __post_init__(self) -> None:
+        if self.format == "otio":
+            from bestframe_plugin.outputs.markers.otio import require_opentimelineio
+
+            require_opentimelineio()
+
 
 @dataclass(frozen=True, slots=True)
 class Job:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for
+from bestframe_plugin.outputs.markers.otio import require_opentimelineio
 from bestframe_plugin.outputs.reports import Row
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.uses import mark_uses
 from bestframe_plugin.timelines.base import Timeline
-from bestframe_plugin.timelines.otio import OtioTimeline
 from bestframe_plugin.timelines.xmeml import XmemlTimeline
 
 
@@ -23,7 +23,7 @@ class MarkedTimeline(NamedTuple):
 
 def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: Progress) -> MarkedTimeline:
     """`count` is for each clip. Raises DecodeError where no clip at all can be analysed."""
-    timeline: Timeline = OtioTimeline(path) if path.suffix.lower() == ".otio" else XmemlTimeline(path)
+    timeline = _read_timeline(path)
     engine = engine_for(scoring)
     answers = mark_uses(timeline.uses, engine, count, scoring.cache, on_progress)
     pairs = list(zip(timeline.uses, answers, strict=True))
@@ -42,3 +42,12 @@ def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: 
         for use, answer in pairs
     ]
     return MarkedTimeline(timeline.with_markers(answers), clips, warnings, any(answer.failed for answer in answers))
+
+
+def _read_timeline(path: Path) -> Timeline:
+    if path.suffix.lower() != ".otio":
+        return XmemlTimeline(path)
+    require_opentimelineio()
+    from bestframe_plugin.timelines.otio import OtioTimeline
+
+    return OtioTimeline(path)

@@ -1,10 +1,20 @@
 """OpenTimelineIO: a timeline that holds the video, with markers on the clip, shaped like Resolve's own exports."""
 
+from importlib.util import find_spec
 from typing import Any
 
+from bestframe_plugin.errors import SetupError
 from bestframe_plugin.outputs.markers.base import Marker, Markers, length_at
 
 OUR_KEY = "bestframe"  # in a marker's metadata
+
+
+def require_opentimelineio() -> None:
+    if not find_spec("opentimelineio"):
+        raise SetupError(
+            "OTIO files need OpenTimelineIO, which has no wheel for some systems and is not installed. "
+            "Install bestframe with its `otio` extra, which then needs a C++ compiler, or use another format."
+        )
 
 
 def render(markers: Markers) -> str:
