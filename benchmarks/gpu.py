@@ -1,7 +1,7 @@
 """On a GPU: the ranking network's rate, a batch against the CPU and against decoding, and whether the picks agree.
 
-It needs no network and no ffmpeg: the batch is copies of CLIPS, and SigLIP 2 is timed with random weights. For the
-large model it needs the `large` extra.
+It needs no network and no ffmpeg: the batch is copies of CLIPS, and SigLIP 2 is timed with random weights.
+For the large model it needs the `large` extra.
 """
 
 import shutil
@@ -11,8 +11,6 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -22,7 +20,8 @@ import numpy as np
 import torch
 
 from bestframe_plugin.cores import usable_cores
-from bestframe_plugin.features.siglip import Describer, Siglip
+from bestframe_plugin.features.siglip import Describer, Siglip, has_packages
+from bestframe_plugin.features.siglip_torch import PictureHalf
 from bestframe_plugin.features.torch_backend import TorchBackend
 from bestframe_plugin.jobs.pool import LocalPool
 from bestframe_plugin.jobs.settings import Job, Posters, Scoring
@@ -34,8 +33,7 @@ from bestframe_plugin.ranking.model import Model
 class WithRandomSiglip(TorchBackend):
     def __init__(self, folder: Path, device: str) -> None:
         super().__init__(folder, device)
-        transformers = import_module("transformers")
-        self._siglip = Siglip(device, transformers.SiglipVisionModel(transformers.SiglipVisionConfig()))
+        self._siglip = Siglip(PictureHalf().to(device, torch.float if device == "cpu" else torch.half).describe)
 
     def siglip(self) -> Describer:
         return self._siglip
@@ -95,7 +93,7 @@ def main(clips: tuple[Path, ...], device: str, count: int) -> None:
             "CPU": pick_all(videos, "small", None),
             device: pick_all(videos, "small", partial(TorchBackend, folder, device)),
         }
-        if find_spec("transformers"):
+        if has_packages():
             runs[f"{device}, large model with random weights"] = pick_all(
                 videos, "large", partial(WithRandomSiglip, folder, device)
             )

@@ -52,5 +52,6 @@ def test_without_the_extra_it_says_what_to_install(clip, monkeypatch):
 
 
 def test_without_the_weights_or_a_network_it_says_so_in_one_line(has_siglip, clip, tmp_path):
-    done = bestframe("pick", clip, "--model", "large", env={"HF_HUB_CACHE": tmp_path / "hub", "HF_HUB_OFFLINE": 1})
+    bare = {"BESTFRAME_MODELS": tmp_path / "models", "HF_HUB_CACHE": tmp_path / "hub", "HF_HUB_OFFLINE": 1}
+    done = bestframe("pick", clip, "--model", "large", env=bare)
     assert (done.returncode, done.stderr.count("\n"), "models install --large" in done.stderr) == (1, 1, True)

@@ -64,10 +64,11 @@ def _decoder() -> str:
 
 
 def _model() -> str:
+    from bestframe_plugin.features.siglip import has_packages
     from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
 
     models = [Model.load(name, verify=True) for name in (*SHIPPED, CANDID_MODEL)]
-    large = "" if find_spec("transformers") else "; --model large needs the `large` extra"
+    large = "" if has_packages() else "; --model large needs the `large` extra"
     return f"{', '.join(model.name for model in models)}, in {models[0].weights.folder.parent}{large}"
 
 

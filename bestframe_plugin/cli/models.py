@@ -17,8 +17,8 @@ def models() -> None:
 def install(large: bool) -> None:
     """Fetch the models that do not come with bestframe, and print their folder. Only --large needs any.
 
-    They go to the user's cache, or to the folder that BESTFRAME_MODELS names. For a machine without a network,
-    copy that folder over and set BESTFRAME_MODELS there.
+    SigLIP 2 goes to the Hugging Face cache. Its quantised form goes to the folder printed, which is in the user's cache
+    unless BESTFRAME_MODELS names another.
     """
     from bestframe_plugin.assets import fetched_models_folder
     from bestframe_plugin.errors import SetupError
@@ -31,5 +31,5 @@ def install(large: bool) -> None:
     if large:
         with console.progress() as report:
             report("Fetching SigLIP 2 (1.4 GB, once)", 0, 0)
-            load_siglip().describe_text("")  # which fetches the tokenizer too
+            load_siglip().describe_text("")  # which prepares the text half too
     console.answer(str(folder))

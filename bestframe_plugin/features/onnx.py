@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ class OnnxNetwork:
     The file is loaded by the first call, while decoding goes on. A cached video never loads it.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._lock = path, threading.Lock()
+    def __init__(self, graph: Path | bytes) -> None:
+        self._graph, self._lock = graph, threading.Lock()
         self._session: Any = None
 
     def __call__(self, *inputs: Array) -> list[Array]:
@@ -37,9 +38,12 @@ class OnnxNetwork:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
+        create = partial(onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"])
+        if isinstance(self._graph, bytes):
+            return create(self._graph)
         try:  # as bytes, since it cannot open a path that is not valid text
-            return onnxruntime.InferenceSession(self._path.read_bytes(), options, ["CPUExecutionProvider"])
+            return create(self._graph.read_bytes())
         except MemoryError:
             raise
         except Exception as error:  # its errors share no other class
-            raise SetupError(f"{self._path} is damaged or cannot be read. Install or train it again.") from error
+            raise SetupError(f"{self._graph} is damaged or cannot be read. Install or train it again.") from error

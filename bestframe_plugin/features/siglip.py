@@ -2,23 +2,32 @@
 
 import os
 import threading
-from functools import cache
-from importlib import import_module
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib.util import find_spec
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, Literal, Protocol
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
+from bestframe_plugin.assets import fetched_models_folder
 from bestframe_plugin.errors import SetupError
+from bestframe_plugin.features.onnx import OnnxNetwork
+from bestframe_plugin.features.siglip_shape import TEXT_TOKENS, WIDTH
+from bestframe_plugin.files import write_whole
 from bestframe_plugin.results import Array
 
 SIGLIP = "google/siglip2-base-patch16-224"
-MEANING_SIZE = 768
+MEANING_SIZE = WIDTH
 """The start of a picture's description that a text's can be compared with."""
 
+GRAPH_VERSION = 1
+"""Raised whenever the graphs change, so that those in a user's folder are built again."""
+
 _REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"  # the weights that large-1 was fitted to
-_MIDDLE_LAYERS = (4, 8)  # framing and blur show better there than at the top
-_TEXT_TOKENS = 64  # it was trained on lower-case text padded to this length
+_PACKAGES = ("huggingface_hub", "onnx", "tokenizers")
 _loading = threading.Lock()
 
 
@@ -29,70 +38,95 @@ class Describer(Protocol):
     def describe_text(self, text: str) -> Array: ...
 
 
+def has_packages() -> bool:
+    return all(map(find_spec, _PACKAGES))
+
+
 def require_packages() -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not has_packages():
         raise SetupError("The large model and --query need more packages. Install bestframe with its `large` extra.")
 
 
 def load_siglip(device: str = "cpu") -> "Siglip":
-    """Once in a process. Raises SetupError."""
+    """Once in a process: in 8-bit integers on the CPU, and in torch on any other device. Raises SetupError."""
     with _loading:
         return _loaded(device)
 
 
 class Siglip:
-    """In half precision on a GPU. `model` replaces the published picture half."""
+    """Safe to call from several threads. Text is described on the CPU whatever the device, since it is done once."""
 
-    def __init__(self, device: str = "cpu", model: Any = None) -> None:
-        model = (model or _fetched("SiglipVisionModel", use_safetensors=True)).eval().requires_grad_(False)
-        self._device, self._lock = device, threading.Lock()
-        self._model = model if device == "cpu" else model.half().to(device)
-        self._texts: dict[str, Array] = {}
+    def __init__(self, picture_half: Callable[[Array], Array]) -> None:
+        self._picture_half = picture_half
 
     def describe(self, squares: Array) -> Array:
-        import torch
-
-        size, found = 1 if self._device == "cpu" else 8, []  # one size, so that a picture's batch makes no difference
-        with self._lock, torch.inference_mode():
-            for part in torch.split(torch.from_numpy(np.array(squares, order="C")).to(self._device), size):
-                padded = torch.cat([part, part.new_zeros(size - len(part), *part.shape[1:])])
-                pixels = (padded.permute(0, 3, 1, 2) / 127.5 - 1).to(self._model.dtype)
-                seen = self._model(pixel_values=pixels, output_hidden_states=True)
-                tokens = [seen.last_hidden_state, *(seen.hidden_states[layer] for layer in _MIDDLE_LAYERS)]
-                found.append(
-                    torch.cat([seen.pooler_output.float(), *(t.float().mean(1) for t in tokens)], 1)[: len(part)]
-                )
-            return torch.cat(found).cpu().numpy()
+        return self._picture_half(squares)
 
     def describe_text(self, text: str) -> Array:
-        """On the CPU, since it is done once and the text half is a gigabyte."""
-        import torch
-
-        with self._lock, torch.inference_mode():
-            if text not in self._texts:
-                tokenizer, model = _text_half()
-                tokens = tokenizer(text.lower(), padding="max_length", truncation=True, max_length=_TEXT_TOKENS)
-                self._texts = {text: model(input_ids=torch.tensor([tokens["input_ids"]])).pooler_output[0].numpy()}
-            return self._texts[text]
+        with _loading:
+            return _described_text(text)
 
 
-_loaded = cache(Siglip)
+def published_weights() -> Any:
+    """The open safetensors file, of which only what is asked for is read."""
+    try:
+        return safe_open(path := _fetched("model.safetensors"), "numpy")
+    except (OSError, SafetensorError) as error:
+        raise SetupError(f"{path.resolve()} is damaged or cannot be read. Delete it to have it fetched.") from error
 
 
 @cache
-def _text_half() -> tuple[Any, Any]:
-    return _fetched("AutoTokenizer"), _fetched("SiglipTextModel", use_safetensors=True).eval()
-
-
-def _fetched(kind: str, **options: Any) -> Any:
+def _loaded(device: str) -> Siglip:
     require_packages()
+    if device == "cpu":
+        network = _quantised("picture")
+        # One at a time, so that the scales of a picture's integers depend on no other picture.
+        return Siglip(lambda squares: np.concatenate([network(square[np.newaxis])[0] for square in squares]))
+    from bestframe_plugin.features.siglip_torch import PictureHalf
+
+    return Siglip(PictureHalf.pretrained(published_weights().get_tensor).half().to(device).describe)
+
+
+@lru_cache(1)
+def _described_text(text: str) -> Array:
+    tokenizer, network = _text_half()
+    table = published_weights().get_slice("text_model.embeddings.token_embedding.weight")
+    tokens = [table[token] for token in tokenizer.encode(text.lower()).ids]  # it was trained on lower case
+    return np.asarray(network(np.array([tokens]))[0][0])
+
+
+@cache
+def _text_half() -> tuple[Any, OnnxNetwork]:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_buffer(_fetched("tokenizer.json").read_bytes())  # which pads to TEXT_TOKENS
+    tokenizer.enable_truncation(TEXT_TOKENS)
+    return tokenizer, _quantised("text")
+
+
+def _quantised(half: Literal["picture", "text"]) -> OnnxNetwork:
+    """Built where it is missing or damaged. A folder that cannot be written costs only the second that this takes."""
+    path = fetched_models_folder() / f"siglip2-{half}-{GRAPH_VERSION}.onnx"
+    with suppress(SetupError):
+        (network := OnnxNetwork(path)).load()
+        return network
+    from bestframe_plugin.features.siglip_graphs import picture_graph, text_graph
+
+    graph = (picture_graph if half == "picture" else text_graph)(published_weights().get_tensor)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, graph)
+    return OnnxNetwork(graph)
+
+
+def _fetched(name: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    transformers = import_module("transformers")
-    transformers.logging.set_verbosity_error()  # or it lists every weight of the half that is not used
-    transformers.logging.disable_progress_bar()
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    from huggingface_hub import hf_hub_download
+
     try:
-        return getattr(transformers, kind).from_pretrained(SIGLIP, revision=_REVISION, **options)
-    except OSError as error:
+        return Path(hf_hub_download(SIGLIP, name, revision=_REVISION))
+    except Exception as error:  # those of its HTTP library, which changes between versions, are no OSErrors
         raise SetupError(
             f"{SIGLIP} could not be fetched from the Hugging Face hub. Run `bestframe models install --large` "
             "with a network, or do without --model large and --query."
