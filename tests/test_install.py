@@ -19,32 +19,34 @@ def run(*command, **options):
     return done
 
 
-def test_a_fresh_install_picks_a_poster_and_then_needs_no_network(samples, tmp_path):
+def test_a_fresh_install_picks_a_poster_without_fetching_anything(samples, tmp_path):
     outside = {
         key: value
         for key, value in os.environ.items()
         if not key.startswith(("BESTFRAME", "PYTHON", "XDG_CACHE", "ORT_"))
     }
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    require((ROOT / ".git").exists() and shutil.which("uv"), "needs a git checkout, and uv")
+    run("uv", "venv", "-p", sys.executable, tmp_path / "venv")
     programs = tmp_path / "venv" / "bin"
-    require((ROOT / ".git").exists(), "not a git checkout")
-    run(programs / "pip", "wheel", "--no-deps", "-w", tmp_path, f"git+{ROOT.as_uri()}", env=outside)
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, f"git+{ROOT.as_uri()}", env=outside)
     [package] = tmp_path.glob("*.whl")
     assert {name.split("/")[0] for name in zipfile.ZipFile(package).namelist() if ".dist-info" not in name} == {
         "bestframe_plugin"
     }
-    run(programs / "pip", "install", "--no-compile", package, env=outside)
-    assert "torch" not in run(programs / "pip", "freeze", env=outside).stdout
+    run("uv", "pip", "install", "-p", programs / "python", "--only-binary=:all:", package, env=outside)
+    installed = {line.split("=")[0] for line in run("uv", "pip", "freeze", "-p", programs / "python").stdout.split()}
+    assert installed & {"onnxruntime", "onnx", "pip", "torch"} == {"onnxruntime"}
 
     (home := tmp_path / "home").mkdir()
     shutil.copy(samples / "carphone_pristine.mp4", home / "clip.mp4")
-    user = outside | {"PATH": str(programs), "XDG_CACHE_HOME": str(home / "cache")}
+    user = outside | {"PATH": str(programs), "HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+    user |= {"XDG_DATA_HOME": str(home / "data")}
     first = run("bestframe", "pick", "clip.mp4", cwd=home, env=user)
     assert (first.stdout, first.stderr) == ("clip-poster.jpg\n", "")
     poster = (home / "clip-poster.jpg").read_bytes()
 
     (home / "clip-poster.jpg").unlink()
-    run("bestframe", "pick", "clip.mp4", "--no-cache", cwd=home, env=user | {"PIP_NO_INDEX": "1", "HOME": str(home)})
+    run("bestframe", "pick", "clip.mp4", "--no-cache", cwd=home, env=user)
     assert (home / "clip-poster.jpg").read_bytes() == poster
     # ONNX Runtime's telemetry, were it on, would have left its device identifier here.
     assert sorted(path.name for path in (*home.iterdir(), *(home / "cache").iterdir())) == [
@@ -52,7 +54,9 @@ def test_a_fresh_install_picks_a_poster_and_then_needs_no_network(samples, tmp_p
         "cache",
         "clip-poster.jpg",
         "clip.mp4",
+        "data",
     ]
+    assert not (home / "cache/bestframe/models").exists()
     assert "review/page/main.js" in " ".join(zipfile.ZipFile(package).namelist())
     for host in ("resolve", "obs"):
-        assert run("bestframe", "install", host, cwd=home, env=user | {"HOME": str(home)}).stdout.startswith(str(home))
+        assert run("bestframe", "install", host, cwd=home, env=user).stdout.startswith(str(home))
