@@ -12,7 +12,7 @@ import numpy as np
 from bestframe_plugin import find_best_frames, score_video
 
 _SAME_SCORE = 0.005  # runtimes and processors differ by less
-_CANDID_ONE_IN, _LARGE_ONE_IN = 11, 30  # of the clips; both are slow
+_CANDID_ONE_IN, _LARGE_ONE_IN = 11, 55  # of the clips; both are slow
 
 
 def record(video: Path, rated: list[int], place: int) -> dict[str, Any]:

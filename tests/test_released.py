@@ -1,0 +1,42 @@
+"""Models, a taste and ratings that 0.2.0 wrote open whole. `scores.json` holds the scores that it gave with each."""
+
+import json
+import shutil
+import zlib
+
+import numpy as np
+import pytest
+
+from bestframe_plugin import score_video
+from bestframe_plugin.ratings import read_ratings
+from tests.support import ROOT
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """The networks are stored as their difference from small-2's. Their manifest's hashes show them to be exact."""
+    folder = shutil.copytree(ROOT / "tests/released/trained", tmp_path_factory.mktemp("released") / "trained")
+    for path in folder.glob("model/*.xor"):
+        difference = np.frombuffer(zlib.decompress(path.read_bytes()), np.uint8)
+        (difference ^ np.fromfile(ROOT / "models/small-2" / path.stem, np.uint8)).tofile(path.with_suffix(""))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "more"),
+    [
+        ("model", "model", {}),
+        ("candid-model", "model", {"mode": "candid"}),
+        ("taste.json", "taste", {"model": "small"}),
+    ],
+)
+def test_it_scores_as_it_did(face_models, samples, trained, name, option, more):
+    scores = score_video(samples / "carphone_pristine.mp4", frames=[0, 30, 60, 90], **{option: trained / name}, **more)
+    assert scores.frames.score == pytest.approx(json.loads((trained / "scores.json").read_text())[name], abs=0.01)
+    assert scores.warnings == ()
+
+
+def test_the_review_pages_ratings_are_read(trained):
+    (trained / "a.mp4").touch()
+    [clip] = read_ratings(trained / "bestframe-ratings.csv")
+    assert (clip.name, clip.means) == ("a.mp4", {3: 1, 40: 0})
