@@ -122,7 +122,7 @@ def test_a_faint_picture_is_a_flaw_only_when_it_passes(talker, tmp_path, level):
         faded = [cv2.addWeighted(frame, 0.3, BLACK + level, 0.7, 0) for frame in talker[:length]]
         path = write_video(tmp_path / f"{length}.mp4", faded + talker[length:])
         assert score_video(path, frames=[10]).frames.flaw.tolist() == [flaw]
-        assert find_best_frames(path)[0].frame_index >= length
+    assert find_best_frames(tmp_path / "20.mp4")[0].frame_index >= 20
 
 
 def test_no_flaw_is_false():

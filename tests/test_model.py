@@ -116,4 +116,4 @@ def test_decoding_stays_in_software_without_the_device(clip, monkeypatch):
         [(_, before)] = video.stills([30])
         video.try_hardware("no-such-device" if devices.gpu_in_sight() else "cuda")
         [(_, after)] = video.stills([30])
-    assert (list(hardware._verdicts.values()), np.array_equal(before, after)) == ([False], True)
+    assert (list(hardware._trial_results.values()), np.array_equal(before, after)) == ([False], True)

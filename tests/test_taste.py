@@ -22,7 +22,7 @@ def choices(count, seed, liking):
 
 
 def test_a_real_taste_is_found_and_chance_is_not_taken_for_one():
-    found = learn(choices(30, 0, lambda terms, default, _: default - terms[:, TERMS.index("smiling")]), 40)
+    found = learn(choices(60, 0, lambda terms, default, _: default - terms[:, TERMS.index("smiling")]), 80)
     assert (found.aspect, TERMS[found.weights.argmin()]) == ("expression", "smiling")
     assert found.agreement > found.default_agreement
     for liking in (lambda _, default, noise: noise, lambda _, default, noise: default + noise / 3):

@@ -79,12 +79,12 @@ def test_evaluate_prints_a_table(rated):
 @pytest.mark.parametrize("command", ["evaluate", "train"])
 def test_a_frame_past_the_end_is_named_by_its_line(has_torch, rated, tmp_path, command):
     rated.write_bytes(rated.read_bytes() + b"\r\n0.mp4;12;me;2")
-    done = run(command, rated, *["-o", tmp_path / "model"] * (command == "train"))
+    done = bestframe(command, rated, *["-o", tmp_path / "model"] * (command == "train"))
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "line 74: 0.mp4 has no frame 12" in done.stderr
 
 
 def test_train_leaves_a_folder_of_other_files_alone(has_torch, rated, tmp_path):
     before = set(tmp_path.iterdir())
-    done = run("train", rated, "-o", tmp_path)
+    done = bestframe("train", rated, "-o", tmp_path)
     assert (done.returncode, "--force" in done.stderr, set(tmp_path.iterdir())) == (1, True, before)

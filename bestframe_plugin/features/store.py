@@ -76,7 +76,7 @@ class FeatureStore:
 
         Given a `priority`, the pictures for which it is highest stay decoded for `stills`.
         """
-        missing = self._missing(plan)
+        missing, may_stop = self._missing(plan), bool(priority)
         if priority:  # the best may be one that is cached already, and the decoder passes it anyway
             candidates = {number: wanted for number, wanted in plan.items() if len(wanted) > 1}
             missing |= candidates if missing.keys() & candidates.keys() else {}
@@ -85,7 +85,8 @@ class FeatureStore:
             self.on_progress(stage, done := done + 1, len(plan))
             if priority and len(frame.wanted) > 1:
                 self._hold(picture, priority(picture.frame_index, frame.record))
-            if len(frame.wanted) > 1 and until():
+            may_stop |= len(frame.wanted) > 1  # a survey needs one frame that can be scored
+            if may_stop and until():
                 break
 
     def read(self, frames: Ints, extractors: Sequence[Extractor] = (), *, decode: bool = True) -> Features:
