@@ -1,6 +1,5 @@
 """`bestframe pick --jobs`."""
 
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -26,7 +25,7 @@ def run_backfill(inputs: Sequence[str], job: Job, jobs: int, scheduler: str | No
     folder = job.posters.destination.folder if job.posters else None
     if as_json:
         for name, message in failures.items():
-            console.answer(reports.error_json(name, message))
+            console.answer(reports.json_line(reports.error_report(name, message)))
     with open_state(state_path(Path(os.sep)).with_name("backfill.sqlite")) as state, console.progress() as report:
         videos, workers = list(map(Path, names)), min(jobs, len(names))
         with closing(
@@ -51,7 +50,7 @@ def _print(name: str, result: Result, absolute: bool, as_json: bool) -> None:
         for path in shown.values():
             console.answer(path)
     elif result.error:
-        console.answer(reports.error_json(name, result.error))
+        console.answer(reports.json_line(reports.error_report(name, result.error)))
     else:
         picks = [pick | {"image": shown[pick["image"]]} for pick in result.report["picks"]]
-        console.answer(json.dumps(result.report | {"video": name, "picks": picks}))
+        console.answer(reports.json_line(result.report | {"video": name, "picks": picks}))

@@ -69,4 +69,6 @@ def _as_typed(option: click.Parameter, key: str, value: Any, path: Path) -> Any:
 
 
 def _names_a_file(option: str | None, text: str) -> bool:
-    return (option == "model" and text not in ("small", "large")) or (option == "taste" and text.endswith(".json"))
+    from bestframe_plugin.ranking.model import SHIPPED
+
+    return (option == "model" and text not in SHIPPED) or (option == "taste" and text.endswith(".json"))

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import click
 
@@ -14,14 +14,18 @@ from bestframe_plugin.errors import DecodeError, SetupError
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Place
-    from bestframe_plugin.results import Progress
+    from bestframe_plugin.results import Picks, Progress
 
 
 class Outcome(NamedTuple):
     lines: Sequence[str]  # the answer
+    report: dict[str, Any]  # the answer under --json
     warnings: Sequence[str] = ()
     hint: str | None = None
     failed: bool = False  # in part
+
+
+Work = Callable[[str, "Progress"], Outcome]
 
 
 def is_many(inputs: Sequence[str]) -> bool:
@@ -47,31 +51,45 @@ def file_or_folder(output: str | None, inputs: Sequence[str]) -> "Place":
     return Place(file=path)
 
 
-def run_each(inputs: Sequence[str], job: Callable[[str, "Progress"], Outcome], as_json: bool) -> NoReturn:
+def run_each(inputs: Sequence[str], work: Work, as_json: bool) -> NoReturn:
     """Prints each outcome or error, and exits."""
+    run_listed(list(expand_folders(inputs)), work, as_json)
+
+
+def write_each(inputs: Sequence[str], write: Callable[[str, "Progress"], tuple["Picks", Path]], as_json: bool) -> None:
+    """For the commands that make one file from each video."""
     from bestframe_plugin.outputs import reports
 
-    names = list(expand_folders(inputs))
+    def work(name: str, on_progress: "Progress") -> Outcome:
+        picks, path = write(name, on_progress)
+        report = reports.video_report(name, picks) | {"picks": reports.pick_rows(picks), "file": str(path)}
+        return Outcome([str(path)], report, picks.warnings)
+
+    run_each(inputs, work, as_json)
+
+
+def run_listed(names: Sequence[tuple[str, DecodeError | None]], work: Work, as_json: bool) -> NoReturn:
+    from bestframe_plugin.outputs import reports
+
     failed = False
     setup_error: SetupError | None = None
     for position, (name, listing_error) in enumerate(names, 1):
+        title = f"{position}/{len(names)} " * (len(names) > 1) + Path(public_name(name)).name
         try:
             if known_error := listing_error or setup_error:
                 raise known_error
-            with console.progress(
-                f"{position}/{len(names)} " * is_many(inputs) + Path(public_name(name)).name
-            ) as report:
-                outcome = job(name, report)
+            with console.progress(title) as on_progress:
+                outcome = work(name, on_progress)
         except Exception as error:
             message = console.explain(error)
             if error is not setup_error:
                 console.say(message, None if isinstance(error, SetupError) else name)
             setup_error = error if isinstance(error, SetupError) else setup_error
-            outcome = Outcome([reports.error_json(name, message)] if as_json else [], failed=True)
+            outcome = Outcome([], reports.error_report(name, message), failed=True)
         console.warn(outcome.warnings, name)
-        if outcome.hint:
+        if outcome.hint and not as_json:
             console.say(outcome.hint, name)
-        for line in outcome.lines:
+        for line in [reports.json_line(outcome.report)] if as_json else outcome.lines:
             console.answer(line)
         failed |= outcome.failed
     sys.exit(int(failed))

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bestframe_plugin.cli.each import Outcome, file_or_folder, run_each
+from bestframe_plugin.cli.each import file_or_folder, write_each
 from bestframe_plugin.cli.options import force_option, json_option, output_option, scoring_options
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
-    from bestframe_plugin.results import Progress
 
 
 @click.command(short_help="Copy a video with its best frame as cover art.")
@@ -35,14 +34,13 @@ def embed(
     Nothing is coded anew, and every stream and tag is kept. An earlier cover is replaced.
     """
     from bestframe_plugin.jobs.finishing import make_covered_copy
-    from bestframe_plugin.outputs import reports
 
     place = file_or_folder(output, inputs)
     if count and not chapters:
         raise click.UsageError("-n counts chapters. Add --chapters.")
 
-    def job(name: str, report: "Progress") -> Outcome:
-        picks, path = make_covered_copy(Path(name), scoring, place, chapters, count, force, report)
-        return Outcome([reports.file_json(name, picks, path) if as_json else str(path)], picks.warnings)
-
-    run_each(inputs, job, as_json)
+    write_each(
+        inputs,
+        lambda name, report: make_covered_copy(Path(name), scoring, place, chapters, count, force, report),
+        as_json,
+    )

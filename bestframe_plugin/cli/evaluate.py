@@ -1,13 +1,13 @@
 """`bestframe evaluate`."""
 
-import json
 from pathlib import Path
 from typing import Literal
 
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.rated import FILE, Scale, ratings_options, read_clips, require_training_packages, usual_scale
+from bestframe_plugin.cli.options import FILE
+from bestframe_plugin.cli.rated import Scale, default_scale, ratings_options, read_clips, require_training_packages
 
 
 @click.command(short_help="Measure a model against ratings.")
@@ -49,7 +49,7 @@ def evaluate(
         raise click.UsageError("--also and --ablations go with --cross-validate, in the default mode.")
     if cross_validate and set(models) - ({"small"} if mode == "candid" else {"small", "large"}):
         raise click.UsageError("--cross-validate trains its own models: small, or in the default mode large too.")
-    scale = scale or usual_scale(mode)
+    scale = scale or default_scale(mode)
     clips = read_clips(ratings, scale, videos)
     with console.progress() as report:
         if cross_validate and mode == "candid":
@@ -74,4 +74,4 @@ def evaluate(
             }
             pickers = evaluation.by_picker(evaluation.score_clips(clips, engines, report))
             result = metrics.compare(clips, pickers, next(iter(engines)), scale[1] - scale[0])
-    console.answer(json.dumps({"schema": reports.SCHEMA, **result}) if as_json else figures.as_table(result))
+    console.answer(reports.json_line(result) if as_json else figures.as_table(result))

@@ -1,6 +1,5 @@
 """`bestframe filter`."""
 
-import json
 import os
 import re
 import select
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import as_usage_error, scoring_options
+from bestframe_plugin.cli.options import WIDTH, as_usage_error, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
 
 if TYPE_CHECKING:
@@ -21,12 +20,13 @@ if TYPE_CHECKING:
 
 _NOT_TEXT = re.compile(rb"^YUV4MPEG|[\x00-\x08\x0e-\x1a]")  # y4m starts as text, and may hold no low byte
 _SNIFFED_BYTES = 1 << 16
+_LEAST_EVERY_SECONDS = Fraction(1, 10)
 
 
 @click.command(short_help="Pass on only the best frames of a stream, between two ffmpegs.")
 @count_option(1)
 @click.option("--every", metavar="T", help="The best frames of each stretch this long, sent on as the stream goes.")
-@click.option("--width", type=click.IntRange(1, 16384), metavar="PX", help="Scale the frames to this width.")
+@click.option("--width", type=WIDTH, metavar="PX", help="Scale the frames to this width.")
 @click.option("--report", type=click.Path(dir_okay=False), metavar="FILE", help="Add a line of JSON for each frame.")
 @scoring_options
 def filter(count: int, every: str | None, width: int | None, report: str | None, scoring: "Scoring") -> None:
@@ -37,6 +37,7 @@ def filter(count: int, every: str | None, width: int | None, report: str | None,
     """
     from bestframe_plugin import times
     from bestframe_plugin.jobs.streams import best_of_each, best_of_whole
+    from bestframe_plugin.outputs.reports import json_line, rounded
     from bestframe_plugin.search.live import MOST_PICKS
     from bestframe_plugin.video.live import PictureStream
 
@@ -44,8 +45,10 @@ def filter(count: int, every: str | None, width: int | None, report: str | None,
         raise click.UsageError("Put this command between two pipes. See --help.")
     with as_usage_error():
         length = None if every is None else times.parse_time(every)
-    if length is not None and (not isinstance(length, Fraction) or length < Fraction(1, 10)):
-        raise click.UsageError("--every takes a length of 0.1 s or more, such as 10s or 1:00.")
+    if length is not None and (not isinstance(length, Fraction) or length < _LEAST_EVERY_SECONDS):
+        raise click.UsageError(
+            f"--every takes a length of {float(_LEAST_EVERY_SECONDS)} s or more, such as 10s or 1:00."
+        )
     if length and (
         scoring.ranges or scoring.query or scoring.mode != "best" or scoring.model == "large" or count > MOST_PICKS
     ):
@@ -67,12 +70,8 @@ def filter(count: int, every: str | None, width: int | None, report: str | None,
         for frame in found:
             output.add(frame.seconds, frame.pixels)
             if lines:
-                facts = {
-                    "frame": frame.frame_index,
-                    "time": round(float(frame.seconds), 6),
-                    "score": round(frame.score, 6),
-                }
-                print(json.dumps({"schema": 1, **facts, "reasons": frame.reasons}), file=lines, flush=True)
+                facts = {"frame": frame.frame_index, "time": rounded(frame.seconds), "score": rounded(frame.score)}
+                print(json_line(facts | {"reasons": frame.reasons}), file=lines, flush=True)
 
 
 def _open_report(name: str) -> TextIO:

@@ -6,11 +6,19 @@ from pathlib import Path
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import debug_option, mode_option, model_option, stacked, taste_option
+from bestframe_plugin.cli.options import (
+    FOLDER,
+    MARKER_COUNT,
+    debug_option,
+    mode_option,
+    model_option,
+    stacked,
+    taste_option,
+)
 
 _place_options = stacked(
     click.option("--uninstall", is_flag=True, help="Remove the scripts."),
-    click.option("--folder", type=click.Path(file_okay=False, path_type=Path), help="In place of the usual one."),
+    click.option("--folder", type=FOLDER, help="In place of the usual one."),
     debug_option,
 )
 
@@ -22,7 +30,7 @@ def install() -> None:
 
 @install.command(short_help="Add Workspace > Scripts > bestframe.")
 @click.option("--self-check", is_flag=True, help="Also write a clip here that shows whether markers land rightly.")
-@click.option("-n", "--count", type=click.IntRange(1, 999), metavar="N", help="Markers for each clip.")
+@click.option("-n", "--count", type=MARKER_COUNT, metavar="N", help="Markers for each clip.")
 @mode_option
 @model_option
 @taste_option

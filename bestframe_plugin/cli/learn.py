@@ -1,6 +1,5 @@
 """`bestframe learn`."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +7,10 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import as_usage_error, debug_option
-from bestframe_plugin.cli.rated import read_clips
+from bestframe_plugin.cli.rated import default_scale, read_clips
 from bestframe_plugin.errors import OutputError, RatingsError
+
+_LEAST_WEIGHT = 1e-4  # a smaller one is left out of the profile
 
 
 @click.command(short_help="Learn your taste from your choices in `review`.")
@@ -24,6 +25,7 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     One that does not is saved empty, and changes no pick.
     """
     from bestframe_plugin.files import write_whole
+    from bestframe_plugin.outputs.reports import json_line
     from bestframe_plugin.ranking.taste import Taste, taste_path
     from bestframe_plugin.ratings import REVIEW_FILE, plain_rater
     from bestframe_plugin.search.engine import load_engine
@@ -33,7 +35,9 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     with as_usage_error():
         if (path := taste_path(name)).exists():
             Taste.load(path)  # so that nothing but a taste is replaced
-    clips = read_clips([given / REVIEW_FILE if given.is_dir() else given for given in ratings], (1, 3), None)
+    clips = read_clips(
+        [given / REVIEW_FILE if given.is_dir() else given for given in ratings], default_scale("best"), None
+    )
     if rater:
         own = [
             {key: rated for key, rated in clip.ratings.items() if key.partition("\n")[0] == plain_rater(rater)}
@@ -50,16 +54,16 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     weights = {
         term: round(float(weight), 5)
         for term, weight in zip(preferences.TERMS, learned.weights, strict=True)
-        if abs(weight) > 1e-4
+        if abs(weight) > _LEAST_WEIGHT
     }
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, Taste(weights, engine.model.weights.sha256).to_bytes())
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
-    facts = {"schema": 1, "file": str(path), "choices": choices, "videos": len(clips), "aspect": learned.aspect}
+    facts = {"file": str(path), "choices": choices, "videos": len(clips), "aspect": learned.aspect}
     facts |= {"agreement": learned.agreement, "default_agreement": learned.default_agreement}
-    console.answer(json.dumps(facts | {"beats_default": bool(learned.aspect)}) if as_json else str(path))
+    console.answer(json_line(facts | {"beats_default": bool(learned.aspect)}) if as_json else str(path))
     console.say(
         f"{choices} choices in {len(clips)} videos. On those left out, the profile agrees with {learned.agreement:.0%} "
         f"of them and the default with {learned.default_agreement:.0%}."

@@ -1,6 +1,5 @@
 """`bestframe markers`."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ import click
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.each import Outcome, file_or_folder, is_many, run_each
 from bestframe_plugin.cli.options import (
+    MARKER_COUNT,
     MARKER_FORMAT,
     as_usage_error,
     force_option,
@@ -28,7 +28,7 @@ _TIMELINES = {".otio": "otio", ".xml": "xmeml"}
 
 @click.command(short_help="Write markers on the best frames, for a video editor.")
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO|FOLDER|TIMELINE...")
-@click.option("-n", "--count", type=click.IntRange(1, 999), metavar="N", help="How many.  [default: suits the clip]")
+@click.option("-n", "--count", type=MARKER_COUNT, metavar="N", help="How many.  [default: suits the clip]")
 @output_option("A file, a folder or -.")
 @click.option("--format", "form", type=MARKER_FORMAT, help="[default: by -o's extension, or edl]")
 @click.option("--per-shot", is_flag=True, help="One marker for each shot.")
@@ -85,8 +85,7 @@ def markers(
 
     def job(name: str, report: "Progress") -> Outcome:
         mark = _mark_timeline if Path(name).suffix.lower() in _TIMELINES else _mark_video
-        outcome, as_line = mark(name, scoring, marking, to_stdout, force, report)
-        return outcome._replace(lines=[as_line], hint=None) if as_json else outcome
+        return mark(name, scoring, marking, to_stdout, force, report)
 
     run_each(inputs, job, as_json)
 
@@ -103,7 +102,7 @@ def _format_of(file: Path) -> str:
 
 def _mark_video(
     name: str, scoring: "Scoring", marking: "Marking", to_stdout: bool, force: bool, report: "Progress"
-) -> tuple[Outcome, str]:
+) -> Outcome:
     from bestframe_plugin.jobs.markers import find_markers, marker_path, save_markers
     from bestframe_plugin.jobs.video import open_video
     from bestframe_plugin.outputs import reports
@@ -116,30 +115,30 @@ def _mark_video(
     hint = form.hint_for(timeline)
     if to_stdout:
         console.answer_bytes(form.render(marked.markers).encode(errors="replace"))
-        return Outcome([], marked.picks.warnings, hint), ""
+        return Outcome([], {}, marked.picks.warnings, hint)
     claim = Claim(Path(name), force=force)
     path = save_markers(claim, marked, marking, marker_path(claim, marking))
     facts = {"start": timeline.label(0), "rate": reports.ratio(timeline.rate), "drop_frame": timeline.drop_frame}
     details = {"file": str(path), "format": marking.format, "timeline": facts, "markers": table.rows(marked.markers)}
-    return Outcome([str(path)], marked.picks.warnings, hint), reports.markers_json(name, marked.picks, details)
+    return Outcome([str(path)], reports.video_report(name, marked.picks) | details, marked.picks.warnings, hint)
 
 
 def _mark_timeline(
     name: str, scoring: "Scoring", marking: "Marking", to_stdout: bool, force: bool, report: "Progress"
-) -> tuple[Outcome, str]:
+) -> Outcome:
     from bestframe_plugin.jobs.markers import marker_path
     from bestframe_plugin.jobs.timeline import mark_timeline
-    from bestframe_plugin.outputs import documents, reports
+    from bestframe_plugin.outputs import documents
     from bestframe_plugin.outputs.markers import FORMATS
     from bestframe_plugin.outputs.ownership import Claim
 
     source, form = Path(name), _TIMELINES[Path(name).suffix.lower()]
     marked = mark_timeline(source, scoring, marking.count, report)
-    outcome = Outcome([], marked.warnings, FORMATS[form].hint, marked.failed)
+    outcome = Outcome([], {}, marked.warnings, FORMATS[form].hint, marked.failed)
     claim = Claim(source, force=force, mirrored=True, has_twins=False)  # a timeline is exported again and again
     if not to_stdout and (path := marker_path(claim, replace(marking, format=form))):
         documents.save_document(claim, path, marked.text.encode())
-        head = {"schema": reports.SCHEMA, "video": name, "warnings": marked.warnings, "file": str(path)}
-        return outcome._replace(lines=[str(path)]), json.dumps(head | {"format": form, "clips": marked.clips})
+        facts = {"video": name, "warnings": marked.warnings, "file": str(path), "format": form, "clips": marked.clips}
+        return outcome._replace(lines=[str(path)], report=facts)
     console.answer_bytes(marked.text.encode())
-    return outcome, ""
+    return outcome

@@ -10,7 +10,7 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.host_options import set_option
-from bestframe_plugin.cli.options import MARKER_FORMAT, scoring_options
+from bestframe_plugin.cli.options import MARKER_COUNT, MARKER_FORMAT, scoring_options
 from bestframe_plugin.errors import one_line
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def _leave_obs(context: click.Context, parameter: click.Parameter, log: Path) ->
 @click.argument("video", type=click.Path(path_type=Path))
 @click.option("--log", required=True, is_eager=True, type=click.Path(path_type=Path), callback=_leave_obs)
 @click.option("--format", "form", type=MARKER_FORMAT, default="edl")
-@click.option("-n", "--count", type=click.IntRange(1, 999))
+@click.option("-n", "--count", type=MARKER_COUNT)
 @click.option("--poster", is_flag=True)
 @click.option("--folder", type=click.Path(path_type=Path))
 @click.option("--start")

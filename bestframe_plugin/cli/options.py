@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import reduce, wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,6 +16,10 @@ from bestframe_plugin.errors import OptionError
 Command = Callable[..., Any]
 _Decorator = Callable[[Command], Command]
 
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+WIDTH = click.IntRange(1, 16384)
+MARKER_COUNT = click.IntRange(1, 999)
 MARKER_FORMAT = click.Choice(
     ["edl", "fcpxml", "xmeml", "otio", "avid", "kdenlive", "chapters", "vtt", "csv", "resolve-lua"]
 )
@@ -29,16 +34,22 @@ def as_usage_error() -> Iterator[None]:
         raise click.UsageError(str(error)) from error
 
 
-def seconds(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    from bestframe_plugin.times import parse_time
+class Seconds(click.ParamType):
+    """A length of time, as seconds or a clock time."""
 
-    with as_usage_error():
-        length = parse_time(text)
-    if not isinstance(length, Fraction) or not (length or parameter.name == "settle"):
-        raise click.BadParameter(f"{text!r} is not a length of time, such as 5 or 1:30.")
-    return float(length)
+    name = "T"
+
+    def __init__(self, may_be_zero: bool = False) -> None:
+        self._may_be_zero = may_be_zero
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        from bestframe_plugin.times import parse_time
+
+        with as_usage_error():
+            length = parse_time(str(value))
+        if not isinstance(length, Fraction) or not (length or self._may_be_zero):
+            self.fail(f"{value!r} is not a length of time, such as 5 or 1:30.")
+        return float(length)
 
 
 def output_option(help: str) -> _Decorator:

@@ -51,7 +51,7 @@ def pick(
 
     The still of clip.mp4 is clip-poster.jpg, beside it. A time T is seconds, 1:30, or a timecode.
     """
-    from bestframe_plugin.jobs.posters import find_series, make_posters, render
+    from bestframe_plugin.jobs.posters import by_shape, find_series, make_posters, render, save_series
     from bestframe_plugin.jobs.settings import Job
     from bestframe_plugin.jobs.video import open_video
     from bestframe_plugin.outputs import ffmpeg_values, reports, stills
@@ -77,20 +77,22 @@ def pick(
 
     def job(name: str, report: "Progress") -> Outcome:
         with open_video(name, scoring, report) as scorer:
-            lines, shape = [], next((shape for _, shape in posters.crops), None)
             claim = Claim(scorer.store.origin, force=force)
             if printed or to_stdout:
-                picks = find_series(scorer, scoring, posters, shape).picks
+                [(shape, wanted)] = by_shape(posters, claim.video)
+                series = find_series(scorer, scoring, posters, shape)
+                picks = series.picks
+                lines = ffmpeg_values.printed(printed, picks, scorer.store.video) if printed else []
                 if to_stdout:
                     [(_, pixels)] = render(scorer, [picks[0].frame_index], shape, posters.width)
                     owner, form = claim.owner(claim.default_folder / "-"), posters.destination.image_format
                     taken = stills.date_of(picks.video, picks[0]) if posters.keep_date else None
                     console.answer_bytes(stills.encode(pixels, form, owner, posters.encoding, taken))
-                lines = ffmpeg_values.printed(printed, picks, scorer.store.video) if printed else []
-                if to_stdout or not output:
-                    return Outcome(lines, picks.warnings)
+                elif output:
+                    save_series(scorer, series, wanted, claim)
+                return Outcome(lines, {}, picks.warnings)
             found = make_posters(scorer, scoring, posters, claim)
-        lines = lines or [str(image) for series in found for image in series.images]
-        return Outcome([reports.picks_json(name, found)] if as_json else lines, reports.warnings_of(found))
+        facts = reports.picks_report(name, found)
+        return Outcome([str(image) for series in found for image in series.images], facts, facts["warnings"])
 
     run_each(inputs, job, as_json)

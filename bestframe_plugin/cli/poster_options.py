@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
-from bestframe_plugin.cli.options import Command, as_usage_error, seconds, stacked
+from bestframe_plugin.cli.options import WIDTH, Command, Seconds, as_usage_error, stacked
 
-_MOST_CROPS = 12
+_MOST_CROPS, _MOST_ASPECT = 12, 10
+_LEAST_BYTES = 1000
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "ki": 1 << 10, "mi": 1 << 20}
 
 
@@ -18,9 +19,12 @@ def _crops(context: click.Context, parameter: click.Parameter, text: str | None)
     found: dict[Fraction, str] = {}
     for part in text.split(",") if text is not None else ():
         sides = re.fullmatch(r"\s*(\d{1,5}(?:\.\d{1,4})?)\s*[:x/]\s*(\d{1,5}(?:\.\d{1,4})?)\s*", part, re.ASCII | re.I)
-        if not sides or not Fraction(sides[2]) or not 0.1 <= Fraction(sides[1]) / Fraction(sides[2]) <= 10:
-            raise click.BadParameter(f"{part!r} is not a shape such as 16:9, from 1:10 to 10:1.")
-        found.setdefault(Fraction(sides[1]) / Fraction(sides[2]), f"{sides[1]}x{sides[2]}")
+        shape = Fraction(sides[1]) / Fraction(sides[2]) if sides and Fraction(sides[2]) else Fraction(0)
+        if not sides or not Fraction(1, _MOST_ASPECT) <= shape <= _MOST_ASPECT:
+            raise click.BadParameter(
+                f"{part!r} is not a shape such as 16:9, from 1:{_MOST_ASPECT} to {_MOST_ASPECT}:1."
+            )
+        found.setdefault(shape, f"{sides[1]}x{sides[2]}")
     if len(found) > _MOST_CROPS:
         raise click.BadParameter(f"Give at most {_MOST_CROPS} shapes.")
     return tuple((name, shape) for shape, name in found.items())
@@ -30,7 +34,7 @@ def _bytes(context: click.Context, parameter: click.Parameter, text: str | None)
     if text is None:
         return None
     size = re.fullmatch(r"(\d{1,12}(?:\.\d{1,6})?) ?(|k|m|ki|mi)b?", text.strip().lower(), re.ASCII)
-    if not size or Fraction(size[1]) * _UNITS[size[2]] < 1000:
+    if not size or Fraction(size[1]) * _UNITS[size[2]] < _LEAST_BYTES:
         raise click.BadParameter(f"{text!r} is not a size of 1 kB or more, such as 200000, 200k or 2MB.")
     return int(Fraction(size[1]) * _UNITS[size[2]])
 
@@ -49,20 +53,14 @@ def poster_options(command: Command) -> Command:
         count_option(1),
         click.option("--format", "form", type=click.Choice(["jpeg", "png", "webp"]), help="Where -o names no file."),
         click.option("--crop", "crops", callback=_crops, metavar="16:9,1:1", help="Cut to each of these shapes."),
-        click.option("--width", type=click.IntRange(1, 16384), metavar="PX", help="Scale the stills to this width."),
+        click.option("--width", type=WIDTH, metavar="PX", help="Scale the stills to this width."),
         click.option(
             "--quality", type=click.IntRange(1, 100), metavar="1-100", help="Of JPEG and WebP.  [default: 92]"
         ),
         click.option("--max-bytes", callback=_bytes, metavar="SIZE", help="Make each still fit this, such as 200k."),
         click.option("--keep-date", is_flag=True, help="Put the moment that was filmed into each still's EXIF."),
         click.option("--naming", type=click.Choice(["jellyfin", "plex", "kodi"]), help="Write that server's artwork."),
-        click.option(
-            "--budget",
-            "budget_seconds",
-            callback=seconds,
-            metavar="T",
-            help="The best found in this time, for each video.",
-        ),
+        click.option("--budget", "budget_seconds", type=Seconds(), help="The best found in this time, for each video."),
         click.option("--near", metavar="T", help="The best frame within half a second of this time."),
         click.option(
             "--min-gap", metavar="T", help="The least time between picks.  [default: 1 s, less in a short clip]"

@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bestframe_plugin.cli.each import Outcome, file_or_folder, run_each
+from bestframe_plugin.cli.each import file_or_folder, write_each
 from bestframe_plugin.cli.options import force_option, json_option, output_option, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
-    from bestframe_plugin.results import Progress
 
 _FORMATS = ("webp", "gif", "mp4")
 
@@ -40,15 +39,14 @@ def preview(
 ) -> None:
     """Make a silent loop of a moment around each peak. The preview of clip.mp4 is clip-preview.webp."""
     from bestframe_plugin.jobs.finishing import make_preview
-    from bestframe_plugin.outputs import reports
 
     place = file_or_folder(output, inputs)
     chosen = place.file.suffix.lower()[1:] if place.file else form or "webp"
     if chosen not in _FORMATS or form not in (None, chosen):
         raise click.UsageError(f"{output} does not end in .{form or 'webp, .gif or .mp4'}.")
 
-    def job(name: str, report: "Progress") -> Outcome:
-        picks, path = make_preview(name, scoring, place, chosen, count, length, width, force, report)
-        return Outcome([reports.file_json(name, picks, path) if as_json else str(path)], picks.warnings)
-
-    run_each(inputs, job, as_json)
+    write_each(
+        inputs,
+        lambda name, report: make_preview(name, scoring, place, chosen, count, length, width, force, report),
+        as_json,
+    )

@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bestframe_plugin.cli.options import debug_option, stacked
+from bestframe_plugin.cli.options import FILE, FOLDER, debug_option, stacked
 from bestframe_plugin.errors import SetupError
 
 if TYPE_CHECKING:
     from bestframe_plugin.ratings import RatedClip
 
 Scale = tuple[float, float]
-
-FILE = click.Path(dir_okay=False, path_type=Path)
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def _scale(context: click.Context, parameter: click.Parameter, text: str | None) -> Scale | None:
@@ -35,14 +32,14 @@ ratings_options = stacked(
     click.option(
         "--scale", callback=_scale, metavar="1-3", help="The worst and best rating.  [default: 1-3, candid 1-4]"
     ),
-    click.option("--videos", type=_FOLDER, help="Where the videos' paths start.  [default: each file's folder]"),
+    click.option("--videos", type=FOLDER, help="Where the videos' paths start.  [default: each file's folder]"),
     click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="For training.  [default: 0]"),
-    click.option("--work", type=_FOLDER, help="Where training keeps its progress.  [default: in the cache]"),
+    click.option("--work", type=FOLDER, help="Where training keeps its progress.  [default: in the cache]"),
     debug_option,
 )
 
 
-def usual_scale(mode: str) -> Scale:
+def default_scale(mode: str) -> Scale:
     return (1, 4) if mode == "candid" else (1, 3)
 
 

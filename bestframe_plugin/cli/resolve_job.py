@@ -8,7 +8,7 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.host_options import set_option
-from bestframe_plugin.cli.options import scoring_options
+from bestframe_plugin.cli.options import MARKER_COUNT, scoring_options
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command(hidden=True)
 @click.argument("job", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("-n", "--count", type=click.IntRange(1, 999))
+@click.option("-n", "--count", type=MARKER_COUNT)
 @set_option
 @scoring_options
 def resolve_job(job: Path, count: int | None, scoring: "Scoring") -> None:

@@ -13,9 +13,8 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.each import expand_folders
-from bestframe_plugin.cli.options import scoring_options
+from bestframe_plugin.cli.options import FILE, FOLDER, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
-from bestframe_plugin.cli.rated import FILE
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 @click.command(short_help="See the picks on a local page, and keep or reject them.")
 @click.argument("source", type=click.Path(exists=True, path_type=Path), metavar="VIDEO|FOLDER")
 @count_option(6, most=24)
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where posters and markers are saved.")
+@click.option("--out", type=FOLDER, help="Where posters and markers are saved.")
 @click.option("--ratings", "ratings_file", type=FILE, help="[default: bestframe-ratings.csv, with the videos]")
 @click.option("--rater", metavar="NAME", help="Whose choices these are.  [default: me]")
 @click.option("--rate", is_flag=True, help="Rate 19 frames of each clip from 1 to 3, without seeing scores.")

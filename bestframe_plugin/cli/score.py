@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bestframe_plugin.addresses import public_name
 from bestframe_plugin.cli import console
+from bestframe_plugin.cli.each import Outcome, run_listed
 from bestframe_plugin.cli.options import as_usage_error, force_option, json_option, scoring_options
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
-    from bestframe_plugin.results import VideoScores
+    from bestframe_plugin.results import Progress, VideoScores
     from bestframe_plugin.search.scorer import VideoScorer
 
 
@@ -77,32 +77,24 @@ def score(
         for photo in photos.photos:
             if photo.error:
                 console.say(photo.error, str(photo.path))
-        console.answer(
-            reports.burst_json(photos) if as_json else tabulate(reports.PHOTO_COLUMNS, reports.photo_rows(photos))
-        )
+        rows = list(reports.photo_rows(photos))
+        facts = {"model": photos.model, "warnings": photos.warnings, "frames": rows}
+        console.answer(reports.json_line(facts) if as_json else tabulate(reports.PHOTO_COLUMNS, rows))
         sys.exit(int(any(photo.error for photo in photos.photos)))
 
-    [name] = inputs
-    try:
-        with (
-            console.progress(Path(public_name(name)).name) as report,
-            open_video(name, scoring, report, dense=not frames) as scorer,
-        ):
+    def job(name: str, report: "Progress") -> Outcome:
+        with open_video(name, scoring, report, dense=not frames) as scorer:
             scores = scorer.score_all(wanted_frames(scorer.video, frames, scoring.ranges))
             if plot:
                 _save_plot(scorer, scores, count, plot, force)
-    except Exception as error:
-        console.say(message := console.explain(error), name)
+        rows = reports.frame_rows(scores)
         if as_json:
-            console.answer(reports.error_json(name, message))
-        sys.exit(1)
-    console.warn(scores.warnings, name)
-    if as_json:
-        console.answer(reports.scores_json(name, scores))
-    else:
-        console.answer(
-            str(plot) if plot and not as_csv else tabulate(reports.FRAME_COLUMNS, reports.frame_rows(scores))
+            return Outcome([], reports.video_report(name, scores) | {"frames": list(rows)}, scores.warnings)
+        return Outcome(
+            [str(plot) if plot and not as_csv else tabulate(reports.FRAME_COLUMNS, rows)], {}, scores.warnings
         )
+
+    run_listed([(inputs[0], None)], job, as_json)
 
 
 def _save_plot(scorer: "VideoScorer", scores: "VideoScores", count: int, path: Path, force: bool) -> None:

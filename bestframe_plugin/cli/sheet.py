@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bestframe_plugin.cli.each import Outcome, file_or_folder, run_each
+from bestframe_plugin.cli.each import file_or_folder, write_each
 from bestframe_plugin.cli.options import as_usage_error, force_option, json_option, output_option, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
-    from bestframe_plugin.results import Progress
 
 
 @click.command(short_help="Draw a contact sheet of the best frames.")
@@ -34,15 +33,13 @@ def sheet(
 ) -> None:
     """Draw each video's best frames with their timecodes and reasons. The sheet of clip.mp4 is clip-sheet.jpg."""
     from bestframe_plugin.jobs.finishing import make_sheet
-    from bestframe_plugin.outputs import naming, reports
+    from bestframe_plugin.outputs import naming
 
     place = file_or_folder(output, inputs)
     with as_usage_error():
         if place.file:
             naming.format_of(place.file)
 
-    def job(name: str, report: "Progress") -> Outcome:
-        picks, path = make_sheet(name, scoring, place, count, columns, width, force, report)
-        return Outcome([reports.file_json(name, picks, path) if as_json else str(path)], picks.warnings)
-
-    run_each(inputs, job, as_json)
+    write_each(
+        inputs, lambda name, report: make_sheet(name, scoring, place, count, columns, width, force, report), as_json
+    )

@@ -5,13 +5,12 @@ from pathlib import Path
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.rated import Scale, ratings_options, read_clips, require_training_packages, usual_scale
+from bestframe_plugin.cli.options import FOLDER
+from bestframe_plugin.cli.rated import Scale, default_scale, ratings_options, read_clips, require_training_packages
 
 
 @click.command(short_help="Train a model on your own ratings.")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="The model's folder."
-)
+@click.option("-o", "--output", required=True, type=FOLDER, help="The model's folder.")
 @click.option(
     "--model", type=click.Choice(["small", "large"]), default="small", show_default=True, help="What to train."
 )
@@ -37,7 +36,7 @@ def train(
 
     if mode == "candid" and model == "large":
         raise click.UsageError("Candid mode has no large model.")
-    clips = read_clips(ratings, scale or usual_scale(mode), videos)
+    clips = read_clips(ratings, scale or default_scale(mode), videos)
     if mode == "best":
         require_training_packages()
     prepare_folder(output, force)

@@ -1,6 +1,5 @@
 """`bestframe watch`."""
 
-import json
 import signal
 import sys
 from collections import Counter
@@ -14,34 +13,42 @@ import click
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.config import load_config
 from bestframe_plugin.cli.options import (
+    FILE,
+    FOLDER,
     MARKER_FORMAT,
+    Seconds,
     as_usage_error,
     force_option,
     pool_options,
     scoring_options,
-    seconds,
 )
 from bestframe_plugin.cli.poster_options import poster_options
 from bestframe_plugin.errors import one_line
+from bestframe_plugin.jobs import STALL_SECONDS
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Posters, Scoring
     from bestframe_plugin.jobs.state import State
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+_DEFAULT_JOBS = 2
+_STATUS_REASONS = {
+    "waiting": "It is settling or queued.",
+    "working": "It is being worked on.",
+    "announcing": "--exec is due.",
+}
 
 
 @click.command(short_help="Make a poster for every video that arrives in a folder.")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
     "--config",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     is_eager=True,
     expose_value=False,
     callback=load_config,
     help="Take options from this TOML file.",
 )
-@click.option("--out", type=_FOLDER, help="Mirror the outputs under this folder.  [default: beside the videos]")
+@click.option("--out", type=FOLDER, help="Mirror the outputs under this folder.  [default: beside the videos]")
 @click.option("-o", "--output", metavar="PATTERN", help="The stills' names, such as {stem}.webp.")
 @click.option("--markers", type=MARKER_FORMAT, help="Also write a marker file.")
 @click.option("--exec", "command", metavar="COMMAND", help="Run this for each video, with {video} and {poster}.")
@@ -49,14 +56,14 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--status", is_flag=True, help="List what is done, waiting and failed, and exit.")
 @click.option("--retry", is_flag=True, help="Try the failures again.")
 @click.option(
-    "--settle", default="5", callback=seconds, metavar="T", help="How long a file must hold still.  [default: 5]"
+    "--settle", type=Seconds(may_be_zero=True), default=5, show_default=True, help="How long a file must hold still."
 )
-@click.option("--rescan", default="30", callback=seconds, metavar="T", help="Between scans.  [default: 30]")
+@click.option("--rescan", type=Seconds(), default=30, show_default=True, help="Between scans.")
 @click.option(
-    "--timeout", default="120", callback=seconds, metavar="T", help="For a worker without progress.  [default: 120]"
+    "--timeout", type=Seconds(), default=STALL_SECONDS, show_default=True, help="For a worker without progress."
 )
 @click.option("--no-events", is_flag=True, help="Find files by scanning alone.")
-@click.option("--state", "place", type=_FOLDER, help="Keep the state here, on a local disk.")
+@click.option("--state", "place", type=FOLDER, help="Keep the state here, on a local disk.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each event.")
 @pool_options
 @poster_options
@@ -111,7 +118,9 @@ def watch(
         try:
             with sole_watcher(folder, path):
                 watching = Watch(folder, job, out, settle, rescan, timeout, once, not no_events)
-                watcher = Watcher(watching, state, open_scheduler(scoring, jobs or 2, scheduler), announcer, log)
+                watcher = Watcher(
+                    watching, state, open_scheduler(scoring, jobs or _DEFAULT_JOBS, scheduler), announcer, log
+                )
                 for number in (signal.SIGINT, signal.SIGTERM):
                     signal.signal(number, lambda *_: watcher.stop())
                 log("watching", folder=str(folder), state=str(path))
@@ -130,9 +139,9 @@ def _now() -> str:
 
 
 def _log_json(event: str, video: Path | None = None, **facts: Any) -> None:
-    console.answer(
-        json.dumps({"schema": 1, "time": _now(), "event": event} | ({"video": str(video)} if video else {}) | facts)
-    )
+    from bestframe_plugin.outputs.reports import json_line
+
+    console.answer(json_line({"time": _now(), "event": event} | ({"video": str(video)} if video else {}) | facts))
 
 
 def _log_text(event: str, video: Path | None = None, **facts: Any) -> None:
@@ -149,23 +158,21 @@ def _show_status(folder: Path, state: "State", as_json: bool) -> None:
     """Of the videos that are in sight."""
     from bestframe_plugin.files import file_version
     from bestframe_plugin.jobs.task import Result
+    from bestframe_plugin.outputs.reports import json_line
 
     counts: Counter[str] = Counter()
     for row in state.everything():
         if not (version := file_version(video := folder / row.path)) and row.status != "announcing":
             continue
         shown = row.status if row.status in ("done", "failed") and version == row.version else "waiting"
-        usual = {
-            "waiting": "It is settling or queued.",
-            "working": "It is being worked on.",
-            "announcing": "--exec is due.",
-        }
-        reason = "It has changed." if version not in (row.version, None) else row.reason or usual.get(row.status, "")
+        reason = row.reason or _STATUS_REASONS.get(row.status, "")
+        if version not in (row.version, None):
+            reason = "It has changed."
         counts[shown] += 1
         if as_json:
             result = Result.from_json(row.result)
             facts = {"video": str(video), "status": shown, "reason": reason or None, "files": result.files}
-            console.answer(json.dumps({"schema": 1} | facts))
+            console.answer(json_line(facts))
         else:
             console.answer(one_line(f"{shown:<8}{row.path}{': ' * bool(reason)}{reason}"))
     console.say(", ".join(f"{counts[name]} {name}" for name in ("done", "waiting", "failed")))

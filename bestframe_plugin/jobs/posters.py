@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
-from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Array, Picks
 from bestframe_plugin.search import crops
@@ -64,16 +63,17 @@ def make_posters(
     scorer: VideoScorer, scoring: Scoring, posters: Posters, claim: Claim, guard: Guard = nullcontext
 ) -> list[Series]:
     found = []
-    for shape, place in _wanted(posters, scorer.video.path):
+    for shape, wanted in by_shape(posters, scorer.video.path):
         with guard():
             series = find_series(scorer, scoring, posters, shape)
-            found.append(save_series(scorer, series, replace(posters, destination=place, naming=None), claim))
+            found.append(save_series(scorer, series, wanted, claim))
     return found
 
 
-def _wanted(posters: Posters, video: Path) -> list[tuple[Fraction | None, Destination]]:
+def by_shape(posters: Posters, video: Path) -> list[tuple[Fraction | None, Posters]]:
+    """Each shape that is wanted, with the settings that name its stills."""
+    place, shapes = posters.destination, posters.crops or (("full", None),)
     if posters.naming:
         endings = servers.artwork(posters.naming, video).items()
-        return [(shape, posters.destination.with_ending(ending)) for ending, shape in endings]
-    named = [(shape, posters.destination.for_crop(name, len(posters.crops) > 1)) for name, shape in posters.crops]
-    return [*named] or [(None, posters.destination.for_crop("full", False))]
+        return [(shape, replace(posters, destination=place.with_ending(end), naming=None)) for end, shape in endings]
+    return [(shape, replace(posters, destination=place.for_crop(name, len(shapes) > 1))) for name, shape in shapes]

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.files import remove_staged, staging_label
+from bestframe_plugin.jobs import STALL_SECONDS
 from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.ranking.model import MANIFEST_FILE, SHIPPED
 
-STALL_SECONDS = 120
 _SLOWEST_BYTES_A_SECOND = 10**6  # a long stretch without keyframes is decoded in silence
 
 Fault = Literal["file", "transient", "crash", "setup"]

@@ -7,7 +7,7 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs.markers.otio import require_opentimelineio
-from bestframe_plugin.outputs.reports import Row
+from bestframe_plugin.outputs.reports import Row, rounded
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.uses import mark_uses
 from bestframe_plugin.timelines.base import Timeline
@@ -35,7 +35,7 @@ def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: 
         {
             "video": str(use.path),
             "markers": [
-                {"rank": pick.rank, "frame": pick.frame_index, "score": round(pick.score, 6), "reasons": pick.reasons}
+                {"rank": pick.rank, "frame": pick.frame_index, "score": rounded(pick.score), "reasons": pick.reasons}
                 for pick, _, _ in answer.placed
             ],
         }

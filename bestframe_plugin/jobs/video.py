@@ -4,24 +4,28 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bestframe_plugin.errors import OccupiedError
 from bestframe_plugin.features.devices import PICK_FRAMES
-from bestframe_plugin.jobs.markers import Marked, find_markers, marker_path, save_markers
 from bestframe_plugin.jobs.posters import Series, make_posters
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.reports import warnings_of
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.video.container import stated_frames
 from bestframe_plugin.video.origin import opened_origin
 
+if TYPE_CHECKING:
+    from bestframe_plugin.jobs.markers import Marked
+
 
 @dataclass(frozen=True, slots=True)
 class Done:
     posters: list[Series]
-    marked: Marked | None
+    marked: "Marked | None"
     marker_file: Path | None
     kept: list[Path]
     cut_short: bool
@@ -33,7 +37,7 @@ class Done:
     @property
     def warnings(self) -> tuple[str, ...]:
         found = [series.picks for series in self.posters] + ([self.marked.picks] if self.marked else [])
-        return tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
+        return warnings_of(found)
 
 
 def engine_for(scoring: Scoring, frames: Callable[[], float] = lambda: PICK_FRAMES) -> Engine:
@@ -79,6 +83,8 @@ def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:
     with open_video(video, job.scoring, on_progress) as scorer:
         posters = make_posters(scorer, job.scoring, job.posters, claim, keeping_others) if job.posters else []
         if job.marking:
+            from bestframe_plugin.jobs.markers import find_markers, marker_path, save_markers
+
             with keeping_others():
                 marked = find_markers(scorer, job.scoring, job.marking)
                 marker_file = save_markers(claim, marked, job.marking, marker_path(claim, job.marking))

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
 
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.errors import one_line
@@ -16,50 +16,48 @@ from bestframe_plugin.results import BurstScores, Flaw, Picks, VideoInfo, VideoS
 SCHEMA = 1
 FRAME_COLUMNS = ("frame", "time", "timecode", "score", "shot", "faces", "blink", "flaw", "reasons")
 PHOTO_COLUMNS = ("frame", "image", "score", "reasons", "error")
+_DECIMALS, _TABLE_DECIMALS = 6, 3
 
 Row = dict[str, Any]
-
-
 Saved = tuple[Picks, Fraction | None, Sequence[Path]]
 """Picks, the shape that they were cut to, and their stills."""
 
 
-def warnings_of(found: Sequence[Saved]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(warning for picks, _, _ in found for warning in picks.warnings))
+def json_line(report: Row) -> str:
+    return json.dumps({"schema": SCHEMA} | report)
+
+
+def warnings_of(found: Iterable[Picks]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
+
+
+def video_report(name: str, result: Picks | VideoScores) -> Row:
+    """What every answer about a video starts with."""
+    video = result.video
+    return {
+        "video": public_name(name),
+        "model": result.model,
+        "warnings": result.warnings,
+        "rate": ratio(video.rate),
+        "variable_rate": video.variable_rate,
+        "start_timecode": video.start_timecode,
+        "frame_count": video.frame_count,
+        "width": video.width,
+        "height": video.height,
+    }
 
 
 def picks_report(name: str, found: Sequence[Saved]) -> Row:
     rows = [
         row | {"image": str(image)} | ({"crop": f"{shape.numerator}:{shape.denominator}"} if shape else {})
         for picks, shape, images in found
-        for row, image in zip(_pick_rows(picks), images, strict=True)
+        for row, image in zip(pick_rows(picks), images, strict=True)
     ]
-    return _head(name, found[0][0]) | {"warnings": warnings_of(found), "picks": rows}
+    return video_report(name, found[0][0]) | {"warnings": warnings_of(picks for picks, _, _ in found), "picks": rows}
 
 
-def picks_json(name: str, found: Sequence[Saved]) -> str:
-    return json.dumps(picks_report(name, found))
-
-
-def file_json(name: str, picks: Picks, path: Path) -> str:
-    return json.dumps(_head(name, picks) | {"picks": _pick_rows(picks), "file": str(path)})
-
-
-def markers_json(name: str, picks: Picks, details: Row) -> str:
-    return json.dumps(_head(name, picks) | details)
-
-
-def scores_json(name: str, scores: VideoScores) -> str:
-    return json.dumps(_head(name, scores) | {"frames": list(frame_rows(scores))})
-
-
-def burst_json(burst: BurstScores) -> str:
-    head = {"schema": SCHEMA, "model": burst.model, "warnings": burst.warnings}
-    return json.dumps(head | {"frames": list(photo_rows(burst))})
-
-
-def error_json(name: str, message: str) -> str:
-    return json.dumps({"schema": SCHEMA, "video": public_name(name), "error": message})
+def error_report(name: str, message: str) -> Row:
+    return {"video": public_name(name), "error": message}
 
 
 def frame_rows(scores: VideoScores) -> Iterator[Row]:
@@ -67,7 +65,7 @@ def frame_rows(scores: VideoScores) -> Iterator[Row]:
     for row, shot in enumerate(shot_numbers(frames).tolist()):
         flaw = Flaw(frames.flaw[row])
         yield _position(scores.video, int(frames.frame_index[row])) | {
-            "score": round(float(frames.score[row]), 6),
+            "score": rounded(frames.score[row]),
             "shot": shot,
             "faces": int(frames.faces[row]),
             "blink": bool(frames.blink[row]),
@@ -79,9 +77,7 @@ def frame_rows(scores: VideoScores) -> Iterator[Row]:
 def photo_rows(burst: BurstScores) -> Iterator[Row]:
     for number, photo in enumerate(burst.photos):
         result = (
-            {"error": photo.error}
-            if photo.score is None
-            else {"score": round(photo.score, 6), "reasons": photo.reasons}
+            {"error": photo.error} if photo.score is None else {"score": rounded(photo.score), "reasons": photo.reasons}
         )
         yield {"frame": number, "image": public_name(str(photo.path))} | result
 
@@ -98,16 +94,24 @@ def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
 
 
 def as_table(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
-    lines = [list(columns), *([one_line(_cell(row.get(column), decimals=3)) for column in columns] for row in rows)]
+    lines = [
+        list(columns),
+        *([one_line(_cell(row.get(column), _TABLE_DECIMALS)) for column in columns] for row in rows),
+    ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def rounded(value: SupportsFloat) -> float:
+    """A time or a score, as it is reported."""
+    return round(float(value), _DECIMALS)
 
 
 def ratio(rate: Fraction) -> str:
     return f"{rate.numerator}/{rate.denominator}"
 
 
-def _cell(value: object, decimals: int = 6) -> str:
+def _cell(value: object, decimals: int = _DECIMALS) -> str:
     match value:
         case None:
             return ""
@@ -120,31 +124,15 @@ def _cell(value: object, decimals: int = 6) -> str:
     return str(value)
 
 
-def _head(name: str, result: Picks | VideoScores) -> Row:
-    video = result.video
-    return {
-        "schema": SCHEMA,
-        "video": public_name(name),
-        "model": result.model,
-        "warnings": result.warnings,
-        "rate": ratio(video.rate),
-        "variable_rate": video.variable_rate,
-        "start_timecode": video.start_timecode,
-        "frame_count": video.frame_count,
-        "width": video.width,
-        "height": video.height,
-    }
-
-
 def _position(video: VideoInfo, frame_index: int) -> Row:
-    time = round(float(video.time_of(frame_index)), 6)
+    time = rounded(video.time_of(frame_index))
     return {"frame": frame_index, "time": time, "timecode": video.timecode_of(frame_index)}
 
 
-def _pick_rows(picks: Picks) -> list[Row]:
+def pick_rows(picks: Picks) -> list[Row]:
     return [
         {"rank": pick.rank}
         | _position(picks.video, pick.frame_index)
-        | {"score": round(pick.score, 6), "reasons": pick.reasons}
+        | {"score": rounded(pick.score), "reasons": pick.reasons}
         for pick in picks
     ]

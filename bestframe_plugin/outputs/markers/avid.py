@@ -6,6 +6,6 @@ from bestframe_plugin.outputs.markers.base import Markers, plain
 def render(markers: Markers) -> str:
     return "".join(
         f"bestframe\t{markers.timeline.label(markers.position(marker))}\tV1\t{marker.colour.lower()}\t"
-        f"{plain(f'{marker.name}. {marker.note}')}\t1\n"
+        f"{plain(marker.text)}\t1\n"
         for marker in markers.markers
     )

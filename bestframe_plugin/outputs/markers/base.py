@@ -13,7 +13,8 @@ from bestframe_plugin.timecode import LABEL, Timecode, timeline_rate
 Colour = Literal["Green", "Cyan", "Blue", "Red"]
 """Those that Resolve, Avid and OTIO all know by the same name."""
 
-_USUAL_START = "01:00:00:00"  # of a new timeline in Resolve and Avid
+_RANK_COLOURS: dict[int, Colour] = {1: "Green", 2: "Cyan", 3: "Cyan"}
+_DEFAULT_START = "01:00:00:00"  # of a new timeline in Resolve and Avid
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
@@ -32,10 +33,13 @@ class Marker:
         return ": ".join(filter(None, [f"Score {self.pick.score:.2f}", ", ".join(self.pick.reasons)]))
 
     @property
+    def text(self) -> str:
+        """For formats that have one field."""
+        return f"{self.name}. {self.note}"
+
+    @property
     def colour(self) -> Colour:
-        return (
-            "Red" if self.is_moment else "Green" if self.pick.rank == 1 else "Cyan" if self.pick.rank <= 3 else "Blue"
-        )
+        return "Red" if self.is_moment else _RANK_COLOURS.get(self.pick.rank, "Blue")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +103,7 @@ def timeline_for(video: VideoInfo, start: str | None, rate: Fraction | None, dro
         raise OptionError(f"Drop frame exists only at 29.97 and 59.94, and the rate is {float(rate):.5g}.")
     counting = Timecode(rate, drop_frame)
     if start or not video.start_timecode:
-        return Timecode(rate, drop_frame, counting.count(start or _USUAL_START))
+        return Timecode(rate, drop_frame, counting.count(start or _DEFAULT_START))
     clock, frame = video.start_timecode[:8], int(video.start_timecode[9:]) * counting.base // own.base
     if drop_frame and clock.endswith("00") and clock[4] != "0":
         frame = max(frame, counting.base // 15)  # the labels before it are the ones dropped

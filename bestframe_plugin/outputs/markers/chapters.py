@@ -10,7 +10,7 @@ from bestframe_plugin.outputs.markers.base import Markers, plain
 
 def render(markers: Markers, lead_seconds: Fraction = Fraction(0)) -> str:
     """Times are milliseconds, which MP4 keeps, and are rounded up, so that a seek lands inside the frame."""
-    starts = {math.ceil(1000 * (lead_seconds + m.pick.time_seconds)): f"{m.name}. {m.note}" for m in markers.markers}
+    starts = {math.ceil(1000 * (lead_seconds + m.pick.time_seconds)): m.text for m in markers.markers}
     starts = {0: "Start"} | starts  # MP4 would otherwise move the first chapter to zero
     lines = [";FFMETADATA1"]
     for start, end in pairwise([*starts, math.ceil(1000 * (lead_seconds + markers.video.duration_seconds))]):

@@ -9,11 +9,7 @@ _CATEGORIES = {"Blue": 1, "Cyan": 2, "Green": 3, "Red": 8}  # among those that a
 
 def render(markers: Markers) -> str:
     guides = [
-        {
-            "pos": markers.position(marker),
-            "comment": f"{marker.name}. {marker.note}",
-            "type": _CATEGORIES[marker.colour],
-        }
+        {"pos": markers.position(marker), "comment": marker.text, "type": _CATEGORIES[marker.colour]}
         for marker in markers.markers
     ]
     return json.dumps(guides, indent=1) + "\n"

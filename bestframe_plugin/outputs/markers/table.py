@@ -12,11 +12,11 @@ def rows(markers: Markers) -> list[reports.Row]:
         {
             "rank": marker.pick.rank,
             "frame": marker.pick.frame_index,
-            "time": round(float(marker.pick.time_seconds), 6),
+            "time": reports.rounded(marker.pick.time_seconds),
             "timecode": markers.timeline.label(markers.position(marker)),
             "name": marker.name,
             "colour": marker.colour.lower(),
-            "score": round(marker.pick.score, 6),
+            "score": reports.rounded(marker.pick.score),
             "reasons": marker.pick.reasons,
         }
         for marker in markers.markers

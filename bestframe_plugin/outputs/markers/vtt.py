@@ -11,7 +11,7 @@ def render(markers: Markers) -> str:
     times = [marker.pick.time_seconds for marker in markers.markers] + [markers.video.duration_seconds]
     clocks = [_clock(math.ceil(1000 * seconds)) for seconds in times]
     cues = (
-        f"{start} --> {end}\n{html.escape(plain(f'{marker.name}. {marker.note}'), quote=False)}\n"
+        f"{start} --> {end}\n{html.escape(plain(marker.text), quote=False)}\n"
         for marker, start, end in zip(markers.markers, clocks, clocks[1:], strict=False)
     )
     return "\n".join(["WEBVTT\n", *cues])
