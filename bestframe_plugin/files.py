@@ -12,7 +12,7 @@ from pathlib import Path
 
 MAX_NAME_BYTES = 255
 CHUNK_BYTES = 1 << 20
-USUAL_MODE = 0o666  # less the umask. Not tempfile's 0600, which would hide a poster from a web server
+DEFAULT_MODE = 0o666  # less the umask. Not tempfile's 0600, which would hide a poster from a web server
 
 Content = bytes | Callable[[Path], None]
 """A file's bytes, or what writes them to a path."""
@@ -31,7 +31,7 @@ def remove_staged(folder: Path, label: str, depth: int = 0) -> None:
 
 
 @contextmanager
-def staged(folder: Path, data: Content, label: str = "", mode: int = USUAL_MODE) -> Iterator[Path]:
+def staged(folder: Path, data: Content, label: str = "", mode: int = DEFAULT_MODE) -> Iterator[Path]:
     """A hidden file in `folder` that holds `data` durably. It is removed on exit unless it was published.
 
     What a function writes may be as large as a video. On Linux such a file has no name, so not even SIGKILL leaves it.

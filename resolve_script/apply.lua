@@ -105,10 +105,10 @@ end
 
 -- Whether it hides the tracks below. Titles, stills, insets and blends let them show.
 local function covers(item)
-    local clip, look = item:GetMediaPoolItem(), ask(item, "GetProperty") or {}
+    local clip, properties = item:GetMediaPoolItem(), ask(item, "GetProperty") or {}
     local moving = clip and number((clip:GetClipProperty() or {})["Frames"]) > 1
-    local full = math.min(look.ZoomX or 1, look.ZoomY or 1, (look.Opacity or 100) / 100) >= 1
-    return moving and full and (look.CompositeMode or 0) == 0
+    local full = math.min(properties.ZoomX or 1, properties.ZoomY or 1, (properties.Opacity or 100) / 100) >= 1
+    return moving and full and (properties.CompositeMode or 0) == 0
 end
 
 local function mark_timeline(timeline)

@@ -88,10 +88,10 @@ def used_part(item: Any, whole: Message, rate: float) -> Optional[Message]:
 
 def covers(item: Any) -> bool:
     """Whether it hides the tracks below. Titles, stills, insets and blends let them show."""
-    clip, look = item.GetMediaPoolItem(), ask(item, "GetProperty") or {}
+    clip, properties = item.GetMediaPoolItem(), ask(item, "GetProperty") or {}
     moving = clip and number((clip.GetClipProperty() or {}).get("Frames")) > 1
-    full = min(look.get("ZoomX", 1), look.get("ZoomY", 1), look.get("Opacity", 100) / 100) >= 1
-    return bool(moving and full and not look.get("CompositeMode"))
+    full = min(properties.get("ZoomX", 1), properties.get("ZoomY", 1), properties.get("Opacity", 100) / 100) >= 1
+    return bool(moving and full and not properties.get("CompositeMode"))
 
 
 def item_task(timeline: Any, item: Any, on_item: bool, above: List[Tuple[int, int]]) -> Task:

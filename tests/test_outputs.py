@@ -14,7 +14,7 @@ from PIL import Image
 
 from bestframe_plugin import OutputError, files
 from bestframe_plugin.outputs import stills
-from bestframe_plugin.outputs.ownership import Claim, Held, owners, route
+from bestframe_plugin.outputs.ownership import Claim, Occupant, owners, route
 from tests.support import COMMAND, bestframe, require
 
 PIXELS = np.full((20, 30, 3), 90, np.uint8)
@@ -41,7 +41,7 @@ def test_our_own_output_is_replaced_until_someone_edits_it(tmp_path, name):
         save(video, path)
     assert path.read_bytes() == edited
     save(video, path, force=True)
-    assert Claim(video).held(path) == Held.OURS
+    assert Claim(video).occupant(path) == Occupant.OURS
 
 
 def test_a_tag_of_format_1_is_recognised(tmp_path):

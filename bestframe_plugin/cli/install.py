@@ -18,7 +18,7 @@ from bestframe_plugin.cli.options import (
 
 _place_options = stacked(
     click.option("--uninstall", is_flag=True, help="Remove the scripts."),
-    click.option("--folder", type=FOLDER, help="In place of the usual one."),
+    click.option("--folder", type=FOLDER, help="In place of the default one."),
     debug_option,
 )
 

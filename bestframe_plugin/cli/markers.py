@@ -135,7 +135,7 @@ def _mark_timeline(
     source, form = Path(name), _TIMELINES[Path(name).suffix.lower()]
     marked = mark_timeline(source, scoring, marking.count, report)
     outcome = Outcome([], {}, marked.warnings, FORMATS[form].hint, marked.failed)
-    claim = Claim(source, force=force, mirrored=True, has_twins=False)  # a timeline is exported again and again
+    claim = Claim(source, force=force, mirrored=True, has_siblings=False)  # a timeline is exported again and again
     if not to_stdout and (path := marker_path(claim, replace(marking, format=form))):
         documents.save_document(claim, path, marked.text.encode())
         facts = {"video": name, "warnings": marked.warnings, "file": str(path), "format": form, "clips": marked.clips}

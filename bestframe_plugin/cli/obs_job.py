@@ -17,16 +17,18 @@ if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
 
 _LOG_BYTES = 10**6  # beyond which the log starts afresh, with one older part kept
+_MOST_DESCRIPTORS = 1 << 16  # to close; a container may allow a billion
+_LOWEST_PRIORITY = 19
 
 
-def _leave_obs(context: click.Context, parameter: click.Parameter, log: Path) -> Path:
+def _detach_from_obs(context: click.Context, parameter: click.Parameter, log: Path) -> Path:
     """Before anything slow, and before any other option can be refused."""
     if os.name == "posix":
         # OBS 29 leaks the pipe to its muxer, and waits at the end of a recording until every holder has closed it.
-        os.closerange(3, min(os.sysconf("SC_OPEN_MAX"), 1 << 16))
+        os.closerange(3, min(os.sysconf("SC_OPEN_MAX"), _MOST_DESCRIPTORS))
         if os.getpgrp() != os.getpid():
             os.setsid()
-        os.nice(19)
+        os.nice(_LOWEST_PRIORITY)
     log.parent.mkdir(parents=True, exist_ok=True)
     if log.exists() and log.stat().st_size > _LOG_BYTES:
         log.replace(log.with_suffix(".old.log"))
@@ -36,7 +38,7 @@ def _leave_obs(context: click.Context, parameter: click.Parameter, log: Path) ->
 
 @click.command(hidden=True)
 @click.argument("video", type=click.Path(path_type=Path))
-@click.option("--log", required=True, is_eager=True, type=click.Path(path_type=Path), callback=_leave_obs)
+@click.option("--log", required=True, is_eager=True, type=click.Path(path_type=Path), callback=_detach_from_obs)
 @click.option("--format", "form", type=MARKER_FORMAT, default="edl")
 @click.option("-n", "--count", type=MARKER_COUNT)
 @click.option("--poster", is_flag=True)

@@ -94,9 +94,9 @@ def watch(
     from bestframe_plugin.jobs.scheduler import open_scheduler
     from bestframe_plugin.jobs.settings import Job, Marking
     from bestframe_plugin.jobs.state import open_state, state_path
-    from bestframe_plugin.watch.announce import Announcer
     from bestframe_plugin.watch.command import Command
-    from bestframe_plugin.watch.lock import Watched, sole_watcher
+    from bestframe_plugin.watch.lock import AlreadyWatched, watcher_lock
+    from bestframe_plugin.watch.runner import CommandRunner
     from bestframe_plugin.watch.watcher import Watch, Watcher
 
     pattern = Path(posters.destination.folder or "", posters.destination.pattern)
@@ -106,7 +106,7 @@ def watch(
     with as_usage_error():
         job = Job(scoring, posters, Marking(markers) if markers else None, force, keeps_others=True, mirrored=True)
         folder = folder.resolve()
-        announcer = None if command is None or status else Announcer(Command(command, bool(markers)), folder)
+        runner = None if command is None or status else CommandRunner(Command(command, bool(markers)), folder)
     path, log = state_path(folder, place), _log_json if as_json else _log_text
     if status and not path.exists():
         raise click.ClickException(f"This user has never watched {folder}. Give the watcher's --state or --config.")
@@ -116,16 +116,16 @@ def watch(
             _show_status(folder, state, as_json)
             return
         try:
-            with sole_watcher(folder, path):
+            with watcher_lock(folder, path):
                 watching = Watch(folder, job, out, settle, rescan, timeout, once, not no_events)
                 watcher = Watcher(
-                    watching, state, open_scheduler(scoring, jobs or _DEFAULT_JOBS, scheduler), announcer, log
+                    watching, state, open_scheduler(scoring, jobs or _DEFAULT_JOBS, scheduler), runner, log
                 )
                 for number in (signal.SIGINT, signal.SIGTERM):
                     signal.signal(number, lambda *_: watcher.stop())
                 log("watching", folder=str(folder), state=str(path))
                 watcher.run()
-        except Watched:
+        except AlreadyWatched:
             if not retry:
                 raise
             console.say(f"The watcher that is running will try {retried} again.")
@@ -155,7 +155,7 @@ def _log_text(event: str, video: Path | None = None, **facts: Any) -> None:
 
 
 def _show_status(folder: Path, state: "State", as_json: bool) -> None:
-    """Of the videos that are in sight."""
+    """Of the videos that are there now."""
     from bestframe_plugin.files import file_version
     from bestframe_plugin.jobs.task import Result
     from bestframe_plugin.outputs.reports import json_line

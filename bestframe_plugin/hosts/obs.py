@@ -12,6 +12,7 @@ from bestframe_plugin.jobs.settings import Job, Marking, Posters, Scoring
 from bestframe_plugin.outputs.naming import Destination
 
 _SETTLE_SECONDS = 2.0
+_SETTLE_GROWTH = 4  # after each false start: a still screen is written in rare bursts
 
 
 def process_recording(
@@ -32,16 +33,16 @@ def process_recording(
             except DecodeError:
                 if file_version(video) == version:
                     raise
-        settle *= 4  # a still screen is written in rare bursts
+        settle *= _SETTLE_GROWTH
 
 
 def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
     from bestframe_plugin.jobs.posters import Series, save_series  # not loaded while it waits its turn
     from bestframe_plugin.jobs.video import claim_for, open_video, run_job
 
-    # OBS may remux a recording, so a twin of another suffix is the same video, and shares its names.
+    # OBS may remux a recording, so a sibling of another suffix is the same video, and shares its names.
     destination = Destination(marking.folder, "{stem}-poster.jpg", "jpeg")
-    job = Job(scoring, Posters(destination) if poster else None, marking, mirrored=True, has_twins=False)
+    job = Job(scoring, Posters(destination) if poster else None, marking, mirrored=True, has_siblings=False)
     done = run_job(video, job)
     written = done.files
     if poster and done.marked and (moments := [m.pick for m in done.marked.markers.markers if m.is_moment]):

@@ -26,11 +26,11 @@ _RESOLVE_MENU = {
 
 def resolve_folder(scripts: Path | None = None) -> Path:
     """Ours, inside Resolve's Scripts folder. What is under `Utility` is listed on every page."""
-    usual = {
+    default = {
         "darwin": Path.home() / "Library/Application Support/Blackmagic Design/DaVinci Resolve",
         "win32": Path(os.environ.get("APPDATA", ""), "Blackmagic Design/DaVinci Resolve/Support"),
     }.get(sys.platform, Path.home() / ".local/share/DaVinciResolve")
-    return (scripts or usual / "Fusion/Scripts") / "Utility/bestframe"
+    return (scripts or default / "Fusion/Scripts") / "Utility/bestframe"
 
 
 def obs_folder() -> Path:

@@ -11,7 +11,7 @@ from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State
-from bestframe_plugin.jobs.task import Result, Task, anchored, recipe
+from bestframe_plugin.jobs.task import Result, Task, settings_hash, with_absolute_paths
 
 
 class Finished(NamedTuple):
@@ -24,8 +24,8 @@ def backfill(
     videos: Sequence[Path], job: Job, state: State, open_scheduler: Callable[[], Scheduler]
 ) -> Generator[Finished, None, None]:
     """The videos as they finish. Workers are started only if there is work."""
-    job, scheduler = anchored(job), None
-    wanted = f"{recipe(job)} {version('bestframe-plugin')}"
+    job, scheduler = with_absolute_paths(job), None
+    wanted = f"{settings_hash(job)} {version('bestframe-plugin')}"
     working: dict[Future[Result], tuple[int, Row]] = {}
 
     def collect(scheduler: Scheduler) -> Iterator[Finished]:
@@ -54,7 +54,7 @@ def backfill(
 def _earlier_result(state: State, row: Row) -> Result | None:
     """If the video, the settings and the stills are all as they were then."""
     known = state.get(row.path)
-    if not known or (known.version, known.recipe) != (row.version, row.recipe):
+    if not known or (known.version, known.settings_hash) != (row.version, row.settings_hash):
         return None
     result = Result.from_json(known.result)
     return result if known.announced == _versions(result) else None

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from bestframe_plugin.errors import DecodeError, OptionError, OutputError
-from bestframe_plugin.files import USUAL_MODE, file_version, remove_staged, staged
+from bestframe_plugin.files import DEFAULT_MODE, file_version, remove_staged, staged
 from bestframe_plugin.jobs.markers import find_markers
 from bestframe_plugin.jobs.settings import Marking, Place, Scoring
 from bestframe_plugin.jobs.video import open_video
@@ -16,11 +16,11 @@ from bestframe_plugin.outputs.sheet import Sheet
 from bestframe_plugin.results import Picks, Progress
 from bestframe_plugin.search.preview import preview_frames
 from bestframe_plugin.search.request import Request
-from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
 from bestframe_plugin.video.picture import fit
 
 _PREVIEW_SIDE, _COVER_SIDE = 480, 1920
+_MOST_SHEET_HEIGHT = 65000  # about the most that JPEG holds
 _PRIVATE_MODE = 0o600
 _MOST_PIXELS = 200 * 10**6  # of a sheet, or of all the frames of a WebP or GIF, which are held at once
 
@@ -36,9 +36,9 @@ def make_sheet(
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
     with open_video(name, scoring, on_progress) as scorer:
-        picks = pick_frames(scorer, _request(scorer, scoring, count))
+        picks = pick_frames(scorer, Request.resolve(scorer.video, count, scoring.ranges))
         sheet = Sheet(picks, width, columns)
-        if sheet.size[0] * sheet.size[1] > _MOST_PIXELS or sheet.size[1] > 65000:
+        if sheet.size[0] * sheet.size[1] > _MOST_PIXELS or sheet.size[1] > _MOST_SHEET_HEIGHT:
             raise OptionError("The sheet would be too large. Ask for fewer frames, more columns or a smaller width.")
         pixels = sheet.draw(scorer.store.stills([pick.frame_index for pick in picks], sheet.tile_width))
         claim = Claim(scorer.store.origin, force=force)
@@ -59,7 +59,7 @@ def make_preview(
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
     with open_video(name, scoring, on_progress) as scorer:
-        video, request = scorer.video, _request(scorer, scoring, count)
+        video, request = scorer.video, Request.resolve(scorer.video, count, scoring.ranges)
         width, rate = width or fit((video.width, video.height), _PREVIEW_SIDE)[0], animation.RATES[form]
         if form != "mp4" and count * seconds_each * rate * width**2 * video.height / video.width > _MOST_PIXELS:
             raise OptionError(f"That is too much for a {form} file. Ask for less, or for MP4.")
@@ -81,15 +81,15 @@ def make_covered_copy(
     force: bool,
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
-    version, claim = file_version(video), Claim(video, force=force, has_twins=False)
+    version, claim = file_version(video), Claim(video, force=force, has_siblings=False)
     layout = embed.check_embeddable(video, with_chapters, force)
     path = _path(claim, place, f"-cover{video.suffix}")
     if path.suffix.lower() != video.suffix.lower():
         raise OutputError(f"The copy keeps the video's container, so its name must end in {video.suffix}.")
     claim.check(path)
-    mode = video.stat().st_mode & USUAL_MODE | _PRIVATE_MODE  # no more open to others than the video
+    mode = video.stat().st_mode & DEFAULT_MODE | _PRIVATE_MODE  # no more open to others than the video
     with open_video(video, scoring, on_progress) as scorer:
-        picks, info = pick_frames(scorer, _request(scorer, scoring, 1)), scorer.video
+        picks, info = pick_frames(scorer, Request.resolve(scorer.video, 1, scoring.ranges)), scorer.video
         [(_, pixels)] = scorer.store.stills([picks[0].frame_index], fit((info.width, info.height), _COVER_SIDE)[0])
         marked = find_markers(scorer, scoring, Marking(count=count)) if with_chapters else None
     text = chapters.render(marked.markers, layout.lead_seconds) if marked else None
@@ -107,10 +107,6 @@ def make_covered_copy(
     remove_staged(path.parent, claim.label)
     documents.save_document(claim, path, write, mode)
     return picks, path
-
-
-def _request(scorer: VideoScorer, scoring: Scoring, count: int) -> Request:
-    return Request.resolve(scorer.video, count, scoring.ranges, None, None)
 
 
 def _path(claim: Claim, place: Place, ending: str) -> Path:

@@ -47,7 +47,7 @@ class Posters:
 
     def __post_init__(self) -> None:
         times.check((), self.near, self.min_gap)
-        if self.naming and (self.count > 1 or self.crops or not self.destination.has_usual_name):
+        if self.naming and (self.count > 1 or self.crops or not self.destination.has_default_name):
             raise OptionError(
                 "--naming chooses the names and shapes itself. Leave out -n and --crop; -o may be a folder."
             )
@@ -90,7 +90,7 @@ class Job:
     force: bool = False
     keeps_others: bool = False  # a file of the user's under an output's name stands in for it, and is no failure
     mirrored: bool = False  # this and the next are those of `Claim`
-    has_twins: bool = True
+    has_siblings: bool = True
 
     def __post_init__(self) -> None:
         scoring = self.scoring

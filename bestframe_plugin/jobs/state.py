@@ -1,4 +1,4 @@
-"""What has become of each video, in SQLite on a local disk. Nothing is forgotten because a file is out of sight."""
+"""What has become of each video, in SQLite on a local disk. Nothing is forgotten because a file is unreachable."""
 
 import hashlib
 import os
@@ -16,8 +16,9 @@ from bestframe_plugin.errors import SetupError
 
 SCHEMA_VERSION = 2  # whose results have `needs`
 Status = Literal["waiting", "working", "announcing", "done", "failed"]
-"""`announcing` has its outputs, and still owes its --exec command."""
+"""`announcing` has its outputs, and its --exec command is still to run."""
 
+_BUSY_SECONDS = 30  # to wait for another process's write
 _NETWORK_SYSTEMS: tuple[str, ...] = ("nfs", "cifs", "smb", "afpfs", "afs", "webdav", "ceph", "lustre", "gpfs", "beegfs")
 _NETWORK_SYSTEMS += tuple(f"fuse.{name}" for name in ("sshfs", "glusterfs", "rclone", "s3fs", "gcsfuse", "ceph"))
 _SCHEMA = f"""
@@ -36,7 +37,7 @@ COMMIT;
 class Row:
     path: str
     version: str  # of the file, which all but `result` and `announced` are about
-    recipe: str
+    settings_hash: str
     status: Status = "waiting"
     starts: int = 0  # counted before the work or the command, so that the next run knows what a kill cut off
     failures: int = 0
@@ -68,7 +69,7 @@ def open_state(path: Path) -> Iterator["State"]:
         ) from error
     database = None
     try:
-        database = sqlite3.connect(path, timeout=30)
+        database = sqlite3.connect(path, timeout=_BUSY_SECONDS)
         [(version,)] = database.execute("PRAGMA user_version")
         if version > SCHEMA_VERSION:
             raise SetupError(f"{path} was written by a newer bestframe. Upgrade, or name another folder with --state.")
@@ -114,7 +115,7 @@ class State:
         self.commit()
         return count
 
-    def edition(self) -> int:
+    def data_version(self) -> int:
         """Changes whenever another process has written."""
         return int(self._database.execute("PRAGMA data_version").fetchone()[0])
 

@@ -16,7 +16,7 @@ from bestframe_plugin.video.live import live_frames
 from bestframe_plugin.video.picture import Picture
 
 
-class Passed(NamedTuple):
+class StreamPick(NamedTuple):
     frame_index: int
     seconds: Fraction
     score: float
@@ -26,7 +26,7 @@ class Passed(NamedTuple):
 
 def best_of_whole(
     scoring: Scoring, count: int, width: int | None, warn: Callable[[str], None], on_work: Callable[[], None]
-) -> Generator[Passed, None, None]:
+) -> Generator[StreamPick, None, None]:
     """`on_work` is called often, and may raise to stop."""
     with open_video("-", scoring, lambda *_: on_work()) as scorer:
         picks = pick_frames(scorer, Request.resolve(scorer.video, count, scoring.ranges))
@@ -35,7 +35,7 @@ def best_of_whole(
         by_frame = {pick.frame_index: pick for pick in picks}
         for number, pixels in scorer.store.video.stills(by_frame, width):
             pick = by_frame[number]
-            yield Passed(number, pick.time_seconds, pick.score, pick.reasons, pixels)
+            yield StreamPick(number, pick.time_seconds, pick.score, pick.reasons, pixels)
 
 
 def best_of_each(
@@ -45,23 +45,23 @@ def best_of_each(
     width: int | None,
     warn: Callable[[str], None],
     on_work: Callable[[], None],
-) -> Generator[Passed, None, None]:
+) -> Generator[StreamPick, None, None]:
     engine, was_empty = engine_for(scoring), False
     for warning in engine.warnings:
         warn(warning)
     # Unbuffered, or a slow source would be waited for until a buffer is full.
     with open(sys.stdin.fileno(), "rb", 0, closefd=False) as stdin, closing(live_frames(stdin)) as frames:
 
-        def watched() -> Iterator[tuple[Fraction, Picture]]:
+        def reporting() -> Iterator[tuple[Fraction, Picture]]:
             for frame in frames:
                 on_work()
                 yield frame
 
-        for picks in LivePicker(engine, seconds, count).picks(watched()):
+        for picks in LivePicker(engine, seconds, count).picks(reporting()):
             if not picks and not was_empty:
                 warn("A stretch showed only black or colour bars, so nothing is passed on until a picture comes.")
             was_empty = not picks
             for pick in picks:
-                yield Passed(
+                yield StreamPick(
                     pick.picture.frame_index, pick.seconds, pick.score, pick.reasons, pick.picture.still(width)
                 )

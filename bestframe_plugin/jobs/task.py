@@ -84,7 +84,7 @@ class Result:
         return cls(**values | lists)
 
 
-def anchored(job: Job, folder: Path | None = None) -> Job:
+def with_absolute_paths(job: Job, folder: Path | None = None) -> Job:
     """With every path absolute, and its outputs under `folder` where that is given."""
     model, posters, marking = job.scoring.model, job.posters, job.marking
     scoring = replace(job.scoring, model=model if model in SHIPPED else str(Path(model).absolute()))
@@ -95,17 +95,17 @@ def anchored(job: Job, folder: Path | None = None) -> Job:
     return replace(job, scoring=scoring, posters=posters, marking=marking)
 
 
-def recipe(job: Job) -> str:
-    """The settings that shape the outputs. Unset ones are left out, so that a new option changes no old recipe."""
+def settings_hash(job: Job) -> str:
+    """Of the settings that shape the outputs. Unset ones are left out, so that a new option changes no stored hash."""
 
     def chosen(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        incidental = ("device", "cache", "force", "keeps_others", "mirrored", "has_twins")
+        incidental = ("device", "cache", "force", "keeps_others", "mirrored", "has_siblings")
         kept = {key: value for key, value in pairs if value not in (None, (), (None, None)) and key not in incidental}
         return {key: value for key, value in kept.items() if (key, value) != ("keep_date", False)}
 
     settings = asdict(job, dict_factory=chosen)
     for part in (settings.get("posters", {}).get("destination"), settings.get("marking")):
-        if part:  # stored recipes hold this, and would otherwise have whole libraries done again
+        if part:  # stored hashes cover this, and would otherwise have whole libraries done again
             part["has_twins"] = True
     if job.scoring.model not in SHIPPED:  # a folder can be trained again; its manifest holds its files' hashes
         settings["manifest"] = sha256_of(Path(job.scoring.model, MANIFEST_FILE))

@@ -13,6 +13,8 @@ from bestframe_plugin.search.uses import mark_uses
 from bestframe_plugin.timelines.base import Timeline
 from bestframe_plugin.timelines.xmeml import XmemlTimeline
 
+_QUOTED_WARNINGS = 3
+
 
 class MarkedTimeline(NamedTuple):
     text: str
@@ -30,7 +32,9 @@ def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: 
     notes = [f"{use.path}: {note}" for use, answer in pairs for note in answer.notes]
     warnings = list(dict.fromkeys([*notes, *(f"Skipped {line}" for line in timeline.skipped)]))
     if all(answer.failed for answer in answers):
-        raise DecodeError(f"No clip of the timeline can be analysed. {' '.join(warnings[:3]) or 'It has no video.'}")
+        raise DecodeError(
+            f"No clip of the timeline can be analysed. {' '.join(warnings[:_QUOTED_WARNINGS]) or 'It has no video.'}"
+        )
     clips = [
         {
             "video": str(use.path),

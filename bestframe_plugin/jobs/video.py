@@ -65,7 +65,7 @@ def open_video(
 
 
 def claim_for(video: Path, job: Job) -> Claim:
-    return Claim(video, force=job.force, mirrored=job.mirrored, has_twins=job.has_twins)
+    return Claim(video, force=job.force, mirrored=job.mirrored, has_siblings=job.has_siblings)
 
 
 def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:

@@ -81,7 +81,7 @@ def _run(task: Task, on_progress: Progress) -> Result:
         posters=tuple(str(image) for series in done.posters for image in series.images),
         markers=str(done.marker_file) if done.marker_file else None,
         kept=tuple(map(str, done.kept)),
-        needs=tuple(map(str, [*done.files, *done.kept, *claim.twins()])),
+        needs=tuple(map(str, [*done.files, *done.kept, *claim.siblings()])),
         digest=hashlib.sha256(repr([sha256_of(path) for path in done.files]).encode()).hexdigest()[:16],
         cut_short=done.cut_short,
         warnings=done.warnings,

@@ -11,6 +11,7 @@ from bestframe_plugin.video.encode import encode_clip
 from bestframe_plugin.video.picture import without_alpha
 
 RATES = {"webp": Fraction(25, 2), "gif": Fraction(25, 2), "mp4": Fraction(25)}  # GIF counts in hundredths of a second
+_X264_OPTIONS, _WEBP_QUALITY = {"crf": "24"}, 70
 
 
 def encode_loop(pictures: Iterable[Array], form: str, tag: str) -> bytes:
@@ -18,7 +19,7 @@ def encode_loop(pictures: Iterable[Array], form: str, tag: str) -> bytes:
     pictures = map(without_alpha, pictures)
     if form == "mp4":
         even = (pixels[: max(pixels.shape[0] & ~1, 2), : max(pixels.shape[1] & ~1, 2)] for pixels in pictures)
-        return encode_clip(even, RATES[form], "mp4", "libx264", "yuv420p", options={"crf": "24"}, tags={"comment": tag})
+        return encode_clip(even, RATES[form], "mp4", "libx264", "yuv420p", options=_X264_OPTIONS, tags={"comment": tag})
     first, *rest = map(Image.fromarray, pictures)
     buffer = io.BytesIO()
     first.save(
@@ -28,7 +29,7 @@ def encode_loop(pictures: Iterable[Array], form: str, tag: str) -> bytes:
         append_images=rest,
         duration=int(1000 / RATES[form]),
         loop=0,
-        quality=70,
+        quality=_WEBP_QUALITY,
         comment=tag,
     )
     return buffer.getvalue()

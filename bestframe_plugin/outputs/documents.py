@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from bestframe_plugin.errors import OutputError
-from bestframe_plugin.files import USUAL_MODE, Content, file_version, fit_name, publish, staged
+from bestframe_plugin.files import DEFAULT_MODE, Content, file_version, fit_name, publish, staged
 from bestframe_plugin.outputs import mp4_cover, notes, tags
 from bestframe_plugin.outputs.ownership import Claim
 
@@ -22,7 +22,7 @@ def default_path(claim: Claim, folder: Path | None, ending: str) -> Path:
     return folder / fit_name(claim.choose(lambda stem: [folder / fit_name(stem + ending)]).stem + ending)
 
 
-def save_document(claim: Claim, path: Path, content: Content, mode: int = USUAL_MODE) -> None:
+def save_document(claim: Claim, path: Path, content: Content, mode: int = DEFAULT_MODE) -> None:
     """The note is written first, so the file is ours wherever this is cut off."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from bestframe_plugin.errors import OutputError, SetupError
 
+_QUOTED_LINES = 3
+
 
 def require_ffmpeg() -> str:
     if not (program := shutil.which("ffmpeg")):
@@ -17,7 +19,7 @@ def require_ffmpeg() -> str:
 
 
 def run_ffmpeg(arguments: Sequence[str]) -> None:
-    """Raises OutputError with ffmpeg's last words. However this ends, ffmpeg has ended too."""
+    """Raises OutputError with ffmpeg's last lines. However this ends, ffmpeg has ended too."""
     command = [require_ffmpeg(), "-v", "error", "-nostdin", "-y", *arguments]
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
@@ -28,4 +30,4 @@ def run_ffmpeg(arguments: Sequence[str]) -> None:
             child.kill()
             child.wait()
     if child.returncode or "No space left" in errors:  # 5.1 exits with 0 if only the trailer could not be written
-        raise OutputError(f"ffmpeg failed: {' '.join(errors.strip().splitlines()[-3:])}")
+        raise OutputError(f"ffmpeg failed: {' '.join(errors.strip().splitlines()[-_QUOTED_LINES:])}")

@@ -18,7 +18,7 @@ _SIZE = 109  # text is drawn this large and shrunk, since Noto's emoji come in n
 _APPLE_EMOJI_SIZE = 96
 _LINE_HEIGHT, _BASELINE = 1.7, 1.2  # in font sizes, with room for stacked vowel signs
 _JOINERS = "\u200c\u200d"
-_SILENT = re.compile(f"[{_JOINERS}\ufe00-\ufe0f]")  # they steer shaping, and fonts need not list them
+_SILENT = re.compile(f"[{_JOINERS}\ufe00-\ufe0f]")  # they guide shaping, and fonts need not list them
 _RIGHT_TO_LEFT = ("R", "AL")
 
 Font = ImageFont.FreeTypeFont

@@ -15,23 +15,8 @@ IMAGE_FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp"
 VIDEO_SUFFIXES = (
     *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mxf", ".mts", ".m2ts", ".ts", ".m2t", ".mpg", ".mpeg", ".vob"),
     *(".wmv", ".asf", ".flv", ".f4v", ".3gp", ".3g2", ".ogv", ".dv", ".mod", ".tod", ".rm", ".rmvb", ".qt", ".divx"),
-    *(
-        ".m2v",
-        ".wtv",
-        ".insv",
-        ".360",
-        ".osv",
-        ".mk3d",
-        ".y4m",
-        ".ivf",
-        ".nut",
-        ".h264",
-        ".264",
-        ".h265",
-        ".265",
-        ".hevc",
-        ".gif",
-    ),
+    *(".m2v", ".wtv", ".insv", ".360", ".osv", ".mk3d", ".y4m", ".ivf", ".nut", ".h264", ".264", ".h265", ".265"),
+    *(".hevc", ".gif"),
 )
 _FIELD = re.compile(r"\{(\w*)(?::(0?\d)d?)?\}")
 _DEFAULT_NAME = "{stem}-poster"
@@ -78,11 +63,11 @@ class Destination:
         return any(match[1] == "stem" for match in _FIELD.finditer(self.pattern))
 
     @property
-    def has_usual_name(self) -> bool:
+    def has_default_name(self) -> bool:
         return Path(self.pattern).stem == _DEFAULT_NAME
 
     def with_ending(self, ending: str) -> Self:
-        """With this in place of the usual name's `-poster`."""
+        """With this in place of the default name's `-poster`."""
         return replace(self, pattern=str(Path(self.pattern).with_stem("{stem}" + ending)))
 
     def for_crop(self, name: str, among_several: bool) -> Self:

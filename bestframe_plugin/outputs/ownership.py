@@ -26,7 +26,7 @@ from bestframe_plugin.video.origin import Location, Origin
 _LARGEST_IMAGE_BYTES = 1 << 29
 
 
-class Held(Enum):
+class Occupant(Enum):
     """What holds a name."""
 
     FREE = auto()
@@ -44,15 +44,17 @@ class Choice(NamedTuple):
 class Claim:
     """One video's right to the names of its outputs.
 
-    With `mirrored`, outputs in any folder count as kept with the video. Without `has_twins`, `clip.mkv` and `clip.mp4`
-    are known to be one recording, so neither leaves the plain name to the other.
+    With `mirrored`, outputs in any folder count as kept with the video. Without `has_siblings`, `clip.mkv` and
+    `clip.mp4` are known to be one recording, so neither leaves the plain name to the other.
     """
 
-    def __init__(self, origin: Origin, *, force: bool = False, mirrored: bool = False, has_twins: bool = True) -> None:
+    def __init__(
+        self, origin: Origin, *, force: bool = False, mirrored: bool = False, has_siblings: bool = True
+    ) -> None:
         self.video = origin if isinstance(origin, Path) else origin.name
         self._location: Location = origin if isinstance(origin, Path) else origin.location
         self._is_borrowed, self._force = not isinstance(origin, Path), force
-        self.mirrored, self._has_twins = mirrored, has_twins
+        self.mirrored, self._has_siblings = mirrored, has_siblings
         self.label = staging_label(self.video)
         self.default_folder = Path() if self._is_borrowed else self.video.parent
 
@@ -62,15 +64,15 @@ class Claim:
             _hashed(self.video.as_posix()) if self._is_borrowed else route(self.video, output), self._fingerprint
         )
 
-    def held(self, path: Path) -> Held:
+    def occupant(self, path: Path) -> Occupant:
         try:
             if not stat.S_ISREG(path.lstat().st_mode):
-                return Held.LINK
+                return Occupant.LINK
         except OSError:
-            return Held.FREE
+            return Occupant.FREE
         if not (found := owners(path)):
-            return Held.USERS
-        return Held.OURS if any(self._owns(owner, path) for owner in found) else Held.ANOTHERS
+            return Occupant.USERS
+        return Occupant.OURS if any(self._owns(owner, path) for owner in found) else Occupant.ANOTHERS
 
     def choose(self, paths_for: Callable[[str], Sequence[Path]]) -> Choice:
         """`clip`, or `clip.mov` where that name is taken, or failing that `clip.mov-` and a hash."""
@@ -79,16 +81,16 @@ class Claim:
         owner = self.owner(first := paths_for(plain)[0])
         hashes = owner.route[:8], _hashed(owner.text())[:8]
         stems = dict.fromkeys([plain, video.name, *(f"{video.name}-{digest}" for digest in hashes)])
-        held = {stem: {path: self.held(path) for path in paths_for(stem)} for stem in stems}
-        barred = {Held.ANOTHERS} if self._force else {Held.ANOTHERS, Held.LINK}
-        usable = [stem for stem in stems if barred.isdisjoint(held[stem].values())]
-        earlier = [stem for stem in usable if Held.OURS in held[stem].values()]
-        if plain != video.name and plain in usable and plain not in earlier and self._yields_to_twin():
+        occupants = {stem: {path: self.occupant(path) for path in paths_for(stem)} for stem in stems}
+        barred = {Occupant.ANOTHERS} if self._force else {Occupant.ANOTHERS, Occupant.LINK}
+        usable = [stem for stem in stems if barred.isdisjoint(occupants[stem].values())]
+        earlier = [stem for stem in usable if Occupant.OURS in occupants[stem].values()]
+        if plain != video.name and plain in usable and plain not in earlier and self._yields_to_sibling():
             usable.remove(plain)
-        elif self._follows_place(first) and plain in usable and Held.USERS not in held[plain].values():
+        elif self._follows_place(first) and plain in usable and Occupant.USERS not in occupants[plain].values():
             # Media servers read only the plain name, so it is taken up as soon as it is to be had.
-            others = [path for stem in earlier for path, by in held[stem].items() if by == Held.OURS]
-            return Choice(plain, [path for path in others if path not in held[plain]])
+            others = [path for stem in earlier for path, by in occupants[stem].items() if by == Occupant.OURS]
+            return Choice(plain, [path for path in others if path not in occupants[plain]])
         return Choice([*earlier, *usable, *reversed(stems)][0], [])
 
     def check(self, path: Path, *, unchanged: bool = False) -> bool:
@@ -98,25 +100,25 @@ class Claim:
                 raise OutputError(f"{path} is the input itself. Choose another name with -o.")
         if self._force or unchanged:
             return os.path.lexists(path)
-        if (held := self.held(path)) not in (Held.FREE, Held.OURS):
-            why = {Held.ANOTHERS: "was made from another video", Held.LINK: "is a link, or not a plain file"}
-            raise OccupiedError(path, why.get(held))
-        if held == Held.OURS and path.suffix.lower() in VIDEO_SUFFIXES and self._holds_other_video(path):
+        if (occupant := self.occupant(path)) not in (Occupant.FREE, Occupant.OURS):
+            why = {Occupant.ANOTHERS: "was made from another video", Occupant.LINK: "is a link, or not a plain file"}
+            raise OccupiedError(path, why.get(occupant))
+        if occupant == Occupant.OURS and path.suffix.lower() in VIDEO_SUFFIXES and self._holds_other_video(path):
             raise OccupiedError(path, "holds another video, perhaps its only copy")
-        return held == Held.OURS
+        return occupant == Occupant.OURS
 
     def remove(self, path: Path) -> bool:
         """Delete a file if it is an unedited output of this video, and say whether it was."""
         with suppress(OSError):
-            if self.held(path) == Held.OURS and path.suffix.lower() not in VIDEO_SUFFIXES:
+            if self.occupant(path) == Occupant.OURS and path.suffix.lower() not in VIDEO_SUFFIXES:
                 path.unlink()
                 return True
         return False
 
-    def twins(self) -> list[Path]:
+    def siblings(self) -> list[Path]:
         """The videos beside this one that differ from it only in suffix."""
         # Not Path.is_file, which raises for a name that the longer suffix makes too long.
-        return [twin for twin in self._twin_names() if os.path.isfile(twin)]  # noqa: PTH113
+        return [sibling for sibling in self._sibling_names() if os.path.isfile(sibling)]  # noqa: PTH113
 
     @cached_property
     def _fingerprint(self) -> str | None:
@@ -129,23 +131,23 @@ class Claim:
             return fingerprints.has_grown_from(self._location, str(owner.fingerprint))
         if not self._follows_place(path):
             return False
-        for twin in self._twin_names():
-            if route(twin, path) == owner.route:
-                return twin not in self.twins()  # `clip.mkv` succeeds a `clip.mp4` that is gone
+        for sibling in self._sibling_names():
+            if route(sibling, path) == owner.route:
+                return sibling not in self.siblings()  # `clip.mkv` succeeds a `clip.mp4` that is gone
         return owner.fingerprint is not None and owner.fingerprint == self._fingerprint  # both were renamed
 
     def _follows_place(self, output: Path) -> bool:
         return not self._is_borrowed and (self.mirrored or output.parent.resolve() == self.video.parent.resolve())
 
-    def _twin_names(self) -> Iterator[Path]:
+    def _sibling_names(self) -> Iterator[Path]:
         """In order of their right to the plain name."""
         others = (suffix for suffix in VIDEO_SUFFIXES if suffix != self.video.suffix.lower())
         return (self.video.with_name(self.video.stem + cased) for each in others for cased in (each, each.upper()))
 
-    def _yields_to_twin(self) -> bool:
+    def _yields_to_sibling(self) -> bool:
         own = self.video.suffix.lower()
-        seniors = VIDEO_SUFFIXES[: VIDEO_SUFFIXES.index(own)] if own in VIDEO_SUFFIXES else VIDEO_SUFFIXES
-        return self._has_twins and any(twin.suffix.lower() in seniors for twin in self.twins())
+        preferred = VIDEO_SUFFIXES[: VIDEO_SUFFIXES.index(own)] if own in VIDEO_SUFFIXES else VIDEO_SUFFIXES
+        return self._has_siblings and any(sibling.suffix.lower() in preferred for sibling in self.siblings())
 
     def _holds_other_video(self, path: Path) -> bool:
         """By every packet, since no tag or sample of a file is proof enough to delete a video on."""

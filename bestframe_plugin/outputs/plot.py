@@ -13,8 +13,9 @@ THUMBNAIL_WIDTH = 480
 _SCALE = 2  # drawn this much larger and then shrunk, since Pillow does not smooth lines
 _WIDTH, _MARGIN, _GAP = 1400 * _SCALE, 48 * _SCALE, 12 * _SCALE
 _THUMBNAIL_HEIGHT, _CAPTION_HEIGHT, _CURVE_HEIGHT = 220 * _SCALE, 100 * _SCALE, 260 * _SCALE
-_PAPER, _INK, _FAINT, _CURVE, _ACCENT = "#ffffff", "#30343a", "#e2e5e9", "#2463b8", "#d9480f"
+_BACKGROUND, _TEXT, _FAINT, _CURVE, _ACCENT = "#ffffff", "#30343a", "#e2e5e9", "#2463b8", "#d9480f"
 _FLAWED, _BLINK = "#ced2d8", "#ffe3a3"
+_MOST_TICKS = 14
 _TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600)
 
 
@@ -24,12 +25,12 @@ def draw_plot(scores: VideoScores, picks: Picks, pictures: Mapping[int, Array]) 
     height = min(_THUMBNAIL_HEIGHT, max(1, (slot - _GAP) * scores.video.height // scores.video.width))
     top = _GAP * 2 + height + _CAPTION_HEIGHT
     bottom = top + _CURVE_HEIGHT
-    canvas = Image.new("RGB", (_WIDTH, bottom + _MARGIN + _GAP), _PAPER)
+    canvas = Image.new("RGB", (_WIDTH, bottom + _MARGIN + _GAP), _BACKGROUND)
     draw, font = ImageDraw.Draw(canvas), ImageFont.load_default(13 * _SCALE)
 
     frames = scores.frames
     seconds = scores.video.seconds()[frames.frame_index]
-    span = seconds[0], max(seconds[-1], seconds[0] + 0.1)
+    span = seconds[0], max(seconds[-1], seconds[0] + _TICK_SECONDS[0])
     xs = np.interp(seconds, span, (_MARGIN, _WIDTH - _MARGIN))
     ys = np.interp(frames.score, (0, 1), (bottom, top))
     runs = np.split(np.arange(len(frames)), np.flatnonzero(np.diff(frames.frame_index) > 1) + 1)
@@ -41,7 +42,7 @@ def draw_plot(scores: VideoScores, picks: Picks, pictures: Mapping[int, Array]) 
             for row in np.flatnonzero(mask[run]):
                 draw.rectangle((edges[row], top, edges[row + 1], bottom), colour)
         if mask.any():
-            draw.text((legend_x, bottom + _MARGIN - _GAP), label, _INK, font, "rm")
+            draw.text((legend_x, bottom + _MARGIN - _GAP), label, _TEXT, font, "rm")
             legend_x -= int(font.getlength(label)) + 3 * _GAP
             draw.rectangle(
                 (
@@ -64,7 +65,7 @@ def draw_plot(scores: VideoScores, picks: Picks, pictures: Mapping[int, Array]) 
         thumbnail = thumbnail.resize((max(1, height * thumbnail.width // thumbnail.height), height))
         canvas.paste(thumbnail, (middle - thumbnail.width // 2, 2 * _GAP))
         caption = "\n".join([f"#{pick.rank}  frame {pick.frame_index}", *pick.reasons[:2]])
-        draw.multiline_text((middle, 2.5 * _GAP + height), caption, _INK, font, "ma", align="center")
+        draw.multiline_text((middle, 2.5 * _GAP + height), caption, _TEXT, font, "ma", align="center")
         row = np.searchsorted(frames.frame_index, pick.frame_index)
         draw.line([(middle, top - 3 * _GAP), (xs[row], top - _GAP / 2), (xs[row], ys[row])], _ACCENT, _SCALE)
         draw.circle((xs[row], ys[row]), 5 * _SCALE, _ACCENT)
@@ -80,17 +81,17 @@ def _draw_axes(
 ) -> None:
     for score in (0, 0.25, 0.5, 0.75, 1):
         y = bottom + (top - bottom) * score
-        draw.line((_MARGIN, y, _WIDTH - _MARGIN, y), _FAINT if score else _INK, _SCALE)
-        draw.text((_MARGIN - _GAP / 2, y), f"{score:g}", _INK, font, "rm")
-    step = next((step for step in _TICK_SECONDS if (span[1] - span[0]) / step <= 14), span[1] - span[0])
+        draw.line((_MARGIN, y, _WIDTH - _MARGIN, y), _FAINT if score else _TEXT, _SCALE)
+        draw.text((_MARGIN - _GAP / 2, y), f"{score:g}", _TEXT, font, "rm")
+    step = next((step for step in _TICK_SECONDS if (span[1] - span[0]) / step <= _MOST_TICKS), span[1] - span[0])
     for time in np.arange(np.ceil(span[0] / step), span[1] // step + 1) * step:
         x = float(np.interp(time, span, (_MARGIN, _WIDTH - _MARGIN)))
         minutes, rest = divmod(round(time, 1), 60)
-        draw.line((x, bottom, x, bottom + _GAP / 2), _INK, _SCALE)
+        draw.line((x, bottom, x, bottom + _GAP / 2), _TEXT, _SCALE)
         draw.text(
             (x, bottom + _GAP * 0.75),
             f"{minutes:.0f}:{rest:0{4 if step < 1 else 2}.{int(step < 1)}f}",
-            _INK,
+            _TEXT,
             font,
             "ma",
         )

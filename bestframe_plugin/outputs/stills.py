@@ -25,7 +25,9 @@ from bestframe_plugin.video.picture import to_width, without_alpha
 
 _QUALITY, _FULL_COLOUR_QUALITY, _LEAST_FITTED_QUALITY = 92, 90, 45
 _LEAST_FITTED_WIDTH = 32
-_USUAL = Encoding()
+_LEAST_SHRINK = 0.95  # of the width, at each step towards a size
+_PNG_COMPRESSION = 3
+_DEFAULT_ENCODING = Encoding()
 _WEBP_MAX_SIDE = 16383
 _XMP = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
@@ -38,12 +40,16 @@ _ADVICE = {
 _RACES = 4  # one for each name that a video can fall back to
 
 
-class _Taken(OutputError):
+class _NameTaken(OutputError):
     """A name was taken by another process after it was found free."""
 
 
 def encode(
-    pixels: Array, image_format: str, owner: tags.Owner, encoding: Encoding = _USUAL, taken: datetime | None = None
+    pixels: Array,
+    image_format: str,
+    owner: tags.Owner,
+    encoding: Encoding = _DEFAULT_ENCODING,
+    taken: datetime | None = None,
 ) -> bytes:
     """RGB or RGBA pixels as a tagged image, in memory: Pillow can leave a cut file on a full disk without a word.
 
@@ -57,7 +63,7 @@ def encode(
     qualities = range(best if image_format == "png" else min(best, _LEAST_FITTED_QUALITY), best + 1)
     scaled = pixels
     while (size := len(encoded(scaled, qualities[0]))) > most:
-        width = int(scaled.shape[1] * min((most / size) ** 0.5, 0.95))
+        width = int(scaled.shape[1] * min((most / size) ** 0.5, _LEAST_SHRINK))
         if width < _LEAST_FITTED_WIDTH:
             raise OutputError(f"No usable picture fits in {most} bytes. Raise --max-bytes.")
         scaled = to_width(pixels, width)
@@ -81,7 +87,7 @@ def _encode(image_format: str, tag: str, exif: bytes, pixels: Array, quality: in
         pixels, options = without_alpha(pixels), {"quality": quality, "comment": tag}
         options |= {"subsampling": 0} if quality >= _FULL_COLOUR_QUALITY else {"optimize": True}
     elif image_format == "png":
-        options = {"pnginfo": PngInfo(), "compress_level": 3}
+        options = {"pnginfo": PngInfo(), "compress_level": _PNG_COMPRESSION}
         options["pnginfo"].add_text("Software", tag)
     else:
         if max(pixels.shape) > _WEBP_MAX_SIDE:
@@ -97,7 +103,7 @@ def save_picks(
     picks: Picks,
     destination: Destination,
     render: Callable[[list[int]], Iterable[tuple[int, Array]]],
-    encoding: Encoding = _USUAL,
+    encoding: Encoding = _DEFAULT_ENCODING,
     keep_date: bool = False,
 ) -> list[Path]:
     """Save a still for each pick, and return their paths in rank order. `render` gives frames by number."""
@@ -114,7 +120,7 @@ def save_picks(
         try:
             save_images(claim, paths, render(list(paths)), encoding, dates)
             break
-        except _Taken:
+        except _NameTaken:
             if not races_left:
                 raise
     for path in superseded:
@@ -134,7 +140,7 @@ def save_images(
     claim: Claim,
     paths: Mapping[int, Path],
     images: Iterable[tuple[int, Array]],
-    encoding: Encoding = _USUAL,
+    encoding: Encoding = _DEFAULT_ENCODING,
     dates: Mapping[int, datetime | None] | None = None,
 ) -> None:
     """Save each image under its key's path. None gets its name until all are safely on disk."""
@@ -155,7 +161,7 @@ def save_images(
                 try:  # checked again: rendering took time, in which the user may have edited it
                     publish(ready[path], path, replace=path in existing and claim.check(path))
                 except FileExistsError as error:
-                    raise _Taken(f"{path} was written by something else meanwhile. Try again.") from error
+                    raise _NameTaken(f"{path} was written by something else meanwhile. Try again.") from error
                 created += [] if path in existing else [path]
         created.clear()
     except OSError as error:

@@ -13,7 +13,7 @@ from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.naming import Destination
-from bestframe_plugin.outputs.ownership import Claim, Held, owners
+from bestframe_plugin.outputs.ownership import Claim, Occupant, owners
 from bestframe_plugin.review.analysis import Scorer
 from bestframe_plugin.review.choices import KEEP, Choices
 from bestframe_plugin.review.video import Json
@@ -62,7 +62,7 @@ def _remove_posters(claim: Claim, folder: Path, wanted: set[int]) -> list[Path]:
         if not ending or int(ending[1]) in wanted or not path.name.startswith(claim.video.stem[:_UNCUT_LETTERS]):
             continue
         # By route too: a copy of the video under another name has the same content, but choices of its own.
-        if claim.held(path) == Held.OURS and claim.owner(path).route in (owner.route for owner in owners(path)):
+        if claim.occupant(path) == Occupant.OURS and claim.owner(path).route in (owner.route for owner in owners(path)):
             if not claim.remove(path):
                 raise OutputError(f"Cannot remove {path}, whose frame is no longer kept.")
             removed.append(path)

@@ -11,12 +11,12 @@ from filelock import FileLock, Timeout
 from bestframe_plugin.errors import SetupError
 
 
-class Watched(SetupError):
+class AlreadyWatched(SetupError):
     """Another watcher has the folder."""
 
 
 @contextmanager
-def sole_watcher(folder: Path, state: Path) -> Iterator[None]:
+def watcher_lock(folder: Path, state: Path) -> Iterator[None]:
     """Locks the state, and where the system can, the folder too, which stops a watcher with other state."""
     with ExitStack() as stack:
         try:
@@ -27,7 +27,7 @@ def sole_watcher(folder: Path, state: Path) -> Iterator[None]:
                 stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (Timeout, BlockingIOError) as error:
-            raise Watched(f"Another bestframe is already watching {folder}.") from error
+            raise AlreadyWatched(f"Another bestframe is already watching {folder}.") from error
         except OSError:  # NFS locks only what is open for writing, which a folder cannot be
             pass
         yield

@@ -12,6 +12,9 @@ from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs.finding import is_footage, is_hidden, walk_videos
 
 _BATCH = 500
+_DEBOUNCE_MILLISECONDS = 250
+_LISTENER_START_SECONDS = 0.1  # or a file could arrive after the first scan has passed and before events are on
+_STOP_SECONDS = 2
 _MOST_SCAN_SHARE = 0.008  # of one core; a huge tree is scanned less often
 
 
@@ -39,10 +42,10 @@ class Scanner:
     def stop(self) -> None:
         self._stopped.set()
         if self._listener:
-            self._listener.join(2)
+            self._listener.join(_STOP_SECONDS)
 
     def forget(self, path: str) -> None:
-        """Report this file at the next scan even if it looks as before: it was out of sight when its turn came."""
+        """Report this file at the next scan even if it looks as before: it was missing when its turn came."""
         self._forgotten.add(path)
 
     def expect(self, path: str, needed: Iterable[str]) -> None:
@@ -54,7 +57,7 @@ class Scanner:
             if listen and not self._listener:
                 self._listener = threading.Thread(target=self._listen, daemon=True)
                 self._listener.start()
-                self._stopped.wait(0.1)  # or a file could arrive after the scan has passed and before it listens
+                self._stopped.wait(_LISTENER_START_SECONDS)
             began = time.thread_time()
             self._scan()
             if rescan_seconds is None:
@@ -62,7 +65,7 @@ class Scanner:
             self._stopped.wait(max(rescan_seconds, (time.thread_time() - began) / _MOST_SCAN_SHARE))
 
     def _scan(self) -> None:
-        before, self._versions, news, problems = self._versions, {}, list[str](), set()
+        before, self._versions, changed, problems = self._versions, {}, list[str](), set()
         while self._forgotten:
             before.pop(self._forgotten.pop(), None)
         start = len(os.path.join(self._folder, ""))  # noqa: PTH118
@@ -71,15 +74,15 @@ class Scanner:
                 problems.add(f"{path}: {error}")
             elif version := file_version(path):
                 self._versions[name := path[start:]] = version
-                news += [name] if before.pop(name, None) != version else []
-            if len(news) >= _BATCH:
-                self._on_seen(news)
-                news = []
-        news += self._missing_among(needed for needed, path in self._needed.copy().items() if path in self._versions)
+                changed += [name] if before.pop(name, None) != version else []
+            if len(changed) >= _BATCH:
+                self._on_seen(changed)
+                changed = []
+        changed += self._missing_among(needed for needed, path in self._needed.copy().items() if path in self._versions)
         for problem in sorted(problems - self._problems):
             self._on_warning(problem)
         self._problems = problems
-        self._on_seen(news)
+        self._on_seen(changed)
         self._on_seen(None)
 
     def _listen(self) -> None:
@@ -90,7 +93,7 @@ class Scanner:
             for changes in watchfiles.watch(
                 self._folder,
                 watch_filter=None,
-                debounce=250,
+                debounce=_DEBOUNCE_MILLISECONDS,
                 stop_event=self._stopped,
                 force_polling=False,
                 ignore_permission_denied=True,
@@ -98,7 +101,7 @@ class Scanner:
                 self._on_seen(self._missing_among(path for _, path in changes if path in self._needed))
                 for changed in {Path(path) for _, path in changes}:
                     with suppress(OSError):
-                        self._look_at(changed, is_new=(watchfiles.Change.added, str(changed)) in changes)
+                        self._report_videos_at(changed, is_new=(watchfiles.Change.added, str(changed)) in changes)
         except Exception as error:  # such as the system's limit on watches, or a name that is not text
             self._on_warning(f"Events are off ({error}), so new files are found by scanning alone.")
 
@@ -106,7 +109,7 @@ class Scanner:
         """The videos that needed them."""
         return [path for file in needed if not os.path.lexists(file) and (path := self._needed.pop(file, None))]
 
-    def _look_at(self, path: Path, is_new: bool) -> None:
+    def _report_videos_at(self, path: Path, is_new: bool) -> None:
         if not path.is_relative_to(self._folder) or os.path.realpath(path) != str(path):
             return
         if any(map(is_hidden, path.relative_to(self._folder).parts)):

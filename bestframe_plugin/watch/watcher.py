@@ -1,4 +1,4 @@
-"""The watcher's loop: let a file settle, have a worker do it, check that it is still the same, and announce it."""
+"""The watcher's loop: let a file settle, have a worker do it, check that it is unchanged, and run --exec."""
 
 import heapq
 import os
@@ -16,16 +16,18 @@ from bestframe_plugin.files import file_version, seconds_since
 from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State
-from bestframe_plugin.jobs.task import Result, Task, anchored, recipe
-from bestframe_plugin.watch.announce import MOST_RUNNING, Announcer, Failure, adopt
+from bestframe_plugin.jobs.task import Result, Task, settings_hash, with_absolute_paths
+from bestframe_plugin.watch.runner import MOST_RUNNING, CommandRunner, Failure, keep_ownership
 from bestframe_plugin.watch.scanner import Scanner
 
 _MOST_CRASHES = 3
 _MOST_STARTS = 25  # that ended with the watcher's own death, which is seldom the file's fault
 _MOST_EXEC_FAILURES = 100  # which takes a day
 _LONGEST_BACKOFF_SECONDS = 900
-_CUT_SHORT_SETTLES = 12  # a file that looks unfinished is given this much longer before it is announced
-_PATIENCE_ONCE_SECONDS = 60  # for an upload in progress, where the run must end
+_CUT_SHORT_SETTLES = 12  # a file that looks unfinished is given this much longer before its command runs
+_ONCE_WAIT_SECONDS = 60  # for an upload in progress, where the run must end
+_POLL_SECONDS = 1  # between checks for --retry from another process
+_BACKLOG_SETTLES, _BACKLOG_SECONDS = 2, 1  # a file that has settled this soon after the start was there before it
 
 
 class Log(Protocol):
@@ -45,34 +47,36 @@ class Watch:
 
 
 class Watcher:
-    """All decisions are made on the thread that calls `run`. Other threads only post to its inbox."""
+    """All decisions are made on the thread that calls `run`. Other threads only add to its queue of events."""
 
-    def __init__(self, watch: Watch, state: State, scheduler: Scheduler, announcer: Announcer | None, log: Log) -> None:
+    def __init__(
+        self, watch: Watch, state: State, scheduler: Scheduler, runner: CommandRunner | None, log: Log
+    ) -> None:
         self._watch, self._state, self._scheduler = watch, state, scheduler
-        self._announcer, self._log = announcer, log
-        self._recipe = recipe(anchored(watch.job, watch.out))
-        self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._runner, self._log = runner, log
+        self._settings_hash = settings_hash(with_absolute_paths(watch.job, watch.out))
+        self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._scanner = Scanner(
             watch.folder,
-            lambda seen: self._inbox.put(partial(self._take_in, seen)),
-            lambda text: self._inbox.put(partial(log, "warning", reason=text)),
+            lambda seen: self._events.put(partial(self._on_seen, seen)),
+            lambda text: self._events.put(partial(log, "warning", reason=text)),
         )
-        self._announcing = ThreadPoolExecutor(MOST_RUNNING)
+        self._command_threads = ThreadPoolExecutor(MOST_RUNNING)
         self._due: dict[str, float] = {}  # each path's one valid entry in `_timers`
         self._timers: list[tuple[float, str]] = []
         self._ready: list[tuple[int, bool, int, str, str]] = []
         self._working: set[str] = set()
-        self._owing: set[str] = set()  # whose command is under way
+        self._executing: set[str] = set()  # whose command is under way
         self._order, self._began = count(), time.monotonic()
         self._scanned = self._stopping = self.failed = False
 
     def stop(self) -> None:
         """Safe in a signal handler."""
         self._stopping = True
-        self._inbox.put(lambda: None)
+        self._events.put(lambda: None)
 
     def run(self) -> None:
-        watch, edition = self._watch, self._state.edition()
+        watch, data_version = self._watch, self._state.data_version()
         try:
             self._resume()
             self._scanner.start(None if watch.once else watch.rescan_seconds, watch.listen and not watch.once)
@@ -85,49 +89,51 @@ class Watcher:
                 while not self._scheduler.is_full and self._ready:
                     self._start(*heapq.heappop(self._ready)[-2:])
                 self._state.commit()
-                if watch.once and self._scanned and not (self._due or self._ready or self._working or self._owing):
+                if watch.once and self._scanned and not (self._due or self._ready or self._working or self._executing):
                     return
-                try:
-                    action = self._inbox.get(
-                        timeout=min([1, *(max(due - time.monotonic(), 0) for due, _ in self._timers[:1])])
-                    )
-                except queue.Empty:
-                    pass
-                else:
-                    if not self._stopping:
-                        action()
-                if edition != (edition := self._state.edition()):  # --retry, from another process
+                self._handle_next_event()
+                if data_version != (data_version := self._state.data_version()):  # --retry, from another process
                     self._resume()
         finally:
             self._shut_down()
 
+    def _handle_next_event(self) -> None:
+        """Waits no longer than until the next timer."""
+        until_timer = self._timers[0][0] - time.monotonic() if self._timers else _POLL_SECONDS
+        try:
+            handle = self._events.get(timeout=min(max(until_timer, 0), _POLL_SECONDS))
+        except queue.Empty:
+            return
+        if not self._stopping:
+            handle()
+
     def _resume(self) -> None:
         for row in self._state.unfinished():
-            if row.status == "failed" or row.path in self._working or row.path in self._owing:
+            if row.status == "failed" or row.path in self._working or row.path in self._executing:
                 continue
             if row.status == "working":
                 self._task(row).remove_staged()
                 row.status = "waiting"
                 self._state.put(row)
             if row.status == "waiting":
-                self._wake(row.path, self._watch.settle_seconds)
+                self._set_timer(row.path, self._watch.settle_seconds)
                 continue
             if row.starts:  # its command was cut off
-                adopt(self._video(row.path), Result.from_json(row.result).files)
-            self._owe(row, is_new=False)
+                keep_ownership(self._video(row.path), Result.from_json(row.result).files)
+            self._queue_command(row, is_new=False)
 
-    def _take_in(self, seen: list[str] | None) -> None:
+    def _on_seen(self, seen: list[str] | None) -> None:
         self._scanned |= seen is None
         for path in seen or ():
-            if path in self._working or path in self._owing or not (version := self._version(path)):
+            if path in self._working or path in self._executing or not (version := self._version(path)):
                 continue  # it is looked at again when that is over
             row = self._state.get(path)
-            if not row or (row.version, row.recipe) != (version, self._recipe):
-                self._renew(row or Row(path, version, self._recipe), version)
+            if not row or (row.version, row.settings_hash) != (version, self._settings_hash):
+                self._reset(row or Row(path, version, self._settings_hash), version)
             elif row.status == "done":
                 self._check_outputs(row)
             elif row.status == "waiting" and path not in self._due and not row.failures:
-                self._wake(path, self._watch.settle_seconds)
+                self._set_timer(path, self._watch.settle_seconds)
             elif row.status == "waiting" and path not in self._due and not self._watch.once:
                 self._back_off(row)
 
@@ -137,25 +143,25 @@ class Watcher:
         if not (missing := {file for file in result.needed if not os.path.lexists(file)}):
             self._scanner.expect(row.path, result.needed)
         else:
-            self._renew(row if missing.isdisjoint(result.files) else replace(row, announced=None), row.version)
+            self._reset(row if missing.isdisjoint(result.files) else replace(row, announced=None), row.version)
         return not missing
 
-    def _renew(self, row: Row, version: str) -> None:
+    def _reset(self, row: Row, version: str) -> None:
         """It is new, or has changed: all that was known of it is void, and it must hold still again."""
-        known = row if row.recipe == self._recipe else replace(row, result=None, announced=None)
-        self._state.put(Row(row.path, version, self._recipe, result=known.result, announced=known.announced))
-        if not self._watch.once or time.monotonic() - self._began < _PATIENCE_ONCE_SECONDS or not self._scanned:
-            self._wake(row.path, self._watch.settle_seconds)
+        known = row if row.settings_hash == self._settings_hash else replace(row, result=None, announced=None)
+        self._state.put(Row(row.path, version, self._settings_hash, result=known.result, announced=known.announced))
+        if not self._watch.once or time.monotonic() - self._began < _ONCE_WAIT_SECONDS or not self._scanned:
+            self._set_timer(row.path, self._watch.settle_seconds)
 
-    def _wake(self, path: str, seconds: float) -> None:
+    def _set_timer(self, path: str, seconds: float) -> None:
         self._due[path] = time.monotonic() + seconds
         heapq.heappush(self._timers, (self._due[path], path))
 
-    def _current(self, path: str) -> Row | None:
-        """Its row, if the file is in sight and as the row has it."""
+    def _current_row(self, path: str) -> Row | None:
+        """Its row, if the file is there and as the row has it."""
         row, version = self._state.get(path), self._version(path)
-        if row and version and (row.version, row.recipe) != (version, self._recipe):
-            self._renew(row, version)
+        if row and version and (row.version, row.settings_hash) != (version, self._settings_hash):
+            self._reset(row, version)
         elif not version:
             self._scanner.forget(path)
             if row and row.status == "announcing" and not Result.from_json(row.result).cut_short:
@@ -165,33 +171,36 @@ class Watcher:
         return None
 
     def _advance(self, path: str) -> None:
-        if not (row := self._current(path)):
+        if not (row := self._current_row(path)):
             return
-        if row.status == "waiting":  # suspects go last, and a fresh upload goes before the backlog
-            is_backlog = time.monotonic() - self._began < 2 * self._watch.settle_seconds + 1 or not self._scanned
+        if row.status == "waiting":  # a file that has failed goes last, and a fresh upload goes before the backlog
+            backlog_until = self._began + _BACKLOG_SETTLES * self._watch.settle_seconds + _BACKLOG_SECONDS
+            is_backlog = time.monotonic() < backlog_until or not self._scanned
             heapq.heappush(self._ready, (row.starts + row.failures, is_backlog, next(self._order), path, row.version))
-        elif row.status == "announcing" and (announcer := self._announcer):
+        elif row.status == "announcing" and (runner := self._runner):
             if not row.starts and self._version(path) and not self._check_outputs(row):
                 return
-            run = partial(announcer.run, self._video(path), Result.from_json(row.result))
+            run = partial(runner.run, self._video(path), Result.from_json(row.result))
             self._state.put(replace(row, starts=1))
             self._state.commit()
-            self._owing.add(path)
-            self._announcing.submit(lambda: self._inbox.put(partial(self._announced, replace(row, starts=0), run())))
+            self._executing.add(path)
+            self._command_threads.submit(
+                lambda: self._events.put(partial(self._command_ended, replace(row, starts=0), run()))
+            )
 
     def _start(self, path: str, version: str) -> None:
-        row = None if path in self._working or path in self._due else self._current(path)
+        row = None if path in self._working or path in self._due else self._current_row(path)
         if not row or (row.status, row.version) != ("waiting", version):
             return
         if row.starts >= _MOST_STARTS:
-            self._fail(row, f"The watcher died {row.starts} times while working on it.", for_good=True)
+            self._fail(row, f"The watcher died {row.starts} times while working on it.", is_final=True)
             return
         row.status, row.starts = "working", row.starts + 1
         self._state.put(row)
         self._state.commit()
         self._working.add(path)
         future = self._scheduler.submit(self._task(row))
-        future.add_done_callback(lambda _: self._inbox.put(partial(self._finished, row, future)))
+        future.add_done_callback(lambda _: self._events.put(partial(self._finished, row, future)))
 
     def _finished(self, row: Row, future: Future[Result]) -> None:
         result = self._scheduler.collect(future)
@@ -199,74 +208,74 @@ class Watcher:
         row.status, row.starts = "waiting", 0
         row.result = row.result if result.error else replace(result, report={}).to_json()
         self._state.put(row)
-        if not self._current(row.path):
+        if not self._current_row(row.path):
             self._log("changed", self._video(row.path))
         elif result.error:
-            gave_up = result.fault == "file" or (result.fault == "crash" and row.failures + 1 >= _MOST_CRASHES)
-            self._fail(row, result.error, gave_up, is_quick=result.fault == "crash")
+            is_final = result.fault == "file" or (result.fault == "crash" and row.failures + 1 >= _MOST_CRASHES)
+            self._fail(row, result.error, is_final, is_crash=result.fault == "crash")
         else:
-            owes = bool(self._announcer) and row.announced != self._stamp(row)
-            row.status, row.failures, row.reason = "announcing" if owes else "done", 0, ""
+            runs_command = bool(self._runner) and row.announced != self._outputs_version(row)
+            row.status, row.failures, row.reason = "announcing" if runs_command else "done", 0, ""
             self._state.put(row)
             self._state.commit()
             facts = {"posters": result.posters, "markers": result.markers, "kept": result.kept}
             self._log(
                 "done", self._video(row.path), **facts, warnings=result.warnings, picks=result.report.get("picks", [])
             )
-            if owes:
-                self._owe(row, is_new=True)
+            if runs_command:
+                self._queue_command(row, is_new=True)
             else:
                 self._check_outputs(row)
 
-    def _owe(self, row: Row, is_new: bool) -> None:
+    def _queue_command(self, row: Row, is_new: bool) -> None:
         """Have its command run. An upload that looks cut short is first given time to go on."""
-        patience = _CUT_SHORT_SETTLES * self._watch.settle_seconds
+        wait = _CUT_SHORT_SETTLES * self._watch.settle_seconds
         if not Result.from_json(row.result).cut_short or row.failures:
-            self._wake(row.path, 0)
+            self._set_timer(row.path, 0)
         elif not self._watch.once:
-            self._wake(row.path, patience)
-        elif not is_new and seconds_since(row.version) > max(patience, _PATIENCE_ONCE_SECONDS):
-            self._wake(row.path, 0)
+            self._set_timer(row.path, wait)
+        elif not is_new and seconds_since(row.version) > max(wait, _ONCE_WAIT_SECONDS):
+            self._set_timer(row.path, 0)
         else:
             self._log("postponed", self._video(row.path), reason="It is cut short, so --exec is left for a later run.")
 
-    def _announced(self, row: Row, failure: Failure | None) -> None:
-        self._owing.remove(row.path)
+    def _command_ended(self, row: Row, failure: Failure | None) -> None:
+        self._executing.remove(row.path)
         result = Result.from_json(row.result)  # an output that the command took away is not wanted back
         row.result = replace(result, needs=tuple(filter(os.path.lexists, result.needed))).to_json()
         if failure:
-            gave_up = failure.is_final or row.failures + 1 >= _MOST_EXEC_FAILURES
-            self._fail(row, f"--exec: {failure.reason}", gave_up)
+            is_final = failure.is_final or row.failures + 1 >= _MOST_EXEC_FAILURES
+            self._fail(row, f"--exec: {failure.reason}", is_final)
         else:
-            self._state.put(replace(row, status="done", failures=0, reason="", announced=self._stamp(row)))
+            self._state.put(replace(row, status="done", failures=0, reason="", announced=self._outputs_version(row)))
             self._state.commit()
             self._log("executed", self._video(row.path))
             self._scanner.expect(row.path, Result.from_json(row.result).needed)
-        self._current(row.path)
+        self._current_row(row.path)
 
-    def _fail(self, row: Row, reason: str, for_good: bool, is_quick: bool = False) -> None:
-        row.status, row.failures, row.reason = "failed" if for_good else row.status, row.failures + 1, reason
+    def _fail(self, row: Row, reason: str, is_final: bool, is_crash: bool = False) -> None:
+        row.status, row.failures, row.reason = "failed" if is_final else row.status, row.failures + 1, reason
         self._state.put(row)
         self._state.commit()
-        is_last = for_good or (self._watch.once and not is_quick and row.failures >= _MOST_CRASHES)
+        is_last = is_final or (self._watch.once and not is_crash and row.failures >= _MOST_CRASHES)
         self.failed |= is_last
         self._log("failed" if is_last else "postponed", self._video(row.path), reason=reason)
         if not is_last:
             self._back_off(row)
 
     def _back_off(self, row: Row) -> None:
-        self._wake(row.path, min(2 ** min(row.failures - 1, 20), _LONGEST_BACKOFF_SECONDS))
+        self._set_timer(row.path, min(2 ** (row.failures - 1), _LONGEST_BACKOFF_SECONDS))
 
     def _shut_down(self) -> None:
         """Work that was under way is left for the next run, and does not count against its file."""
         self._scanner.stop()
         self._scheduler.close()
-        if self._announcer:
-            self._announcer.close()
-        self._announcing.shutdown(cancel_futures=True)
-        for path in self._owing:
+        if self._runner:
+            self._runner.close()
+        self._command_threads.shutdown(cancel_futures=True)
+        for path in self._executing:
             if row := self._state.get(path):
-                self._state.put(replace(row, starts=0))  # `Announcer.run` has adopted what the command rewrote
+                self._state.put(replace(row, starts=0))  # `CommandRunner.run` has adopted what the command rewrote
         for path in self._working:
             if row := self._state.get(path):
                 self._state.put(replace(row, starts=max(row.starts - 1, 0)))
@@ -282,10 +291,10 @@ class Watcher:
 
     def _task(self, row: Row) -> Task:
         watch = self._watch
-        job = anchored(watch.job, watch.out and watch.out / os.path.dirname(row.path))  # noqa: PTH120
+        job = with_absolute_paths(watch.job, watch.out and watch.out / os.path.dirname(row.path))  # noqa: PTH120
         return Task(self._video(row.path), job, watch.stall_seconds, Result.from_json(row.result).files)
 
     @staticmethod
-    def _stamp(row: Row) -> str:
+    def _outputs_version(row: Row) -> str:
         """Leaves out the change time, or a command that sets the video's owner or mode would be run for ever."""
         return f"{row.version.rpartition(':')[0]}:{Result.from_json(row.result).digest}"

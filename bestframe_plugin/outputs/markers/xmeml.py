@@ -34,8 +34,8 @@ def render(markers: Markers) -> str:
         }
     }
     if video.audio_channels:
-        sound = {"file": {"@id": "file-1"}, "sourcetrack": {"mediatype": "audio", "trackindex": 1}}
-        media["audio"] = {"track": {"clipitem": {"@id": "clipitem-2", **whole, **sound}}}
+        audio = {"file": {"@id": "file-1"}, "sourcetrack": {"mediatype": "audio", "trackindex": 1}}
+        media["audio"] = {"track": {"clipitem": {"@id": "clipitem-2", **whole, **audio}}}
     facts = {"@id": "sequence-1", "name": name, "duration": markers.length, "rate": _rate(rate), "media": media}
     root = _element("xmeml", {"@version": "4", "sequence": facts | {"timecode": _timecode(markers.timeline)}})
     root[0].extend([marker_element(marker, markers.position(marker)) for marker in markers.markers])

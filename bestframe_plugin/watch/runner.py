@@ -18,8 +18,9 @@ from bestframe_plugin.outputs.tags import Owner
 from bestframe_plugin.watch.command import Command
 
 MOST_RUNNING = 64
-_MOST_FRESH, _FRESH_SECONDS = 2, 3  # commands take turns, but one that has run this long no longer holds others up
-_MOST_SECONDS = 3600
+_SLOTS, _SLOT_SECONDS = 2, 3  # a command needs a slot to start, and gives it up after this long
+_TIMEOUT_SECONDS = 3600
+_TERMINATE_SECONDS = 3  # before it is killed
 
 
 class Failure(NamedTuple):
@@ -27,29 +28,29 @@ class Failure(NamedTuple):
     is_final: bool = False
 
 
-class Announcer:
+class CommandRunner:
     def __init__(self, command: Command, folder: Path) -> None:
         """`folder` is the one watched, resolved."""
         self._command, self._folder = command, folder
         self._environment = dict(os.environ)  # the user's, before the workers' settings are added
         self._running: set[psutil.Popen] = set()
-        self._lock, self._closed, self._turns = threading.Lock(), False, threading.Semaphore(_MOST_FRESH)
+        self._lock, self._closed, self._slots = threading.Lock(), False, threading.Semaphore(_SLOTS)
 
     def run(self, video: Path, result: Result) -> Failure | None:
-        with self._turns:
+        with self._slots:
             ours = [path for path in result.files if ownership.owners(Path(path))]
             process = self._start(video, result)
             if isinstance(process, Failure):
                 return process
             with suppress(psutil.TimeoutExpired):
-                process.wait(_FRESH_SECONDS)
+                process.wait(_SLOT_SECONDS)
         try:
-            status = process.wait(_MOST_SECONDS)
+            status = process.wait(_TIMEOUT_SECONDS)
         except psutil.TimeoutExpired:
-            _end([process])
-            return Failure(f"{self._command.program} was stopped after {_MOST_SECONDS} s.")
+            _terminate([process])
+            return Failure(f"{self._command.program} was stopped after {_TIMEOUT_SECONDS} s.")
         finally:
-            adopt(video, ours)
+            keep_ownership(video, ours)
             with self._lock:
                 self._running.discard(process)
         return Failure(f"{self._command.program} ended with status {status}.") if status != 0 else None
@@ -57,12 +58,12 @@ class Announcer:
     def close(self) -> None:
         with self._lock:
             self._closed, running = True, list(self._running)
-        _end(running)
+        _terminate(running)
 
     def _start(self, video: Path, result: Result) -> psutil.Popen | Failure:
         paths = {"video": str(video), "poster": result.poster, "markers": result.marker_file}
         for path in filter(None, paths.values()):
-            if self._leads_elsewhere(Path(path), is_kept=path in result.kept):
+            if self._is_link(Path(path), is_kept=path in result.kept):
                 return Failure(f"{path} is a link, which could lead to any file.", is_final=True)
         variables = {f"BESTFRAME_{key.upper()}": value for key, value in paths.items()}
         with self._lock:
@@ -78,7 +79,7 @@ class Announcer:
             self._running.add(process)
         return process
 
-    def _leads_elsewhere(self, path: Path, is_kept: bool) -> bool:
+    def _is_link(self, path: Path, is_kept: bool) -> bool:
         """A file that we did not write could also be a hard link to one that its maker cannot read."""
         with suppress(OSError):
             status = path.lstat()
@@ -88,22 +89,22 @@ class Announcer:
         return False
 
 
-def adopt(video: Path, outputs: Iterable[str]) -> None:
+def keep_ownership(video: Path, outputs: Iterable[str]) -> None:
     """Outputs that the command has rewritten, as by compressing them further, stay bestframe's own."""
     for path in map(Path, outputs):
         if path.is_file() and not path.is_symlink() and not ownership.owners(path):
             notes.write(path, Owner(ownership.route(video, path)))
 
 
-def _end(processes: Sequence[psutil.Popen]) -> None:
+def _terminate(processes: Sequence[psutil.Popen]) -> None:
     """With all that they started."""
-    family: list[psutil.Process] = list(processes)
+    tree: list[psutil.Process] = list(processes)
     for process in processes:
         with suppress(psutil.Error):
-            family += process.children(recursive=True)
-    for member in family:
+            tree += process.children(recursive=True)
+    for process in tree:
         with suppress(psutil.Error):
-            member.terminate()
-    for member in psutil.wait_procs(family, 3)[1]:
+            process.terminate()
+    for process in psutil.wait_procs(tree, _TERMINATE_SECONDS)[1]:
         with suppress(psutil.Error):
-            member.kill()
+            process.kill()
