@@ -13,6 +13,7 @@ from bestframe_plugin import SetupError, assets
 from bestframe_plugin.features.siglip import load_siglip
 from tests.media import make_awkward, make_reported
 from tests.support import FOOTAGE, ffmpeg, require, rgb_frames, write_video
+from tests.watching import ThreadPool
 
 # Tests run side by side, which these libraries' own pools would only fight with.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -107,6 +108,13 @@ def _clip(bunny, tmp_path_factory):
 
 
 @pytest.fixture
+def thread_workers(monkeypatch):
+    """`watch` and `pick --jobs` in this process start no other, and try again sooner."""
+    monkeypatch.setattr("bestframe_plugin.jobs.scheduler.LocalPool", ThreadPool)
+    monkeypatch.setattr("bestframe_plugin.watch.watcher._FIRST_BACKOFF_SECONDS", 0.25)
+
+
+@pytest.fixture
 def folder(tmp_path):
     """For uploads."""
     (tmp_path / "in").mkdir()
@@ -117,6 +125,17 @@ def folder(tmp_path):
 def clip(_clip, face_models, tmp_path):
     """Three seconds of real pictures, alone in a folder."""
     return Path(shutil.copy(_clip, tmp_path))
+
+
+@pytest.fixture(scope="session")
+def _short_clip(bunny, tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("short") / "clip.mp4", [frame[::2, ::2] for frame in bunny[:72:6]], 4)
+
+
+@pytest.fixture
+def short_clip(_short_clip, face_models, tmp_path):
+    """As `clip`, in twelve frames, for tests that do not care what is picked."""
+    return Path(shutil.copy(_short_clip, tmp_path))
 
 
 @pytest.fixture(scope="session")

@@ -2,13 +2,13 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import av
 import numpy as np
@@ -44,13 +44,19 @@ def bestframe(*arguments, env=None, **options):
     )
 
 
-def run(*arguments, cwd=None):
-    """The command in this process, which spares its start. For tests that need no pipe, signal or environment."""
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    with chdir(cwd or Path.cwd()), _captured(1) as stdout, _captured(2) as stderr, pytest.raises(SystemExit) as end:
-        cli.bestframe(list(map(str, arguments)), prog_name="bestframe")
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
+def run(*arguments, cwd=None, env=None, stdin=None):
+    """The command in this process, which saves its start. For tests that need no signal, terminal or binary output."""
+    with (
+        chdir(cwd or Path.cwd()),
+        patch.dict(os.environ, {key: str(value) for key, value in (env or {}).items()}),
+        patch.multiple(sys, argv=["bestframe", *map(str, arguments)], stdin=stdin or sys.stdin),
+        patch("signal.signal"),
+        patch("gc.freeze"),
+        _captured(1) as stdout,
+        _captured(2) as stderr,
+        pytest.raises(SystemExit) as end,
+    ):
+        cli.main()
     return subprocess.CompletedProcess(arguments, end.value.code, *stdout, *stderr)
 
 
@@ -103,7 +109,7 @@ def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return value
 
 

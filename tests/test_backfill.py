@@ -12,17 +12,17 @@ from safetensors.numpy import load_file, save_file
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.cores import cpu_quotas
-from tests.support import COMMAND, ROOT, answers, bestframe, require, run, wait_for
+from tests.support import COMMAND, ROOT, answers, require, run, wait_for
 from tests.watching import faulty, upload
 
 
-def test_finished_videos_are_skipped_and_failures_summed_up(tmp_path):
+def test_finished_videos_are_skipped_and_failures_summed_up(thread_workers, tmp_path):
     for name in "abc":
         upload(tmp_path / f"in/{name}.mp4")
     (tmp_path / "in/bad.mp4").write_text("notes")
 
     def summary(*options):
-        done = bestframe("pick", "in", "--jobs", 2, "--no-faces", *options, cwd=tmp_path)
+        done = run("pick", "in", "--jobs", 2, "--no-faces", *options, cwd=tmp_path)
         assert (done.returncode, sorted(done.stdout.split())) == (1, [f"in/{name}-poster.jpg" for name in "abc"])
         assert "in/bad.mp4: The file is not a video" in done.stderr.splitlines()[-1]
         return done.stderr.splitlines()[-2]
@@ -34,7 +34,7 @@ def test_finished_videos_are_skipped_and_failures_summed_up(tmp_path):
     assert "3 done, 0 already" in summary("--width", 64)
 
 
-def test_a_model_that_was_trained_again_has_the_videos_done_again(tmp_path):
+def test_a_model_that_was_trained_again_has_the_videos_done_again(thread_workers, tmp_path):
     upload(tmp_path / "in/a.mp4")
     model = shutil.copytree(ROOT / "models/small-2", tmp_path / "mine")
 
@@ -60,8 +60,8 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(clip, sampl
     options = {"env": os.environ | faulty(tmp_path, "slow"), "cwd": tmp_path, "stderr": subprocess.DEVNULL}
     started = [subprocess.Popen([*dask, "scheduler", *where, *loopback, "--port", "0"], **options)]
     try:
-        worker = [*dask, "worker", *where, *loopback, "--no-nanny", "--nthreads", "1", "--local-directory", tmp_path]
-        started += [subprocess.Popen(worker, **options) for _ in range(2)]
+        worker = [*dask, "worker", *where, *loopback, "--nthreads", "1", "--local-directory", tmp_path]
+        started += [subprocess.Popen([*worker, nanny], **options) for nanny in ("--no-nanny", "--nanny")]
         address = json.loads(wait_for(lambda: where[1].exists() and where[1].read_text()))["address"]
         command = [*COMMAND, "pick", library, "--json", "--no-cache", "--scheduler", address]
         started.append(client := subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
@@ -76,7 +76,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(clip, sampl
             process.wait()
     files = {path: path.read_bytes() for path in library.iterdir()}
     assert (client.returncode, len(files)) == (0, 12)
-    assert answers(bestframe("pick", library, "--json", "--no-cache")) == remote
+    assert answers(run("pick", library, "--json", "--no-cache")) == remote
     assert {path: path.read_bytes() for path in library.iterdir()} == files
 
 

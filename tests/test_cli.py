@@ -10,23 +10,23 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support import COMMAND, answers, bestframe, rgb_frames
+from tests.support import COMMAND, answers, bestframe, rgb_frames, run
 
 
 def names(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
 
-def test_pick_writes_a_poster_beside_the_video_and_prints_only_its_path(clip):
-    before = clip.read_bytes()
-    done = bestframe("pick", "clip.mp4", cwd=clip.parent)
+def test_pick_writes_a_poster_beside_the_video_and_prints_only_its_path(short_clip):
+    before = short_clip.read_bytes()
+    done = bestframe("pick", "clip.mp4", cwd=short_clip.parent)
     assert (done.returncode, done.stdout, done.stderr) == (0, "clip-poster.jpg\n", "")
-    assert (names(clip.parent), clip.read_bytes()) == (["clip-poster.jpg", "clip.mp4"], before)
+    assert (names(short_clip.parent), short_clip.read_bytes()) == (["clip-poster.jpg", "clip.mp4"], before)
 
 
 def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip):
     (clip.parent / "bad\n.mp4").write_text("notes")
-    done = bestframe("pick", "bad\n.mp4", "clip.mp4", "--json", cwd=clip.parent)
+    done = run("pick", "bad\n.mp4", "clip.mp4", "--json", cwd=clip.parent)
     bad, good = answers(done)
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert bad == {"schema": 1, "video": "bad\n.mp4", "error": "The file is not a video, or its start is damaged."}
@@ -58,19 +58,19 @@ def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip)
         ("-o a/b.PNG", ["a/b.PNG"]),
         ("-n 2", ["clip-poster-1.jpg", "clip-poster-2.jpg"]),
         ("-n 2 -o best.jpg", ["best-1.jpg", "best-2.jpg"]),
-        ("--range 1-1.01 -o {stem}/{rank}_{frame:04}_{time}.jpg", ["clip/1_0025_1.000.jpg"]),
+        ("--range 1-1.01 -o {stem}/{rank}_{frame:04}_{time}.jpg", ["clip/1_0004_1.000.jpg"]),
     ],
 )
-def test_output_names(clip, options, written):
-    done = bestframe("pick", "clip.mp4", *options.split(), cwd=clip.parent)
+def test_output_names(short_clip, options, written):
+    done = run("pick", "clip.mp4", *options.split(), cwd=short_clip.parent)
     assert done.stdout.splitlines() == written
-    assert names(clip.parent) == sorted([*written, "clip.mp4"])
+    assert names(short_clip.parent) == sorted([*written, "clip.mp4"])
 
 
-def test_a_still_can_go_to_stdout(clip):
-    done = bestframe("pick", clip, "-o", "-", "--width", 160, encoding=None, errors=None)
+def test_a_still_can_go_to_stdout(short_clip):
+    done = bestframe("pick", short_clip, "-o", "-", "--width", 160, encoding=None, errors=None)
     assert Image.open(io.BytesIO(done.stdout)).size == (160, 90)
-    assert names(clip.parent) == ["clip.mp4"]
+    assert names(short_clip.parent) == ["clip.mp4"]
 
 
 @pytest.mark.parametrize(
@@ -92,30 +92,30 @@ def test_a_still_can_go_to_stdout(clip):
     ],
 )
 def test_wrong_usage_exits_2(clip, arguments):
-    done = bestframe(*arguments.split(), cwd=clip.parent)
+    done = run(*arguments.split(), cwd=clip.parent)
     assert (done.returncode, done.stdout, names(clip.parent)) == (2, "", ["clip.mp4"])
     assert "Error: " in done.stderr
 
 
-def test_a_folder_gives_its_videos_at_any_depth_and_nothing_else(clip):
-    folder = clip.parent
+def test_a_folder_gives_its_videos_at_any_depth_and_nothing_else(short_clip):
+    folder = short_clip.parent
     for name in ("deep/er/b.MOV", "._clip.mp4", ".hidden/c.mp4", "@eaDir/d.mp4", "e.mp4.part", "notes.txt"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(clip.read_bytes())
+        (folder / name).write_bytes(short_clip.read_bytes())
     (folder / "loop").symlink_to(folder)
     os.mkfifo(folder / "pipe.mp4")
-    done = bestframe("pick", ".", cwd=folder)
+    done = run("pick", ".", cwd=folder)
     assert (done.returncode, done.stdout.splitlines()) == (0, ["clip-poster.jpg", "deep/er/b-poster.jpg"])
 
 
 def test_score_gives_the_same_numbers_as_json_and_csv(clip):
-    [result] = answers(bestframe("score", clip, "--json"))
+    [result] = answers(run("score", clip, "--json"))
     assert [frame["frame"] for frame in result["frames"]] == list(range(75))
-    rows = csv.DictReader(io.StringIO(bestframe("score", clip, "--csv", "--frames", "27,3,9", "--no-cache").stdout))
+    rows = csv.DictReader(io.StringIO(run("score", clip, "--csv", "--frames", "27,3,9", "--no-cache").stdout))
     assert [(int(row["frame"]), float(row["score"])) for row in rows] == [
         (n, result["frames"][n]["score"]) for n in (3, 9, 27)
     ]
-    beyond = bestframe("score", clip, "--frames", "75", "--json")
+    beyond = run("score", clip, "--frames", "75", "--json")
     assert (beyond.returncode, answers(beyond)[0]["error"]) == (
         1,
         "There is no frame 75: the video has frames 0 to 74.",
@@ -123,7 +123,7 @@ def test_score_gives_the_same_numbers_as_json_and_csv(clip):
 
 
 def test_the_plot_shows_pictures_above_a_curve(clip):
-    assert bestframe("score", "clip.mp4", "--plot", "plot.png", cwd=clip.parent).stdout == "plot.png\n"
+    assert run("score", "clip.mp4", "--plot", "plot.png", cwd=clip.parent).stdout == "plot.png\n"
     plot = np.asarray(Image.open(clip.parent / "plot.png"), int)
     top, bottom = plot[20:120], plot[-300:-60]
     assert (top.min(2) < 200).mean() > 0.3
@@ -133,7 +133,7 @@ def test_the_plot_shows_pictures_above_a_curve(clip):
 def test_a_burst_keeps_its_order_and_its_names_stay_text(bunny, face_models, tmp_path):
     for name, frame in (("z.jpg", bunny[0]), ("=1+1.jpg", bunny[60])):
         Image.fromarray(frame).save(tmp_path / name)
-    done = bestframe("score", "--burst", "z.jpg", "gone.jpg", "=1+1.jpg", "--json", cwd=tmp_path)
+    done = run("score", "--burst", "z.jpg", "gone.jpg", "=1+1.jpg", "--json", cwd=tmp_path)
     entries = answers(done)[0]["frames"]
     assert [(entry["image"], "score" in entry) for entry in entries] == [
         ("z.jpg", True),
@@ -141,15 +141,15 @@ def test_a_burst_keeps_its_order_and_its_names_stay_text(bunny, face_models, tmp
         ("=1+1.jpg", True),
     ]
     assert done.returncode == 1
-    assert ",./=1+1.jpg," in bestframe("score", "--burst", "=1+1.jpg", "--csv", cwd=tmp_path).stdout
+    assert ",./=1+1.jpg," in run("score", "--burst", "=1+1.jpg", "--csv", cwd=tmp_path).stdout
 
 
-def test_progress_shows_on_a_terminal(clip, bunny):
+def test_progress_shows_on_a_terminal(short_clip):
     pty = pytest.importorskip("pty")
     ours, theirs = pty.openpty()
     # With no quiet spell, so that the test does not depend on how long the work takes.
     code = "from bestframe_plugin.cli import console, main; console._QUIET_SECONDS = 0; main()"
-    command = [sys.executable, "-c", code, "score", clip.rename(clip.with_stem("[bold]")), "--json"]
+    command = [sys.executable, "-c", code, "score", short_clip.rename(short_clip.with_stem("[bold]")), "--json"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
         os.close(theirs)
         shown = b""
@@ -170,5 +170,5 @@ def test_help_loads_no_heavy_library(arguments):
 
 
 def test_a_traceback_needs_debug(clip):
-    assert "Traceback" not in bestframe("pick", clip.with_stem("gone")).stderr
+    assert "Traceback" not in run("pick", clip.with_stem("gone")).stderr
     assert "Traceback" in bestframe("pick", clip.with_stem("gone"), "--debug").stderr

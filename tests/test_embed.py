@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from PIL import Image
 
-from tests.support import answers, bestframe, ffmpeg, probe
+from tests.support import answers, ffmpeg, probe, run
 
 KINDS = {
     "plain.mp4": "-c:s mov_text -movflags faststart -timecode 01:00:00:00",
@@ -47,11 +47,11 @@ def contents(path):
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_one_cover_however_often_and_all_else_kept(shell, clip, name):
-    source = build(clip, name)
+def test_one_cover_however_often_and_all_else_kept(shell, short_clip, name):
+    source = build(short_clip, name)
     _, streams, tags = contents(source)
     for options in ([], ["--chapters", "-n", 2], ["--chapters", "-n", 1]):
-        done = bestframe("embed", source, "--json", "--no-faces", *options, env=shell)
+        done = run("embed", source, "--json", "--no-faces", *options, env=shell)
         assert done.returncode == 0, done.stderr
         covers, *kept = contents(source := answers(done)[0]["file"])
         assert ([(cover["width"], cover["height"]) for cover in covers], kept) == ([(320, 180)], [streams, tags])
@@ -63,22 +63,22 @@ def test_one_cover_however_often_and_all_else_kept(shell, clip, name):
 
 @pytest.mark.parametrize("name", ["drop-frame.mov", "vp9.webm", "late-start.ts"])
 def test_a_container_without_covers_is_refused(awkward, tmp_path, name):
-    done = bestframe("embed", awkward / name, "-o", tmp_path)
+    done = run("embed", awkward / name, "-o", tmp_path)
     assert (done.returncode, "cannot hold a cover" in done.stderr, list(tmp_path.iterdir())) == (1, True, [])
 
 
-def test_a_missing_ffmpeg_is_one_line(has_ffmpeg, clip):
-    done = bestframe("embed", clip, "--chapters", env={"PATH": ""})
+def test_a_missing_ffmpeg_is_one_line(has_ffmpeg, short_clip):
+    done = run("embed", short_clip, "--chapters", env={"PATH": ""})
     assert (done.returncode, done.stderr.count("\n"), "apt install ffmpeg" in done.stderr) == (1, 1, True)
 
 
-def test_the_users_chapters_and_files_are_kept(has_ffmpeg, clip):
+def test_the_users_chapters_and_files_are_kept(has_ffmpeg, short_clip):
     text = ";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/1\nSTART=0\nEND=2\ntitle=Mine\n"
-    video = clip.with_name("chaptered.mkv")
-    command = ["ffmpeg", "-v", "error", "-i", clip, "-f", "ffmetadata", "-i", "-", "-c", "copy", video]
+    video = short_clip.with_name("chaptered.mkv")
+    command = ["ffmpeg", "-v", "error", "-i", short_clip, "-f", "ffmetadata", "-i", "-", "-c", "copy", video]
     subprocess.run(command, input=text, text=True, check=True)
-    assert "chapters of its own" in bestframe("embed", video, "--chapters").stderr
-    copy = bestframe("embed", video).stdout.strip()
+    assert "chapters of its own" in run("embed", video, "--chapters").stderr
+    copy = run("embed", video).stdout.strip()
     assert [chapter["tags"]["title"] for chapter in probe(copy, "-show_chapters")["chapters"]] == ["Mine"]
-    assert "the input itself" in bestframe("embed", video, "-o", video, "--force").stderr
-    assert len(bestframe("pick", clip.parent).stdout.splitlines()) == 2  # the copy is not taken for new footage
+    assert "the input itself" in run("embed", video, "-o", video, "--force").stderr
+    assert len(run("pick", short_clip.parent).stdout.splitlines()) == 2  # the copy is not taken for new footage

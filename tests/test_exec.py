@@ -13,8 +13,10 @@ import pytest
 from bestframe_plugin import OptionError
 from bestframe_plugin.watch import watcher as watcher_module
 from bestframe_plugin.watch.command import Command
-from tests.support import ODD_NAME, answers, run, wait_for
-from tests.watching import ONCE, Watcher, shown, upload
+from tests.support import ODD_NAME, answers, bestframe, run, wait_for
+from tests.watching import ONCE, Watcher, WatcherProcess, shown, upload
+
+pytestmark = pytest.mark.usefixtures("thread_workers")
 
 HOSTILE = ["$(touch ran)", "`touch ran`", "a;touch ran;", "a\ntouch ran\n", "a&touch ran&", "'$(touch ran)'", "a>ran"]
 
@@ -130,13 +132,14 @@ def test_an_upload_that_is_cut_short_is_left_for_a_later_run(folder, tmp_path, m
     assert executed() == ["abandoned.mkv"]
 
 
-def test_hanging_commands_hold_up_no_other_video(folder):
+def test_hanging_commands_hold_up_no_other_video(folder, monkeypatch):
+    monkeypatch.setattr("bestframe_plugin.watch.runner._SLOT_SECONDS", 0.2)
     for name in ("hang1", "hang2", "hang3"):
         upload(folder / f"{name}.mp4")
     with Watcher(folder, "--exec", """sh -c 'case "$BESTFRAME_VIDEO" in */hang?.mp4) sleep 600;; esac'""") as watcher:
         watcher.wait("done", count=3)
-        upload(folder / "sound.mp4")
-        assert watcher.wait("executed")["video"].endswith("sound.mp4")
+        upload(folder / "quick.mp4")
+        assert watcher.wait("executed")["video"].endswith("quick.mp4")
 
 
 @pytest.mark.parametrize("killed", [False, True])
@@ -147,7 +150,7 @@ def test_a_poster_that_the_command_recompresses_is_still_refreshed(folder, tmp_p
     (script := tmp_path / "shrink.py").write_text(code)
     command = ("--exec", shlex.join([sys.executable, str(script), "{poster}"]))
     upload(folder / "a.mp4", 1)
-    with Watcher(folder, *command) as watcher:
+    with (WatcherProcess if killed else Watcher)(folder, *command) as watcher:
         watcher.process.wait(60) if killed else watcher.wait("executed")
     upload(folder / "a.mp4", 2)
     assert (run("watch", folder, *ONCE, *command).returncode, shown(folder / "a-poster.jpg")) == (0, 2)
@@ -157,7 +160,16 @@ def test_a_poster_that_the_command_takes_away_is_not_made_again(folder, tmp_path
     upload(folder / "a.mp4")
     with Watcher(folder, "--rescan", 0.1, "--settle", 0, "--exec", f"mv {{poster}} {tmp_path}") as watcher:
         wait_for((tmp_path / "a-poster.jpg").exists)
-        time.sleep(0.5)
+        time.sleep(0.3)
         upload(folder / "b.mp4")
         watcher.wait("executed", "b.mp4")
     assert len(watcher.events("done", "a.mp4")) == 1
+
+
+def test_the_command_gets_the_users_environment_and_not_the_workers(folder, tmp_path, monkeypatch):
+    """With the workers' PYTHONSAFEPATH, a script could not import a module that lies beside it."""
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+    (tmp_path / "beside.py").touch()
+    (script := tmp_path / "publish.py").write_text("import beside")
+    upload(folder / "a.mp4")
+    assert bestframe("watch", folder, *ONCE, "--exec", shlex.join([sys.executable, str(script)])).returncode == 0

@@ -18,7 +18,7 @@ from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.search.crops import suits
 from bestframe_plugin.search.framing import Slide, around_faces
 from bestframe_plugin.video.borders import WHOLE, find_window
-from tests.support import answers, bestframe, rgb_frames, write_video
+from tests.support import answers, rgb_frames, run, write_video
 
 
 def barred(frame, across=0, down=0):
@@ -59,7 +59,7 @@ def test_bars_sway_no_score_and_are_trimmed_from_crops(face_models, talker, tmp_
     scores = score_video(video).frames.score
     assert np.median(np.abs(scores - plain)) < 0.01
     assert plain[scores.argmax()] >= plain.max() - 0.03
-    for path in bestframe("pick", video, "--crop", "16:9,1:1").stdout.splitlines():
+    for path in run("pick", video, "--crop", "16:9,1:1").stdout.splitlines():
         pixels = np.asarray(Image.open(path))
         assert 350 <= len(pixels) <= 360
         assert min(edge.mean() for edge in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])) > 10
@@ -77,15 +77,15 @@ def test_a_crop_follows_the_face_and_prefers_a_frame_where_it_fits(face_models, 
         frames = Comparison(scorer.store.read(np.array([10, 30]), scorer.engine.extractors), scorer.survey().baseline)
     too_wide, fitting = suits(Fraction(9, 16), scorer.video)(frames)
     assert too_wide < -0.3 < fitting
-    [pick] = answers(bestframe("pick", video, "--crop", "9:16", "--json", "--format", "png"))[0]["picks"]
+    [pick] = answers(run("pick", video, "--crop", "9:16", "--json", "--format", "png"))[0]["picks"]
     assert (pick["frame"] >= 20, pick["crop"]) == (True, "9:16")
     cut = np.asarray(Image.open(pick["image"]))
     assert 400 <= cv2.matchTemplate(aside[pick["frame"] - 20], cut, cv2.TM_SQDIFF).argmin() <= 438
 
 
-def test_sizes_and_names(clip):
+def test_sizes_and_names(short_clip):
     def made(*options):
-        paths = bestframe("pick", clip, *options, cwd=clip.parent).stdout.splitlines()
+        paths = run("pick", short_clip, *options, cwd=short_clip.parent).stdout.splitlines()
         return {path.rpartition("/")[2]: Image.open(path).size for path in paths}
 
     assert made("--crop", "16:9, 1x1,9:16", "--width", 144) == {
@@ -108,8 +108,8 @@ def test_an_episode_gets_one_wide_picture(tmp_path):
 @pytest.mark.parametrize(
     ("name", "most", "shrunk"), [("a.jpg", 20000, False), ("a.webp", 3000, True), ("a.png", 30000, True)]
 )
-def test_max_bytes(clip, name, most, shrunk):
-    bestframe("pick", clip, "-o", path := clip.with_name(name), "--max-bytes", f"{most // 1000}kB")
+def test_max_bytes(short_clip, name, most, shrunk):
+    run("pick", short_clip, "-o", path := short_clip.with_name(name), "--max-bytes", f"{most // 1000}kB")
     assert (0.7 * most < path.stat().st_size <= most, Image.open(path).width < 320) == (True, shrunk)
 
 
@@ -117,12 +117,12 @@ def test_max_bytes(clip, name, most, shrunk):
     "options", ["--crop 16", "--crop 0:1", "--max-bytes big", "--naming plex -n 2", "--print ss --json"]
 )
 def test_wrong_usage(options):
-    assert bestframe("pick", "clip.mp4", *options.split()).returncode == 2
+    assert run("pick", "clip.mp4", *options.split()).returncode == 2
 
 
 def test_a_sheet_shows_its_picks_in_order_of_time(flashes, tmp_path):
     video = flashes(tmp_path / "v.mp4")
-    [answer] = answers(bestframe("sheet", video, "--json", "--columns", 3, "--width", 999, "-o", tmp_path / "s.png"))
+    [answer] = answers(run("sheet", video, "--json", "--columns", 3, "--width", 999, "-o", tmp_path / "s.png"))
     sheet, frames = np.asarray(Image.open(answer["file"])), rgb_frames(video)
     matches = [cv2.matchTemplate(sheet, frames[n][20:160, 20:300], cv2.TM_CCOEFF_NORMED) for n in (20, 61, 100)]
     assert [(match.max() > 0.8, cv2.minMaxLoc(match)[3][0] // 333) for match in matches] == [
@@ -134,7 +134,7 @@ def test_a_sheet_shows_its_picks_in_order_of_time(flashes, tmp_path):
 def test_a_preview_loops_and_stays_inside_its_shot(face_models, bunny, tmp_path, form):
     black = [np.zeros((180, 320, 3), np.uint8)] * 20
     video = write_video(tmp_path / "v.mp4", black + [frame[::2, ::2] for frame in bunny[20:40]] + black)
-    path = bestframe("preview", video, "--format", form, "--width", 161).stdout.strip()
+    path = run("preview", video, "--format", form, "--width", 161).stdout.strip()
     if form == "mp4":
         frames = rgb_frames(path)
     else:

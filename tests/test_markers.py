@@ -7,14 +7,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support import ODD_NAME, answers, bestframe, ffmpeg, rgb_frames, write_video
+from tests.support import ODD_NAME, answers, ffmpeg, rgb_frames, run, write_video
 
 otio = pytest.importorskip("opentimelineio")
 RationalTime, TimeRange = otio.opentime.RationalTime, otio.opentime.TimeRange
 
 
 def marked(*arguments):
-    done = bestframe("markers", "--json", *arguments)
+    done = run("markers", "--json", *arguments)
     assert done.returncode == 0, done.stderr
     return answers(done)[0]
 
@@ -22,7 +22,7 @@ def marked(*arguments):
 def test_it_follows_the_sources_timecode_unless_told_otherwise(has_ffmpeg, flashes, tmp_path):
     plain = flashes(tmp_path / "plain.mp4", rate=Fraction(30000, 1001))
     video = ffmpeg("-i", plain, "-c copy -timecode 00:00:58;00", tmp_path / "clip.mov")
-    done = bestframe("markers", video, "-n", 3)
+    done = run("markers", video, "-n", 3)
     assert done.stdout == f"{tmp_path / 'clip-markers.edl'}\n"
     assert "starts at 00:00:58;00, 29.97 fps, drop frame. In Resolve" in done.stderr
     events = [line.split()[4] for line in (tmp_path / "clip-markers.edl").read_text().splitlines() if " V " in line]
@@ -55,11 +55,11 @@ def test_one_marker_a_shot_and_one_a_moment(face_models, bunny, talker, samples,
     assert 0.4 <= moment["time"] <= 3.4
 
 
-def test_only_our_own_unedited_file_is_replaced(clip):
-    path = clip.with_name("clip-markers.edl")
-    assert [bestframe("markers", clip, "-n", count).returncode for count in (2, 1)] == [0, 0]
+def test_only_our_own_unedited_file_is_replaced(short_clip):
+    path = short_clip.with_name("clip-markers.edl")
+    assert [run("markers", short_clip, "-n", count).returncode for count in (2, 1)] == [0, 0]
     path.write_bytes(edited := path.read_bytes().replace(b"Best", b"Worst"))
-    refused = bestframe("markers", clip)
+    refused = run("markers", short_clip)
     assert (refused.returncode, path.read_bytes()) == (1, edited)
     assert "--force" in refused.stderr
 
@@ -69,7 +69,7 @@ def test_only_our_own_unedited_file_is_replaced(clip):
     ["-o x.doc", "--rate 29.5", "--rate fast", "--start 1:00", "-n 2 --per-shot", "--moment soon", "-o - --json"],
 )
 def test_wrong_usage(options):
-    assert bestframe("markers", "clip.mp4", *options.split()).returncode == 2
+    assert run("markers", "clip.mp4", *options.split()).returncode == 2
 
 
 def span(start, length, rate=24):
@@ -103,7 +103,7 @@ def test_an_otio_timeline_gains_markers_and_loses_nothing(cut, tmp_path):
 
 def test_only_the_ranges_in_use_are_measured(cut, tmp_path):
     otio.adapters.write_to_file(cut, str(source := tmp_path / "cut.otio"))
-    assert bestframe("markers", source, env={"BESTFRAME_CACHE": tmp_path / "cache"}).returncode == 0
+    assert run("markers", source, env={"BESTFRAME_CACHE": tmp_path / "cache"}).returncode == 0
     [cache] = (tmp_path / "cache/features").iterdir()
     seen = {frame for (frame,) in sqlite3.connect(cache).execute("SELECT frame FROM features")}
     assert {20, 61} <= seen <= {*range(10, 40), *range(55, 75)}
@@ -133,6 +133,6 @@ def test_a_timeline_opens_nothing_but_local_videos(face_models, cut, tmp_path):
     for clip, address in zip(cut.find_clips(), ("http://127.0.0.1:9/a.mp4", "gone.mp4", "cut.otio"), strict=True):
         clip.media_reference.target_url = address
     otio.adapters.write_to_file(cut, str(source := tmp_path / "cut.otio"))
-    done = bestframe("markers", source)
+    done = run("markers", source)
     assert (done.returncode, done.stdout) == (1, "")
     assert "no such file" in done.stderr and "not a file on this machine" in done.stderr

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.hosts import obs
-from tests.support import ODD_NAME, bestframe, plain_decode, require, wait_for
+from tests.support import ODD_NAME, plain_decode, require, run, wait_for
 
 # Loads the script with every OBS call answered by a harmless default, and saves one replay.
 MOCK = """
@@ -41,7 +41,7 @@ listener(1)
 
 @pytest.fixture
 def script(face_models, tmp_path):
-    done = bestframe("install", "obs", env={"BESTFRAME_DATA": tmp_path / "user's $data"})
+    done = run("install", "obs", env={"BESTFRAME_DATA": tmp_path / "user's $data"})
     assert done.returncode == 0, done.stderr
     return Path(done.stdout.strip())
 
@@ -97,8 +97,8 @@ def test_real_obs_that_quits_while_recording(has_obs, script, clip, tmp_path):
     assert sorted(path.name.removeprefix(video.stem) for path in elsewhere.iterdir()) == ["-markers.xml", "-poster.jpg"]
 
 
-def test_a_name_stays_text_in_the_shell(has_luajit, script, clip):
-    video = clip.rename(clip.with_name(f"-{ODD_NAME} `touch x`; touch y.mp4"))
+def test_a_name_stays_text_in_the_shell(has_luajit, script, short_clip):
+    video = short_clip.rename(short_clip.with_name(f"-{ODD_NAME} `touch x`; touch y.mp4"))
     save_replay(script, video)
     assert " wrote " in finished(script, 1)[-1]
     assert video.with_name(f"{video.stem}-poster.jpg").exists()
@@ -111,25 +111,27 @@ def test_an_unreadable_recording_is_logged(has_luajit, script, tmp_path):
     assert "short.mkv: failed: The file is not a video" in line
 
 
-def test_a_missing_installation_is_logged(has_luajit, script, clip):
+def test_a_missing_installation_is_logged(has_luajit, script, short_clip):
     text = script.read_text()
     script.write_text(text.replace('local COMMAND = {"', 'local COMMAND = {"/gone', 1))
-    save_replay(script, clip)
+    save_replay(script, short_clip)
     assert "/gone" in finished(script, 1)[0]
 
 
-def test_the_job_waits_at_low_priority_without_obss_files(script, clip):
+def test_the_job_waits_at_low_priority_without_obss_files(script, short_clip):
     """A pipe that it inherits must reach its end while the recording still grows."""
-    whole, (reading, writing) = clip.read_bytes(), os.pipe()
+    whole, (reading, writing) = short_clip.read_bytes(), os.pipe()
     command = json.loads("[" + script.read_text().partition("COMMAND = {")[2].partition("}\n")[0] + "]")
-    clip.write_bytes(whole[:1000])
-    job = subprocess.Popen([*command, f"--log={script.with_suffix('.log')}", "--poster", clip], pass_fds=[writing])
+    short_clip.write_bytes(whole[:1000])
+    job = subprocess.Popen(
+        [*command, f"--log={script.with_suffix('.log')}", "--poster", short_clip], pass_fds=[writing]
+    )
     os.close(writing)
     assert os.read(reading, 1) == b""
     wait_for(lambda: os.getpriority(os.PRIO_PROCESS, job.pid) == 19)
-    clip.write_bytes(whole)
+    short_clip.write_bytes(whole)
     assert job.wait() == 0
-    assert clip.with_name("clip-poster.jpg").exists()
+    assert short_clip.with_name("clip-poster.jpg").exists()
 
 
 @pytest.mark.parametrize("path", ['C:\\a "b" \\\\"c\\ d\\', "C:\\%PATH% & d^.mkv", "C:\\plain\\"])

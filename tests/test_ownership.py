@@ -9,7 +9,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from bestframe_plugin.outputs import embed
-from tests.support import COMMAND, ROOT, barcode, bestframe, ffmpeg, rgb_frames, run
+from tests.support import COMMAND, ROOT, barcode, ffmpeg, rgb_frames, run
 from tests.watching import shown, upload
 
 QUICK = ("--no-faces", "--no-cache")
@@ -101,7 +101,7 @@ def test_a_film_in_a_new_container_takes_over_the_servers_names(tmp_path, overla
 def test_standard_input_can_be_run_twice(tmp_path):
     def piped(number, *options, cwd=tmp_path):
         with upload(tmp_path / "in/a.mp4", number).open("rb") as stdin:
-            return bestframe("pick", "-", "-o", tmp_path / "x.jpg", *QUICK, *options, stdin=stdin, cwd=cwd).returncode
+            return run("pick", "-", "-o", tmp_path / "x.jpg", *QUICK, *options, stdin=stdin, cwd=cwd).returncode
 
     assert (piped(1), piped(1, cwd=tmp_path / "in"), piped(2), shown(tmp_path / "x.jpg")) == (0, 0, 1, 1)
     assert (piped(2, "--force"), shown(tmp_path / "x.jpg")) == (0, 2)
@@ -141,7 +141,7 @@ def test_outputs_of_format_1_are_ours(released):
     after = contents(released / "library")
     assert (after.keys(), [name for name in after if after[name] == before[name]]) == (before.keys(), ["a.mp4"])
     with (released / "library/a.mp4").open("rb") as stdin:
-        assert bestframe("pick", "-", "-o", "posters/piped.jpg", *QUICK, stdin=stdin, cwd=released).returncode == 0
+        assert run("pick", "-", "-o", "posters/piped.jpg", *QUICK, stdin=stdin, cwd=released).returncode == 0
 
 
 def test_a_copy_of_format_1_is_kept_from_another_video(released):

@@ -14,11 +14,12 @@ from bestframe_plugin import find_best_frames
 from bestframe_plugin.video.seeking import seek_seconds
 from bestframe_plugin.video.source import Video
 from tests.media.make_awkward import H264, Corpus
-from tests.support import ROOT, barcode, bestframe, probe
+from tests.support import ROOT, barcode, probe, run
 
 FIRST_BARCODES = {"constant.mp4": 0, "variable.mkv": 0, "edit-list.mp4": 12, "late-start.mp4": 0, "broadcast.ts": 0}
 # The recipes that pipe cannot use the cache, and `seek.sh` starts ffmpeg for each pick.
 THOROUGH = bool(os.environ.get("THOROUGH"))
+FRAMES, MANY = (260, 200) if THOROUGH else (125, 105)  # ffmpeg refuses a flat sum of over 100 terms
 
 
 @pytest.fixture(scope="session")
@@ -27,9 +28,9 @@ def cards(awkward):
     with FileLock(f"{folder}.lock"):
         if not (folder / "broadcast.ts").exists():
             folder.mkdir(exist_ok=True)
-            corpus, options = Corpus(folder), {"size": (160, 90), "count": 260}
+            corpus, options = Corpus(folder), {"size": (160, 90), "count": FRAMES}
             corpus.clip("constant.mp4", f"{H264} -bf 3 -b_strategy 0", rate="30000/1001", **options)
-            gappy = "setpts='if(lt(N,100),N,3*N-200)'"
+            gappy = "setpts='if(lt(N,50),N,3*N-100)'"
             corpus.clip("variable.mkv", f"{H264} -bf 2 -fps_mode passthrough", vf=gappy, **options)
             corpus.ffmpeg("-ss 0.39 -i constant.mp4 -c copy", "edit-list.mp4")
             sound = "-f lavfi -i sine=d=10:r=8000 -itsoffset 0.7"
@@ -45,7 +46,7 @@ def picked(video, count):
     return frames
 
 
-def run(recipe, shell, *arguments):
+def follow(recipe, shell, *arguments):
     program = [sys.executable] if recipe.endswith(".py") else ["bash"]
     command = [*program, ROOT / "ffmpeg_filter" / recipe, *map(str, arguments)]
     return subprocess.run(command, env=shell, capture_output=True, text=True, stdin=subprocess.DEVNULL)
@@ -53,7 +54,7 @@ def run(recipe, shell, *arguments):
 
 def saved(recipe, shell, video, tmp_path, *arguments):
     """The frame numbers that the saved pictures show."""
-    done = run(recipe, shell, video, folder := tmp_path / "100% it's out", *arguments)
+    done = follow(recipe, shell, video, folder := tmp_path / "100% it's out", *arguments)
     assert done.returncode == 0, done.stderr
     return [
         barcode(Image.open(path).convert("RGB")) - FIRST_BARCODES[video.name] for path in sorted(folder.glob("*.png"))
@@ -66,17 +67,17 @@ def reported(tmp_path):
 
 
 def matrix(*quick):
-    """Every file with 1 and 200 picks under THOROUGH, and otherwise only these."""
-    cases = [(name, count) for name in FIRST_BARCODES for count in (1, 200)]
+    """Every file with one and with many picks under THOROUGH, and otherwise only these."""
+    cases = [(name, count) for name in FIRST_BARCODES for count in (1, MANY)]
     return pytest.mark.parametrize(("name", "count"), cases if THOROUGH else quick)
 
 
-@matrix(("constant.mp4", 1), *((name, 200) for name in FIRST_BARCODES))
+@matrix(("constant.mp4", 1), *((name, MANY if name == "variable.mkv" else 6) for name in FIRST_BARCODES))
 def test_select(shell, cards, tmp_path, name, count):
     assert saved("select.sh", shell, cards / name, tmp_path, count) == sorted(picked(cards / name, count))
 
 
-@matrix(("late-start.mp4", 200))
+@matrix(("late-start.mp4", 6))
 def test_graph(shell, cards, tmp_path, name, count):
     assert saved("graph.py", shell, cards / name, tmp_path, count) == sorted(picked(cards / name, count))
 
@@ -84,13 +85,13 @@ def test_graph(shell, cards, tmp_path, name, count):
 @matrix(*((name, 6) for name in FIRST_BARCODES))
 def test_seek(shell, cards, tmp_path, name, count):
     if name.endswith(".ts"):
-        done = run("seek.sh", shell, cards / name, tmp_path / "out", count)
+        done = follow("seek.sh", shell, cards / name, tmp_path / "out", count)
         assert (done.returncode, "--print select" in done.stderr, list(tmp_path.iterdir())) == (1, True, [])
     else:
         assert saved("seek.sh", shell, cards / name, tmp_path, count) == picked(cards / name, count)
 
 
-@matrix(("variable.mkv", 200), ("edit-list.mp4", 1))
+@matrix(("variable.mkv", 6), ("edit-list.mp4", 1))
 def test_filter(shell, cards, tmp_path, name, count):
     frames = saved("filter.sh", shell, cards / name, tmp_path, count)
     assert (frames, len(frames)) == (reported(tmp_path), count)
@@ -100,18 +101,18 @@ def test_filter(shell, cards, tmp_path, name, count):
 def test_live(shell, cards, tmp_path, name, count):
     frames = saved("live.sh", shell, cards / name, tmp_path, 1 if count == 1 else 0.1)
     assert frames == reported(tmp_path)
-    assert len(frames) >= (8 if count == 1 else 80)
+    assert len(frames) >= FRAMES // 30 * (1 if count == 1 else 10)
 
 
 @pytest.mark.parametrize("name", FIRST_BARCODES if THOROUGH else ["edit-list.mp4"])
 def test_poster(shell, cards, tmp_path, name):
-    [pick] = json.loads(run("poster.sh", shell, cards / name, tmp_path / "p.jpg", "scale=320:180").stdout)["picks"]
+    [pick] = json.loads(follow("poster.sh", shell, cards / name, tmp_path / "p.jpg", "scale=320:180").stdout)["picks"]
     assert barcode(Image.open(tmp_path / "p.jpg")) == pick["frame"] + FIRST_BARCODES[name]
 
 
 @pytest.mark.parametrize("name", FIRST_BARCODES if THOROUGH else ["broadcast.ts"])
 def test_cover(shell, cards, tmp_path, name):
-    [pick] = json.loads(run("cover.sh", shell, cards / name, copy := tmp_path / "c.mkv").stdout)["picks"]
+    [pick] = json.loads(follow("cover.sh", shell, cards / name, copy := tmp_path / "c.mkv").stdout)["picks"]
     subprocess.run(["ffmpeg", "-v", "error", "-i", copy, "-map", "0:v:1", tmp_path / "c.png"], check=True)
     assert probe(copy, "-show_chapters")["chapters"]
     assert barcode(Image.open(tmp_path / "c.png").convert("RGB")) == pick["frame"]  # the remux drops an edit list
@@ -128,7 +129,7 @@ def test_each_seek_in_an_open_gop_is_exact_or_refused(shell, awkward, tmp_path):
 
 
 def test_printing_saves_no_still_unless_asked(clip):
-    frame, time = (bestframe("pick", clip, "--print", kind).stdout for kind in ("frame", "time"))
+    frame, time = (run("pick", clip, "--print", kind).stdout for kind in ("frame", "time"))
     assert (float(time), list(clip.parent.iterdir())) == (int(frame) / 25, [clip])
-    assert bestframe("pick", clip, "--print", "frame", "-o", clip.parent / "{frame}.png").stdout == frame
+    assert run("pick", clip, "--print", "frame", "-o", clip.parent / "{frame}.png").stdout == frame
     assert (clip.parent / f"{int(frame)}.png").exists()

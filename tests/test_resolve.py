@@ -14,7 +14,7 @@ from PIL import Image
 from bestframe_plugin import read_frames
 from bestframe_plugin.ranking.model import Model
 from tests.hosts.resolve import Clip, Item, Resolve, Timeline, run_lua, run_python
-from tests.support import ODD_NAME, ROOT, bestframe
+from tests.support import ODD_NAME, ROOT, run
 
 NTSC, FILM = Fraction(30000, 1001), Fraction(24000, 1001)
 
@@ -22,7 +22,7 @@ NTSC, FILM = Fraction(30000, 1001), Fraction(24000, 1001)
 @pytest.fixture(scope="module")
 def menu(face_models, tmp_path_factory):
     home = tmp_path_factory.mktemp('it\'s "home"')
-    done = bestframe("install", "resolve", "-n", 3, "--self-check", env={"HOME": home}, cwd=home)
+    done = run("install", "resolve", "-n", 3, "--self-check", env={"HOME": home}, cwd=home)
     assert done.returncode == 0, done.stderr
     return {Path(line).stem: Path(line) for line in done.stdout.splitlines()}
 
@@ -31,7 +31,7 @@ def menu(face_models, tmp_path_factory):
 def video(flashes, tmp_path_factory):
     """Pictures at frames 20, 61 and 100 of 120, with results saved for the Lua script."""
     path = flashes(tmp_path_factory.mktemp("media") / f"{ODD_NAME}]]\\.mp4", rate=FILM)
-    assert bestframe("markers", path, "-n", 3, "--format", "resolve-lua").returncode == 0
+    assert run("markers", path, "-n", 3, "--format", "resolve-lua").returncode == 0
     return path
 
 
@@ -116,11 +116,11 @@ def test_each_skipped_clip_has_its_reason(menu, video, tmp_path):
 
 def test_nothing_changes_when_analysis_or_resolve_fails(menu, video, tmp_path):
     timeline = Timeline(FILM, [item := Item(Clip(video, FILM, 120), 0, 110)])
-    run_python(menu["Mark timeline"], Resolve(timeline))
+    run_python(menu["Mark timeline"], Resolve(timeline), in_process=False)
     before, item.source_in = copy.deepcopy(timeline.markers), 3
     assert len(before) == 3
     (script := tmp_path / "failing.py").write_text(menu["Mark timeline"].read_text().replace("=small", "=absent"))
-    assert "Stopped" in run_python(script, Resolve(timeline))
+    assert "Stopped" in run_python(script, Resolve(timeline), in_process=False)
     timeline.refusals = 1
     assert "Close any dialog" in run_python(menu["Mark timeline"], Resolve(timeline))
     assert timeline.markers == before
@@ -164,14 +164,12 @@ def test_the_python_script_is_fit_for_python_3_6():
 
 
 def test_uninstalling_keeps_the_users_files(face_models, tmp_path):
-    ours = bestframe("install", "resolve", "--folder", tmp_path).stdout.splitlines()
+    ours = run("install", "resolve", "--folder", tmp_path).stdout.splitlines()
     (theirs := tmp_path / "Utility/bestframe/mine.py").write_text("print(1)")
-    assert sorted(bestframe("install", "resolve", "--folder", tmp_path, "--uninstall").stdout.splitlines()) == sorted(
-        ours
-    )
+    assert sorted(run("install", "resolve", "--folder", tmp_path, "--uninstall").stdout.splitlines()) == sorted(ours)
     assert list(theirs.parent.iterdir()) == [theirs]
     theirs.rename(ours[0])
-    refused = bestframe("install", "resolve", "--folder", tmp_path)
+    refused = run("install", "resolve", "--folder", tmp_path)
     assert (refused.returncode, Path(ours[0]).read_text()) == (1, "print(1)")
 
 
@@ -181,6 +179,6 @@ def test_the_scripts_name_the_users_model_and_not_its_base(face_models, tmp_path
     (mine := tmp_path / "mine").mkdir()
     (mine / "manifest.json").write_text(json.dumps(manifest))
     shutil.copy(shipped / "heads.safetensors", mine)
-    done = bestframe("install", "resolve", "--model", "mine", "--folder", tmp_path, cwd=tmp_path)
+    done = run("install", "resolve", "--model", "mine", "--folder", tmp_path, cwd=tmp_path)
     texts = "".join(Path(path).read_text() for path in done.stdout.splitlines())
     assert (f"--model={mine}" in texts, str(shipped) in texts) == (True, False)

@@ -19,7 +19,7 @@ from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.ranking.model import Model
 from tests.support import COMMAND, run, wait_for
-from tests.watching import faulty, shown, upload
+from tests.watching import faulty, shown, upload, wait_until_gone
 
 
 def posters_job(**scoring):
@@ -69,8 +69,8 @@ def test_ctrl_c_ends_a_backfill_with_one_line_and_no_leftovers(folder, tmp_path,
     environment = os.environ | faulty(tmp_path, "slow", *["slow-start"] * (moment == "start"))
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment, process_group=0) as process:
         wait_for((tmp_path / "starting").exists if moment == "start" else lambda: list(folder.glob(".bestframe-*")))
-        family = psutil.Process(process.pid).children()
+        workers = psutil.Process(process.pid).children()
         os.killpg(process.pid, signal.SIGINT)
         assert process.communicate(timeout=60)[1] == "bestframe: Interrupted. No partial file was left.\n"
     assert (process.returncode, [path.name for path in folder.iterdir()]) == (-signal.SIGINT, ["a.mp4"])
-    wait_for(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family))
+    wait_until_gone(workers)

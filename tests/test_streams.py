@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.support import COMMAND, answers, bestframe, ffmpeg, wait_for, write_video
+from tests.support import COMMAND, answers, bestframe, ffmpeg, run, wait_for, write_video
 
 
 def frames_of(done):
@@ -21,18 +21,18 @@ def frames_of(done):
 
 
 def test_piped_input_gives_the_pick_of_the_file(has_ffmpeg, face_models, samples, tmp_path):
-    video, options = samples / "carphone_pristine.mp4", ("-n", 3, "--json", "-o", tmp_path)  # 29.97, index last
-    expected = frames_of(bestframe("pick", video, *options))
+    video, options = samples / "carphone_pristine.mp4", ("-n", 3, "--json", "--no-faces", "-o", tmp_path)  # 29.97, index last
+    expected = frames_of(run("pick", video, *options))
     for source in (video, *(ffmpeg("-i", video, "-c copy", tmp_path / f"a.{kind}") for kind in ("mkv", "ts"))):
         with subprocess.Popen(["cat", source], stdout=subprocess.PIPE) as cat:
-            assert frames_of(bestframe("pick", "-", *options, stdin=cat.stdout)) == expected
+            assert frames_of(run("pick", "-", *options, stdin=cat.stdout)) == expected
     assert len(list(tmp_path.glob("stdin*-1.jpg"))) == 3
 
 
 @pytest.mark.parametrize(("content", "cause"), [("", "Nothing came"), ("ffconcat version 1.0\nfile {}\n", "playlist")])
-def test_bad_piped_input_is_named_and_leaves_nothing(clip, content, cause):
-    (scratch := clip.parent / "scratch").mkdir()
-    done = bestframe("pick", "-", "-o", "-", input=content.format(clip), env={"TMPDIR": scratch})
+def test_bad_piped_input_is_named_and_leaves_nothing(short_clip, content, cause):
+    (scratch := short_clip.parent / "scratch").mkdir()
+    done = bestframe("pick", "-", "-o", "-", input=content.format(short_clip), env={"TMPDIR": scratch})
     assert (done.returncode, done.stdout, cause in done.stderr, list(scratch.iterdir())) == (1, "", True, [])
 
 
@@ -81,15 +81,15 @@ def test_an_address_is_read_in_part(has_ffmpeg, server, samples, tmp_path):
     )
     video = ffmpeg("-stream_loop 150 -i", piece, "-c copy", tmp_path / "long.mp4")
     (here := tmp_path / "here").mkdir()
-    done = bestframe("pick", f"{server.url}/long.mp4?token=1", "--json", "--no-faces", cwd=here)
-    assert frames_of(done) == frames_of(bestframe("pick", video, "--json", "--no-faces"))
+    done = run("pick", f"{server.url}/long.mp4?token=1", "--json", "--no-faces", cwd=here)
+    assert frames_of(done) == frames_of(run("pick", video, "--json", "--no-faces"))
     assert [path.name for path in here.iterdir()] == ["long-poster.jpg"]
     assert server.sent < video.stat().st_size / 3
 
 
 def test_servers_that_misbehave(server, clip):
     def failure(name):
-        done = bestframe("pick", f"{server.url}/{name}", "--print", "frame")
+        done = run("pick", f"{server.url}/{name}", "--print", "frame")
         assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
         return done.stderr
 
@@ -99,8 +99,8 @@ def test_servers_that_misbehave(server, clip):
     server.changes_after = len(server.paths) + 1
     assert "changed on the server" in failure("clip.mp4")
     server.ranges = False
-    whole = bestframe("pick", f"{server.url}/clip.mp4", "--print", "frame")
-    assert whole.stdout == bestframe("pick", clip, "--print", "frame").stdout != ""
+    whole = run("pick", f"{server.url}/clip.mp4", "--print", "frame")
+    assert whole.stdout == run("pick", clip, "--print", "frame").stdout != ""
 
 
 def endless(video):

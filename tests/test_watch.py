@@ -1,5 +1,6 @@
-"""The watcher, with real processes and files, against each way in which watchers lose work."""
+"""The watcher, with real files, against each way in which watchers lose work."""
 
+import errno
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -15,8 +17,10 @@ import pytest
 from bestframe_plugin import SetupError
 from bestframe_plugin.files import text_of
 from bestframe_plugin.jobs.state import state_path
-from tests.support import ODD_NAME, ROOT, answers, bestframe, require, run, wait_for
-from tests.watching import ONCE, Watcher, faulty, shown, upload
+from tests.support import ODD_NAME, ROOT, answers, require, run, wait_for
+from tests.watching import ONCE, Watcher, WatcherProcess, faulty, shown, upload, wait_until_gone
+
+pytestmark = pytest.mark.usefixtures("thread_workers")
 
 
 def names(folder):
@@ -24,19 +28,19 @@ def names(folder):
 
 
 def status(folder):
-    return {row["video"].rpartition("/")[2]: row for row in answers(bestframe("watch", folder, "--status", "--json"))}
+    return {row["video"].rpartition("/")[2]: row for row in answers(run("watch", folder, "--status", "--json"))}
 
 
 def test_slow_preallocated_stalled_and_replaced_uploads(folder, tmp_path):
     slow, stalled = (upload(tmp_path / name, 5, 40).read_bytes() for name in ("a.ts", "b.mp4"))
-    with Watcher(folder, "--settle", 2) as watcher:
+    with Watcher(folder, "--settle", 0.7) as watcher:
         (folder / "stalled.mp4").write_bytes(stalled[:1500])
         with (folder / "slow.ts").open("wb", 0) as file:
             file.truncate(len(slow))
             for start in range(0, len(slow), len(slow) // 30):
                 file.write(slow[start : start + len(slow) // 30])
                 os.utime(file.name, (1e9, 1e9))  # as from a server whose clock is wrong: only the change time moves
-                time.sleep(0.1)
+                time.sleep(0.04)
         assert "cut short" in watcher.wait("failed", "stalled.mp4")["reason"]
         (folder / "stalled.mp4").write_bytes(stalled)
         watcher.wait("done", "stalled.mp4")
@@ -47,17 +51,16 @@ def test_slow_preallocated_stalled_and_replaced_uploads(folder, tmp_path):
     assert shown(folder / "stalled-poster.jpg") == 6
 
 
-def test_a_file_that_changes_during_the_work_is_done_again(folder, tmp_path):
-    with Watcher(folder, env=faulty(tmp_path, "slow")) as watcher:
-        upload(folder / "a.mp4", 1)
-        wait_for(lambda: list(folder.glob(".bestframe-*")))
-        upload(folder / "a.mp4", 2)
-        (tmp_path / "slow").unlink()
+def test_a_file_that_changes_during_the_work_is_done_again(folder, monkeypatch):
+    numbers = iter([2])
+    monkeypatch.setattr(os, "fsync", lambda _: [upload(folder / "a.mp4", number) for number in numbers])
+    upload(folder / "a.mp4", 1)
+    with Watcher(folder) as watcher:
         watcher.wait("done")
         assert (len(watcher.events("changed")), shown(folder / "a-poster.jpg")) == (1, 2)
 
 
-@pytest.mark.parametrize("how", [("--rescan", 3600), ("--no-events", "--rescan", 0.2)])
+@pytest.mark.parametrize("how", [("--rescan", 3600), ("--no-events", "--rescan", 0.1)])
 def test_renames_moved_folders_and_arrivals_while_stopped(folder, tmp_path, how):
     upload(folder / "early.mp4", 1)
     with Watcher(folder, *how, "--out", tmp_path / "out", "--markers", "csv") as watcher:
@@ -70,11 +73,12 @@ def test_renames_moved_folders_and_arrivals_while_stopped(folder, tmp_path, how)
     assert (tmp_path / "out/trip/day/early-markers.csv").exists()
 
 
-@pytest.mark.parametrize("how", [("--rescan", 3600), ("--no-events", "--rescan", 0.2, "--out", "out")])
-def test_deleted_posters_come_back_and_a_successor_takes_the_plain_name(folder, tmp_path, how):
+@pytest.mark.parametrize("how", [("--rescan", 3600), ("--no-events", "--rescan", 0.1, "--out", "out")])
+def test_deleted_posters_come_back_and_a_successor_takes_the_plain_name(folder, tmp_path, monkeypatch, how):
+    monkeypatch.chdir(tmp_path)
     place = tmp_path / "out" if "--out" in how else folder
     upload(folder / "Film.mp4", 1)
-    with Watcher(folder, *how, cwd=tmp_path) as watcher:
+    with Watcher(folder, *how) as watcher:
         watcher.wait("done")
         (place / "Film-poster.jpg").unlink()
         watcher.wait("done", count=2)
@@ -86,7 +90,7 @@ def test_deleted_posters_come_back_and_a_successor_takes_the_plain_name(folder, 
         watcher.wait("done", "Film.mkv", 2)
     assert {path.name: shown(path) for path in place.glob("*.jpg")} == {"Film-poster.jpg": 3}
     (place / "Film-poster.jpg").unlink()
-    assert (run("watch", folder, *ONCE, *how, cwd=tmp_path).returncode, shown(place / "Film-poster.jpg")) == (0, 3)
+    assert (run("watch", folder, *ONCE, *how).returncode, shown(place / "Film-poster.jpg")) == (0, 3)
 
 
 def test_what_is_skipped_by_events_and_by_scans(folder, tmp_path):
@@ -100,10 +104,10 @@ def test_what_is_skipped_by_events_and_by_scans(folder, tmp_path):
             (folder / name).symlink_to(target)
         os.mkfifo(folder / "pipe.mp4")
         upload(video.with_name("b.mp4"))
-        bestframe("preview", video, "--no-faces", "-o", folder / "a-preview.mp4")
+        run("preview", video, "--no-faces", "-o", folder / "a-preview.mp4")
         upload(folder / "real.mp4")
         watcher.wait("done")
-    assert bestframe("watch", folder, *ONCE).returncode == 0
+    assert run("watch", folder, *ONCE).returncode == 0
     assert (list(status(folder)), names(video.parent)) == (["real.mp4"], ["a.mp4", "b.mp4"])
 
 
@@ -115,16 +119,16 @@ def test_a_share_that_drops_out_costs_nothing(folder, tmp_path):
         watcher.wait("warning")
         folder.mkdir()
         upload(tmp_path / "away/b.mp4")
-        time.sleep(0.5)
+        time.sleep(0.3)
         (tmp_path / "away").replace(folder)
         watcher.wait("done", "b.mp4")
         assert (len(watcher.events("done")), names(tmp_path / "out")) == (2, ["a-poster.jpg", "b-poster.jpg"])
 
 
 def test_a_crash_or_hang_costs_one_file_until_retried(folder, tmp_path):
-    for name in ("crash.mp4", "hang.mp4", "sound.mp4"):
+    for name in ("crash.mp4", "hang.mp4", "valid.mp4"):
         upload(folder / name)
-    with Watcher(folder, "--timeout", 2, "--jobs", 2, env=faulty(tmp_path, "crash", "hang")) as watcher:
+    with WatcherProcess(folder, "--timeout", 0.7, "--jobs", 2, env=faulty(tmp_path, "crash", "hang")) as watcher:
         watcher.wait("failed", count=2)
         found = status(folder)
         assert [row["status"] for row in found.values()] == ["failed", "failed", "done"]
@@ -132,7 +136,7 @@ def test_a_crash_or_hang_costs_one_file_until_retried(folder, tmp_path):
         assert len(watcher.events("postponed", "crash.mp4")) == 2
         (tmp_path / "crash").unlink()
         (tmp_path / "hang").unlink()
-        assert "try 2 again" in bestframe("watch", folder, "--retry").stderr
+        assert "try 2 again" in run("watch", folder, "--retry").stderr
         watcher.wait("done", count=3)
 
 
@@ -140,23 +144,24 @@ def test_a_crash_or_hang_costs_one_file_until_retried(folder, tmp_path):
 def test_stopping_in_mid_write_leaves_nothing_and_loses_nothing(folder, tmp_path, killed):
     upload(folder / "a.mp4", 7)
     (folder / ".bestframe-other-1.tmp").touch()  # in use by some other run
-    with Watcher(folder, env=faulty(tmp_path, "slow")) as watcher:
+    with WatcherProcess(folder, env=faulty(tmp_path, "slow")) as watcher:
         wait_for(lambda: len(names(folder)) == 3)
         if killed:
             workers = psutil.Process(watcher.process.pid).children()
             watcher.process.kill()
             watcher.process.wait()
-            wait_for(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers))
+            wait_until_gone(workers)
     assert (len(names(folder)), status(folder)["a.mp4"]["status"]) == (2 + killed, "waiting")
-    assert bestframe("watch", folder, *ONCE).returncode == 0
+    assert run("watch", folder, *ONCE).returncode == 0
     assert (names(folder), shown(folder / "a-poster.jpg")) == ([".bestframe-other-1.tmp", "a-poster.jpg", "a.mp4"], 7)
 
 
-def test_a_full_disk_is_tried_again(folder, tmp_path):
+def test_a_full_disk_is_tried_again(folder, monkeypatch):
+    monkeypatch.setattr(os, "fsync", fsync := Mock(side_effect=OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))))
     upload(folder / "a.mp4")
-    with Watcher(folder, env=faulty(tmp_path, "full")) as watcher:
+    with Watcher(folder) as watcher:
         assert ("No space" in watcher.wait("postponed")["reason"], names(folder)) == (True, ["a.mp4"])
-        (tmp_path / "full").unlink()
+        fsync.side_effect = None
         watcher.wait("done")
 
 
@@ -166,11 +171,11 @@ def test_long_names_modes_the_users_posters_and_a_second_watcher(folder, tmp_pat
     upload(folder / "mine.mp4")
     upload(tmp_path / "a.mp4", 3).rename(folder / "latin1-\udce9.mp4")
     (folder / "mine-poster.jpg").write_text("a person's choice")
-    with Watcher(folder, umask=0o027) as watcher:
+    with WatcherProcess(folder, umask=0o027) as watcher:
         assert watcher.wait("done", "mine.mp4")["kept"] == [str(folder / "mine-poster.jpg")]
         watcher.wait("done", count=4)
         for options in ((), ("--state", tmp_path / "other")):
-            second = bestframe("watch", folder, *ONCE, *options)
+            second = run("watch", folder, *ONCE, *options)
             assert (second.returncode, "already watching" in second.stderr) == (1, True)
     ours = [path for path in folder.glob("*.jpg") if path.name != "mine-poster.jpg"]
     assert sorted((shown(path), path.stat().st_mode & 0o777) for path in ours) == [(n, 0o640) for n in (1, 2, 3)]
@@ -188,7 +193,7 @@ def test_exec_gets_names_as_text_and_is_retried_across_runs(folder, tmp_path):
         assert "status 1" in watcher.wait("postponed")["reason"]
     (tmp_path / "up").touch()
     for _ in range(3):  # its chmod changes the file, but that is not announced again
-        assert bestframe("watch", folder, *ONCE, *command).returncode == 0
+        assert run("watch", folder, *ONCE, *command).returncode == 0
         calls = (tmp_path / "calls").read_text().splitlines()
         assert set(calls) == {ascii([str(video), f"--poster={video.with_name(video.stem)}-poster.jpg"])}
         (tmp_path / "up").unlink(missing_ok=True)
@@ -198,7 +203,7 @@ def test_exec_gets_names_as_text_and_is_retried_across_runs(folder, tmp_path):
     "command", ["sh -c 'echo {video}'", "echo {title}", "no-such-program", "echo {video} | cat", "'"]
 )
 def test_an_unsafe_or_wrong_command_is_refused(folder, command):
-    assert bestframe("watch", folder, "--once", "--exec", command).returncode == 2
+    assert run("watch", folder, "--once", "--exec", command).returncode == 2
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -207,7 +212,7 @@ def test_options_from_a_file(folder, tmp_path, encoding):
     text = 'folder = "in"\r\nout = "caf\u00e9"\rcrop = ["1:1", "9:16"]\nsettle = 0\nno_faces = true\n'
     text += 'format = "png"\njobs = 1\n'
     (config := tmp_path / "watch.toml").write_text(text, encoding)
-    assert bestframe("watch", "--config", config, "--once", "--format", "webp").returncode == 0
+    assert run("watch", "--config", config, "--once", "--format", "webp").returncode == 0
     assert names(tmp_path / "caf\u00e9") == ["a-poster-1x1.webp", "a-poster-9x16.webp"]
 
 
@@ -216,7 +221,7 @@ def test_options_from_a_file(folder, tmp_path, encoding):
 )
 def test_a_wrong_key_is_named(folder, tmp_path, line, said):
     (config := tmp_path / "watch.toml").write_text(line)
-    done = bestframe("watch", folder, "--config", config)
+    done = run("watch", folder, "--config", config)
     assert (done.returncode, said in done.stderr) == (2, True)
 
 
@@ -234,10 +239,10 @@ def test_state_of_version_1_opens_and_a_newer_one_is_left_alone(folder, tmp_path
         database.execute(
             "INSERT INTO videos VALUES (?, ?, '84b5bec830ceb802', 'done', 0, 0, x'', '{}', NULL)", (b"a.mp4", version)
         )
-    done = bestframe("watch", folder, *ONCE, "--state", tmp_path)
+    done = run("watch", folder, *ONCE, "--state", tmp_path)
     assert [event["event"] for event in answers(done)] == ["watching", "stopped"]
     database.execute("PRAGMA user_version = 3")
-    assert "newer bestframe" in bestframe("watch", folder, *ONCE, "--state", tmp_path).stderr
+    assert "newer bestframe" in run("watch", folder, *ONCE, "--state", tmp_path).stderr
     assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (3,)
 
 

@@ -40,10 +40,6 @@ _ADVICE = {
 _RACES = 4  # one for each name that a video can fall back to
 
 
-class _NameTaken(OutputError):
-    """A name was taken by another process after it was found free."""
-
-
 def encode(
     pixels: Array,
     image_format: str,
@@ -120,7 +116,7 @@ def save_picks(
         try:
             save_images(claim, paths, render(list(paths)), encoding, dates)
             break
-        except _NameTaken:
+        except OccupiedError:  # perhaps only since the name was chosen
             if not races_left:
                 raise
     for path in superseded:
@@ -161,7 +157,7 @@ def save_images(
                 try:  # checked again: rendering took time, in which the user may have edited it
                     publish(ready[path], path, replace=path in existing and claim.check(path))
                 except FileExistsError as error:
-                    raise _NameTaken(f"{path} was written by something else meanwhile. Try again.") from error
+                    raise OccupiedError(path, "was written by something else meanwhile") from error
                 created += [] if path in existing else [path]
         created.clear()
     except OSError as error:

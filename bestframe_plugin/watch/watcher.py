@@ -23,7 +23,7 @@ from bestframe_plugin.watch.scanner import Scanner
 _MOST_CRASHES = 3
 _MOST_STARTS = 25  # that ended with the watcher's own death, which is seldom the file's fault
 _MOST_EXEC_FAILURES = 100  # which takes a day
-_LONGEST_BACKOFF_SECONDS = 900
+_FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS = 1, 900
 _CUT_SHORT_SETTLES = 12  # a file that looks unfinished is given this much longer before its command runs
 _ONCE_WAIT_SECONDS = 60  # for an upload in progress, where the run must end
 _POLL_SECONDS = 1  # between checks for --retry from another process
@@ -264,7 +264,7 @@ class Watcher:
             self._back_off(row)
 
     def _back_off(self, row: Row) -> None:
-        self._set_timer(row.path, min(2 ** (row.failures - 1), _LONGEST_BACKOFF_SECONDS))
+        self._set_timer(row.path, min(_FIRST_BACKOFF_SECONDS * 2 ** (row.failures - 1), _LONGEST_BACKOFF_SECONDS))
 
     def _shut_down(self) -> None:
         """Work that was under way is left for the next run, and does not count against its file."""

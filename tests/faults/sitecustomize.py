@@ -1,7 +1,6 @@
 """On a process's PYTHONPATH, this gives its workers real faults, each while a file in $FAULTS asks for it."""
 
 import ctypes
-import errno
 import os
 import sys
 import time
@@ -14,10 +13,10 @@ def _fault(name):
 
 def _audit(event, arguments):
     if event == "import" and arguments[0] == "bestframe_plugin.video.container":
-        _spoil_opening()
+        _break_opening()
 
 
-def _spoil_opening():
+def _break_opening():
     import av
 
     def opened(file, *rest, real=av.open, **options):
@@ -31,8 +30,6 @@ def _spoil_opening():
 
 
 def _fsync(descriptor, real=os.fsync):
-    if _fault("full"):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     while _fault("slow"):
         time.sleep(0.05)
     real(descriptor)

@@ -9,8 +9,11 @@ import math
 import subprocess
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from bestframe_plugin.outputs.markers.resolve_lua import lua_string
+from tests.support import run
 
 COLOURS = "Blue Cyan Green Yellow Red Pink Purple Fuchsia Rose Lavender Sky Mint Lemon Sand Cocoa Cream".split()  # noqa: SIM905
 
@@ -160,9 +163,15 @@ class Resolve:
         return True
 
 
-def run_python(script, resolve):
+def _in_this_process(command, **_):
+    done = run(*command[command.index("resolve-job") :])
+    return SimpleNamespace(returncode=done.returncode, communicate=lambda: (done.stdout.encode(), done.stderr.encode()))
+
+
+def run_python(script, resolve, in_process=True):
     """As the menu runs it: with a global `resolve`, and no `__file__`. Returns what the console shows."""
-    with contextlib.redirect_stdout(console := io.StringIO()):
+    start = _in_this_process if in_process else subprocess.Popen
+    with contextlib.redirect_stdout(console := io.StringIO()), patch("subprocess.Popen", start):
         exec(compile(script.read_text("ascii"), str(script), "exec"), {"resolve": resolve, "__name__": "__main__"})
     return console.getvalue()
 
