@@ -21,7 +21,10 @@ def frames_of(done):
 
 
 def test_piped_input_gives_the_pick_of_the_file(has_ffmpeg, face_models, samples, tmp_path):
-    video, options = samples / "carphone_pristine.mp4", ("-n", 3, "--json", "--no-faces", "-o", tmp_path)  # 29.97, index last
+    video, options = (
+        samples / "carphone_pristine.mp4",
+        ("-n", 3, "--json", "--no-faces", "-o", tmp_path),
+    )  # 29.97, index last
     expected = frames_of(run("pick", video, *options))
     for source in (video, *(ffmpeg("-i", video, "-c copy", tmp_path / f"a.{kind}") for kind in ("mkv", "ts"))):
         with subprocess.Popen(["cat", source], stdout=subprocess.PIPE) as cat:

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -15,11 +16,12 @@ import psutil
 import pytest
 
 from bestframe_plugin import SetupError
-from bestframe_plugin.files import text_of
+from bestframe_plugin.files import file_version, text_of
 from bestframe_plugin.jobs.state import state_path
 from tests.support import ODD_NAME, ROOT, answers, require, run, wait_for
 from tests.watching import ONCE, Watcher, WatcherProcess, faulty, shown, upload, wait_until_gone
 
+RELEASED = ROOT / "tests/released/watch"
 pytestmark = pytest.mark.usefixtures("thread_workers")
 
 
@@ -230,20 +232,40 @@ def test_text_is_read_as_it_was_typed(text, encoding):
     assert text_of(f'out = "{text}"\n'.encode(encoding)) == f'out = "{text}"\n'
 
 
+def released_state(name, folder, place):
+    """State that 0.2.0 wrote for /tmp/uploads, made to describe `folder`: no file's change time can be copied."""
+    for video in ("done.mp4", "caf\u00e9.mp4", "broken.mp4"):
+        upload(folder / video)
+    path = shutil.copy(RELEASED / f"{name}.sqlite", state_path(folder, place))
+    with closing(sqlite3.connect(path)) as database, database:
+        for video in folder.glob("*.mp4"):
+            change = "UPDATE videos SET version = ?, result = replace(result, '/tmp/uploads', ?) WHERE path = ?"
+            database.execute(change, (file_version(video), str(folder), os.fsencode(video.name)))
+            for ending in ("poster.jpg", "markers.csv"):
+                (folder / f"{video.stem}-{ending}").touch()
+    return path
+
+
 def test_state_of_version_1_opens_and_a_newer_one_is_left_alone(folder, tmp_path):
-    stat = upload(folder / "a.mp4").stat()
-    with sqlite3.connect(path := state_path(folder, tmp_path)) as database:
-        columns = "path BLOB PRIMARY KEY, version, recipe, status, starts, failures, reason, result, announced"
-        database.executescript(f"CREATE TABLE videos ({columns}); PRAGMA user_version = 1")
-        version = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
-        database.execute(
-            "INSERT INTO videos VALUES (?, ?, '84b5bec830ceb802', 'done', 0, 0, x'', '{}', NULL)", (b"a.mp4", version)
-        )
+    path = released_state("default", folder, tmp_path)
     done = run("watch", folder, *ONCE, "--state", tmp_path)
     assert [event["event"] for event in answers(done)] == ["watching", "stopped"]
-    database.execute("PRAGMA user_version = 3")
+    sqlite3.connect(path).execute("PRAGMA user_version = 3")
     assert "newer bestframe" in run("watch", folder, *ONCE, "--state", tmp_path).stderr
     assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (3,)
+
+
+def test_state_of_version_1_keeps_its_options_failures_and_due_commands(folder, tmp_path):
+    released_state("options", folder, tmp_path)
+    assert run("watch", folder, "--status", "--state", tmp_path).stdout.splitlines() == [
+        "failed  broken.mp4: The file is not a video, or its start is damaged.",
+        "waiting caf\u00e9.mp4: --exec: test ended with status 1.",
+        "done    done.mp4",
+    ]
+    options = ["--crop", "1:1", "--width", 64, "--quality", 80, "--range", "0.1-", "--markers", "csv"]
+    options += ["--taste", RELEASED / "taste.json", "--state", tmp_path, "--exec", "true"]
+    events = answers(run("watch", folder, *ONCE, *options))[1:-1]
+    assert [(event["event"], event["video"]) for event in events] == [("executed", str(folder / "caf\u00e9.mp4"))]
 
 
 def test_state_is_kept_off_network_shares(folder, monkeypatch):
