@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import signal
 import subprocess
 import sys
 import tempfile
@@ -54,7 +53,7 @@ def number_in(poster: Path) -> int | None:
 
 
 def rename_video(video: Path, poster: Path, number: int) -> Expected:
-    """Its old poster stays, since the watcher deletes nothing for a video that is out of sight."""
+    """Its old poster stays, since the watcher deletes nothing for a video that is gone."""
     video.rename(video.with_stem(f"{number}r"))
     return {poster.with_name(f"{number}r-poster.jpg"): number}
 
@@ -141,8 +140,9 @@ def events(watcher: "subprocess.Popen[bytes]", kind: str) -> Iterator[None]:
 
 
 def family(watcher: "subprocess.Popen[bytes]") -> list[psutil.Process]:
+    """The watcher, multiprocessing's resource tracker, and the workers."""
     parent = psutil.Process(watcher.pid)
-    return [parent, *parent.children()]
+    return [parent, *sorted(parent.children(), key=lambda child: "--multiprocessing-fork" in child.cmdline())]
 
 
 def survive_kills(folder: Path, count: int, kills: int) -> int:
@@ -152,9 +152,9 @@ def survive_kills(folder: Path, count: int, kills: int) -> int:
     uploads.start()
     chance, busy = random.Random(1), 0
     for _ in range(kills):
-        with subprocess.Popen([*_COMMAND, folder], stdout=subprocess.DEVNULL) as watcher:
-            time.sleep(chance.uniform(3, 7))
-            watcher.send_signal(signal.SIGKILL)
+        with watching(folder) as watcher:
+            for _ in events(watcher, "watching"):  # from then on, however long a busy machine takes to start it
+                threading.Timer(chance.uniform(2, 5), watcher.kill).start()
         with open_state(state_path(folder)) as state:
             busy += any(row.status == "working" for row in state.unfinished())
     with subprocess.Popen([*_COMMAND, folder], stdout=subprocess.DEVNULL) as watcher:  # some changes await a poster
@@ -177,8 +177,8 @@ def measure_memory(folder: Path, good: int) -> None:
     with watching(folder, f"--out={folder.with_name('out')}") as watcher:
         for done, _ in zip(range(1, good + 1), events(watcher, "done"), strict=False):
             if done in (good // 10, good // 2, good):
-                sizes = [f"{process.memory_info().rss / 1e6:.0f}" for process in family(watcher)]
-                click.echo(f"After {done} videos: watcher {sizes[0]} MB, workers {' and '.join(sizes[1:])} MB.")
+                own, tracker, *workers = (f"{process.memory_info().rss / 1e6:.0f} MB" for process in family(watcher))
+                click.echo(f"After {done} videos: watcher {own}, tracker {tracker}, workers {' and '.join(workers)}.")
 
 
 def measure_idling(folder: Path, files: int, seconds: float) -> None:

@@ -105,7 +105,8 @@ def test_only_the_ranges_in_use_are_measured(cut, tmp_path):
     otio.adapters.write_to_file(cut, str(source := tmp_path / "cut.otio"))
     assert run("markers", source, env={"BESTFRAME_CACHE": tmp_path / "cache"}).returncode == 0
     [cache] = (tmp_path / "cache/features").glob("*.features")
-    seen = {frame for (frame,) in sqlite3.connect(cache).execute("SELECT frame FROM features")}
+    rows = sqlite3.connect(cache).execute("SELECT frame FROM features WHERE kind != 'index'")
+    seen = {frame for (frame,) in rows}
     assert {20, 61} <= seen <= {*range(10, 40), *range(55, 75)}
 
 

@@ -34,22 +34,17 @@ def as_usage_error() -> Iterator[None]:
         raise click.UsageError(str(error)) from error
 
 
-class Seconds(click.ParamType):
-    """A length of time, as seconds or a clock time."""
-
-    name = "T"
-
-    def __init__(self, may_be_zero: bool = False) -> None:
-        self._may_be_zero = may_be_zero
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+def seconds_option(*names: str, may_be_zero: bool = False, **settings: Any) -> _Decorator:
+    def to_seconds(text: object) -> float:
         from bestframe_plugin.times import parse_time
 
         with as_usage_error():
-            length = parse_time(str(value))
-        if not isinstance(length, Fraction) or not (length or self._may_be_zero):
-            self.fail(f"{value!r} is not a length of time, such as 5 or 1:30.")
+            length = parse_time(str(text))
+        if not isinstance(length, Fraction) or not (length or may_be_zero):
+            raise click.BadParameter(f"{text!r} is not a length of time, such as 5 or 1:30.")
         return float(length)
+
+    return click.option(*names, type=to_seconds, metavar="T", show_default=True, **settings)
 
 
 def output_option(help: str) -> _Decorator:

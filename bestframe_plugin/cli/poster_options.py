@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from bestframe_plugin.cli.options import WIDTH, Command, Seconds, as_usage_error, stacked
+from bestframe_plugin.cli.options import WIDTH, Command, as_usage_error, seconds_option, stacked
 
 _MOST_CROPS, _MOST_ASPECT = 12, 10
 _LEAST_BYTES = 1000
@@ -60,7 +60,7 @@ def poster_options(command: Command) -> Command:
         click.option("--max-bytes", callback=_bytes, metavar="SIZE", help="Make each still fit this, such as 200k."),
         click.option("--keep-date", is_flag=True, help="Put the moment that was filmed into each still's EXIF."),
         click.option("--naming", type=click.Choice(["jellyfin", "plex", "kodi"]), help="Write that server's artwork."),
-        click.option("--budget", "budget_seconds", type=Seconds(), help="The best found in this time, for each video."),
+        seconds_option("--budget", "budget_seconds", help="The best found in this time, for each video."),
         click.option("--near", metavar="T", help="The best frame within half a second of this time."),
         click.option(
             "--min-gap", metavar="T", help="The least time between picks.  [default: 1 s, less in a short clip]"

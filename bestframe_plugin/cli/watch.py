@@ -16,11 +16,11 @@ from bestframe_plugin.cli.options import (
     FILE,
     FOLDER,
     MARKER_FORMAT,
-    Seconds,
     as_usage_error,
     force_option,
     pool_options,
     scoring_options,
+    seconds_option,
 )
 from bestframe_plugin.cli.poster_options import poster_options
 from bestframe_plugin.errors import one_line
@@ -55,13 +55,9 @@ _STATUS_REASONS = {
 @click.option("--once", is_flag=True, help="Catch up, and exit.")
 @click.option("--status", is_flag=True, help="List what is done, waiting and failed, and exit.")
 @click.option("--retry", is_flag=True, help="Try the failures again.")
-@click.option(
-    "--settle", type=Seconds(may_be_zero=True), default=5, show_default=True, help="How long a file must hold still."
-)
-@click.option("--rescan", type=Seconds(), default=30, show_default=True, help="Between scans.")
-@click.option(
-    "--timeout", type=Seconds(), default=STALL_SECONDS, show_default=True, help="For a worker without progress."
-)
+@seconds_option("--settle", may_be_zero=True, default=5, help="How long a file must hold still.")
+@seconds_option("--rescan", default=30, help="Between scans.")
+@seconds_option("--timeout", default=STALL_SECONDS, help="For a worker without progress.")
 @click.option("--no-events", is_flag=True, help="Find files by scanning alone.")
 @click.option("--state", "place", type=FOLDER, help="Keep the state here, on a local disk.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each event.")

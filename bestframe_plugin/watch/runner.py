@@ -102,9 +102,9 @@ def _terminate(processes: Sequence[psutil.Popen]) -> None:
     for process in processes:
         with suppress(psutil.Error):
             tree += process.children(recursive=True)
-    for process in tree:
+    for member in tree:
         with suppress(psutil.Error):
-            process.terminate()
-    for process in psutil.wait_procs(tree, _TERMINATE_SECONDS)[1]:
+            member.terminate()
+    for member in psutil.wait_procs(tree, _TERMINATE_SECONDS)[1]:
         with suppress(psutil.Error):
-            process.kill()
+            member.kill()
