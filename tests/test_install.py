@@ -40,7 +40,6 @@ def test_a_fresh_install_picks_a_poster_without_fetching_anything(samples, tmp_p
     (home := tmp_path / "home").mkdir()
     shutil.copy(samples / "carphone_pristine.mp4", home / "clip.mp4")
     user = outside | {"PATH": str(programs), "HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
-    user |= {"XDG_DATA_HOME": str(home / "data")}
     first = run("bestframe", "pick", "clip.mp4", cwd=home, env=user)
     assert (first.stdout, first.stderr) == ("clip-poster.jpg\n", "")
     poster = (home / "clip-poster.jpg").read_bytes()
@@ -54,7 +53,6 @@ def test_a_fresh_install_picks_a_poster_without_fetching_anything(samples, tmp_p
         "cache",
         "clip-poster.jpg",
         "clip.mp4",
-        "data",
     ]
     assert not (home / "cache/bestframe/models").exists()
     assert "review/page/main.js" in " ".join(zipfile.ZipFile(package).namelist())

@@ -65,7 +65,7 @@ class _Rotated(NamedTuple):
 
 class _Graph:
     def __init__(self, weights: Callable[[str], Array], half: str) -> None:
-        self.weight = lambda name: weights(f"{half}.{name}")
+        self.weight: Callable[[str], Array] = lambda name: weights(f"{half}.{name}")
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_CONTRIB, 1)]
         self._model = helper.make_model(GraphProto(name=half), opset_imports=opsets, ir_version=9)
 
@@ -84,7 +84,7 @@ class _Graph:
         self._model.graph.input.append(helper.make_tensor_value_info("input", input_type, input_shape))
         flat = self.add("Flatten", result)
         self._model.graph.output.append(helper.make_tensor_value_info(flat, TensorProto.FLOAT, [1, None]))
-        return self._model.SerializeToString()
+        return bytes(self._model.SerializeToString())
 
     def parameters(self, name: str) -> tuple[Array, Array]:
         return self.weight(f"{name}.weight"), self.weight(f"{name}.bias")

@@ -41,7 +41,8 @@ def _conv(source: Tensor, kernel: Tensor, bias: Tensor, stride: int, pads: list[
 
 def _depth_to_space(source: Tensor, size: int) -> Tensor:
     """TensorFlow orders the channels by place first, and torch by channel first."""
-    return functional.pixel_shuffle(source.unflatten(1, (size * size, -1)).transpose(1, 2).flatten(1, 2), size)
+    by_place = torch.unflatten(source, 1, (size * size, -1))
+    return functional.pixel_shuffle(by_place.transpose(1, 2).flatten(1, 2), size)
 
 
 _LAYERS: dict[str, Callable[..., Tensor]] = {
