@@ -5,7 +5,7 @@ import multiprocessing.util
 import os
 import threading
 import time
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
 import distributed
@@ -22,7 +22,8 @@ _TASKS_PER_WORKER = 2  # so that none waits for its next
 
 class DaskPool:
     def __init__(self, address: str) -> None:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for logger in ("distributed", "distributed.client"):  # Dask gives each a level of its own
+            logging.getLogger(logger).setLevel(logging.CRITICAL)
         dask: Any = distributed
         try:
             self._client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -47,6 +48,8 @@ class DaskPool:
     def explain(task: Task, error: Exception) -> Result:
         if isinstance(error, distributed.KilledWorker):
             return Result("It was under way on several Dask workers that died.", "crash")
+        if isinstance(error, CancelledError):
+            return Result("Dask cancelled it, as it does when its scheduler is lost.", "transient")
         return Result(f"Dask failed: {type(error).__name__}: {error}.", "transient")
 
     def close(self) -> None:

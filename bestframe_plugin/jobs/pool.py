@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from multiprocessing import resource_tracker
 
-from pebble import ProcessExpired, ProcessPool
+from pebble import CONSTS, ProcessExpired, ProcessPool
 
 from bestframe_plugin.cores import limit_library_threads
 from bestframe_plugin.errors import SetupError
@@ -22,6 +22,7 @@ from bestframe_plugin.jobs.task import Result, Task
 
 _TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
 _SPAWN = multiprocessing.get_context("spawn")
+CONSTS.sleep_unit = 0.3  # pebble polls its workers, and at its own 0.1 s that is most of what an idle watcher costs
 
 
 class LocalPool:

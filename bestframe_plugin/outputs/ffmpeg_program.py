@@ -21,13 +21,7 @@ def require_ffmpeg() -> str:
 def run_ffmpeg(arguments: Sequence[str]) -> None:
     """Raises OutputError with ffmpeg's last lines. However this ends, ffmpeg has ended too."""
     command = [require_ffmpeg(), "-v", "error", "-nostdin", "-y", *arguments]
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as child:
-        try:
-            errors = child.communicate()[1].decode(errors="replace")
-        finally:
-            child.kill()
-            child.wait()
+    child = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    errors = child.stderr.decode(errors="replace")
     if child.returncode or "No space left" in errors:  # 5.1 exits with 0 if only the trailer could not be written
         raise OutputError(f"ffmpeg failed: {' '.join(errors.strip().splitlines()[-_QUOTED_LINES:])}")
