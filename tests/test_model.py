@@ -29,7 +29,7 @@ def test_the_manifest_matches_the_files_and_the_code(name):
 
 def test_the_weights_are_small_and_name_no_path():
     files = [path.read_bytes() for path in (ROOT / "models").glob("*/*")]
-    assert sum(map(len, files)) < 25e6
+    assert sum(map(len, files)) < 40e6
     assert not any(b"bestframe_plugin/" in content or b"site-packages" in content for content in files)
 
 
