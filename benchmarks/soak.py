@@ -29,6 +29,7 @@ _COMMAND = (sys.executable, "-m", "bestframe_plugin", "watch", "--json", f"--set
 _BITS, _CELL = 12, 16
 _THEIRS = b"a person's own poster"
 _ABSENT = -1
+_BUSY_SHARE = 0.01
 _SUFFIXES = (".mp4", ".mkv", ".ts", ".mov")
 
 Expected = dict[Path, int | None]
@@ -145,6 +146,17 @@ def family(watcher: "subprocess.Popen[bytes]") -> list[psutil.Process]:
     return [parent, *sorted(parent.children(), key=lambda child: "--multiprocessing-fork" in child.cmdline())]
 
 
+def cpu_share(watcher: "subprocess.Popen[bytes]", seconds: float) -> float:
+    """Of one core, over the next seconds."""
+
+    def used() -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in family(watcher))
+
+    before = used()
+    time.sleep(seconds)
+    return (used() - before) / seconds
+
+
 def survive_kills(folder: Path, count: int, kills: int) -> int:
     """Returns how many videos are good."""
     expected: Expected = {}
@@ -195,10 +207,9 @@ def measure_idling(folder: Path, files: int, seconds: float) -> None:
             state.put(replace(row, path=name, version=str(file_version(path)), result=result))
     with watching(folder) as watcher:
         next(events(watcher, "watching"))
-        time.sleep(15)
-        before = sum(sum(process.cpu_times()[:2]) for process in family(watcher))
-        time.sleep(seconds)
-        share = (sum(sum(process.cpu_times()[:2]) for process in family(watcher)) - before) / seconds
+        while cpu_share(watcher, 3) > _BUSY_SHARE:  # its first scan checks every row of the state
+            pass
+        share = cpu_share(watcher, seconds)
         click.echo(f"Idle on {files} videos and their posters for {seconds:.0f} s: {share:.2%} of a core.")
         delays = []
         for number in range(5):
