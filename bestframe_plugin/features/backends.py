@@ -5,11 +5,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from bestframe_plugin.arrays import Floats, Pixels
+from bestframe_plugin.assets import shipped_folder
 from bestframe_plugin.features.faces.measure import FACE_FEATURES, READOUTS
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.siglip import Describer, load_siglip
-from bestframe_plugin.results import Array
 
+SCENE_MODEL = "scene-1"
 INPUT_SIDE = 224
 HEATMAP_SIDE = 7
 INPUT_NAMES = ("images", "heatmaps", "faces")
@@ -38,11 +40,14 @@ class Backend(Protocol):
     device: str  # as torch names it
     batch_size: int
 
-    def rate_faces(self, crops: Array) -> tuple[Array, Array]:
+    def rate_faces(self, crops: Pixels) -> tuple[Floats, Floats]:
         """Any number of face crops to their features (N, FACE_FEATURES) and their READOUTS."""
 
-    def embed(self, images: Array, heatmaps: Array, faces: Array) -> Array:
+    def embed(self, images: Pixels, heatmaps: Floats, faces: Floats) -> Floats:
         """(N, 224, 224, 3) uint8 RGB, with each image's face heatmap and mean face features, to (N, D) float32."""
+
+    def see_scene(self, images: Pixels) -> list[Floats]:
+        """The same images to the scene network's embeddings, concepts and maps."""
 
     def siglip(self) -> Describer:
         """Loaded on first use, since a portrait or a cached video does not need it."""
@@ -56,14 +61,18 @@ class OnnxBackend:
 
     def __init__(self, folder: Path) -> None:
         self._network, self._face_network = OnnxNetwork(folder / ONNX_FILE), OnnxNetwork(folder / FACE_ONNX_FILE)
+        self._scene_network = OnnxNetwork(shipped_folder("models") / SCENE_MODEL / ONNX_FILE)
 
-    def rate_faces(self, crops: Array) -> tuple[Array, Array]:
+    def rate_faces(self, crops: Pixels) -> tuple[Floats, Floats]:
         rated = [NOT_RATED, *(self._face_network(crop[np.newaxis]) for crop in crops)]
         return np.concatenate([features for features, _ in rated]), np.concatenate([own for _, own in rated])
 
-    def embed(self, images: Array, heatmaps: Array, faces: Array) -> Array:
+    def embed(self, images: Pixels, heatmaps: Floats, faces: Floats) -> Floats:
         rows = zip(images[:, np.newaxis], heatmaps[:, np.newaxis], faces[:, np.newaxis], strict=True)
         return np.concatenate([self._network(*row)[0] for row in rows])
+
+    def see_scene(self, images: Pixels) -> list[Floats]:
+        return [np.concatenate(parts) for parts in zip(*map(self._scene_network, images[:, np.newaxis]), strict=True)]
 
     def siglip(self) -> Describer:
         return load_siglip(self.device)

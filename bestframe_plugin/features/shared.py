@@ -45,6 +45,10 @@ class SharedBackend:
         embeddings: Array = self._ask("embed", images, heatmaps, faces)
         return embeddings
 
+    def see_scene(self, images: Array) -> list[Array]:
+        seen: list[Array] = self._ask("see_scene", images)
+        return seen
+
     def siglip(self) -> "SharedBackend":
         return self
 

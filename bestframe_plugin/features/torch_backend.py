@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 
+from bestframe_plugin.assets import shipped_folder
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.features.backends import NOT_RATED
+from bestframe_plugin.features.backends import NOT_RATED, SCENE_MODEL, TORCH_FILE
 from bestframe_plugin.features.network import load_networks
+from bestframe_plugin.features.scene_network import SceneNetwork
 from bestframe_plugin.features.siglip import Describer, load_siglip
 from bestframe_plugin.results import Array
 
@@ -25,11 +28,13 @@ class TorchBackend:
     def __init__(self, folder: Path, device: str, batch_size: int = 8, half: bool | None = None) -> None:
         self.name, self.device, self.batch_size = f"torch on {device}", device, batch_size
         self.network, self._face_network = load_networks(folder)
-        for network in (self.network, self._face_network):
+        self._scene_network = SceneNetwork().eval().requires_grad_(False)
+        self._scene_network.load_state_dict(load_file(shipped_folder("models") / SCENE_MODEL / TORCH_FILE))
+        for network in (self.network, self._face_network, self._scene_network):
             network.to(device)
         self._lock = threading.Lock()
         if device != "cpu" if half is None else half:
-            for layers in (self.network.trunk.layers, self._face_network.layers):
+            for layers in (self.network.trunk.layers, self._face_network.layers, self._scene_network):
                 layers.half()
 
     def rate_faces(self, crops: Array) -> tuple[Array, Array]:
@@ -40,6 +45,9 @@ class TorchBackend:
 
     def embed(self, images: Array, heatmaps: Array, faces: Array) -> Array:
         return self._run(lambda *batch: [self.network(*batch)], images, heatmaps, faces)[0]
+
+    def see_scene(self, images: Array) -> list[Array]:
+        return self._run(self._scene_network, images)
 
     def siglip(self) -> Describer:
         return load_siglip(self.device)

@@ -13,6 +13,7 @@ from bestframe_plugin.ranking.people import People
 
 _PORTRAIT_SIZES = (0.1, 0.3)  # face sizes over which a video goes from a scene with people to a portrait
 _LEAST_VARIETY = 0.25  # it keeps a motionless video's noise from being magnified
+_LEAST_SCENE_VARIETY = 1.0
 _DEVIATION_TO_SPREAD = 1.25  # a normal distribution's standard deviation over its mean absolute one
 
 _Value = TypeVar("_Value")
@@ -25,6 +26,7 @@ class Baseline:
     exposure: Exposure
     people: People
     variety: float  # the spread of the frames' content
+    scene_variety: float  # and of their scene embeddings
     portrait: float  # from 0 to 1: how far faces fill the picture
     references: Features | None = None  # frames that also have the column which the large or the candid model reads
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
@@ -36,8 +38,9 @@ class Baseline:
         exposure = Exposure.of(frames)
         frames = frames.take(~exposure.is_faded(frames["statistics"]["signature"]))
         variety = float(np.sqrt(frames["embedding"]["content"].var(0).sum())) + _LEAST_VARIETY
+        scene_variety = float(np.sqrt(frames["scene"]["embedding"].var(0).sum())) + _LEAST_SCENE_VARIETY
         portrait = float(np.interp(frames.face_size, _PORTRAIT_SIZES, (0, 1)).mean())
-        return cls(survey, frames, exposure, People.track(frames), variety, portrait)
+        return cls(survey, frames, exposure, People.track(frames), variety, scene_variety, portrait)
 
     @property
     def has_pictures(self) -> bool:

@@ -79,6 +79,15 @@ def content_offsets(frames: Comparison) -> Floats:
 
 def content_distances(frames: Comparison) -> Floats:
     """(frames, baseline's frames), in units of the video's variety."""
-    typical = frames.baseline.frames["embedding"]["content"]
-    distances = [np.linalg.norm(typical - content, axis=1) for content in frames.features["embedding"]["content"]]
-    return np.reshape(distances, (-1, len(typical))) / frames.baseline.variety
+    own, typical = (table["embedding"]["content"] for table in (frames.features, frames.baseline.frames))
+    return _distances(own, typical) / frames.baseline.variety
+
+
+def scene_distances(frames: Comparison) -> Floats:
+    """The same for the scene network's embedding."""
+    own, typical = (table["scene"]["embedding"] for table in (frames.features, frames.baseline.frames))
+    return _distances(own, typical) / frames.baseline.scene_variety
+
+
+def _distances(rows: Floats, others: Floats) -> Floats:
+    return np.reshape([np.linalg.norm(others - row, axis=1) for row in rows], (-1, len(others)))

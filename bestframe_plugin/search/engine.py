@@ -15,6 +15,7 @@ from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.extractor import Extractor
 from bestframe_plugin.features.faces.extractor import FaceExtractor
 from bestframe_plugin.features.faces.measure import CROP_SIDE, FaceFinder
+from bestframe_plugin.features.scene import SceneExtractor
 from bestframe_plugin.features.siglip import require_packages
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.ranking.model import Model, ModelChoice
@@ -77,7 +78,8 @@ def load_engine(
     face_extractor = FaceExtractor(backend, loaded.weights.face_sha256, _face_finder() if faces else None, stride)
     embedding = EmbeddingExtractor(backend, loaded.weights.ranker_sha256, face_extractor)
     groups = groups_of([*loaded.signals, *(taste.weights if taste else ())])
-    extractors = (STATISTICS, face_extractor, embedding, *(own for group in groups for own in group.extractors))
+    extractors: tuple[Extractor, ...] = (STATISTICS, face_extractor, embedding, SceneExtractor(backend, face_extractor))
+    extractors += tuple(own for group in groups for own in group.extractors)
     return Engine(loaded, mode, backend, face_extractor, DescriptionExtractor(backend), extractors, taste, query)
 
 

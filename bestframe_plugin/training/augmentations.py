@@ -22,7 +22,7 @@ _STROKE_FONTS = (
 def worse_copies(rgb: Pixels, subjects: Floats, random: Generator) -> list[Pixels]:
     """One for each kind of fault, and one that cuts through each of the `subjects`."""
     return [
-        *(way(rgb, random) for way in (blurred, badly_lit, doubled)),
+        *(way(rgb, random) for way in (blurred, badly_lit, doubled, captioned)),
         *(cut_off(rgb, random, at) for at in subjects),
     ]
 
@@ -52,6 +52,24 @@ def doubled(rgb: Pixels, random: Generator) -> Pixels:
     other = cv2.resize(rgb[top : top + 2 * height // 3, left : left + 2 * width // 3][:, ::-1, ::-1], (width, height))
     share = random.uniform(0.3, 0.6)
     return np.asarray(cv2.addWeighted(rgb, 1 - share, other, share, 0))
+
+
+def captioned(rgb: Pixels, random: Generator) -> Pixels:
+    """Under a line or two of subtitle."""
+    image, (height, width) = Image.fromarray(rgb), rgb.shape[:2]
+    size, letters = (
+        max(int(min(height, width) * random.uniform(0.045, 0.09)), 8),
+        list(string.ascii_lowercase + "aeiou      "),
+    )
+    lines = [
+        "".join(random.choice(letters, int(share * width / size)))
+        for share in random.uniform(0.6, 1.6, random.integers(1, 3))
+    ]
+    place, font = (width / 2, height * random.uniform(0.88, 0.97)), ImageFont.load_default(size)
+    ImageDraw.Draw(image).text(
+        place, "\n".join(lines), "white", font, "md", align="center", stroke_width=1 + size // 16, stroke_fill="black"
+    )
+    return np.array(image)
 
 
 def cut_off(rgb: Pixels, random: Generator, subject: Floats) -> Pixels:

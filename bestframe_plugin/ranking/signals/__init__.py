@@ -7,13 +7,16 @@ import numpy as np
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison, typical_comparison
-from bestframe_plugin.ranking.signals import faces, image, temporal
+from bestframe_plugin.ranking.signals import action, faces, image, story, subject, temporal
 from bestframe_plugin.ranking.signals.group import SignalGroup
 
 GROUPS = [
     image.GROUP,
     faces.GROUP,
     temporal.GROUP,
+    subject.GROUP,
+    action.GROUP,
+    story.GROUP,
 ]
 
 

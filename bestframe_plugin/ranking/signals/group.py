@@ -3,9 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from bestframe_plugin.arrays import Floats, Mask
 from bestframe_plugin.features.extractor import Extractor
-from bestframe_plugin.ranking.comparison import Comparison
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.comparison import Comparison, typical_comparison
 
 
 class Signal(NamedTuple):
@@ -30,4 +33,20 @@ class SignalGroup(NamedTuple):
     measure: Callable[[Comparison], Mapping[str, Signal]]
     reasons: tuple[Reason, ...] = ()
     extractors: tuple[Extractor, ...] = ()
-    """Any that it needs besides `statistics`, `faces` and `embedding`. They run only for a model that uses it."""
+    """Any that it needs besides `statistics`, `faces`, `embedding` and `scene`. They run only for its models."""
+
+
+Measures = Callable[[Comparison], dict[str, Floats]]
+
+
+def against_median(
+    frames: Comparison, measures: Measures, spreads: Mapping[str, float], weight: Floats | float = 1.0
+) -> dict[str, Signal]:
+    """Each measure less its median in the video, over a spread that is the same for all videos."""
+    own, medians = frames.derive(measures), frames.baseline.derive(_medians, measures)
+    return {name: Signal((own[name] - medians[name]) / spread, weight) for name, spread in spreads.items()}
+
+
+def _medians(baseline: Baseline, measures: Measures) -> dict[str, Floats]:
+    typical = baseline.derive(typical_comparison).derive(measures)
+    return dict(zip(typical, np.median(list(typical.values()), axis=1), strict=True))
