@@ -13,6 +13,14 @@ _FACE_PLACE = (0.5, 0.42)  # in the cut: centred, and a little above the middle
 _POSITIONS = 401
 # In rising order: showing a face off-centre, losing hair, leaving a face out, cutting through one, showing none.
 _HEAD_COST, _LEFT_OUT_COST, _CUT_COST, _EMPTY_COST = 3.0, 4.0, 20.0, 400.0
+_FULL_WEIGHT_SIZE = 0.08  # a smaller face may be a bystander's, or no face
+# For losing all of a map, and for an edge that runs through it, on the same scale.
+_LOST_COSTS = {"fixation": 4.0, "subject": 2.0, "head": 1.0}
+_EDGE_COSTS = {"subject": 1.5, "head": 4.0, "text": 2.0, "ball": 2.0}
+_EDGE_CELLS = {"subject": 8, "head": 1, "text": 1, "ball": 1}  # along an edge, of which the mean counts
+_LEAST_MASS = 4.0  # cells; less of a map than this is mostly noise
+_OFF_CENTRE_COST = 1.0
+_WORST_COST = 6.0
 
 
 class Slide(NamedTuple):
@@ -22,19 +30,54 @@ class Slide(NamedTuple):
     @classmethod
     def of(cls, picture_shape: float, wanted_shape: float) -> "Slide":
         """Shapes are width over height."""
-        return (
-            cls(0, wanted_shape / picture_shape)
-            if wanted_shape < picture_shape
-            else cls(1, picture_shape / wanted_shape)
+        share = wanted_shape / picture_shape
+        return cls(0, share) if share < 1 else cls(1, 1 / share)
+
+    @property
+    def starts(self) -> Floats:
+        return np.linspace(0, 1 - self.length, _POSITIONS)
+
+
+class Cut(NamedTuple):
+    start: float  # a share of the side
+    lost_faces: float  # the share of the faces that it fails to show whole
+    lost_subject: float  # from 0 to 1: how badly it loses or runs through the subject, a head or text
+
+
+def best_cut(faces: Records, scene: np.void, picture_shape: float, slide: Slide) -> Cut:
+    scene_costs = _scene_costs(scene, slide)
+    face_costs, missed = _face_costs(faces, picture_shape, slide) if len(faces) else (0, 0 * scene_costs)
+    weight = min(faces["size"].max(initial=0) / _FULL_WEIGHT_SIZE, 1) ** 4
+    best = int((scene_costs + weight * face_costs).argmin())
+    return Cut(float(slide.starts[best]), float(weight * missed[best]), float(min(scene_costs[best] / _WORST_COST, 1)))
+
+
+def _scene_costs(scene: np.void, slide: Slide) -> Floats:
+    starts, side = slide.starts, len(scene["subject"])
+    edges, borders, cells = (
+        np.array([starts, starts + slide.length]),
+        np.linspace(0, 1, side + 1),
+        (np.arange(side) + 0.5) / side,
+    )
+    cost = np.zeros(len(starts))
+    for name, weight in _LOST_COSTS.items():
+        running = np.append(0, np.cumsum(scene[name].sum(slide.axis) / 255))
+        cost += (
+            weight
+            * (running[-1] - np.diff(np.interp(edges, borders, running), axis=0)[0])
+            / max(running[-1], _LEAST_MASS)
         )
+    inside = np.minimum(np.minimum(edges, 1 - edges) * side, 1)  # the picture's own edge cuts nothing more
+    for name, weight in _EDGE_COSTS.items():
+        strength = np.sort(np.moveaxis(scene[name], slide.axis, 0), 0)[-_EDGE_CELLS[name] :].mean(0) / 255
+        cost += weight * (np.interp(edges, cells, strength) * inside).sum(0)
+    gaze = scene["fixation"].sum(slide.axis) * ((cells > edges[0, :, None]) & (cells < edges[1, :, None])) + 1e-6
+    return np.asarray(cost + _OFF_CENTRE_COST * np.abs(gaze @ cells / gaze.sum(1) - edges.mean(0)) / slide.length)
 
-    def starts(self, count: int) -> Floats:
-        return np.linspace(0, 1 - self.length, count)
 
-
-def around_faces(faces: Records, picture_shape: float, slide: Slide) -> tuple[float, float]:
-    """Where the cut starts, and the share of the faces that it fails to show whole."""
-    starts = slide.starts(_POSITIONS)[:, None]
+def _face_costs(faces: Records, picture_shape: float, slide: Slide) -> tuple[Floats, Floats]:
+    """For each start, its cost, and the share of the faces that it fails to show whole."""
+    starts = slide.starts[:, None]
     centres, weights = faces["centre"][:, slide.axis], faces["size"] / faces["size"].sum()
     true_widths = faces["size"] * picture_shape ** (slide.axis - 0.5)
     widths = np.minimum(true_widths, 0.99 * slide.length / np.ptp(_FACE[slide.axis]))  # of one too large, the middle
@@ -51,13 +94,5 @@ def around_faces(faces: Records, picture_shape: float, slide: Slide) -> tuple[fl
     cost = np.abs(focus - starts[:, 0] - _FACE_PLACE[slide.axis] * slide.length) / slide.length
     cost += (_HEAD_COST * outside(_HEAD) * whole + _LEFT_OUT_COST * ~whole) @ weights
     cost += _CUT_COST * (cut * (1 + lost * (1 - lost))).sum(1) + _EMPTY_COST * ~whole.any(1)
-    best = int(cost.argmin())
-    missed = np.where(cut[best], 1.5, np.maximum(lost[best], 4 * (1 - widths / true_widths)).clip(0, 1))
-    return float(starts[best, 0]), float(min(missed @ weights, 1))
-
-
-def held_shares(interest: Floats, slide: Slide, starts: Floats) -> Floats:
-    """The share of a map of interest that a cut at each of `starts` holds."""
-    running = np.append(0, np.cumsum(interest.sum(slide.axis) + 1e-6))
-    ends = np.interp([starts, starts + slide.length], np.linspace(0, 1, len(running)), running / running[-1])
-    return np.asarray(ends[1] - ends[0])
+    missed = np.where(cut, 1.5, np.maximum(lost, 4 * (1 - widths / true_widths)).clip(0, 1))
+    return cost, np.minimum(missed @ weights, 1)
