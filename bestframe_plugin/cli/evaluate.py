@@ -56,14 +56,16 @@ def evaluate(
             cuts = candid.error_cuts(candid.load_all(clips, load_engine(mode="candid"), report))
             result = metrics.compare_cuts(clips, cuts, candid.OURS)
         elif cross_validate:
-            require_training_packages()
             from bestframe_plugin.training import fit
             from bestframe_plugin.training.work import work_folder
 
-            more, work = read_clips(also, scale, None), work or work_folder()
-            pickers = fit.cross_validate(
-                clips, more, large="large" in models, ablations=ablations, seed=seed, work=work, on_progress=report
-            )
+            more, work, pickers = read_clips(also, scale, None), work or work_folder(), {}
+            if ablations:
+                require_training_packages()
+                from bestframe_plugin.training import ren
+
+                pickers = ren.ablations(clips, more, seed, work, report)
+            pickers = fit.cross_validate(clips, more, "large" in models, work, report) | pickers
             result = metrics.compare(clips, pickers, fit.DEFAULT, scale[1] - scale[0])
         else:
             choices = dict.fromkeys(models or [CANDID_MODEL if mode == "candid" else "small"])

@@ -33,7 +33,9 @@ ratings_options = stacked(
         "--scale", callback=_scale, metavar="1-3", help="The worst and best rating.  [default: 1-3, candid 1-4]"
     ),
     click.option("--videos", type=FOLDER, help="Where the videos' paths start.  [default: each file's folder]"),
-    click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="For training.  [default: 0]"),
+    click.option(
+        "--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="For --ablations.  [default: 0]"
+    ),
     click.option("--work", type=FOLDER, help="Where training keeps its progress.  [default: in the cache]"),
     debug_option,
 )
@@ -51,5 +53,5 @@ def read_clips(files: Sequence[Path], scale: Scale, videos: Path | None) -> list
 
 
 def require_training_packages() -> None:
-    if not all(map(find_spec, ("torch", "onnxscript"))):
-        raise SetupError("Training needs more packages. Install bestframe with its `train` extra.")
+    if not find_spec("torch"):
+        raise SetupError("--ablations needs torch. Install bestframe with its `train` extra.")

@@ -6,7 +6,7 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import FOLDER
-from bestframe_plugin.cli.rated import Scale, default_scale, ratings_options, read_clips, require_training_packages
+from bestframe_plugin.cli.rated import Scale, default_scale, ratings_options, read_clips
 
 
 @click.command(short_help="Train a model on your own ratings.")
@@ -29,16 +29,14 @@ def train(
 ) -> None:
     """Train a model on ratings (columns video, frame, rater, rating), and print its folder for use with --model.
 
-    The same ratings and seed give the same model. After an interruption, the same command goes on where it stopped.
+    The same ratings give the same model. After an interruption, the same command goes on where it stopped.
     """
-    from bestframe_plugin.ranking.model import SHIPPED, Model
+    from bestframe_plugin.ranking.model import SHIPPED
     from bestframe_plugin.training.saving import prepare_folder, save_model
 
     if mode == "candid" and model == "large":
         raise click.UsageError("Candid mode has no large model.")
     clips = read_clips(ratings, scale or default_scale(mode), videos)
-    if mode == "best":
-        require_training_packages()
     prepare_folder(output, force)
     with console.progress() as report:
         if mode == "candid":
@@ -51,6 +49,6 @@ def train(
             from bestframe_plugin.training import fit
             from bestframe_plugin.training.work import work_folder
 
-            work, base = work or work_folder(), Model.load(model)
-            fit.train(fit.load_clips(clips, base, work, report), base, output, seed, work, report)
+            large = model == "large"
+            fit.train(fit.load_clips(clips, large, work or work_folder(), report), large, output)
     console.answer(str(output))

@@ -7,15 +7,17 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.ranking.baseline import Baseline
-from bestframe_plugin.ranking.comparison import Comparison, typical_comparison
+from bestframe_plugin.ranking.comparison import Comparison, content_offsets, typical_comparison
 from bestframe_plugin.ranking.flaws import is_card
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ranking.signals import measure_signals
+from bestframe_plugin.ranking.signals.faces import face_weight
 
 KNOTS = np.array([-5.0, -2.0, -1.0, 0.0, 1.0, 2.0, 5.0])
 """Signal values at which each curve's height is learned. Curves run straight between them."""
 
 _PORTRAIT_DISCOUNT = 0.6
+_FACE_GAIN = 0.2
 _LARGE_SHARE = 0.7  # of the large model's rating that is its own in a video without faces; the rest is its base's
 _ONLY_FACES = 0.8  # from this `Baseline.portrait` on, faces decide alone and SigLIP 2 is not run
 
@@ -24,14 +26,38 @@ def contributions(model: Model, frames: Comparison) -> Floats:
     """(frames, signals + 1): the rating steps that each signal adds to the video's typical frame, then the networks."""
     features, baseline = frames.features, frames.baseline
     basis = curve_basis(*measure_signals(frames, model.signals)) - baseline.derive(_typical_basis, model.signals)
-    ranker = features["embedding"]["ranker_score"] - baseline.frames["embedding"]["ranker_score"].mean()
-    found = np.column_stack([(basis * model.heads["curves"]).sum(2), ranker * ranker_weight(baseline)])
+    found = np.column_stack([(basis * model.heads["curves"]).sum(2), _from_networks(model, frames)])
     if model.kind != "large" or baseline.references is None:
         return found
     typical = baseline.references.take(~is_card(baseline.references))["description"]["vector"].mean(0)
     described = ((features["description"]["vector"] - typical) * model.heads["large.weights"]).sum(1)
     large = np.column_stack([(basis * model.heads["large.curves"]).sum(2), described / baseline.variety])
     return np.asarray(found + large_share(baseline) * (large - found))
+
+
+def readout_inputs(frames: Comparison) -> Floats:
+    """(frames, inputs): how the networks' view of each frame differs from their mean in the video."""
+    baseline, typical = frames.baseline, frames.baseline.derive(typical_comparison)
+    scene = frames.features["scene"]["embedding"] - baseline.frames["scene"]["embedding"].mean(0)
+    faces = frames.derive(_face_features) - typical.derive(_face_features).mean(0)
+    share = 1 - _PORTRAIT_DISCOUNT * baseline.portrait
+    return np.hstack(
+        [share * scene / baseline.scene_variety, share * frames.derive(content_offsets), _FACE_GAIN * faces]
+    )
+
+
+def _face_features(frames: Comparison) -> Floats:
+    features = frames.features
+    total = (features["faces"]["features"] * features.has_face[..., None]).sum(1)
+    return np.asarray(total * (face_weight(features) / np.maximum(features.face_count, 1))[:, None])
+
+
+def _from_networks(model: Model, frames: Comparison) -> Floats:
+    """A model's own read-out, or else the score of its ranking network."""
+    if "readout" in model.heads:
+        return np.asarray((readout_inputs(frames) * model.heads["readout"]).sum(1))
+    own, typical = (table["embedding"]["ranker_score"] for table in (frames.features, frames.baseline.frames))
+    return np.asarray((own - typical.mean()) * ranker_weight(frames.baseline))
 
 
 def curve_basis(values: Floats, weights: Floats) -> Floats:

@@ -18,6 +18,8 @@ from bestframe_plugin.ranking.signals import signal_names
 
 SHIPPED = {"small": "small-2", "large": "large-1"}
 CANDID_MODEL = "candid-1"
+NETWORKS_MODEL = "small-2"
+"""The model of Ren et al. Its face network, trunk and transition network are the base of the others."""
 MANIFEST_FILE = "manifest.json"
 HEADS_FILE = "heads.safetensors"
 FORMAT = 2
@@ -54,7 +56,7 @@ class Model:
     def load(cls, choice: ModelChoice = "small", *, verify: bool = False) -> Self:
         """Raises SetupError. A shipped model's files are hashed only with `verify`, since that slows every start."""
         name = SHIPPED.get(choice, choice) if isinstance(choice, str) else None
-        shipped = name in (*SHIPPED.values(), CANDID_MODEL)
+        shipped = name in (*SHIPPED.values(), CANDID_MODEL, NETWORKS_MODEL)
         folder = shipped_folder("models") / str(name) if shipped else Path(choice)
         remedy = "Install bestframe again." if shipped else "Choose small, large, or a folder from `bestframe train`."
         try:

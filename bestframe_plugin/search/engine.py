@@ -1,6 +1,6 @@
 """A loaded model with its extractors, which any number of videos can share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -66,8 +66,12 @@ def load_engine(
     mode: Mode = "best",
     taste: Taste | None = None,
     query: str | None = None,
+    signals: Sequence[str] = (),
 ) -> Engine:
-    """The networks load once for each choice of device. `frames` is the job's size. Raises SetupError."""
+    """The networks load once for each choice of device. Raises SetupError.
+
+    `frames` is the job's size, and `signals` are any to measure besides the model's.
+    """
     check_mode(mode, faces)
     check_query(query)
     loaded = model if isinstance(model, Model) else Model.load(model)
@@ -77,7 +81,7 @@ def load_engine(
     stride = _CANDID_STRIDE if mode == "candid" and backend.batch_size == 1 else 1  # a GPU would lose its batches
     face_extractor = FaceExtractor(backend, loaded.weights.face_sha256, _face_finder() if faces else None, stride)
     embedding = EmbeddingExtractor(backend, loaded.weights.ranker_sha256, face_extractor)
-    groups = groups_of([*loaded.signals, *(taste.weights if taste else ())])
+    groups = groups_of([*loaded.signals, *signals, *(taste.weights if taste else ())])
     extractors: tuple[Extractor, ...] = (STATISTICS, face_extractor, embedding, SceneExtractor(backend, face_extractor))
     extractors += tuple(own for group in groups for own in group.extractors)
     return Engine(loaded, mode, backend, face_extractor, DescriptionExtractor(backend), extractors, taste, query)

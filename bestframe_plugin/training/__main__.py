@@ -1,6 +1,5 @@
-"""Train the three shipped models from the published trunk on. data/README.md says how to get the folders."""
+"""Train the shipped models. data/README.md says how to get the folders."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,11 +13,11 @@ from bestframe_plugin.features.network import Network
 from bestframe_plugin.features.siglip import SIGLIP
 from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
 from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
+from bestframe_plugin.ranking.model import CANDID_MODEL, NETWORKS_MODEL, SHIPPED, Model
 from bestframe_plugin.ranking.signals import signal_names
 from bestframe_plugin.ratings import RatedClip, read_ratings
 from bestframe_plugin.search.engine import load_engine
-from bestframe_plugin.training import backbone, candid, face_quality, fit, flaws, fusion, projection, stills
+from bestframe_plugin.training import backbone, candid, face_quality, fit, flaws, fusion, projection, ren, stills
 from bestframe_plugin.training.export import face_files, ranker_files
 from bestframe_plugin.training.saving import save_model
 from bestframe_plugin.training.work import for_each, work_folder
@@ -29,24 +28,23 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 @click.command(help=__doc__)
 @click.argument("footage", type=_FOLDER)
-@click.argument("more_footage", type=_FOLDER)
-@click.argument("stills_folder", metavar="STILLS", type=_FOLDER)
+@click.argument("more_footage", metavar="MORE...", type=_FOLDER, nargs=-1, required=True)
+@click.option("--stills", "stills_folder", type=_FOLDER, help="Also train small-2, on FOOTAGE and the first of MORE.")
 @click.option("--data", type=_FOLDER, default="data", show_default=True, help="The project's labels.")
 @click.option("--out", type=_FOLDER, default="models", show_default=True)
-@click.option("--ranking-only", is_flag=True, help="Keep the shipped face network and flaw detectors.")
-def main(footage: Path, more_footage: Path, stills_folder: Path, data: Path, out: Path, ranking_only: bool) -> None:
+def main(footage: Path, more_footage: tuple[Path, ...], stills_folder: Path | None, data: Path, out: Path) -> None:
     cv2.setNumThreads(1)
     work, small = work_folder(), SHIPPED["small"]
-    more = read_ratings(data / "training" / "ratings.csv", videos=more_footage)
-    base = Model.load() if ranking_only else _fixed_parts(more, data / "training" / "faces.csv", stills_folder, work)
-    base = replace(base, heads={**Model.load("large").heads, **base.heads})  # so that the large heads are fitted too
-    clips = fit.load_clips([*read_ratings(footage / "ratings.csv"), *more], base, work, _report)
-    fit.train(clips, base.without("large"), out / small, 0, work, _report)
-    save_model(out / SHIPPED["large"], fusion.fit_large(clips, base.signals), {}, base=small, backbone=SIGLIP)
-
-    portraits = read_ratings(data / "candid" / "ratings.csv", (1, 4), footage)
-    dense = candid.load_all(portraits, load_engine("cpu", model=out / small, mode="candid"), _report)
-    save_model(out / CANDID_MODEL, candid.fit_candid(dense), {}, base=small, features=BASIC_FEATURES, filters=FILTERS)
+    rated = [read_ratings(folder / "ratings.csv") for folder in (footage, *more_footage)]
+    if stills_folder:
+        base = _fixed_parts(rated[1], data / "training" / "faces.csv", stills_folder, work)
+        ren.train([*rated[0], *rated[1]], base, out / NETWORKS_MODEL, work, _report)
+        portraits = read_ratings(data / "candid" / "ratings.csv", (1, 4), footage)
+        heads = candid.fit_candid(candid.load_all(portraits, load_engine("cpu", mode="candid"), _report))
+        save_model(out / CANDID_MODEL, heads, {}, base=NETWORKS_MODEL, features=BASIC_FEATURES, filters=FILTERS)
+    clips = fit.load_clips([clip for part in rated for clip in part], True, work, _report)
+    fit.train(clips, False, out / small)
+    save_model(out / SHIPPED["large"], fusion.fit_large(clips, signal_names()), {}, base=small, backbone=SIGLIP)
 
 
 def _fixed_parts(clips: list[RatedClip], labels: Path, photos: Path, work: Path) -> Model:

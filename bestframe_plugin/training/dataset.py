@@ -47,23 +47,30 @@ class TrainingClip:
 def load_clips(
     clips: Sequence[RatedClip], engine: Engine, more: Sequence[Extractor], work: Path, on_progress: Progress
 ) -> list[TrainingClip]:
-    """`more` extractors see only the rated and the augmented frames. So does SigLIP 2, for a large model."""
+    """`more` extractors see only the rated and the augmented frames, and a large model's SigLIP 2 only the rated."""
     for clip in clips:
         if len(clip.means) > MOST_RATED_FRAMES:
             raise RatingsError(
                 f"{clip.name} has over {MOST_RATED_FRAMES:,} rated frames. Thin them out to train on it."
             )
-    keys, is_large = [cache_key(own) for own in (*engine.extractors, *more)], engine.model.kind == "large"
+    keys = [cache_key(own) for own in (*engine.extractors, *more)]
     small = replace(engine, model=engine.model.without("large"))
 
     def load(clip: RatedClip) -> TrainingClip:
         def measure() -> Arrays:
             with open_scorer(clip.path, small) as scorer:
-                return _measure(clip, scorer, more, is_large, np.random.default_rng(int(fingerprint(clip), 16)))
+                return _measure(clip, scorer, more, np.random.default_rng(int(fingerprint(clip), 16)))
 
-        arrays = stored(work / "features" / f"{fingerprint(clip, keys, is_large)}.npz", measure)
+        def describe() -> Arrays:
+            with open_scorer(clip.path, small) as scorer:
+                return {"description": rated_frames(clip, scorer, [engine.description])["description"]}
+
+        arrays = stored(work / "features" / f"{fingerprint(clip, keys)}.npz", measure)
         survey, rated, augmented = (_table(arrays, part) for part in ("survey", "rated", "augmented"))
         baseline = Baseline.of(survey)
+        if engine.model.kind == "large" and large_share(baseline):
+            described = stored(work / "described" / f"{fingerprint(clip, cache_key(engine.description))}.npz", describe)
+            rated = replace(rated, columns={**rated.columns, **described})
         rated = rated.take(~is_card(rated) & baseline.has_pictures)
         augmented = augmented.take(~is_card(augmented) & np.isin(augmented.frame_index, rated.frame_index))
         means, originals = clip.means, np.searchsorted(rated.frame_index, augmented.frame_index)
@@ -82,15 +89,13 @@ def rated_frames(clip: RatedClip, scorer: VideoScorer, extractors: Sequence[Extr
     return rated
 
 
-def _measure(
-    clip: RatedClip, scorer: VideoScorer, more: Sequence[Extractor], is_large: bool, random: np.random.Generator
-) -> Arrays:
+def _measure(clip: RatedClip, scorer: VideoScorer, more: Sequence[Extractor], random: np.random.Generator) -> Arrays:
     clip.check_length(scorer.video.frame_count)
     store, engine, numbers = scorer.store, scorer.engine, np.array(list(clip.means))
     extractors = [*engine.extractors, *more]
     store.prefetch(plan_for(scorer.grid.survey, engine.extractors) | plan_for(numbers, extractors), "")
     baseline = scorer.survey().baseline
-    rated = rated_frames(clip, scorer, extractors + [engine.description] * (is_large and large_share(baseline) > 0))
+    rated = rated_frames(clip, scorer, extractors)
     originals, records = [], []
     for picture in store.video.read(random.permutation(numbers)[:_AUGMENTED_FRAMES].tolist()):
         centres = rated.take(rated.frame_index == picture.frame_index).faces["centre"]

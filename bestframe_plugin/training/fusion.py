@@ -1,80 +1,92 @@
-"""Fusing the ranking network, or SigLIP 2, with the image, face and temporal signals.
+"""Fitting a curve for each signal together with a linear read-out of a network.
 
-Each fit is a ridge regression on ratings centred within each clip, of a curve for each signal together with the
-network's last layer.
+Each fit is a ridge regression on ratings centred within each clip. Frames made worse must fall below their originals.
 """
 
-import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 import numpy as np
-import torch
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
-from bestframe_plugin.features.network import FROZEN_SIZE, Ranker
 from bestframe_plugin.ranking.comparison import Comparison
-from bestframe_plugin.ranking.heads import KNOTS, curve_basis, ranker_weight
+from bestframe_plugin.ranking.heads import KNOTS, curve_basis, readout_inputs
 from bestframe_plugin.ranking.signals import measure_signals
 from bestframe_plugin.ranking.signals.image import SHARPNESS_SIGNALS
 from bestframe_plugin.training.dataset import TrainingClip
-from bestframe_plugin.training.projection import within_clip_scale
-from bestframe_plugin.training.trunk_features import ranker_inputs
 
 _RATING_STEPS = 2.0  # scores are in steps of a scale from 1 to 3
 # Penalties on the squares of the weights. Cross-validated SD hardly moves when they are halved or doubled.
-_FROZEN_PENALTY, _LEARNED_PENALTY, _SIGLIP_PENALTY = 20.0, 100.0, 10.0
+_READOUT_PENALTY, _SIGLIP_PENALTY = 10.0, 10.0
 _SLOPE_PENALTY, _BEND_PENALTY, _LARGE_STIFFNESS = 30.0, 100.0, 3.0
-_SIAMESE_GAIN = 2.0  # the last layer is drawn toward its Siamese weights times this, which are in units of the margin
 _AUGMENTED_MARGIN = 0.6  # rating steps by which a frame made worse should fall below its original
 _AUGMENTED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.5, 0.3  # of one rated frame
 _ORDINARY_GAIN = 3.0  # in sharpness; below it the ratings decide, and they care little for a busier picture
 _HINGE_ROUNDS = 5
 
 
-def fuse(clips: Sequence[TrainingClip], signals: Sequence[str], siamese: Ranker) -> tuple[Ranker, dict[str, Floats]]:
-    """The ranker with its last layer fitted anew, and the head `curves`."""
-
-    def rows(frames: Comparison, mirrored: bool = False) -> Floats:
-        described = siamese.describe(*ranker_inputs(frames.features, mirrored).at_stage()).numpy()
-        return np.hstack([_bases(frames, signals), described * np.float32(ranker_weight(frames.baseline))])
-
-    rated = (_centred(rows(clip.rated, mirrored), clip.ratings, 0.5) for clip in clips for mirrored in (False, True))
-    hinges = [rows(clip.augmented) - rows(clip.rated)[clip.originals] for clip in clips if len(clip.originals)]
-    terms = len(signals) * len(KNOTS)
-    start = np.append(np.zeros(terms), _SIAMESE_GAIN * siamese.score.weight[0].numpy())
-    penalties = np.where(np.arange(siamese.score.in_features) < FROZEN_SIZE, _FROZEN_PENALTY, _LEARNED_PENALTY)
-    weights = _solve(rated, _penalty(signals, penalties), start, hinges, _for_curves_alone(clips, signals))
-    fused = copy.deepcopy(siamese)
-    fused.score.weight[0] = torch.tensor(weights[terms:])
-    return fused, {"curves": weights[:terms].reshape(len(signals), -1)}
+def fit_default(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
+    penalties = np.full(readout_inputs(clips[0].rated).shape[1], _READOUT_PENALTY)
+    return dict(zip(("curves", "readout"), fit_curves(clips, signals, readout_inputs, penalties), strict=True))
 
 
 def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
-    """The heads `large.curves` and `large.weights`, from the clips that SigLIP 2 has described."""
+    """From the clips that SigLIP 2 has described. It has not seen their augmented frames."""
     clips = [clip for clip in clips if "description" in clip.rated.features.columns and len(clip.ratings) > 1]
     if not clips:
         raise RatingsError("The large model learns from clips that are not close portraits, and there are none.")
-    described = [clip.rated.features["description"]["vector"] for clip in clips]
-    scale, terms = within_clip_scale(described), len(signals) * len(KNOTS)
-    rated = (
-        _centred(
-            np.hstack([_bases(clip.rated, signals), own / scale / np.float32(clip.baseline.variety)]), clip.ratings, 1
-        )
-        for clip, own in zip(clips, described, strict=True)
+    scale = within_clip_scale([clip.rated.features["description"]["vector"] for clip in clips])
+
+    def described(frames: Comparison) -> Floats:
+        return np.asarray(frames.features["description"]["vector"] / scale / np.float32(frames.baseline.variety))
+
+    penalties = np.full(len(scale), _SIGLIP_PENALTY)
+    curves, weights = fit_curves(clips, signals, described, penalties, stiffness=_LARGE_STIFFNESS, augmented=False)
+    return {"large.curves": curves, "large.weights": weights / scale}
+
+
+def fit_curves(
+    clips: Sequence[TrainingClip],
+    signals: Sequence[str],
+    inputs: Callable[[Comparison], Floats],
+    penalties: Floats,
+    *,
+    start: Floats | float = 0,
+    stiffness: float = 1,
+    augmented: bool = True,
+) -> tuple[Floats, Floats]:
+    """The curves, and weights for `inputs`, which `penalties` draw toward `start`."""
+
+    def rows(frames: Comparison) -> Floats:
+        return np.hstack([_bases(frames, signals), inputs(frames)], dtype=np.float32)
+
+    rated, terms = [rows(clip.rated) for clip in clips], len(signals) * len(KNOTS)
+    hinges = [
+        rows(clip.augmented) - own[clip.originals]
+        for clip, own in zip(clips, rated, strict=True)
+        if augmented and len(clip.originals)
+    ]
+    centred = (
+        (own - own.mean(0), (clip.ratings - clip.ratings.mean()) * _RATING_STEPS)
+        for clip, own in zip(clips, rated, strict=True)
     )
-    penalty = _penalty(signals, np.full(len(scale), _SIGLIP_PENALTY), _LARGE_STIFFNESS)
-    weights = _solve(rated, penalty, np.zeros(len(penalty)), [], _for_curves_alone(clips, signals))
-    return {"large.curves": weights[:terms].reshape(len(signals), -1), "large.weights": weights[terms:] / scale}
+    origin = np.append(np.zeros(terms), start + 0 * penalties)
+    weights = _solve(
+        centred, _penalty(signals, penalties, stiffness), origin, hinges, _for_curves_alone(clips, signals)
+    )
+    return weights[:terms].reshape(len(signals), -1), weights[terms:]
+
+
+def within_clip_scale(clips: Sequence[Floats]) -> Floats:
+    """What to divide features by, so that they vary alike and a usual clip's variety is about 1."""
+    scale = np.sqrt(np.mean([clip.var(0) for clip in clips], 0)) + 1e-6
+    scale += np.median(scale) / 2
+    return np.asarray(scale * max(np.median([np.sqrt((clip / scale).var(0).sum()) for clip in clips]), 1e-3))
 
 
 def _bases(frames: Comparison, signals: Sequence[str]) -> Floats:
     return curve_basis(*measure_signals(frames, signals)).reshape(len(frames.features), -1).astype(np.float32)
-
-
-def _centred(rows: Floats, ratings: Floats, weight: float) -> tuple[Floats, Floats]:
-    return (rows - rows.mean(0)) * weight**0.5, (ratings - ratings.mean()) * _RATING_STEPS * weight**0.5
 
 
 def _for_curves_alone(clips: Sequence[TrainingClip], signals: Sequence[str]) -> Floats:

@@ -8,18 +8,12 @@ from torch import Tensor
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.embedding import CONTENT_SIZE
+from bestframe_plugin.training.fusion import within_clip_scale
 from bestframe_plugin.training.solve import minimise, ridge
 
 _TITLE_PENALTY = 3e-3
 _QUALITY_PENALTY = 1000.0
 _DOUBTFUL_TITLE_LOGIT = 3.0
-
-
-def within_clip_scale(clips: Sequence[Floats]) -> Floats:
-    """What to divide pooled features by, so that they vary alike and a usual clip's variety is about 1."""
-    scale = np.sqrt(np.mean([clip.var(0) for clip in clips], 0)) + 1e-6
-    scale += np.median(scale) / 2
-    return np.asarray(scale * max(np.median([np.sqrt((clip / scale).var(0).sum()) for clip in clips]), 1e-3))
 
 
 def fit_projection(

@@ -15,8 +15,8 @@ from bestframe_plugin.features.network import FROZEN_SIZE, Ranker
 from bestframe_plugin.features.trunk import POOLED_SIZE
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.results import Progress, no_progress
+from bestframe_plugin.training.fusion import within_clip_scale
 from bestframe_plugin.training.losses import Loss, Sampling, clip_loss, pairs
-from bestframe_plugin.training.projection import within_clip_scale
 
 STAGES = ("Siamese CNN", "Face Heatmap CNN", "Face Quality CNN")
 
