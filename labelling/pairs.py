@@ -1,4 +1,4 @@
-"""Blind pairs: what `pick` returns beside the frame of ffmpeg's `thumbnail` over the whole clip."""
+"""Blind pairs: what `pick` returns beside the frame of ffmpeg's `thumbnail` over the whole clip, or a rival's."""
 
 import csv
 import json
@@ -12,10 +12,10 @@ import click
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from bestframe_plugin import find_best_frames, read_frames
-from bestframe_plugin.ratings import read_ratings
+from bestframe_plugin import read_frames
 from bestframe_plugin.results import Array
 from bestframe_plugin.search import sampling
+from labelling.audit import share
 from labelling.draw import save_sheet
 
 _LARGE, _SMALL, _CAPTION = (690, 640), (172, 130), 30
@@ -29,18 +29,18 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("ratings", type=_PATH)
-@click.argument("footage", type=_PATH)
+@click.argument("results", metavar="PICKS.jsonl", type=_PATH)
 @click.argument("out", type=_PATH)
-def draw(ratings: Path, footage: Path, out: Path) -> None:
-    """A sheet in OUT/RATER for each rated clip. Both frames come from one decoder, so only the choice differs."""
-    clips, random, key = read_ratings(ratings, videos=footage), np.random.default_rng(0), {}
-    for place, clip in enumerate(clips[row] for row in random.permutation(len(clips))):
-        picks = find_best_frames(clip.path)
-        frames = picks[0].frame_index, _thumbnail_frame(clip.path, picks.video.frame_count)
-        overview = sampling.spread(np.arange(picks.video.frame_count), 8).tolist()
-        shown, ours_on = dict(read_frames(clip.path, [*frames, *overview])), int(random.integers(2))
-        key[f"p{place:02}"] = {"video": clip.name, "frames": frames, "ours": "LR"[ours_on]}
+@click.option("--rival", type=_PATH, help="Another output of `pick --json`, in place of `thumbnail`.")
+def draw(results: Path, out: Path, rival: Path | None) -> None:
+    """A sheet in OUT/RATER for each video. Both frames come from one decoder, so only the choice differs."""
+    ours, theirs, random, key = _read(results), _read(rival) if rival else {}, np.random.default_rng(0), {}
+    for place, name in enumerate(random.permutation(sorted(ours)).tolist()):
+        pick, count = ours[name]
+        frames = pick, theirs[name][0] if rival else _thumbnail_frame(Path(name), count)
+        overview = sampling.spread(np.arange(count), 8).tolist()
+        shown, ours_on = dict(read_frames(name, [*frames, *overview])), int(random.integers(2))
+        key[f"p{place:02}"] = {"video": name, "frames": frames, "ours": "LR"[ours_on]}
         for turn, rater in enumerate(_RATERS):
             order = frames[::-1] if ours_on ^ turn else frames
             sheet = _sheet([shown[number] for number in order], [shown[number] for number in overview])
@@ -54,16 +54,22 @@ def collect(out: Path) -> None:
     """Print each verdict as CSV, and the tally on stderr. OUT/RATER.txt has lines such as `p07 L`, R or T."""
     key, writer = json.loads((out / "key").read_bytes()), csv.writer(sys.stdout, lineterminator="\n")
     said = [dict(re.findall(r"(p\d+) ([LRT])", (out / f"{rater}.txt").read_text("utf-8"))) for rater in _RATERS]
-    writer.writerow(["video", "bestframe", "thumbnail", *_RATERS])
+    writer.writerow(["video", "bestframe", "rival", *_RATERS])
     tally: Counter[str] = Counter()
     for name, pair in sorted(key.items(), key=lambda item: item[1]["video"]):
         votes = [
             0 if own[name] == "T" else 1 if (own[name] == pair["ours"]) != turn else -1 for turn, own in enumerate(said)
         ]
-        words = ("tie", "bestframe", "thumbnail")
+        words = ("tie", "bestframe", "rival")
         writer.writerow([pair["video"], *pair["frames"], *(words[vote] for vote in votes)])
         tally[words[np.sign(sum(votes))]] += 1
-    click.echo(dict(tally), err=True)
+    click.echo(f"{tally['tie']} ties; won {share(tally['bestframe'], tally.total() - tally['tie'])}", err=True)
+
+
+def _read(results: Path) -> dict[str, tuple[int, int]]:
+    """Each video's first pick and its number of frames."""
+    found = map(json.loads, results.read_text("utf-8").splitlines())
+    return {one["video"]: (one["picks"][0]["frame"], one["frame_count"]) for one in found}
 
 
 def _thumbnail_frame(video: Path, frame_count: int) -> int:
