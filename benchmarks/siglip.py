@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from bestframe_plugin import read_frames
-from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.extractor import network_input
 from bestframe_plugin.features.siglip import MEANING_SIZE, load_siglip, published_weights
 from bestframe_plugin.features.siglip_torch import PictureHalf
 from bestframe_plugin.ranking.model import Model

@@ -9,7 +9,7 @@ import pytest
 
 from bestframe_plugin import SetupError, find_best_frames, score_video
 from bestframe_plugin.features import devices
-from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.extractor import network_input
 from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
 from bestframe_plugin.ranking.heads import KNOTS
 from bestframe_plugin.ranking.model import CANDID_MODEL, MANIFEST_FILE, SHIPPED, Model

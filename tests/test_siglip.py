@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bestframe_plugin.features import siglip
-from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.extractor import network_input
 
 pytestmark = pytest.mark.usefixtures("has_siglip")
 

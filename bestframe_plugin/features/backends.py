@@ -11,8 +11,7 @@ from bestframe_plugin.features.faces.measure import FACE_FEATURES, READOUTS
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.siglip import Describer, load_siglip
 
-SCENE_MODEL = "scene-1"
-INPUT_SIDE = 224
+SCENE_FOLDER = shipped_folder("models") / "scene-1"
 HEATMAP_SIDE = 7
 INPUT_NAMES = ("images", "heatmaps", "faces")
 ONNX_FILE, FACE_ONNX_FILE = "network.onnx", "face.onnx"
@@ -61,7 +60,7 @@ class OnnxBackend:
 
     def __init__(self, folder: Path) -> None:
         self._network, self._face_network = OnnxNetwork(folder / ONNX_FILE), OnnxNetwork(folder / FACE_ONNX_FILE)
-        self._scene_network = OnnxNetwork(shipped_folder("models") / SCENE_MODEL / ONNX_FILE)
+        self._scene_network = OnnxNetwork(SCENE_FOLDER / ONNX_FILE, SCENE_FOLDER / TORCH_FILE)
 
     def rate_faces(self, crops: Pixels) -> tuple[Floats, Floats]:
         rated = [NOT_RATED, *(self._face_network(crop[np.newaxis]) for crop in crops)]

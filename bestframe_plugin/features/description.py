@@ -4,7 +4,6 @@ import numpy as np
 
 from bestframe_plugin.arrays import Records
 from bestframe_plugin.features.backends import Backend
-from bestframe_plugin.features.embedding import network_input
 from bestframe_plugin.features.extractor import Extractor, FrameBatch
 from bestframe_plugin.features.siglip import GRAPH_VERSION, MEANING_SIZE
 
@@ -13,10 +12,11 @@ STAGE = "Asking SigLIP 2 (1.4 GB to fetch, once)"
 
 class DescriptionExtractor(Extractor):
     name, dtype = "description", np.dtype([("vector", "<f4", 4 * MEANING_SIZE)])
+    square_only = True
 
     def __init__(self, backend: Backend) -> None:
         self.version, self._backend = repr((2, GRAPH_VERSION, backend.name)), backend
 
     def __call__(self, batch: FrameBatch) -> Records:
-        described = self._backend.siglip().describe(np.stack([network_input(frame.rgb) for frame in batch.frames]))
+        described = self._backend.siglip().describe(batch.squares)
         return np.ascontiguousarray(described, "<f4").view(self.dtype)[:, 0]

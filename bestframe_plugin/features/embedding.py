@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Pixels, Records
-from bestframe_plugin.features.backends import HEATMAP_SIDE, INPUT_SIDE, Backend
+from bestframe_plugin.arrays import Floats, Records
+from bestframe_plugin.features.backends import HEATMAP_SIDE, Backend
 from bestframe_plugin.features.extractor import Extractor, FrameBatch
 from bestframe_plugin.features.faces.extractor import FaceExtractor
-from bestframe_plugin.video.picture import shrink
 
 CONTENT_SIZE = 61
 EMBEDDING = np.dtype(
@@ -33,18 +32,8 @@ class EmbeddingExtractor(Extractor):
         faces = batch[self._faces]
         if batch.earlier and faces["tracked"].any():
             return batch.earlier[self]
-        return embed(self._backend, [frame.rgb for frame in batch.frames], faces)
-
-
-def embed(backend: Backend, pictures: list[Pixels], faces: Records) -> Records:
-    """`faces` is the pictures' column of FACE records."""
-    squares = np.stack([network_input(rgb) for rgb in pictures])
-    return np.ascontiguousarray(backend.embed(squares, *face_inputs(faces)), "<f4").view(EMBEDDING)[:, 0]
-
-
-def network_input(rgb: Pixels) -> Pixels:
-    """The whole picture squeezed square: cropping would hide a subject that is leaving the frame."""
-    return shrink(rgb, (INPUT_SIDE, INPUT_SIDE))
+        embedded = self._backend.embed(batch.squares, *face_inputs(faces))
+        return np.ascontiguousarray(embedded, "<f4").view(EMBEDDING)[:, 0]
 
 
 def face_inputs(faces: Records) -> tuple[Floats, Floats]:

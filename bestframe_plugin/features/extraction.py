@@ -8,13 +8,13 @@ from itertools import groupby, islice
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch, Record, with_requirements
 from bestframe_plugin.features.statistics import STATISTICS
-from bestframe_plugin.video.picture import Image, Picture
+from bestframe_plugin.video.picture import Image
 
 _MOST_WORKERS = 8
 _WAITING_BATCHES = 3  # for each worker
 _WAITING_BYTES = 20 << 20  # of decoded frames, for each worker
 
-Decoded = tuple[Picture, Frame]
+Decoded = tuple[int, Frame]  # with its number
 
 
 def extract(image: Image, extractors: Iterable[Extractor]) -> Record:
@@ -30,19 +30,19 @@ def extract_in_parallel(decoded: Iterator[Decoded], batch_size: int, stride: int
     try:
         for batch, future in _submitted(workers, worker_count, _batches(decoded, batch_size, stride), stride):
             future.result()
-            for picture, frame in batch:
+            for number, frame in batch:
                 if lookback:
-                    recent = {n: past for n, past in recent.items() if n >= picture.frame_index - lookback}
-                    _fill([frame], recent.get(picture.frame_index - lookback), in_order=True)
-                    recent[picture.frame_index] = frame
-                yield picture, frame
+                    recent = {n: past for n, past in recent.items() if n >= number - lookback}
+                    _fill([frame], recent.get(number - lookback), in_order=True)
+                    recent[number] = frame
+                yield number, frame
     finally:
         workers.shutdown(cancel_futures=True)
 
 
 def _batches(decoded: Iterator[Decoded], batch_size: int, stride: int) -> Iterator[list[Decoded]]:
     if stride > 1:
-        return (list(run) for _, run in groupby(decoded, lambda one: one[0].frame_index // stride))
+        return (list(run) for _, run in groupby(decoded, lambda one: one[0] // stride))
     return iter(lambda: list(islice(decoded, batch_size)), [])
 
 
@@ -51,9 +51,9 @@ def _submitted(
 ) -> Iterator[tuple[list[Decoded], Future[None]]]:
     pending: deque[tuple[list[Decoded], Future[None]]] = deque()
     for batch in batches:
-        is_run = stride > 1 and not batch[0][0].frame_index % stride
+        is_run = stride > 1 and not batch[0][0] % stride
         pending.append((batch, workers.submit(_fill_run if is_run else _fill, [frame for _, frame in batch])))
-        room = _WAITING_BYTES * max(worker_count, 2) // sum(picture.memory_bytes for picture, _ in batch)
+        room = _WAITING_BYTES * max(worker_count, 2) // sum(frame.image.memory_bytes for _, frame in batch)
         while len(pending) > min(room, _WAITING_BATCHES * worker_count):
             yield pending.popleft()
     yield from pending

@@ -8,7 +8,9 @@ from typing import Protocol
 import numpy as np
 
 from bestframe_plugin.arrays import Pixels, Records
-from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image
+from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image, shrink
+
+INPUT_SIDE = 224
 
 Record = dict[str, bytes]
 """One frame's features as the cache holds them, by extractor. Trailing zeros are left out."""
@@ -25,6 +27,8 @@ class Extractor(Protocol):
     """Whose columns it reads from the batch."""
     per_face: bool = False
     """Whether a frame has a record for each face, in place of one."""
+    square_only: bool = False
+    """Whether `Frame.square` is all that it looks at. The latest of those are kept, so it may need no decoding."""
     stride: int = 1
     """Above 1, frames go in fixed runs of this many, and a later frame's `batch.earlier` is the first of its run."""
     lookback: int = 0
@@ -42,6 +46,7 @@ class Frame:
     wanted: Sequence[Extractor]
     record: Record = field(default_factory=dict)
     _rgb: Pixels | None = None
+    _square: Pixels | None = None
 
     @property
     def rgb(self) -> Pixels:
@@ -50,14 +55,29 @@ class Frame:
             self._rgb = self.image.rgb(ANALYSIS_SIDE)
         return self._rgb
 
+    @property
+    def square(self) -> Pixels:
+        if self._square is None:
+            self._square = network_input(self.rgb)
+        return self._square
+
 
 @dataclass(frozen=True, slots=True)
 class FrameBatch:
     frames: Sequence[Frame]
     earlier: "FrameBatch | None" = None  # of one frame
 
+    @property
+    def squares(self) -> Pixels:
+        return np.stack([frame.square for frame in self.frames])
+
     def __getitem__(self, extractor: Extractor) -> Records:
         return column_of(extractor, [frame.record for frame in self.frames])
+
+
+def network_input(rgb: Pixels) -> Pixels:
+    """The whole picture squeezed square: cropping would hide a subject that is leaving the frame."""
+    return shrink(rgb, (INPUT_SIDE, INPUT_SIDE))
 
 
 def column_of(extractor: Extractor, records: Sequence[Record]) -> Records:

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from safetensors.numpy import load
+
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.results import Array
 
@@ -16,8 +18,9 @@ class OnnxNetwork:
     The file is loaded by the first call, while decoding goes on. A cached video never loads it.
     """
 
-    def __init__(self, graph: Path | bytes) -> None:
-        self._graph, self._lock = graph, threading.Lock()
+    def __init__(self, graph: Path | bytes, weights: Path | None = None) -> None:
+        """`weights` is a safetensors file that holds the graph's external data."""
+        self._graph, self._weights, self._lock = graph, weights, threading.Lock()
         self._session: Any = None
 
     def __call__(self, *inputs: Array) -> list[Array]:
@@ -42,6 +45,9 @@ class OnnxNetwork:
         if isinstance(self._graph, bytes):
             return create(self._graph)
         try:  # as bytes, since it cannot open a path that is not valid text
+            arrays = load(self._weights.read_bytes()) if self._weights else {}
+            values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
+            options.add_external_initializers(list(arrays), values)
             return create(self._graph.read_bytes())
         except MemoryError:
             raise

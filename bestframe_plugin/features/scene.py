@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Pixels, Records
-from bestframe_plugin.features.backends import SCENE_MODEL, Backend
-from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.backends import SCENE_FOLDER, Backend
 from bestframe_plugin.features.extractor import Extractor, FrameBatch
 from bestframe_plugin.features.faces.extractor import FaceExtractor
+from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.video.picture import shrink
 
 MAP_SIDE, EMBEDDING_SIZE = 28, 256
@@ -34,13 +34,13 @@ class SceneExtractor(Extractor):
     name, dtype = "scene", SCENE
 
     def __init__(self, backend: Backend, faces: FaceExtractor) -> None:
-        self.version, self.requires, self.stride = repr((1, backend.name, SCENE_MODEL)), (faces,), faces.stride
+        self.version, self.requires, self.stride = repr((1, backend.name, SCENE_FOLDER.name)), (faces,), faces.stride
         self._backend, self._faces = backend, faces
 
     def __call__(self, batch: FrameBatch) -> Records:
         if batch.earlier and batch[self._faces]["tracked"].any():
             return batch.earlier[self]
-        squares = np.stack([network_input(frame.rgb) for frame in batch.frames])
+        squares = batch.squares
         found = np.zeros(len(squares), SCENE)
         found["embedding"], found["concepts"], maps = self._backend.see_scene(squares)
         for name, chances in zip(MAPS, maps.swapaxes(0, 1), strict=True):
@@ -49,6 +49,20 @@ class SceneExtractor(Extractor):
             fine, coarse = (_detail(rgb, weights) for rgb in (frame.rgb, shrink(square, (4 * MAP_SIDE,) * 2)))
             record["subject_detail"], record["subject_sharpness"] = np.log([fine + 0.2, (fine + 0.2) / (coarse + 1)])
         return found
+
+
+class _FinalistExtractor(Extractor):
+    """The same embedding from a network five times as slow and nearly as good as SigLIP 2. It runs on the CPU."""
+
+    name, version, square_only = "finalist", repr((1, SCENE_FOLDER.name)), True
+    dtype = np.dtype([("embedding", "<f4", EMBEDDING_SIZE)])
+    _network = OnnxNetwork(SCENE_FOLDER / "finalist.onnx")
+
+    def __call__(self, batch: FrameBatch) -> Records:
+        return np.array([(self._network(square[np.newaxis])[0][0],) for square in batch.squares], self.dtype)
+
+
+FINALIST = _FinalistExtractor()
 
 
 def subject_weights(scene: Records) -> Floats:

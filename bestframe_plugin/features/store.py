@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, closing
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Self
 
@@ -19,11 +20,13 @@ from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.video import frozen
 from bestframe_plugin.video.index import FrameIndex
 from bestframe_plugin.video.origin import Origin
-from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.photos import Photo
+from bestframe_plugin.video.picture import Image, Picture
 from bestframe_plugin.video.source import Video
 
 _WRITE_EVERY = 128  # frames, so that an interrupted run keeps most of its work
 _HELD_BYTES, _HELD_FRAMES = 16 << 20, (2, 8)  # of decoded pictures, and the fewest and most of them
+_KEPT_SQUARES = 96
 _MOST_CACHED_STILLS = 3
 _SLOW_DECODE_PIXELS = 45 * 1920 * 1080  # a picture that takes this much decoding to reach is worth caching
 
@@ -57,6 +60,7 @@ class FeatureStore:
         self.seconds = self.video.info.seconds()
         self.damaged: set[int] = set()  # frames found damaged or undecodable so far
         self._undecodable: set[int] = set()
+        self._squares: dict[int, Pixels] = {}
         self._held: dict[int, tuple[float, Picture]] = {}
 
     def __enter__(self) -> Self:
@@ -81,10 +85,10 @@ class FeatureStore:
             candidates = {number: wanted for number, wanted in plan.items() if len(wanted) > 1}
             missing |= candidates if missing.keys() & candidates.keys() else {}
         self.on_progress(stage, done := len(plan) - len(missing), len(plan))
-        for picture, frame in self._extract(missing):
+        for number, frame in self._extract(missing, bool(priority)):
             self.on_progress(stage, done := done + 1, len(plan))
-            if priority and len(frame.wanted) > 1:
-                self._hold(picture, priority(picture.frame_index, frame.record))
+            if priority and len(frame.wanted) > 1 and isinstance(frame.image, Picture):
+                self._hold(frame.image, priority(number, frame.record))
             may_stop |= len(frame.wanted) > 1  # a survey needs one frame that can be scored
             if may_stop and until():
                 break
@@ -95,7 +99,7 @@ class FeatureStore:
         records = {n: record for n, record in self._cached(plan, extractors).items() if len(record) == len(extractors)}
         if decode:
             missing = {number: wanted for number, wanted in plan.items() if number not in records}
-            records |= {picture.frame_index: frame.record for picture, frame in self._extract(missing)}
+            records |= {number: frame.record for number, frame in self._extract(missing)}
         numbers = np.array(sorted(records), int)
         found = Features.of(numbers, self.seconds[numbers], [records[n] for n in numbers.tolist()], extractors)
         self.damaged.update(numbers[found["statistics"]["damaged"]].tolist())
@@ -146,38 +150,46 @@ class FeatureStore:
             missing |= wanted.difference(number for number, _ in self._cache.get(cache_key(extractor), wanted))
         return {number: plan[number] for number in missing}
 
-    def _extract(self, plan: Plan) -> Iterator[Decoded]:
-        """Decode these frames, complete their records, and cache what is new."""
+    def _extract(self, plan: Plan, needs_pictures: bool = False) -> Iterator[Decoded]:
+        """Complete these frames' records, and cache what is new. A frame is decoded unless its square will do."""
         if not (unseen := plan.keys() - self._undecodable):
             return
         extractors, everything = _extractors_in(plan), _with_earlier_frames({n: plan[n] for n in unseen})
         keys, cached = {own.name: cache_key(own) for own in extractors}, dict[int, Set[str]]()
 
-        def decoded() -> Iterator[Decoded]:
-            for picture in self.video.read(everything):
-                number = picture.frame_index
-                record = self._cached([number], everything[number])[number]
-                cached[number] = set(record)
-                yield picture, Frame(picture, everything[number], record)
+        def start(number: int, image: Image) -> Decoded:
+            record = self._cached([number], everything[number])[number]
+            cached[number] = set(record)
+            return number, Frame(image, everything[number], record)
 
+        squares = {} if needs_pictures else self._squares_for(everything, extractors)
+        pictures = ((picture.frame_index, picture) for picture in self.video.read(everything.keys() - squares.keys()))
+        frames = starmap(start, chain(squares.items(), pictures))
         stride, lookback = max(own.stride for own in extractors), max(own.lookback for own in extractors)
         unsaved: list[cache.Row] = []
         try:
-            for done, (picture, frame) in enumerate(extract_in_parallel(decoded(), self._batch_size, stride, lookback)):
-                number = picture.frame_index
-                unsaved += [
-                    (keys[name], number, frame.record[name]) for name in frame.record.keys() - cached.pop(number)
-                ]
-                if done % _WRITE_EVERY == _WRITE_EVERY - 1:
+            for done, (number, frame) in enumerate(extract_in_parallel(frames, self._batch_size, stride, lookback), 1):
+                new = frame.record.keys() - cached.pop(number)
+                unsaved += [(keys[name], number, frame.record[name]) for name in new]
+                if not done % _WRITE_EVERY:
                     self._cache.put(unsaved)
                     unsaved = []
+                if new - {STATISTICS.name}:
+                    self._squares = dict([*self._squares.items(), (number, frame.square)][-_KEPT_SQUARES:])
                 if number in unseen:
                     unseen.remove(number)
-                    yield picture, frame
+                    yield number, frame
             self._undecodable |= unseen
             self.damaged |= unseen
         finally:
             self._cache.put(unsaved)
+
+    def _squares_for(self, plan: Plan, extractors: Sequence[Extractor]) -> dict[int, Image]:
+        """Of those frames that lack nothing but what a square can give."""
+        if not any(own.square_only for own in extractors):
+            return {}
+        others = {n: [own for own in plan[n] if not own.square_only] for n in plan.keys() & self._squares.keys()}
+        return {number: Photo(self._squares[number]) for number in sorted(others.keys() - self._missing(others).keys())}
 
 
 def _extractors_in(plan: Plan) -> list[Extractor]:

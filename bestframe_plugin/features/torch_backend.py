@@ -9,9 +9,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from bestframe_plugin.assets import shipped_folder
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.features.backends import NOT_RATED, SCENE_MODEL, TORCH_FILE
+from bestframe_plugin.features.backends import NOT_RATED, SCENE_FOLDER, TORCH_FILE
 from bestframe_plugin.features.network import load_networks
 from bestframe_plugin.features.scene_network import SceneNetwork
 from bestframe_plugin.features.siglip import Describer, load_siglip
@@ -29,7 +28,7 @@ class TorchBackend:
         self.name, self.device, self.batch_size = f"torch on {device}", device, batch_size
         self.network, self._face_network = load_networks(folder)
         self._scene_network = SceneNetwork().eval().requires_grad_(False)
-        self._scene_network.load_state_dict(load_file(shipped_folder("models") / SCENE_MODEL / TORCH_FILE))
+        self._scene_network.load_state_dict(load_file(SCENE_FOLDER / TORCH_FILE))
         for network in (self.network, self._face_network, self._scene_network):
             network.to(device)
         self._lock = threading.Lock()

@@ -28,7 +28,7 @@ class Baseline:
     variety: float  # the spread of the frames' content
     scene_variety: float  # and of their scene embeddings
     portrait: float  # from 0 to 1: how far faces fill the picture
-    references: Features | None = None  # frames that also have the column which the large or the candid model reads
+    references: Features | None = None  # frames that also have the columns of the model's slower extractors
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @classmethod

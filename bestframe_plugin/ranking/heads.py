@@ -6,6 +6,7 @@ The rating is a plain sum, so each pick can say what raised it.
 import numpy as np
 
 from bestframe_plugin.arrays import Floats
+from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison, content_offsets, typical_comparison
 from bestframe_plugin.ranking.flaws import is_card
@@ -19,7 +20,7 @@ KNOTS = np.array([-5.0, -2.0, -1.0, 0.0, 1.0, 2.0, 5.0])
 _PORTRAIT_DISCOUNT = 0.6
 _FACE_GAIN = 0.2
 _LARGE_SHARE = 0.7  # of the large model's rating that is its own in a video without faces; the rest is its base's
-_ONLY_FACES = 0.8  # from this `Baseline.portrait` on, faces decide alone and SigLIP 2 is not run
+_ONLY_FACES = 0.8  # from this `Baseline.portrait` on, faces decide alone
 
 
 def contributions(model: Model, frames: Comparison) -> Floats:
@@ -32,7 +33,7 @@ def contributions(model: Model, frames: Comparison) -> Floats:
     typical = baseline.references.take(~is_card(baseline.references))["description"]["vector"].mean(0)
     described = ((features["description"]["vector"] - typical) * model.heads["large.weights"]).sum(1)
     large = np.column_stack([(basis * model.heads["large.curves"]).sum(2), described / baseline.variety])
-    return np.asarray(found + large_share(baseline) * (large - found))
+    return np.asarray(found + _LARGE_SHARE * scene_share(baseline) * (large - found))
 
 
 def readout_inputs(frames: Comparison) -> Floats:
@@ -46,6 +47,19 @@ def readout_inputs(frames: Comparison) -> Floats:
     )
 
 
+def finalist_inputs(frames: Comparison) -> Floats:
+    """What the finalist network sees beyond the scene network. Zeros, the best guess, for frames that it has not seen."""
+    features, baseline = frames.features, frames.baseline
+    if "finalist" not in features.columns:
+        return 0 * features["scene"]["embedding"]
+    level = _corrections(baseline.references).mean(0) if baseline.references is not None else 0
+    return (_corrections(features) - level) * (scene_share(baseline) / baseline.scene_variety)
+
+
+def _corrections(features: Features) -> Floats:
+    return np.asarray(features["finalist"]["embedding"] - features["scene"]["embedding"])
+
+
 def _face_features(frames: Comparison) -> Floats:
     features = frames.features
     total = (features["faces"]["features"] * features.has_face[..., None]).sum(1)
@@ -55,7 +69,8 @@ def _face_features(frames: Comparison) -> Floats:
 def _from_networks(model: Model, frames: Comparison) -> Floats:
     """A model's own read-out, or else the score of its ranking network."""
     if "readout" in model.heads:
-        return np.asarray((readout_inputs(frames) * model.heads["readout"]).sum(1))
+        closer = (finalist_inputs(frames) * model.heads["finalist"]).sum(1) if "finalist" in model.heads else 0
+        return np.asarray((readout_inputs(frames) * model.heads["readout"]).sum(1) + closer)
     own, typical = (table["embedding"]["ranker_score"] for table in (frames.features, frames.baseline.frames))
     return np.asarray((own - typical.mean()) * ranker_weight(frames.baseline))
 
@@ -71,8 +86,9 @@ def ranker_weight(baseline: Baseline) -> float:
     return (1 - _PORTRAIT_DISCOUNT * baseline.portrait) / baseline.variety
 
 
-def large_share(baseline: Baseline) -> float:
-    return _LARGE_SHARE * max(1 - baseline.portrait / _ONLY_FACES, 0) * baseline.has_pictures
+def scene_share(baseline: Baseline) -> float:
+    """How far the slower networks count in this video. At 0 they are not run."""
+    return max(1 - baseline.portrait / _ONLY_FACES, 0) * baseline.has_pictures
 
 
 def _typical_basis(baseline: Baseline, signals: tuple[str, ...]) -> Floats:

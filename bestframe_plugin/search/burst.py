@@ -12,7 +12,6 @@ from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.extractor import Record
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
-from bestframe_plugin.ranking.heads import large_share
 from bestframe_plugin.ranking.rank import rank
 from bestframe_plugin.results import BurstScores, PhotoScore, Progress
 from bestframe_plugin.search.engine import Engine
@@ -40,11 +39,11 @@ def _ranked(records: dict[Path, Record], engine: Engine, on_progress: Progress) 
     model, rows, times = engine.model.without("candid"), np.arange(len(records)), np.zeros(len(records))
     features = Features.of(rows, times, list(records.values()), engine.extractors)
     baseline = Baseline.of(features.take(spread(rows, _BASELINE_PHOTOS)))
-    if model.kind == "large" and large_share(baseline):
+    if slow := engine.slow_extractors(baseline):
         for done, (path, record) in enumerate(records.items()):
-            on_progress(description.STAGE, done, len(records))
-            record |= extract(read_photo(path), [engine.description])
-        features = Features.of(rows, times, list(records.values()), [*engine.extractors, engine.description])
+            on_progress(description.STAGE if model.kind == "large" else "Ranking", done, len(records))
+            record |= extract(read_photo(path), slow)
+        features = Features.of(rows, times, list(records.values()), [*engine.extractors, *slow])
         baseline = replace(baseline, references=features)
     scores = rank(model, baseline, features, engine.adjustments).banded()
     return {path: PhotoScore(path, float(scores.score[row]), scores.reasons[row]) for row, path in enumerate(records)}

@@ -7,17 +7,19 @@ from functools import cache, lru_cache
 import numpy as np
 
 from bestframe_plugin.assets import require_face_models
-from bestframe_plugin.features.backends import INPUT_SIDE, Backend, Weights
+from bestframe_plugin.features.backends import Backend, Weights
 from bestframe_plugin.features.description import DescriptionExtractor
 from bestframe_plugin.features.devices import PICK_FRAMES, Device, choose_device, load_backend
 from bestframe_plugin.features.embedding import EmbeddingExtractor
 from bestframe_plugin.features.extraction import extract
-from bestframe_plugin.features.extractor import Extractor
+from bestframe_plugin.features.extractor import INPUT_SIDE, Extractor
 from bestframe_plugin.features.faces.extractor import FaceExtractor
 from bestframe_plugin.features.faces.measure import CROP_SIDE, FaceFinder
-from bestframe_plugin.features.scene import SceneExtractor
+from bestframe_plugin.features.scene import FINALIST, SceneExtractor
 from bestframe_plugin.features.siglip import require_packages
 from bestframe_plugin.features.statistics import STATISTICS
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.heads import scene_share
 from bestframe_plugin.ranking.model import Model, ModelChoice
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals import groups_of
@@ -50,6 +52,16 @@ class Engine:
         if self.taste and not self.taste.fits(self.model.weights.sha256):
             found.append("The taste was learned with other networks, so only a part of it applies. Learn it again.")
         return tuple(found)
+
+    @property
+    def quick_model(self) -> Model:
+        """The model as far as `extractors` serve it."""
+        return self.model.without("finalist", "large", "candid")
+
+    def slow_extractors(self, baseline: Baseline) -> tuple[Extractor, ...]:
+        """Those that the whole model needs besides, in a video with this baseline. A close portrait needs none."""
+        wanted = {"finalist": FINALIST, "large.weights": self.description}
+        return tuple(own for head, own in wanted.items() if head in self.model.heads and scene_share(baseline))
 
     def warm_up(self) -> None:
         """Load the networks now. They otherwise load when the first frame needs them."""

@@ -54,7 +54,7 @@ class LivePicker:
 
     def __init__(self, engine: Engine, every_seconds: Fraction, count: int) -> None:
         self._engine, self._every, self._count = engine, every_seconds, count
-        self._model, self._adjustments = engine.model.without("large", "candid"), engine.adjustments
+        self._model, self._adjustments = engine.quick_model, engine.adjustments
         self._gap = min(1.0, float(every_seconds) / (3 * count))
         self._step = min(Fraction(LATTICE_SECONDS).limit_denominator(), every_seconds / (2 * count))
         self._samples: deque[tuple[tuple[float, int], Record]] = deque(maxlen=_BASELINE_SAMPLES)

@@ -15,7 +15,6 @@ from bestframe_plugin.features.store import FeatureStore, plan_for
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking import candid, transitions
 from bestframe_plugin.ranking.baseline import Baseline
-from bestframe_plugin.ranking.heads import large_share
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ranking.rank import Adjustment, rank
 from bestframe_plugin.ranking.scores import Scores
@@ -29,7 +28,7 @@ from bestframe_plugin.search.survey import read_in_time, take_survey
 from bestframe_plugin.video.origin import Origin
 
 _CHUNK_FRAMES = 512
-_LARGE_REFERENCES = 4  # frames of the survey; they set only the level of the scores, so a few will do
+_REFERENCES = {"small": 2, "large": 4}  # frames of the survey; they set only the level of the scores, so a few will do
 _CANDID_REFERENCE_SECONDS = 0.1  # to each side of a long video's survey frames
 _SIZING_KEYFRAMES = 3
 _MOST_FRAMES_AHEAD = 20_000  # whose features surely fit in the cache until they are needed
@@ -67,7 +66,7 @@ class VideoScorer:
         baseline = self.survey(extra).baseline
         frames = np.intersect1d(frames, np.union1d(baseline.survey.frame_index, extra))
         features = read_in_time(self.store, self.engine.extractors, frames, self.budget)
-        return rank(self._quick_model(), baseline, features, self._adjustments(adjustments)).banded()
+        return rank(self.engine.quick_model, baseline, features, self._adjustments(adjustments)).banded()
 
     def score(
         self,
@@ -78,7 +77,7 @@ class VideoScorer:
         quick: bool = False,
         hold: bool = False,
     ) -> FrameScores:
-        """Final scores for these sorted frames, or with `quick` those without the large or the candid model's heads.
+        """Final scores for these sorted frames, or with `quick` those of `Engine.quick_model`.
 
         With `hold`, the best of them stay decoded for their stills, and a spent budget cuts the work short.
         """
@@ -97,7 +96,7 @@ class VideoScorer:
         """Tables of scores, each with the rows that were asked for. Any others are the candid model's margin."""
         store, surveyed, adjustments = self.store, self.survey(wanted=frames), self._adjustments(adjustments)
         model, extractors = (
-            (self._quick_model(), self.engine.extractors) if quick else (surveyed.model, surveyed.extractors)
+            (self.engine.quick_model, self.engine.extractors) if quick else (surveyed.model, surveyed.extractors)
         )
 
         def needed(asked: Ints) -> tuple[Ints, Ints]:
@@ -149,9 +148,6 @@ class VideoScorer:
             raise DecodeError(f"Frame {frame_index} cannot be decoded: the file is damaged there.")
         return found
 
-    def _quick_model(self) -> Model:
-        return self.engine.model.without("large", "candid")
-
     def _adjustments(self, more: Sequence[Adjustment]) -> list[Adjustment]:
         return [*self.engine.adjustments, *self.survey().query.adjustments, *more]
 
@@ -166,17 +162,17 @@ class VideoScorer:
         baseline = Baseline.of(take_survey(store, engine.extractors, self.grid, self.budget, extra))
         query = prepare_query(store, engine, self.grid) if baseline.has_pictures else Query()
 
-        model, added = engine.model.without("candid"), None
+        model, added = engine.model.without("candid"), engine.slow_extractors(baseline)
+        references = sampling.spread(baseline.frames.frame_index, _REFERENCES[model.kind])
         if engine.mode == "candid" and candid.shows_people(baseline):
-            model, added = engine.model.with_candid_heads(), expression or self._expression_extractor(baseline.frames)
+            model = engine.model.without("finalist", "large").with_candid_heads()
+            added = tuple(filter(None, [expression or self._expression_extractor(baseline.frames)]))
             around = sampling.within(everything, store.seconds, self.grid.survey, _CANDID_REFERENCE_SECONDS)
             references = everything if self.grid.is_short else around
-        elif model.kind == "large" and large_share(baseline):
-            added, references = engine.description, sampling.spread(baseline.frames.frame_index, _LARGE_REFERENCES)
-        if not added:
-            return Surveyed(baseline, self._quick_model(), engine.extractors, query)
-        extractors = (*engine.extractors, added)
-        store.prefetch(plan_for(references, extractors), _STAGES[model.kind])
+        if not added or self.budget.is_limited:
+            return Surveyed(baseline, engine.quick_model, engine.extractors, query)
+        extractors = (*engine.extractors, *added)
+        store.prefetch(plan_for(references, extractors), _STAGES.get(model.kind, "Surveying"))
         return Surveyed(replace(baseline, references=store.read(references, extractors)), model, extractors, query)
 
     def _expression_extractor(self, sample: Features) -> Extractor | None:

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Ints
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
 from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.extractor import Extractor, cache_key
+from bestframe_plugin.features.scene import FINALIST
 from bestframe_plugin.features.store import plan_for
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card
-from bestframe_plugin.ranking.heads import large_share
+from bestframe_plugin.ranking.heads import scene_share
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.engine import Engine
@@ -26,7 +27,7 @@ from bestframe_plugin.video.photos import Photo
 from bestframe_plugin.video.picture import ANALYSIS_SIDE
 
 MOST_RATED_FRAMES = 2000  # of one video, whose frames are all held at once and paired with each other
-_AUGMENTED_FRAMES = 2
+_AUGMENTED_FRAMES = 1
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,7 +38,7 @@ class TrainingClip:
     rated: Comparison
     ratings: Floats
     augmented: Comparison
-    originals: Ints  # for each augmented frame, its row in `rated`
+    originals: Comparison  # a row for each augmented frame, with the same columns
 
     @property
     def baseline(self) -> Baseline:
@@ -54,7 +55,7 @@ def load_clips(
                 f"{clip.name} has over {MOST_RATED_FRAMES:,} rated frames. Thin them out to train on it."
             )
     keys = [cache_key(own) for own in (*engine.extractors, *more)]
-    small = replace(engine, model=engine.model.without("large"))
+    small = replace(engine, model=engine.quick_model)
 
     def load(clip: RatedClip) -> TrainingClip:
         def measure() -> Arrays:
@@ -68,14 +69,17 @@ def load_clips(
         arrays = stored(work / "features" / f"{fingerprint(clip, keys)}.npz", measure)
         survey, rated, augmented = (_table(arrays, part) for part in ("survey", "rated", "augmented"))
         baseline = Baseline.of(survey)
-        if engine.model.kind == "large" and large_share(baseline):
+        if engine.model.kind == "large" and scene_share(baseline):
             described = stored(work / "described" / f"{fingerprint(clip, cache_key(engine.description))}.npz", describe)
             rated = replace(rated, columns={**rated.columns, **described})
         rated = rated.take(~is_card(rated) & baseline.has_pictures)
         augmented = augmented.take(~is_card(augmented) & np.isin(augmented.frame_index, rated.frame_index))
-        means, originals = clip.means, np.searchsorted(rated.frame_index, augmented.frame_index)
+        means, originals = clip.means, rated.take(np.searchsorted(rated.frame_index, augmented.frame_index))
+        originals = replace(originals, columns={name: originals[name] for name in augmented.columns})
         ratings = np.array([means[number] for number in rated.frame_index.tolist()])
-        return TrainingClip(clip, Comparison(rated, baseline), ratings, Comparison(augmented, baseline), originals)
+        return TrainingClip(
+            clip, Comparison(rated, baseline), ratings, Comparison(augmented, baseline), Comparison(originals, baseline)
+        )
 
     return for_each(clips, load, "Reading clips", on_progress)
 
@@ -93,9 +97,10 @@ def _measure(clip: RatedClip, scorer: VideoScorer, more: Sequence[Extractor], ra
     clip.check_length(scorer.video.frame_count)
     store, engine, numbers = scorer.store, scorer.engine, np.array(list(clip.means))
     extractors = [*engine.extractors, *more]
-    store.prefetch(plan_for(scorer.grid.survey, engine.extractors) | plan_for(numbers, extractors), "")
+    ahead = [] if scorer.grid.is_short else [FINALIST]  # the store keeps only a short clip's squares
+    store.prefetch(plan_for(scorer.grid.survey, engine.extractors) | plan_for(numbers, extractors + ahead), "")
     baseline = scorer.survey().baseline
-    rated = rated_frames(clip, scorer, extractors)
+    rated = rated_frames(clip, scorer, [*extractors, FINALIST] if scene_share(baseline) else extractors)
     originals, records = [], []
     for picture in store.video.read(random.permutation(numbers)[:_AUGMENTED_FRAMES].tolist()):
         centres = rated.take(rated.frame_index == picture.frame_index).faces["centre"]

@@ -8,13 +8,14 @@ import torch
 from safetensors.torch import save
 
 from bestframe_plugin.features import backends
+from bestframe_plugin.features.extractor import INPUT_SIDE
 from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES
 from bestframe_plugin.features.network import FaceNetwork, Network
 
 
 def ranker_files(network: Network) -> dict[str, bytes]:
     frame = (
-        torch.zeros(1, backends.INPUT_SIDE, backends.INPUT_SIDE, 3, dtype=torch.uint8),
+        torch.zeros(1, INPUT_SIDE, INPUT_SIDE, 3, dtype=torch.uint8),
         torch.zeros(1, backends.HEATMAP_SIDE, backends.HEATMAP_SIDE),
         torch.zeros(1, FACE_FEATURES),
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.extractor import network_input
 from bestframe_plugin.features.statistics import SIGNATURE_SOURCE_SIZE
 from bestframe_plugin.features.trunk import Trunk
 from bestframe_plugin.ranking.transitions import transition_chance

@@ -10,15 +10,16 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
+from bestframe_plugin.features.scene import EMBEDDING_SIZE
 from bestframe_plugin.ranking.comparison import Comparison
-from bestframe_plugin.ranking.heads import KNOTS, curve_basis, readout_inputs
+from bestframe_plugin.ranking.heads import KNOTS, curve_basis, finalist_inputs, readout_inputs
 from bestframe_plugin.ranking.signals import measure_signals
 from bestframe_plugin.ranking.signals.image import SHARPNESS_SIGNALS
 from bestframe_plugin.training.dataset import TrainingClip
 
 _RATING_STEPS = 2.0  # scores are in steps of a scale from 1 to 3
 # Penalties on the squares of the weights. Cross-validated SD hardly moves when they are halved or doubled.
-_READOUT_PENALTY, _SIGLIP_PENALTY = 10.0, 10.0
+_READOUT_PENALTY, _FINALIST_PENALTY, _SIGLIP_PENALTY = 10.0, 10.0, 10.0
 _SLOPE_PENALTY, _BEND_PENALTY, _LARGE_STIFFNESS = 30.0, 100.0, 3.0
 _AUGMENTED_MARGIN = 0.6  # rating steps by which a frame made worse should fall below its original
 _AUGMENTED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.5, 0.3  # of one rated frame
@@ -27,8 +28,12 @@ _HINGE_ROUNDS = 5
 
 
 def fit_default(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
-    penalties = np.full(readout_inputs(clips[0].rated).shape[1], _READOUT_PENALTY)
-    return dict(zip(("curves", "readout"), fit_curves(clips, signals, readout_inputs, penalties), strict=True))
+    size = readout_inputs(clips[0].rated).shape[1]
+    penalties = np.repeat([_READOUT_PENALTY, _FINALIST_PENALTY], [size, EMBEDDING_SIZE])
+    curves, weights = fit_curves(
+        clips, signals, lambda own: np.hstack([readout_inputs(own), finalist_inputs(own)]), penalties
+    )
+    return {"curves": curves, "readout": weights[:size], "finalist": weights[size:]}
 
 
 def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
@@ -63,9 +68,7 @@ def fit_curves(
 
     rated, terms = [rows(clip.rated) for clip in clips], len(signals) * len(KNOTS)
     hinges = [
-        rows(clip.augmented) - own[clip.originals]
-        for clip, own in zip(clips, rated, strict=True)
-        if augmented and len(clip.originals)
+        rows(clip.augmented) - rows(clip.originals) for clip in clips if augmented and len(clip.augmented.features)
     ]
     centred = (
         (own - own.mean(0), (clip.ratings - clip.ratings.mean()) * _RATING_STEPS)
@@ -92,11 +95,11 @@ def _bases(frames: Comparison, signals: Sequence[str]) -> Floats:
 def _for_curves_alone(clips: Sequence[TrainingClip], signals: Sequence[str]) -> Floats:
     """Worse frames less their originals. The curves must see a fault unaided, or no pick could say that it is sharp."""
     rows, is_sharpness = [np.zeros((0, len(signals) * len(KNOTS)))], np.isin(signals, SHARPNESS_SIGNALS).astype(float)
-    for clip in (clip for clip in clips if len(clip.originals)):
+    for clip in (clip for clip in clips if len(clip.augmented.features)):
         # Also as in a clip where the worse look is the usual one, and the original stands out above it.
-        gain = measure_signals(clip.rated, signals)[0][clip.originals] - measure_signals(clip.augmented, signals)[0]
+        gain = measure_signals(clip.originals, signals)[0] - measure_signals(clip.augmented, signals)[0]
         below, above = (curve_basis(values, is_sharpness) for values in (np.minimum(gain, _ORDINARY_GAIN), gain))
-        worse = _bases(clip.augmented, signals) - _bases(clip.rated, signals)[clip.originals]
+        worse = _bases(clip.augmented, signals) - _bases(clip.originals, signals)
         rows += [worse, (below - above).reshape(worse.shape)]
     return np.concatenate(rows, dtype=np.float32)
 

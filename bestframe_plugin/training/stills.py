@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.features.embedding import network_input
+from bestframe_plugin.features.extractor import network_input
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.features.trunk import Trunk
 from bestframe_plugin.training.trunk_features import run_trunk

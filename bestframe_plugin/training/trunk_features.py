@@ -7,7 +7,7 @@ import torch
 
 from bestframe_plugin.arrays import Floats, Pixels, Records
 from bestframe_plugin.features.backends import HEATMAP_SIDE
-from bestframe_plugin.features.embedding import face_inputs, network_input
+from bestframe_plugin.features.embedding import face_inputs
 from bestframe_plugin.features.extractor import Extractor, FrameBatch
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.features.trunk import MAP_CHANNELS, POOLED_SIZE, Trunk
@@ -27,7 +27,7 @@ class TrunkExtractor(Extractor):
         self._trunk = trunk
 
     def __call__(self, batch: FrameBatch) -> Records:
-        squares = (network_input(frame.rgb) for frame in batch.frames)
+        squares = batch.squares
         return np.array([run_trunk(self._trunk, [square, square[:, ::-1]]) for square in squares], self.dtype)
 
 

@@ -31,6 +31,10 @@ class Photo:
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[1], self.pixels.shape[0]
 
+    @property
+    def memory_bytes(self) -> int:
+        return self.pixels.nbytes
+
     def rgb(self, longest_side: int) -> Array:
         return cv2.resize(self.pixels, fit(self.size, longest_side), interpolation=cv2.INTER_AREA)
 

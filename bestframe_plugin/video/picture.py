@@ -55,6 +55,9 @@ class Image(Protocol):
         """Whether it is woven from two moments, in a video that has whole frames beside it, as telecine does."""
 
     @property
+    def memory_bytes(self) -> int: ...
+
+    @property
     def window(self) -> Window:
         """What lies inside any black bars."""
 
