@@ -56,7 +56,7 @@ def draw(out: Path, results: tuple[Path, ...], beside: str) -> None:
 @main.command()
 @click.argument("out", type=_PATH)
 def collect(out: Path) -> None:
-    """Print each verdict as CSV, and the tallies on stderr. OUT/answers.txt names the bad tiles: `v07 A C`, or `v07`."""
+    """Print each verdict as CSV, and the tallies on stderr. OUT/answers.txt names bad tiles: `v07 A C`, or `v07`."""
     said = dict(re.findall(r"^(v\d+)(.*)$", (out / "answers.txt").read_text("utf-8"), re.MULTILINE))
     rows = sorted(
         (picker, sheet["video"], rank, frame, int(letter in said[name]))

@@ -48,7 +48,7 @@ def readout_inputs(frames: Comparison) -> Floats:
 
 
 def finalist_inputs(frames: Comparison) -> Floats:
-    """What the finalist network sees beyond the scene network. Zeros, the best guess, for frames that it has not seen."""
+    """What the finalist network sees beyond the scene network. Zeros, the best guess, where it was not run."""
     features, baseline = frames.features, frames.baseline
     if "finalist" not in features.columns:
         return 0 * features["scene"]["embedding"]

@@ -63,13 +63,14 @@ class Request:
         span = float(np.diff(video.seconds(), append=float(video.duration_seconds))[frames].sum())
         return cls(count, frames, None, min(_USUAL_GAP_SECONDS, span / (3 * count)))
 
+    def eligible(self, scored: FrameScores) -> FrameScores:
+        frames = scored.take(np.isin(scored.frame_index, self.frames))
+        return _same_shot(frames, self.anchor) if self.anchor is not None and len(frames) else frames
+
     def answer(self, scores: VideoScores) -> Picks:
-        video = scores.video
-        frames = scores.frames.take(np.isin(scores.frames.frame_index, self.frames))
+        video, frames = scores.video, self.eligible(scores.frames)
         if not len(frames):
             raise DecodeError("None of the frames asked for was scored, or none can be decoded.")
-        if self.anchor is not None:
-            frames = _same_shot(frames, self.anchor)
         among = prominent_peaks(frames.score) if scores.mode == "candid" else True
         rows = choose(frames, video.seconds()[frames.frame_index], self.count, self.min_gap_seconds, among)
         picks = tuple(

@@ -44,6 +44,11 @@ class Surveyed:
     extractors: tuple[Extractor, ...]  # that this model needs
     query: Query
 
+    @property
+    def has_finalists(self) -> bool:
+        """Whether the model is too slow for all the frames that the search reads."""
+        return self.baseline.references is not None
+
 
 class VideoScorer:
     """A frame's score is the same whichever other frames are asked for, and whatever the cache holds.
@@ -61,12 +66,14 @@ class VideoScorer:
         self._surveyed = self._surveyed or self._take_survey(extra, wanted)
         return self._surveyed
 
-    def rough_scores(self, frames: Ints, extra: Ints, adjustments: Sequence[Adjustment] = ()) -> FrameScores:
-        """Quick scores, blind to dissolves, for those of `frames` that are in the survey or in `extra`."""
-        baseline = self.survey(extra).baseline
+    def rough_scores(
+        self, frames: Ints, extra: Ints, adjustments: Sequence[Adjustment] = (), *, quick: bool = True
+    ) -> FrameScores:
+        """Scores that are blind to dissolves, for those of `frames` that are in the survey or in `extra`."""
+        baseline, (model, extractors) = self.survey(extra).baseline, self._model(quick)
         frames = np.intersect1d(frames, np.union1d(baseline.survey.frame_index, extra))
-        features = read_in_time(self.store, self.engine.extractors, frames, self.budget)
-        return rank(self.engine.quick_model, baseline, features, self._adjustments(adjustments)).banded()
+        features = read_in_time(self.store, extractors, frames, self.budget)
+        return rank(model, baseline, features, self._adjustments(adjustments)).banded()
 
     def score(
         self,
@@ -75,11 +82,11 @@ class VideoScorer:
         adjustments: Sequence[Adjustment] = (),
         *,
         quick: bool = False,
-        hold: bool = False,
+        hold: Ints | None = None,
     ) -> FrameScores:
         """Final scores for these sorted frames, or with `quick` those of `Engine.quick_model`.
 
-        With `hold`, the best of them stay decoded for their stills, and a spent budget cuts the work short.
+        Given frames to `hold`, those and the best others stay decoded, and a spent budget cuts the work short.
         """
         chunks = self.rank_in_chunks(frames, stage, adjustments, quick=quick, hold=hold)
         return FrameScores.join([scores.banded().take(asked) for scores, asked in chunks])
@@ -91,27 +98,27 @@ class VideoScorer:
         adjustments: Sequence[Adjustment] = (),
         *,
         quick: bool = False,
-        hold: bool = False,
+        hold: Ints | None = None,
     ) -> Iterator[tuple[Scores, Ints]]:
         """Tables of scores, each with the rows that were asked for. Any others are the candid model's margin."""
         store, surveyed, adjustments = self.store, self.survey(wanted=frames), self._adjustments(adjustments)
-        model, extractors = (
-            (self.engine.quick_model, self.engine.extractors) if quick else (surveyed.model, surveyed.extractors)
-        )
+        model, extractors = self._model(quick)
 
         def needed(asked: Ints) -> tuple[Ints, Ints]:
             if model.kind == "candid":
                 asked = sampling.within(np.arange(len(store.seconds)), store.seconds, asked, candid.MARGIN_SECONDS)
             return asked, sampling.within(self.grid.lattice, store.seconds, asked, transitions.MARGIN_SECONDS + 1e-6)
 
+        held = set() if hold is None else set(hold.tolist())
+
         def rough_score(number: int, record: Record) -> float:
             features = Features.of(np.array([number]), store.seconds[[number]], [record], extractors)
-            return float(rank(model, surveyed.baseline, features, adjustments).banded().score[0])
+            return float(rank(model, surveyed.baseline, features, adjustments).banded().score[0]) + (number in held)
 
-        rows, neighbours = needed(frames)
+        (rows, neighbours), may_stop = needed(frames), hold is not None
         plan, stage = plan_for(neighbours, ()) | plan_for(rows, extractors), _STAGES.get(model.kind, stage)
-        store.prefetch(plan, stage, lambda: hold and self.budget.is_spent(), rough_score if hold else None)
-        decode = not (hold and self.budget.ran_out)
+        store.prefetch(plan, stage, lambda: may_stop and self.budget.is_spent(), rough_score if may_stop else None)
+        decode = not (may_stop and self.budget.ran_out)
         for start in range(0, max(len(frames), 1), _CHUNK_FRAMES):
             if start:
                 store.on_progress("Ranking", start, len(frames))
@@ -147,6 +154,10 @@ class VideoScorer:
         if not len(found := self.store.read(np.array([frame_index]), self.engine.extractors)):
             raise DecodeError(f"Frame {frame_index} cannot be decoded: the file is damaged there.")
         return found
+
+    def _model(self, quick: bool) -> tuple[Model, tuple[Extractor, ...]]:
+        surveyed = self.survey()
+        return (self.engine.quick_model, self.engine.extractors) if quick else (surveyed.model, surveyed.extractors)
 
     def _adjustments(self, more: Sequence[Adjustment]) -> list[Adjustment]:
         return [*self.engine.adjustments, *self.survey().query.adjustments, *more]

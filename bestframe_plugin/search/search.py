@@ -1,5 +1,9 @@
-"""The search behind `pick`: survey sparsely, refine the best neighbourhoods at every frame, then select."""
+"""The search behind `pick`: survey sparsely, refine the best neighbourhoods at every frame, then select.
 
+The quick model does most of it. The whole model sees only finalists: the survey's best, and then each neighbourhood's.
+"""
+
+import math
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 
@@ -21,7 +25,8 @@ _GROUP_FACES = (3, 5)  # from each of these a frame costs so much more to measur
 _FEWEST_SAMPLES = 24  # in a range, where the survey's own frames may be few
 _SAMPLES_PER_PICK = 4
 _REFINE_TRIES = 3
-_FINALISTS, _MOST_RERANKED_PLACES, _FINALISTS_PER_PLACE = 15, 5, 3
+_FINALISTS = {False: (3, 24), True: (15, 32)}  # the fewest and the most, by whether the model is the large one
+_FINALISTS_PER_ROOT_SECOND, _FINALISTS_PER_PLACE = 2.5, 2
 _SCORE_ALL_FRAMES = 32  # so few that searching would save nothing
 
 
@@ -41,37 +46,38 @@ def score_requests(scorer: VideoScorer, requests: Sequence[Request]) -> Iterator
 
 def _search(scorer: VideoScorer, request: Request) -> FrameScores:
     """Final scores for the frames worth choosing from."""
+    seconds = scorer.store.seconds
     if request.anchor is not None or len(request.frames) <= _SCORE_ALL_FRAMES:
-        return scorer.score(request.frames, "Refining", request.adjustments, hold=not scorer.budget.is_limited)
-    final, rough = _refine_best(scorer, request)
-    good = final.take((final.flaw == Flaw.NONE) & ~final.blink)
-    if scorer.budget.ran_out and _pick_count(good, scorer.store.seconds, request) < request.count:
-        return FrameScores.join([final, rough])
-    if len(final) and scorer.survey().model.kind == "large":
-        return _rerank(scorer, request, final, rough)
-    return final
+        hold = None if scorer.budget.is_limited else NO_FRAMES
+        refined = request.eligible(scorer.score(request.frames, "Refining", request.adjustments, quick=True, hold=hold))
+        finalists = _best(refined, seconds, request.count + _finalist_count(scorer, request), 0)
+    else:
+        refined, rough, finalists = _refine_best(scorer, request)
+        good = refined.take((refined.flaw == Flaw.NONE) & ~refined.blink)
+        if scorer.budget.ran_out and _pick_count(good, seconds, request) < request.count:
+            return FrameScores.join([refined, rough])
+    if not scorer.survey().has_finalists or not len(refined):
+        return refined
+    finalists = np.union1d(finalists, _best(refined, seconds, request.count, request.min_gap_seconds))
+    return scorer.score(finalists, "Ranking", request.adjustments)
 
 
-def _rerank(scorer: VideoScorer, request: Request, final: FrameScores, rough: FrameScores) -> FrameScores:
-    """The large model's scores for unlike finalists, and for the best frames beside those that it prefers."""
-    seconds, adjustments = scorer.store.seconds, request.adjustments
-
-    def best(frames: FrameScores, count: int, gap_seconds: float) -> Ints:
-        return np.sort(frames.frame_index[choose(frames, seconds[frames.frame_index], count, gap_seconds)])
-
-    apart, seen = best(final, request.count, request.min_gap_seconds), FrameScores.join([final, rough])
-    ranked = scorer.score(np.union1d(apart, best(seen, _FINALISTS + request.count, _REACH_SECONDS)), "", adjustments)
-    centres = best(ranked, min(request.count, _MOST_RERANKED_PLACES), request.min_gap_seconds)
-    beside = scorer.score(
-        sampling.within(request.frames, seconds, centres, _REACH_SECONDS), "Refining", adjustments, quick=True
-    )
-    return FrameScores.join(
-        [ranked, scorer.score(best(beside, _FINALISTS_PER_PLACE * len(centres), 0), "", adjustments)]
-    )
+def _finalist_count(scorer: VideoScorer, request: Request) -> int:
+    """How many more frames than are asked for the whole model sees at first. A longer video affords more."""
+    count = _FINALISTS_PER_ROOT_SECOND * math.sqrt(len(request.frames) / scorer.video.rate)
+    return int(np.clip(count, *_FINALISTS[scorer.engine.model.kind == "large"]))
 
 
-def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, FrameScores]:
-    """Final scores around the most promising frames, and the survey's. Where those prove flawed, the search widens."""
+def _best(frames: FrameScores, seconds: Floats, count: int, gap_seconds: float) -> Ints:
+    rows = choose(frames, seconds[frames.frame_index], count, gap_seconds) if len(frames) else []
+    return np.sort(frames.frame_index[rows])
+
+
+def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, FrameScores, Ints]:
+    """Quick scores around the most promising frames, the survey's, and the best of each neighbourhood.
+
+    Where those prove flawed, the search widens.
+    """
     frames, seconds, adjustments, budget = request.frames, scorer.store.seconds, request.adjustments, scorer.budget
     extra = _extra_samples(scorer, request)
     rough = scorer.rough_scores(frames, np.union1d(extra, scorer.survey(extra).query.frames), adjustments)
@@ -80,19 +86,28 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
             wider = sampling.wider_sample(frames, scorer.store.video, count)
             rough = FrameScores.join([rough, scorer.rough_scores(frames, wider, adjustments)])
     if not len(rough):
-        return rough, rough
+        return rough, rough, NO_FRAMES
     attainable = rough.flaw.min()
     rough = rough.take(rough.flaw == attainable)
     if scorer.grid.is_short:  # the neighbours that reveal a transition cost little here, so weigh them first
         rough = scorer.score(rough.frame_index, "Surveying", adjustments, quick=True)
+    if scorer.survey().has_finalists:
+        shortlist = _best(rough, seconds, request.count + _finalist_count(scorer, request), _REACH_SECONDS)
+        rescored = scorer.rough_scores(shortlist, shortlist, adjustments, quick=False)
+        rough = FrameScores.join(
+            [scorer.score(shortlist, "Ranking", adjustments) if scorer.grid.is_short else rescored, rough]
+        )
 
-    final = rough.take(NO_FRAMES)
+    final, finalists = rough.take(NO_FRAMES), [NO_FRAMES]
     for _ in range(_REFINE_TRIES):
         untried = rough.take(~np.isin(rough.frame_index, final.frame_index))
         if not len(untried) or budget.is_spent():
             break
-        around = np.setdiff1d(_around(_centres(untried, scorer, request), frames, scorer), final.frame_index)
-        final = FrameScores.join([final, scorer.score(around, "Refining", adjustments, quick=True, hold=True)])
+        around = np.setdiff1d(_around(centres := _centres(untried, scorer, request), frames, scorer), final.frame_index)
+        final = FrameScores.join([final, scorer.score(around, "Refining", adjustments, quick=True, hold=centres)])
+        for centre in centres[:, None]:
+            beside = final.take(np.isin(final.frame_index, sampling.within(around, seconds, centre, _REACH_SECONDS)))
+            finalists += [centre, _best(beside, seconds, _FINALISTS_PER_PLACE, 0)]
         is_good = (final.flaw <= attainable) & ~final.blink
         if is_good.any() and _pick_count(final, seconds, request) >= _pick_count(rough, seconds, request):
             break
@@ -100,7 +115,7 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
         if not (final.flaw <= attainable).any() and not budget.is_spent():
             wider = sampling.wider_sample(frames, scorer.store.video, count)
             final = FrameScores.join([final, scorer.score(wider, "Looking closer", adjustments, quick=True)])
-    return final, rough
+    return final, rough, np.concatenate(finalists)
 
 
 def _extra_samples(scorer: VideoScorer, request: Request) -> Ints:
