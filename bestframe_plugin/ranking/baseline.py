@@ -11,6 +11,10 @@ from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.flaws import Exposure, is_card, own_flaws
 from bestframe_plugin.ranking.people import People
 
+CLOSE_PORTRAIT = 0.8
+"""From this `Baseline.portrait` on, faces decide alone."""
+
+_WHOLLY_SCENE = 0.5
 _PORTRAIT_SIZES = (0.1, 0.3)  # face sizes over which a video goes from a scene with people to a portrait
 _LEAST_VARIETY = 0.25  # it keeps a motionless video's noise from being magnified
 _LEAST_SCENE_VARIETY = 1.0
@@ -46,6 +50,11 @@ class Baseline:
     def has_pictures(self) -> bool:
         """False where the survey found only blank frames or bars."""
         return not is_card(self.frames).any()
+
+    @property
+    def scene_weight(self) -> float:
+        """How far subject, action and story count in this video. At 0 the slower networks are not run."""
+        return float(np.interp(self.portrait, (_WHOLLY_SCENE, CLOSE_PORTRAIT), (1, 0))) * self.has_pictures
 
     def derive(self, function: Callable[..., _Value], *arguments: Hashable) -> _Value:
         """`function(baseline, *arguments)`, worked out once. So a signal keeps its own statistics in its own file."""

@@ -18,6 +18,7 @@ _LAUGH_LOGIT = 4.0  # of smiling; three in four broad smiles with narrowed eyes 
 # A laugh narrows the eyes for longer than a blink does. Below this share of their opening in the second around,
 # they are blinking however wide the smile.
 _SUDDENLY_SHUT = 0.45
+_LOWERED_SHARE = 0.4  # of the second around
 _ASLEEP_SHARE = 0.8  # of a person's sightings, in a clip too short for HELD_SECONDS
 _LEAST_PIXELS_FOR_LIDS = 36
 
@@ -35,6 +36,10 @@ def count_blinks(frames: Comparison) -> Ints:
     faces, opening, lowpass = features.faces, frames.derive(open_eyes), frames.derive(person_lowpass)
     around = np.minimum(lowpass.trust * lowpass.mean(people.faces["eyes"]) + (1 - lowpass.trust) * opening, opening)
     blinking = _are_shut(faces, opening) | (faces["eyes"] < _SUDDENLY_SHUT * around)
+    blinking |= (faces["eyes"] < _NARROWED_EYES * around) & (faces["shut"] > 0)  # half shut in a broad smile
+    # In a scene, eyes that are as low before and after are looking down at something.
+    stay_low = lowpass.trust * lowpass.mean(1.0 * frames.baseline.derive(_shut_sightings)) > _LOWERED_SHARE
+    blinking &= ~stay_low | (frames.baseline.scene_weight < 1)
     if len(people.faces):
         person = frames.derive(persons)
         nearest = np.where(person[:, None] == people.person, np.abs(lowpass.lags), np.inf).argmin(1)
@@ -60,10 +65,13 @@ def _openings(baseline: Baseline) -> Floats:
     return _toward_average(np.array(gaps), sightings)
 
 
+def _shut_sightings(baseline: Baseline) -> Mask:
+    return _are_shut(baseline.people.faces, baseline.derive(_openings)[baseline.people.person])
+
+
 def _held_shut(baseline: Baseline) -> Mask:
     """The sightings at which a person's eyes stay shut: through a long run of sightings, or nearly all of them."""
-    people = baseline.people
-    shut = _are_shut(people.faces, baseline.derive(_openings)[people.person])
+    people, shut = baseline.people, baseline.derive(_shut_sightings)
     held = np.zeros(len(shut), bool)
     for number in np.unique(people.person[shut]):
         own = np.flatnonzero(people.person == number)

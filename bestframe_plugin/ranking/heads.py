@@ -7,8 +7,8 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.ranking.baseline import Baseline
-from bestframe_plugin.ranking.comparison import Comparison, content_offsets, typical_comparison
+from bestframe_plugin.ranking.baseline import CLOSE_PORTRAIT, Baseline
+from bestframe_plugin.ranking.comparison import Comparison, content_offsets, survey_lowpass, typical_comparison
 from bestframe_plugin.ranking.flaws import is_card
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ranking.signals import measure_signals
@@ -18,42 +18,44 @@ KNOTS = np.array([-5.0, -2.0, -1.0, 0.0, 1.0, 2.0, 5.0])
 """Signal values at which each curve's height is learned. Curves run straight between them."""
 
 _PORTRAIT_DISCOUNT = 0.6
-_FACE_GAIN = 0.2
+_FACE_GAIN = 0.2  # brings the face network's features to about the size of the other inputs
+_SEQUENCE_TERMS = 64  # the leading terms of the scene embedding, of the frames around
 _LARGE_SHARE = 0.7  # of the large model's rating that is its own in a video without faces; the rest is its base's
-_ONLY_FACES = 0.8  # from this `Baseline.portrait` on, faces decide alone
 
 
 def contributions(model: Model, frames: Comparison) -> Floats:
     """(frames, signals + 1): the rating steps that each signal adds to the video's typical frame, then the networks."""
     features, baseline = frames.features, frames.baseline
     basis = curve_basis(*measure_signals(frames, model.signals)) - baseline.derive(_typical_basis, model.signals)
-    found = np.column_stack([(basis * model.heads["curves"]).sum(2), _from_networks(model, frames)])
+    curves = model.heads["curves"] + baseline.portrait * model.heads.get("portrait_curves", 0)
+    found = np.column_stack([(basis * curves).sum(2), _from_networks(model, frames)])
     if model.kind != "large" or baseline.references is None:
         return found
     typical = baseline.references.take(~is_card(baseline.references))["description"]["vector"].mean(0)
     described = ((features["description"]["vector"] - typical) * model.heads["large.weights"]).sum(1)
     large = np.column_stack([(basis * model.heads["large.curves"]).sum(2), described / baseline.variety])
-    return np.asarray(found + _LARGE_SHARE * scene_share(baseline) * (large - found))
+    return np.asarray(found + _LARGE_SHARE * (1 - baseline.portrait / CLOSE_PORTRAIT) * (large - found))
 
 
 def readout_inputs(frames: Comparison) -> Floats:
-    """(frames, inputs): how the networks' view of each frame differs from their mean in the video."""
-    baseline, typical = frames.baseline, frames.baseline.derive(typical_comparison)
-    scene = frames.features["scene"]["embedding"] - baseline.frames["scene"]["embedding"].mean(0)
-    faces = frames.derive(_face_features) - typical.derive(_face_features).mean(0)
-    share = 1 - _PORTRAIT_DISCOUNT * baseline.portrait
-    return np.hstack(
-        [share * scene / baseline.scene_variety, share * frames.derive(content_offsets), _FACE_GAIN * faces]
-    )
+    """(frames, inputs): how the networks' view of each frame, and of the second around it, differs from the video's.
 
-
-def finalist_inputs(frames: Comparison) -> Floats:
-    """What the finalist network sees beyond the scene network. Zeros, the best guess, where it was not run."""
-    features, baseline = frames.features, frames.baseline
-    if "finalist" not in features.columns:
-        return 0 * features["scene"]["embedding"]
-    level = _corrections(baseline.references).mean(0) if baseline.references is not None else 0
-    return (_corrections(features) - level) * (scene_share(baseline) / baseline.scene_variety)
+    The scene embedding is the finalist network's where that has been run.
+    """
+    features, baseline, lowpass = frames.features, frames.baseline, frames.derive(survey_lowpass)
+    survey = baseline.frames["scene"]["embedding"]
+    scene = features["scene"]["embedding"] - survey.mean(0)
+    if "finalist" in features.columns:
+        scene += _corrections(features) - (
+            0 if baseline.references is None else _corrections(baseline.references).mean(0)
+        )
+    offsets = (survey - survey.mean(0))[:, :_SEQUENCE_TERMS]
+    filters = np.stack([lowpass.weights, lowpass.weights * np.sign(lowpass.lags)], 1) * lowpass.trust[:, None, None]
+    sequence = np.reshape([own @ offsets for own in filters], (len(features), 2 * _SEQUENCE_TERMS))
+    faces = frames.derive(_face_features) - baseline.derive(typical_comparison).derive(_face_features).mean(0)
+    scene = np.hstack([scene, sequence]) * (baseline.scene_weight / baseline.scene_variety)
+    content = frames.derive(content_offsets) * (1 - _PORTRAIT_DISCOUNT * baseline.portrait)
+    return np.hstack([scene, content, _FACE_GAIN * faces])
 
 
 def _corrections(features: Features) -> Floats:
@@ -69,8 +71,7 @@ def _face_features(frames: Comparison) -> Floats:
 def _from_networks(model: Model, frames: Comparison) -> Floats:
     """A model's own read-out, or else the score of its ranking network."""
     if "readout" in model.heads:
-        closer = (finalist_inputs(frames) * model.heads["finalist"]).sum(1) if "finalist" in model.heads else 0
-        return np.asarray((readout_inputs(frames) * model.heads["readout"]).sum(1) + closer)
+        return np.asarray((readout_inputs(frames) * model.heads["readout"]).sum(1))
     own, typical = (table["embedding"]["ranker_score"] for table in (frames.features, frames.baseline.frames))
     return np.asarray((own - typical.mean()) * ranker_weight(frames.baseline))
 
@@ -84,11 +85,6 @@ def curve_basis(values: Floats, weights: Floats) -> Floats:
 def ranker_weight(baseline: Baseline) -> float:
     """How much the ranking network counts in this video. In a portrait the face's signals know better."""
     return (1 - _PORTRAIT_DISCOUNT * baseline.portrait) / baseline.variety
-
-
-def scene_share(baseline: Baseline) -> float:
-    """How far the slower networks count in this video. At 0 they are not run."""
-    return max(1 - baseline.portrait / _ONLY_FACES, 0) * baseline.has_pictures
 
 
 def _typical_basis(baseline: Baseline, signals: tuple[str, ...]) -> Floats:

@@ -19,7 +19,6 @@ from bestframe_plugin.features.scene import FINALIST, SceneExtractor
 from bestframe_plugin.features.siglip import require_packages
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.ranking.baseline import Baseline
-from bestframe_plugin.ranking.heads import scene_share
 from bestframe_plugin.ranking.model import Model, ModelChoice
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals import groups_of
@@ -56,12 +55,12 @@ class Engine:
     @property
     def quick_model(self) -> Model:
         """The model as far as `extractors` serve it."""
-        return self.model.without("finalist", "large", "candid")
+        return self.model.without("large", "candid")
 
     def slow_extractors(self, baseline: Baseline) -> tuple[Extractor, ...]:
         """Those that the whole model needs besides, in a video with this baseline. A close portrait needs none."""
-        wanted = {"finalist": FINALIST, "large.weights": self.description}
-        return tuple(own for head, own in wanted.items() if head in self.model.heads and scene_share(baseline))
+        wanted = {"readout": FINALIST, "large.weights": self.description}
+        return tuple(own for head, own in wanted.items() if head in self.model.heads and baseline.scene_weight)
 
     def warm_up(self) -> None:
         """Load the networks now. They otherwise load when the first frame needs them."""

@@ -28,7 +28,11 @@ from bestframe_plugin.search.survey import read_in_time, take_survey
 from bestframe_plugin.video.origin import Origin
 
 _CHUNK_FRAMES = 512
-_REFERENCES = {"small": 2, "large": 4}  # frames of the survey; they set only the level of the scores, so a few will do
+_REFERENCES = {
+    "small": 3,
+    "candid": 3,
+    "large": 4,
+}  # frames of the survey; they set only the level of the scores, so a few will do
 _CANDID_REFERENCE_SECONDS = 0.1  # to each side of a long video's survey frames
 _SIZING_KEYFRAMES = 3
 _MOST_FRAMES_AHEAD = 20_000  # whose features surely fit in the cache until they are needed
@@ -176,7 +180,7 @@ class VideoScorer:
         model, added = engine.model.without("candid"), engine.slow_extractors(baseline)
         references = sampling.spread(baseline.frames.frame_index, _REFERENCES[model.kind])
         if engine.mode == "candid" and candid.shows_people(baseline):
-            model = engine.model.without("finalist", "large").with_candid_heads()
+            model = engine.model.without("large").with_candid_heads()
             added = tuple(filter(None, [expression or self._expression_extractor(baseline.frames)]))
             around = sampling.within(everything, store.seconds, self.grid.survey, _CANDID_REFERENCE_SECONDS)
             references = everything if self.grid.is_short else around

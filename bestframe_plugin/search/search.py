@@ -91,8 +91,10 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
     rough = rough.take(rough.flaw == attainable)
     if scorer.grid.is_short:  # the neighbours that reveal a transition cost little here, so weigh them first
         rough = scorer.score(rough.frame_index, "Surveying", adjustments, quick=True)
+    shortlist = rough.frame_index
     if scorer.survey().has_finalists:
         shortlist = _best(rough, seconds, request.count + _finalist_count(scorer, request), _REACH_SECONDS)
+        shortlist = np.union1d(shortlist, _best(rough, seconds, request.count, request.min_gap_seconds))
         rescored = scorer.rough_scores(shortlist, shortlist, adjustments, quick=False)
         rough = FrameScores.join(
             [scorer.score(shortlist, "Ranking", adjustments) if scorer.grid.is_short else rescored, rough]
@@ -101,6 +103,8 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
     final, finalists = rough.take(NO_FRAMES), [NO_FRAMES]
     for _ in range(_REFINE_TRIES):
         untried = rough.take(~np.isin(rough.frame_index, final.frame_index))
+        if (is_shortlisted := np.isin(untried.frame_index, shortlist)).any():
+            untried = untried.take(is_shortlisted)
         if not len(untried) or budget.is_spent():
             break
         around = np.setdiff1d(_around(centres := _centres(untried, scorer, request), frames, scorer), final.frame_index)

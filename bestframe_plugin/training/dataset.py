@@ -16,7 +16,6 @@ from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card
-from bestframe_plugin.ranking.heads import scene_share
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.engine import Engine
@@ -69,7 +68,7 @@ def load_clips(
         arrays = stored(work / "features" / f"{fingerprint(clip, keys)}.npz", measure)
         survey, rated, augmented = (_table(arrays, part) for part in ("survey", "rated", "augmented"))
         baseline = Baseline.of(survey)
-        if engine.model.kind == "large" and scene_share(baseline):
+        if engine.model.kind == "large" and baseline.scene_weight:
             described = stored(work / "described" / f"{fingerprint(clip, cache_key(engine.description))}.npz", describe)
             rated = replace(rated, columns={**rated.columns, **described})
         rated = rated.take(~is_card(rated) & baseline.has_pictures)
@@ -100,7 +99,7 @@ def _measure(clip: RatedClip, scorer: VideoScorer, more: Sequence[Extractor], ra
     ahead = [] if scorer.grid.is_short else [FINALIST]  # the store keeps only a short clip's squares
     store.prefetch(plan_for(scorer.grid.survey, engine.extractors) | plan_for(numbers, extractors + ahead), "")
     baseline = scorer.survey().baseline
-    rated = rated_frames(clip, scorer, [*extractors, FINALIST] if scene_share(baseline) else extractors)
+    rated = rated_frames(clip, scorer, [*extractors, FINALIST] if baseline.scene_weight else extractors)
     originals, records = [], []
     for picture in store.video.read(random.permutation(numbers)[:_AUGMENTED_FRAMES].tolist()):
         centres = rated.take(rated.frame_index == picture.frame_index).faces["centre"]

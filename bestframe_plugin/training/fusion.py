@@ -10,17 +10,16 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
-from bestframe_plugin.features.scene import EMBEDDING_SIZE
 from bestframe_plugin.ranking.comparison import Comparison
-from bestframe_plugin.ranking.heads import KNOTS, curve_basis, finalist_inputs, readout_inputs
+from bestframe_plugin.ranking.heads import KNOTS, curve_basis, readout_inputs
 from bestframe_plugin.ranking.signals import measure_signals
 from bestframe_plugin.ranking.signals.image import SHARPNESS_SIGNALS
 from bestframe_plugin.training.dataset import TrainingClip
 
 _RATING_STEPS = 2.0  # scores are in steps of a scale from 1 to 3
 # Penalties on the squares of the weights. Cross-validated SD hardly moves when they are halved or doubled.
-_READOUT_PENALTY, _FINALIST_PENALTY, _SIGLIP_PENALTY = 10.0, 10.0, 10.0
-_SLOPE_PENALTY, _BEND_PENALTY, _LARGE_STIFFNESS = 30.0, 100.0, 3.0
+_READOUT_PENALTY, _SIGLIP_PENALTY = 8.0, 10.0
+_SLOPE_PENALTY, _BEND_PENALTY, _PORTRAIT_STIFFNESS = 100.0, 300.0, 0.6
 _AUGMENTED_MARGIN = 0.6  # rating steps by which a frame made worse should fall below its original
 _AUGMENTED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.5, 0.3  # of one rated frame
 _ORDINARY_GAIN = 3.0  # in sharpness; below it the ratings decide, and they care little for a busier picture
@@ -28,12 +27,17 @@ _HINGE_ROUNDS = 5
 
 
 def fit_default(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
-    size = readout_inputs(clips[0].rated).shape[1]
-    penalties = np.repeat([_READOUT_PENALTY, _FINALIST_PENALTY], [size, EMBEDDING_SIZE])
+    """Portraits add curves of their own to those of all videos."""
+
+    def inputs(frames: Comparison) -> Floats:
+        return np.hstack([frames.baseline.portrait * _bases(frames, signals), readout_inputs(frames)])
+
+    on_readout = _READOUT_PENALTY * np.eye(readout_inputs(clips[0].rated).shape[1])
     curves, weights = fit_curves(
-        clips, signals, lambda own: np.hstack([readout_inputs(own), finalist_inputs(own)]), penalties
+        clips, signals, inputs, _beside(_PORTRAIT_STIFFNESS * _curve_penalty(signals), on_readout)
     )
-    return {"curves": curves, "readout": weights[:size], "finalist": weights[size:]}
+    portrait, readout = np.split(weights, [curves.size])
+    return {"curves": curves, "portrait_curves": portrait.reshape(curves.shape), "readout": readout}
 
 
 def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
@@ -46,8 +50,8 @@ def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str
     def described(frames: Comparison) -> Floats:
         return np.asarray(frames.features["description"]["vector"] / scale / np.float32(frames.baseline.variety))
 
-    penalties = np.full(len(scale), _SIGLIP_PENALTY)
-    curves, weights = fit_curves(clips, signals, described, penalties, stiffness=_LARGE_STIFFNESS, augmented=False)
+    penalties = _SIGLIP_PENALTY * np.eye(len(scale))
+    curves, weights = fit_curves(clips, signals, described, penalties, augmented=False)
     return {"large.curves": curves, "large.weights": weights / scale}
 
 
@@ -58,10 +62,9 @@ def fit_curves(
     penalties: Floats,
     *,
     start: Floats | float = 0,
-    stiffness: float = 1,
     augmented: bool = True,
 ) -> tuple[Floats, Floats]:
-    """The curves, and weights for `inputs`, which `penalties` draw toward `start`."""
+    """The curves, and weights for `inputs`, which the matrix of `penalties` draws toward `start`."""
 
     def rows(frames: Comparison) -> Floats:
         return np.hstack([_bases(frames, signals), inputs(frames)], dtype=np.float32)
@@ -74,9 +77,9 @@ def fit_curves(
         (own - own.mean(0), (clip.ratings - clip.ratings.mean()) * _RATING_STEPS)
         for clip, own in zip(clips, rated, strict=True)
     )
-    origin = np.append(np.zeros(terms), start + 0 * penalties)
+    origin = np.append(np.zeros(terms), start + np.zeros(len(penalties)))
     weights = _solve(
-        centred, _penalty(signals, penalties, stiffness), origin, hinges, _for_curves_alone(clips, signals)
+        centred, _beside(_curve_penalty(signals), penalties), origin, hinges, _for_curves_alone(clips, signals)
     )
     return weights[:terms].reshape(len(signals), -1), weights[terms:]
 
@@ -104,13 +107,17 @@ def _for_curves_alone(clips: Sequence[TrainingClip], signals: Sequence[str]) -> 
     return np.concatenate(rows, dtype=np.float32)
 
 
-def _penalty(signals: Sequence[str], on_network: Floats, stiffness: float = 1) -> Floats:
+def _curve_penalty(signals: Sequence[str]) -> Floats:
     slopes = np.diff(np.eye(len(KNOTS)), axis=0) / np.diff(KNOTS)[:, None]
-    bends, terms = np.diff(slopes, axis=0), len(signals) * len(KNOTS)
-    on_curve = stiffness * (_SLOPE_PENALTY * slopes.T @ slopes + _BEND_PENALTY * bends.T @ bends)
-    penalty = np.diag(np.append(np.ones(terms), on_network))
-    penalty[:terms, :terms] += np.kron(np.eye(len(signals)), on_curve)
-    return penalty
+    bends = np.diff(slopes, axis=0)
+    return np.kron(
+        np.eye(len(signals)), _SLOPE_PENALTY * slopes.T @ slopes + _BEND_PENALTY * bends.T @ bends + np.eye(len(KNOTS))
+    )
+
+
+def _beside(first: Floats, second: Floats) -> Floats:
+    """The penalties of two sets of weights, as one matrix."""
+    return np.asarray(np.pad(first, (0, len(second))) + np.pad(second, (len(first), 0)))
 
 
 def _solve(

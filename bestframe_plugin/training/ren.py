@@ -62,7 +62,7 @@ def train(clips: Sequence[RatedClip], base: Model, folder: Path, work: Path, on_
 
     penalties = np.where(np.arange(siamese.score.in_features) < FROZEN_SIZE, _FROZEN_PENALTY, _LEARNED_PENALTY)
     start = _SIAMESE_GAIN * siamese.score.weight[0].numpy()
-    curves, weights = fusion.fit_curves(loaded, base.signals, last_layer_inputs, penalties, start=start)
+    curves, weights = fusion.fit_curves(loaded, base.signals, last_layer_inputs, np.diag(penalties), start=start)
     network = load_networks(base.weights.folder)[0]
     network.ranker = copy.deepcopy(siamese)
     network.ranker.score.weight[0] = torch.tensor(weights)

@@ -7,7 +7,7 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.scene import CONCEPTS
 from bestframe_plugin.features.statistics import THUMBNAIL_SHAPE
 from bestframe_plugin.ranking.comparison import Comparison, scene_distances, survey_lowpass, typical_comparison
-from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, against_median
+from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, against_median, unless_portrait
 from bestframe_plugin.ranking.signals.subject import CELLS, centroids, subject_map
 
 _ACTIONS = [CONCEPTS.index(name) for name in ("action", "jump", "hitting_ball", "dancing", "celebrating")]
@@ -39,6 +39,7 @@ def _poses(frames: Comparison) -> dict[str, Floats]:
     return {"action_peak": action, "height_peak": -y, "reach_peak": np.sqrt(variance)}
 
 
+@unless_portrait
 def _measure(frames: Comparison) -> dict[str, Signal]:
     lowpass, own = frames.derive(survey_lowpass), frames.derive(_poses)
     around = frames.baseline.derive(typical_comparison).derive(_poses)

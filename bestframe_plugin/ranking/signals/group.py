@@ -36,6 +36,13 @@ class SignalGroup(NamedTuple):
     """Any that it needs besides `statistics`, `faces`, `embedding` and `scene`. They run only for its models."""
 
 
+def unless_portrait(measure: Callable[[Comparison], dict[str, Signal]]) -> Callable[[Comparison], dict[str, Signal]]:
+    """Fades these signals out as faces come to fill a video."""
+    return lambda frames: {
+        name: Signal(value, weight * frames.baseline.scene_weight) for name, (value, weight) in measure(frames).items()
+    }
+
+
 Measures = Callable[[Comparison], dict[str, Floats]]
 
 

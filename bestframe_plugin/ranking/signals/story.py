@@ -5,7 +5,7 @@ import numpy as np
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.scene import CONCEPTS
 from bestframe_plugin.ranking.comparison import Comparison, persons, scene_distances, survey_lowpass
-from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, against_median
+from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, against_median, unless_portrait
 
 _CONCEPT_SPREADS = {f"looks_{name}": 0.4 for name in CONCEPTS}
 _SPREADS = {"recurrence": 0.15, "scene_oddity": 0.15, "person_recurs": 0.3, "text_area": 0.5}
@@ -44,6 +44,7 @@ def _passing_text(frames: Comparison) -> Floats:
     return np.asarray(np.maximum(_text_area(frames) - np.quantile(areas[alike], _CLEAN_QUANTILE, axis=1), 0))
 
 
+@unless_portrait
 def _measure(frames: Comparison) -> dict[str, Signal]:
     lags, concepts = frames.derive(survey_lowpass).lags, frames.features["scene"]["concepts"]
     is_long = float(np.ptp(frames.baseline.frames.seconds) >= _LONG_SECONDS)

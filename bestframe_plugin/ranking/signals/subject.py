@@ -5,7 +5,7 @@ import numpy as np
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.scene import MAP_SIDE, subject_weights
 from bestframe_plugin.ranking.comparison import Comparison
-from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, against_median
+from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, against_median, unless_portrait
 
 CELLS = (np.arange(MAP_SIDE) + 0.5) / MAP_SIDE
 # How much each differs between the frames of a typical clip.
@@ -63,6 +63,7 @@ def _raw(frames: Comparison) -> dict[str, Floats]:
     }
 
 
+@unless_portrait
 def _measure(frames: Comparison) -> dict[str, Signal]:
     return against_median(frames, _raw, _SPREADS)
 
