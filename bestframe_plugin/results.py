@@ -140,9 +140,10 @@ class FrameScores:
     blink: Mask  # whether any prominent face has its eyes shut
     faces: Ints  # how many prominent faces there are
     reasons: NDArray[np.object_]  # a tuple of phrases for each frame
-    palette: Pixels  # (N, 64) colour histogram; this and the next two tell frames apart
+    palette: Pixels  # (N, 64) colour histogram; this and the rest tell frames apart
     layout: Pixels  # (N, 144) coarse brightness
-    content: Floats  # (N, 32) the leading terms of the network's embedding
+    content: Floats  # (N, 32) the leading terms of the trunk's embedding
+    scene: Floats  # (N, 64) and of the scene network's
 
     def __post_init__(self) -> None:
         lengths = {field.name: len(getattr(self, field.name)) for field in fields(self)}

@@ -11,12 +11,13 @@ from PIL import Image
 
 from bestframe_plugin import score_video
 from bestframe_plugin.features.faces.measure import FACE
+from bestframe_plugin.features.scene import SCENE
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.servers import artwork
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.search.crops import suits
-from bestframe_plugin.search.framing import Slide, around_faces
+from bestframe_plugin.search.framing import Slide, best_cut
 from bestframe_plugin.video.borders import WHOLE, find_window
 from tests.support import answers, rgb_frames, run, write_video
 
@@ -38,8 +39,8 @@ def test_no_face_is_cut_where_some_cut_avoids_it(found, shape):
         whole = (first >= start + margin) & (last <= start + slide.length - margin)
         return whole.any() and (whole | (last <= start - margin) | (first >= start + slide.length + margin)).all()
 
-    if any(is_clean(start, 0.005) for start in slide.starts(200)):
-        assert is_clean(around_faces(faces, 16 / 9, slide)[0], -0.001)
+    if any(is_clean(start, 0.005) for start in slide.starts[::2]):
+        assert is_clean(best_cut(faces, np.zeros((), SCENE), 16 / 9, slide).start, -0.001)
 
 
 def test_bars_are_found_with_a_caption_in_one_and_not_in_a_title(bunny):

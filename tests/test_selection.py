@@ -28,6 +28,7 @@ def table(scores, shots=None, **columns):
         "palette": looks[:, :64] // 4,
         "layout": looks,
         "content": content,
+        "scene": content,
     }
     return FrameScores(**plain | {name: np.array(column) for name, column in columns.items()})
 

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from bestframe_plugin.arrays import Ints, Pixels
+from bestframe_plugin.arrays import Floats, Ints, Pixels
 from bestframe_plugin.features import cache
 from bestframe_plugin.features.backends import Backend
 from bestframe_plugin.features.extraction import Decoded, extract_in_parallel
@@ -25,13 +25,15 @@ from bestframe_plugin.video.picture import Image, Picture
 from bestframe_plugin.video.source import Video
 
 _WRITE_EVERY = 128  # frames, so that an interrupted run keeps most of its work
-_HELD_BYTES, _HELD_FRAMES = 16 << 20, (2, 8)  # of decoded pictures, and the fewest and most of them
-_KEPT_SQUARES = 96
+_HELD_BYTES, _FEWEST_HELD = 24 << 20, 2  # of decoded pictures
+_KEPT_SQUARES = 96  # a short clip's survey and its refinement
 _MOST_CACHED_STILLS = 3
 _SLOW_DECODE_PIXELS = 45 * 1920 * 1080  # a picture that takes this much decoding to reach is worth caching
 
 Plan = Mapping[int, Sequence[Extractor]]
 """What is wanted of each frame."""
+
+Priorities = Callable[[Mapping[int, Record]], Floats]
 
 
 def plan_for(frames: Ints, extractors: Iterable[Extractor]) -> dict[int, Sequence[Extractor]]:
@@ -61,7 +63,7 @@ class FeatureStore:
         self.damaged: set[int] = set()  # frames found damaged or undecodable so far
         self._undecodable: set[int] = set()
         self._squares: dict[int, Pixels] = {}
-        self._held: dict[int, tuple[float, Picture]] = {}
+        self._held, self._unranked, self._priority = dict[int, Picture](), dict[int, Record](), dict[int, float]()
 
     def __enter__(self) -> Self:
         return self
@@ -74,21 +76,22 @@ class FeatureStore:
         plan: Plan,
         stage: str,
         until: Callable[[], bool] = lambda: False,
-        priority: Callable[[int, Record], float] | None = None,
+        priorities: Priorities | None = None,
     ) -> None:
         """Bring all that is planned into the cache in one pass of the decoder, which stops early when `until` says so.
 
-        Given a `priority`, the pictures for which it is highest stay decoded for `stills`.
+        Given `priorities`, the pictures with the highest stay decoded for `stills`.
         """
-        missing, may_stop = self._missing(plan), bool(priority)
-        if priority:  # the best may be one that is cached already, and the decoder passes it anyway
+        missing, may_stop = self._missing(plan), bool(priorities)
+        if priorities:  # the best may be one that is cached already, and the decoder passes it anyway
             candidates = {number: wanted for number, wanted in plan.items() if len(wanted) > 1}
             missing |= candidates if missing.keys() & candidates.keys() else {}
+        self._priority, self._unranked = self._priority | dict.fromkeys(self._unranked, 1.0), {}  # of an earlier pass
         self.on_progress(stage, done := len(plan) - len(missing), len(plan))
-        for number, frame in self._extract(missing, bool(priority)):
+        for number, frame in self._extract(missing, bool(priorities)):
             self.on_progress(stage, done := done + 1, len(plan))
-            if priority and len(frame.wanted) > 1 and isinstance(frame.image, Picture):
-                self._hold(frame.image, priority(number, frame.record))
+            if priorities and len(frame.wanted) > 1 and isinstance(frame.image, Picture):
+                self._hold(frame.image, frame.record, priorities)
             may_stop |= len(frame.wanted) > 1  # a survey needs one frame that can be scored
             if may_stop and until():
                 break
@@ -116,7 +119,7 @@ class FeatureStore:
         wanted = set(frame_indices)
         are_few = len(wanted) <= _MOST_CACHED_STILLS
         for number in sorted(wanted):
-            picture = self._held[number][1] if number in self._held else None
+            picture = self._held.get(number)
             if not picture and (data := dict(self._cache.get("picture", [number])).get(number)):
                 picture = self.video.thaw(number, data)
             elif picture and are_few and self._is_worth_caching(picture) and (data := frozen.freeze(picture)):
@@ -131,10 +134,14 @@ class FeatureStore:
         frames_to_reach = picture.frame_index - keyframes[keyframes <= picture.frame_index].max(initial=0)
         return self._cache.is_persistent and bool(frames_to_reach * frame.width * frame.height > _SLOW_DECODE_PIXELS)
 
-    def _hold(self, picture: Picture, priority: float) -> None:
-        self._held[picture.frame_index] = priority, picture
-        if len(self._held) > np.clip(_HELD_BYTES // picture.memory_bytes, *_HELD_FRAMES):
-            del self._held[min(self._held, key=lambda number: (self._held[number][0], -number))]
+    def _hold(self, picture: Picture, record: Record, priorities: Priorities) -> None:
+        """Ranking costs nearly as much for one frame as for many, so it waits until room is needed."""
+        self._held[picture.frame_index], self._unranked[picture.frame_index] = picture, record
+        if len(self._held) > max(_HELD_BYTES // picture.memory_bytes, _FEWEST_HELD):
+            self._priority |= dict(zip(self._unranked, priorities(self._unranked).tolist(), strict=True))
+            kept = sorted(self._held, key=lambda number: (-self._priority[number], number))
+            self._held = {number: self._held[number] for number in kept[: max(len(kept) // 2, _FEWEST_HELD)]}
+            self._unranked, self._priority = {}, {number: self._priority[number] for number in self._held}
 
     def _cached(self, frames: Iterable[int], extractors: Iterable[Extractor]) -> dict[int, Record]:
         records: dict[int, Record] = defaultdict(dict)

@@ -1,6 +1,7 @@
 """One file made from a video's picks: a contact sheet, a preview, or a copy with a cover."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def make_preview(
         width, rate = width or fit((video.width, video.height), _PREVIEW_SIDE)[0], animation.RATES[form]
         if form != "mp4" and count * seconds_each * rate * width**2 * video.height / video.width > _MOST_PIXELS:
             raise OptionError(f"That is too much for a {form} file. Ask for less, or for MP4.")
-        picks = pick_frames(scorer, request)
+        picks = pick_frames(scorer, replace(request, distinct=False))
         repeats = Counter(preview_frames(scorer, picks, request.frames, seconds_each, rate))
         pictures = (pixels for n, pixels in scorer.store.video.stills(repeats, width) for _ in range(repeats[n]))
         claim = Claim(scorer.store.origin, force=force)

@@ -16,7 +16,7 @@ from bestframe_plugin.errors import SetupError
 from bestframe_plugin.features.backends import FACE_ONNX_FILE, ONNX_FILE, Weights
 from bestframe_plugin.ranking.signals import signal_names
 
-SHIPPED = {"small": "small-2", "large": "large-1"}
+SHIPPED = {"small": "small-3", "large": "large-2"}
 CANDID_MODEL = "candid-1"
 NETWORKS_MODEL = "small-2"
 """The model of Ren et al. Its face network, trunk and transition network are the base of the others."""

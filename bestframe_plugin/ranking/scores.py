@@ -15,7 +15,7 @@ RATING_SLOPE = 2.5
 _FLAW_BAND = 0.02
 _BLINK_BAND = (0.1, 0.25)
 _TOP_BAND = (0.25, 1.0)
-_CONTENT_TERMS = 32
+_CONTENT_TERMS, _SCENE_TERMS = 32, 64
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,4 +45,5 @@ class Scores:
             palette=appearance.palette,
             layout=appearance.layout,
             content=features["embedding"]["content"][:, :_CONTENT_TERMS].astype(np.float16),
+            scene=features["scene"]["embedding"][:, :_SCENE_TERMS].astype(np.float16),
         )

@@ -20,6 +20,7 @@ _SAME_ARRANGEMENT = 0.25  # change of layout within which frames that lie apart 
 _SAME_LAYOUT_LEVEL = 12  # of 255, in the cell that differs most; grain and compression stay below it
 _SAME_CONTENT = 0.25  # distance between embeddings, whose spread within a usual clip is 1
 _UNRELATED_CONTENT = 2.5
+_REPEAT_CONTENT, _REPEAT_SCENE = 0.6, 4.0  # distances at which pairs of training frames began to look different
 
 
 class Appearance(NamedTuple):
@@ -96,3 +97,9 @@ def likeness(frames: FrameScores, row: int) -> Floats:
     distance = np.linalg.norm(frames.content.astype(np.float32) - frames.content[row], axis=1)
     moved = np.abs(frames.layout.astype(np.int16) - frames.layout[row]).max(1) > _SAME_LAYOUT_LEVEL
     return np.where(moved | (distance > _SAME_CONTENT), np.clip(1 - distance / _UNRELATED_CONTENT, 0, 0.99), 1)
+
+
+def near_repeats(frames: FrameScores, row: int) -> Mask:
+    """Which frames a person would call much the same picture as frame `row`: one scene, framing and pose."""
+    content, scene = (np.square(own.astype(np.float32) - own[row]).sum(1) for own in (frames.content, frames.scene))
+    return np.asarray((content / _REPEAT_CONTENT**2 + scene / _REPEAT_SCENE**2) / 2 < 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Mask
-from bestframe_plugin.ranking.shots import likeness, shot_numbers
+from bestframe_plugin.ranking.shots import likeness, near_repeats, shot_numbers
 from bestframe_plugin.results import Flaw, FrameScores
 
 # The share of its score that a later pick loses for adding little to those already made.
@@ -16,9 +16,18 @@ _POOR_SHARE = 0.9  # of the best score, where even that is poor
 
 
 def choose(
-    frames: FrameScores, seconds: Floats, count: int, min_gap_seconds: float, among: Mask | bool = True
+    frames: FrameScores,
+    seconds: Floats,
+    count: int,
+    min_gap_seconds: float,
+    among: Mask | bool = True,
+    *,
+    distinct: bool = False,
 ) -> list[int]:
-    """Up to `count` rows, best first: the top score, then rows in the mask `among`. `seconds` is each row's time."""
+    """Up to `count` rows, best first: the top score, then rows in the mask `among`. `seconds` is each row's time.
+
+    No picture comes twice, and with `distinct` no near-repeat either.
+    """
     score, best = frames.score, int(frames.score.argmax())
     flaw = frames.flaw[best]
     allowed = (frames.flaw == flaw) & (frames.blink == frames.blink[best]) & (flaw < Flaw.BARS) & among
@@ -32,6 +41,7 @@ def choose(
         last = chosen[-1]
         alike = likeness(frames, last)
         allowed &= (alike < 1) & (np.abs(seconds - seconds[last]) >= min_gap_seconds - 1e-9)
+        allowed &= ~near_repeats(frames, last) if distinct else True
         if not allowed.any():
             break
         sameness = np.maximum(sameness, _LIKENESS_COST * alike + _SAME_SHOT_COST * (shots == shots[last]))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from bestframe_plugin import times
-from bestframe_plugin.arrays import Ints
+from bestframe_plugin.arrays import Floats, Ints
 from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.shots import shot_numbers
@@ -34,6 +34,7 @@ class Request:
     frames: Ints  # those that may be picked
     anchor: int | None  # the frame at the time given as `near`
     min_gap_seconds: float
+    distinct: bool = True  # stills are; markers and previews show where things happen, however alike they look
     adjustments: tuple[Adjustment, ...] = ()  # besides the engine's
 
     @classmethod
@@ -54,25 +55,34 @@ class Request:
             if not len(frames):
                 raise OptionError(f"No frame near {near} lies in the range.")
         if min_gap_seconds is None:
-            return replace(cls.among(video, frames, count), anchor=anchor)
+            return replace(cls.among(video, frames, count), anchor=anchor, distinct=True)
         return cls(count, frames, anchor, float(times.length_seconds(min_gap_seconds, video)))
 
     @classmethod
     def among(cls, video: VideoInfo, frames: Ints, count: int) -> Self:
         """With the usual gap between picks."""
         span = float(np.diff(video.seconds(), append=float(video.duration_seconds))[frames].sum())
-        return cls(count, frames, None, min(_USUAL_GAP_SECONDS, span / (3 * count)))
+        return cls(count, frames, None, min(_USUAL_GAP_SECONDS, span / (3 * count)), distinct=False)
 
     def eligible(self, scored: FrameScores) -> FrameScores:
         frames = scored.take(np.isin(scored.frame_index, self.frames))
         return _same_shot(frames, self.anchor) if self.anchor is not None and len(frames) else frames
 
+    def choose(self, frames: FrameScores, seconds: Floats) -> list[int]:
+        """Rows of `frames`, best first. `seconds` is the time of each frame of the video."""
+        if not len(frames):
+            return []
+        return choose(frames, seconds[frames.frame_index], self.count, self.min_gap_seconds, distinct=self.distinct)
+
     def answer(self, scores: VideoScores) -> Picks:
         video, frames = scores.video, self.eligible(scores.frames)
         if not len(frames):
             raise DecodeError("None of the frames asked for was scored, or none can be decoded.")
-        among = prominent_peaks(frames.score) if scores.mode == "candid" else True
-        rows = choose(frames, video.seconds()[frames.frame_index], self.count, self.min_gap_seconds, among)
+        if scores.mode == "candid":  # its picks are one face at several peaks
+            times = video.seconds()[frames.frame_index]
+            rows = choose(frames, times, self.count, self.min_gap_seconds, prominent_peaks(frames.score))
+        else:
+            rows = self.choose(frames, video.seconds())
         picks = tuple(
             Pick(rank, n, video.time_of(n), video.timecode_of(n), float(frames.score[row]), frames.reasons[row])
             for rank, (row, n) in enumerate(zip(rows, frames.frame_index[rows].tolist(), strict=True), 1)

@@ -1,12 +1,12 @@
 """Scoring any frames of one video: it reads what the model needs from the store, and hands that to `rank`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bestframe_plugin.arrays import NO_FRAMES, Ints
+from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.features import description
 from bestframe_plugin.features.extractor import Extractor, Record
@@ -113,15 +113,15 @@ class VideoScorer:
                 asked = sampling.within(np.arange(len(store.seconds)), store.seconds, asked, candid.MARGIN_SECONDS)
             return asked, sampling.within(self.grid.lattice, store.seconds, asked, transitions.MARGIN_SECONDS + 1e-6)
 
-        held = set() if hold is None else set(hold.tolist())
-
-        def rough_score(number: int, record: Record) -> float:
-            features = Features.of(np.array([number]), store.seconds[[number]], [record], extractors)
-            return float(rank(model, surveyed.baseline, features, adjustments).banded().score[0]) + (number in held)
+        def priorities(records: Mapping[int, Record]) -> Floats:
+            numbers = np.array(list(records))
+            features = Features.of(numbers, store.seconds[numbers], list(records.values()), extractors)
+            scores = rank(model, surveyed.baseline, features, adjustments).banded()
+            return scores.score + np.isin(numbers, NO_FRAMES if hold is None else hold)
 
         (rows, neighbours), may_stop = needed(frames), hold is not None
         plan, stage = plan_for(neighbours, ()) | plan_for(rows, extractors), _STAGES.get(model.kind, stage)
-        store.prefetch(plan, stage, lambda: may_stop and self.budget.is_spent(), rough_score if may_stop else None)
+        store.prefetch(plan, stage, lambda: may_stop and self.budget.is_spent(), priorities if may_stop else None)
         decode = not (may_stop and self.budget.ran_out)
         for start in range(0, max(len(frames), 1), _CHUNK_FRAMES):
             if start:

@@ -54,11 +54,11 @@ def _search(scorer: VideoScorer, request: Request) -> FrameScores:
     else:
         refined, rough, finalists = _refine_best(scorer, request)
         good = refined.take((refined.flaw == Flaw.NONE) & ~refined.blink)
-        if scorer.budget.ran_out and _pick_count(good, seconds, request) < request.count:
+        if scorer.budget.ran_out and len(request.choose(good, seconds)) < request.count:
             return FrameScores.join([refined, rough])
     if not scorer.survey().has_finalists or not len(refined):
         return refined
-    finalists = np.union1d(finalists, _best(refined, seconds, request.count, request.min_gap_seconds))
+    finalists = np.union1d(finalists, refined.frame_index[request.choose(refined, seconds)])
     return scorer.score(finalists, "Ranking", request.adjustments)
 
 
@@ -94,7 +94,7 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
     shortlist = rough.frame_index
     if scorer.survey().has_finalists:
         shortlist = _best(rough, seconds, request.count + _finalist_count(scorer, request), _REACH_SECONDS)
-        shortlist = np.union1d(shortlist, _best(rough, seconds, request.count, request.min_gap_seconds))
+        shortlist = np.union1d(shortlist, rough.frame_index[request.choose(rough, seconds)])
         rescored = scorer.rough_scores(shortlist, shortlist, adjustments, quick=False)
         rough = FrameScores.join(
             [scorer.score(shortlist, "Ranking", adjustments) if scorer.grid.is_short else rescored, rough]
@@ -113,7 +113,7 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
             beside = final.take(np.isin(final.frame_index, sampling.within(around, seconds, centre, _REACH_SECONDS)))
             finalists += [centre, _best(beside, seconds, _FINALISTS_PER_PLACE, 0)]
         is_good = (final.flaw <= attainable) & ~final.blink
-        if is_good.any() and _pick_count(final, seconds, request) >= _pick_count(rough, seconds, request):
+        if is_good.any() and len(request.choose(final, seconds)) >= len(request.choose(rough, seconds)):
             break
     for count in WIDER_SAMPLES:
         if not (final.flaw <= attainable).any() and not budget.is_spent():
@@ -136,7 +136,7 @@ def _extra_samples(scorer: VideoScorer, request: Request) -> Ints:
 def _centres(rough: FrameScores, scorer: VideoScorer, request: Request) -> Ints:
     """The frames that would be picked from the rough scores, and runners-up elsewhere in case they improve more."""
     numbers, times = rough.frame_index, scorer.store.seconds[rough.frame_index]
-    rows = choose(rough, times, request.count, request.min_gap_seconds)
+    rows = request.choose(rough, scorer.store.seconds)
     runners_up = _RUNNERS_UP_IF_SHORT if scorer.grid.is_short else _RUNNERS_UP_IF_LONG
     runners_up -= sum(int(rough.faces[rows[0]]) >= faces for faces in _GROUP_FACES)
     for _ in range(max(runners_up, int(rough.blink[rows[0]]))):
@@ -160,7 +160,3 @@ def _decode_pixels(frames: Ints, planned: Ints, scorer: VideoScorer) -> Ints:
         * scorer.video.width
         * scorer.video.height
     )
-
-
-def _pick_count(frames: FrameScores, seconds: Floats, request: Request) -> int:
-    return len(frames) and len(choose(frames, seconds[frames.frame_index], request.count, request.min_gap_seconds))
