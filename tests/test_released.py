@@ -27,7 +27,7 @@ def trained(tmp_path_factory):
     [
         ("model", "model", {}),
         ("candid-model", "model", {"mode": "candid"}),
-        ("taste.json", "taste", {"model": "small"}),
+        ("taste.json", "taste", {"model": "small-2"}),
     ],
 )
 def test_it_scores_as_it_did(face_models, samples, trained, name, option, more):
@@ -40,3 +40,10 @@ def test_the_review_pages_ratings_are_read(trained):
     (trained / "a.mp4").touch()
     [clip] = read_ratings(trained / "bestframe-ratings.csv")
     assert (clip.name, clip.means) == ("a.mp4", {3: 1, 40: 0})
+
+
+def test_the_taste_applies_whole_to_the_default_model(face_models, samples, trained):
+    plain, own = (
+        score_video(samples / "bikes.mp4", frames=[9], **more) for more in ({}, {"taste": trained / "taste.json"})
+    )
+    assert (own.warnings, own.frames.score[0] != plain.frames.score[0]) == ((), True)

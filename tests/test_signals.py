@@ -14,7 +14,7 @@ from bestframe_plugin.ranking import signals
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.model import SHIPPED, Model
+from bestframe_plugin.ranking.model import NETWORKS_MODEL, Model
 from bestframe_plugin.ranking.rank import rank
 from bestframe_plugin.ranking.reasons import reasons_for
 from bestframe_plugin.search.engine import load_engine
@@ -42,9 +42,9 @@ def test_the_documented_new_signal_is_one_file_and_one_line(bunny, tmp_path, mon
 
     [source] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "architecture.md").read_text("utf-8"), re.DOTALL)
     exec(source, new_file := {})
-    old = Model.load()
+    old = Model.load(NETWORKS_MODEL)
     curves = np.vstack([old.heads["curves"], KNOTS])
-    save_model(tmp_path / "warm", {"curves": curves}, {}, (*old.signals, "warmth"), base=SHIPPED["small"])
+    save_model(tmp_path / "warm", {"curves": curves}, {}, (*old.signals, "warmth"), base=NETWORKS_MODEL)
     with pytest.raises(SetupError, match="newer bestframe"):
         Model.load(tmp_path / "warm")
     monkeypatch.setattr(signals, "GROUPS", [*signals.GROUPS, new_file["GROUP"]])
@@ -63,11 +63,11 @@ def test_the_documented_new_signal_is_one_file_and_one_line(bunny, tmp_path, mon
 
 
 def test_a_model_may_use_a_few_signals_in_any_order(clip, tmp_path):
-    old = Model.load()
+    old = Model.load(NETWORKS_MODEL)
     kept = [old.signals.index(name) for name in ("movement", "brightness")]
     zeroed = old.heads["curves"] * np.isin(np.arange(len(old.signals)), kept)[:, None]
-    save_model(tmp_path / "all", {"curves": zeroed}, {}, old.signals, base=SHIPPED["small"])
-    save_model(tmp_path / "few", {"curves": zeroed[kept]}, {}, ("movement", "brightness"), base=SHIPPED["small"])
+    save_model(tmp_path / "all", {"curves": zeroed}, {}, old.signals, base=NETWORKS_MODEL)
+    save_model(tmp_path / "few", {"curves": zeroed[kept]}, {}, ("movement", "brightness"), base=NETWORKS_MODEL)
     few, every = (score_video(clip, frames=[3, 30, 60], model=tmp_path / name).frames.score for name in ("few", "all"))
     assert few == pytest.approx(every)
     assert json.loads((tmp_path / "few" / "manifest.json").read_text())["signals"] == ["movement", "brightness"]

@@ -3,14 +3,15 @@
 import json
 import signal
 import subprocess
-import time
 
 import numpy as np
 import pytest
 
 from bestframe_plugin import find_best_frames
+from bestframe_plugin.ranking.model import NETWORKS_MODEL, Model
 from bestframe_plugin.ratings import read_ratings
-from tests.support import COMMAND, bestframe, rgb_frames, run, write_video
+from bestframe_plugin.training import fit
+from tests.support import COMMAND, rgb_frames, run, wait_for, write_video
 
 pytestmark = pytest.mark.usefixtures("face_models")
 
@@ -34,39 +35,46 @@ def figures(*arguments):
     return {name: own["SD"][0] for name, own in json.loads(done.stdout)["pickers"].items()}
 
 
-def test_a_trained_model_follows_its_ratings_and_a_killed_run_ends_the_same(has_torch, rated, tmp_path):
+def test_a_trained_model_follows_its_ratings_and_a_killed_run_ends_the_same(rated, tmp_path):
     whole, resumed, work = tmp_path / "whole", tmp_path / "resumed", tmp_path / "work"
-    assert bestframe("train", rated, "-o", whole, "--work", tmp_path / "other").stdout == f"{whole}\n"
+    assert run("train", rated, "-o", whole, "--work", tmp_path / "other").stdout == f"{whole}\n"
     found = figures(rated, "--model", whole, "--model", "small")
     assert found[str(whole)] < 0.3 < 0.8 < min(found["small"], found["Random frame"])
     picks = find_best_frames(tmp_path / "4.mp4", model=whole)
     assert (picks.model, read_ratings(rated)[4].means[picks[0].frame_index]) == ("whole", 1)
 
     with subprocess.Popen([*COMMAND, "train", rated, "-o", resumed, "--work", work]) as process:
-        while not list(work.glob("checkpoints/*-1.pt")) and process.poll() is None:
-            time.sleep(0.01)
+        wait_for(lambda: list(work.glob("features/*.npz")))
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    finished = {path: path.stat().st_mtime_ns for path in [*work.glob("features/*.npz"), *work.glob("*/*-0.pt")]}
-    assert bestframe("train", rated, "-o", resumed, "--work", work).returncode == 0
-    assert (len(finished), {path: path.stat().st_mtime_ns for path in finished}) == (7, finished)
+    finished = {path: path.stat().st_mtime_ns for path in work.glob("features/*.npz")}
+    assert run("train", rated, "-o", resumed, "--work", work).returncode == 0
+    assert {path: path.stat().st_mtime_ns for path in finished} == finished
     assert (resumed / "manifest.json").read_text() == (whole / "manifest.json").read_text()
 
 
-def test_cross_validation_never_trains_on_the_clip_that_it_scores(has_torch, rated, tmp_path, monkeypatch):
-    from bestframe_plugin.training import fit, siamese
-
-    monkeypatch.setattr(siamese, "_LEAST_STEPS", 12)
+def test_cross_validation_never_trains_on_the_clip_that_it_scores(rated, tmp_path, monkeypatch):
     taught, train = [], fit.train
     monkeypatch.setattr(fit, "train", lambda seen, *rest: (taught.append(seen), train(seen, *rest))[1])
+    monkeypatch.setattr(fit, "signal_names", lambda: ("detail", "eyes"))
     rated.with_name("clips.csv").write_text("video,group\n0.mp4,talker\n1.mp4,talker\n")
     clips = read_ratings(rated)
-    options = {"large": False, "ablations": True, "seed": 0, "work": tmp_path, "on_progress": lambda *_: None}
-    pickers = fit.cross_validate(clips, read_ratings(rated)[:3], **options)
+    pickers = fit.cross_validate(clips, read_ratings(rated)[:3], False, tmp_path, lambda *_: None)
     left_out = [sorted({clip.name for clip in clips} - {one.source.name for one in seen}) for seen in taught]
     assert sorted(left_out) == [["0.mp4", "1.mp4"], ["2.mp4"], ["3.mp4"], ["4.mp4"], ["5.mp4"]]
-    assert {"Pairwise softmax", "Euclidean loss", "Siamese CNN, all pairs", *siamese.STAGES} < set(pickers)
     assert all([len(own) for own in scores] == [12] * 6 for scores in pickers.values())
+
+
+def test_the_papers_networks_are_compared_and_can_be_trained_into_a_model(has_torch, rated, tmp_path, monkeypatch):
+    from bestframe_plugin.training import ren, siamese
+
+    monkeypatch.setattr(siamese, "_LEAST_STEPS", 8)
+    clips, work = read_ratings(rated), tmp_path / "work"
+    pickers = ren.ablations(clips, [], 0, work, lambda *_: None)
+    assert set(pickers) == {"Pairwise softmax", "Euclidean loss", "Siamese CNN, all pairs", *siamese.STAGES}
+    assert all([len(set(own)) for own in scores] == [12] * 6 for scores in pickers.values())
+    ren.train(clips, Model.load(NETWORKS_MODEL), tmp_path / "ren", work, lambda *_: None)
+    assert clips[4].means[find_best_frames(clips[4].path, model=tmp_path / "ren")[0].frame_index] == 1
 
 
 def test_evaluate_prints_a_table(rated):
@@ -77,14 +85,14 @@ def test_evaluate_prints_a_table(rated):
 
 
 @pytest.mark.parametrize("command", ["evaluate", "train"])
-def test_a_frame_past_the_end_is_named_by_its_line(has_torch, rated, tmp_path, command):
+def test_a_frame_past_the_end_is_named_by_its_line(rated, tmp_path, command):
     rated.write_bytes(rated.read_bytes() + b"\r\n0.mp4;12;me;2")
-    done = bestframe(command, rated, *["-o", tmp_path / "model"] * (command == "train"))
+    done = run(command, rated, *["-o", tmp_path / "model"] * (command == "train"))
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "line 74: 0.mp4 has no frame 12" in done.stderr
 
 
-def test_train_leaves_a_folder_of_other_files_alone(has_torch, rated, tmp_path):
+def test_train_leaves_a_folder_of_other_files_alone(rated, tmp_path):
     before = set(tmp_path.iterdir())
-    done = bestframe("train", rated, "-o", tmp_path)
+    done = run("train", rated, "-o", tmp_path)
     assert (done.returncode, "--force" in done.stderr, set(tmp_path.iterdir())) == (1, True, before)

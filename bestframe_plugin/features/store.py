@@ -88,7 +88,7 @@ class FeatureStore:
             missing |= candidates if missing.keys() & candidates.keys() else {}
         self._priority, self._unranked = self._priority | dict.fromkeys(self._unranked, 1.0), {}  # of an earlier pass
         self.on_progress(stage, done := len(plan) - len(missing), len(plan))
-        for number, frame in self._extract(missing, bool(priorities)):
+        for _, frame in self._extract(missing, bool(priorities)):
             self.on_progress(stage, done := done + 1, len(plan))
             if priorities and len(frame.wanted) > 1 and isinstance(frame.image, Picture):
                 self._hold(frame.image, frame.record, priorities)

@@ -15,12 +15,12 @@ _POSITIONS = 401
 _HEAD_COST, _LEFT_OUT_COST, _CUT_COST, _EMPTY_COST = 3.0, 4.0, 20.0, 400.0
 _FULL_WEIGHT_SIZE = 0.08  # a smaller face may be a bystander's, or no face
 # For losing all of a map, and for an edge that runs through it, on the same scale.
-_LOST_COSTS = {"fixation": 4.0, "subject": 2.0, "head": 1.0}
-_EDGE_COSTS = {"subject": 1.5, "head": 4.0, "text": 2.0, "ball": 2.0}
+_LOST_COSTS = {"fixation": 28.0, "subject": 1.5, "head": 0.5}
+_EDGE_COSTS = {"subject": 0.6, "head": 2.5, "text": 1.0, "ball": 0.4}
 _EDGE_CELLS = {"subject": 8, "head": 1, "text": 1, "ball": 1}  # along an edge, of which the mean counts
 _LEAST_MASS = 4.0  # cells; less of a map than this is mostly noise
-_OFF_CENTRE_COST = 1.0
-_WORST_COST = 6.0
+_OFF_CENTRE_COST = 0.4
+_WORST_LOST, _WORST_THROUGH = 40.0, 6.0  # in choosing a frame, an edge through something counts for more
 
 
 class Slide(NamedTuple):
@@ -41,25 +41,30 @@ class Slide(NamedTuple):
 class Cut(NamedTuple):
     start: float  # a share of the side
     lost_faces: float  # the share of the faces that it fails to show whole
-    lost_subject: float  # from 0 to 1: how badly it loses or runs through the subject, a head or text
+    lost_subject: float  # from 0 to about 1: how badly it loses or runs through the subject, a head or text
 
 
 def best_cut(faces: Records, scene: np.void, picture_shape: float, slide: Slide) -> Cut:
-    scene_costs = _scene_costs(scene, slide)
-    face_costs, missed = _face_costs(faces, picture_shape, slide) if len(faces) else (0, 0 * scene_costs)
+    lost, through = _scene_costs(scene, slide)
+    face_costs, missed = _face_costs(faces, picture_shape, slide) if len(faces) else (0, 0 * lost)
     weight = min(faces["size"].max(initial=0) / _FULL_WEIGHT_SIZE, 1) ** 4
-    best = int((scene_costs + weight * face_costs).argmin())
-    return Cut(float(slide.starts[best]), float(weight * missed[best]), float(min(scene_costs[best] / _WORST_COST, 1)))
+    best = int((lost + through + weight * face_costs).argmin())
+    return Cut(
+        float(slide.starts[best]),
+        float(weight * missed[best]),
+        float(lost[best] / _WORST_LOST + through[best] / _WORST_THROUGH),
+    )
 
 
-def _scene_costs(scene: np.void, slide: Slide) -> Floats:
+def _scene_costs(scene: np.void, slide: Slide) -> tuple[Floats, Floats]:
+    """For each start, the cost of what it leaves out or shows off-centre, and of what its edges run through."""
     starts, side = slide.starts, len(scene["subject"])
     edges, borders, cells = (
         np.array([starts, starts + slide.length]),
         np.linspace(0, 1, side + 1),
         (np.arange(side) + 0.5) / side,
     )
-    cost = np.zeros(len(starts))
+    cost, through = np.zeros((2, len(starts)))
     for name, weight in _LOST_COSTS.items():
         running = np.append(0, np.cumsum(scene[name].sum(slide.axis) / 255))
         cost += (
@@ -70,9 +75,9 @@ def _scene_costs(scene: np.void, slide: Slide) -> Floats:
     inside = np.minimum(np.minimum(edges, 1 - edges) * side, 1)  # the picture's own edge cuts nothing more
     for name, weight in _EDGE_COSTS.items():
         strength = np.sort(np.moveaxis(scene[name], slide.axis, 0), 0)[-_EDGE_CELLS[name] :].mean(0) / 255
-        cost += weight * (np.interp(edges, cells, strength) * inside).sum(0)
+        through += weight * (np.interp(edges, cells, strength) * inside).sum(0)
     gaze = scene["fixation"].sum(slide.axis) * ((cells > edges[0, :, None]) & (cells < edges[1, :, None])) + 1e-6
-    return np.asarray(cost + _OFF_CENTRE_COST * np.abs(gaze @ cells / gaze.sum(1) - edges.mean(0)) / slide.length)
+    return cost + _OFF_CENTRE_COST * np.abs(gaze @ cells / gaze.sum(1) - edges.mean(0)) / slide.length, through
 
 
 def _face_costs(faces: Records, picture_shape: float, slide: Slide) -> tuple[Floats, Floats]:
