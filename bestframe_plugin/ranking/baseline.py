@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.ranking.flaws import Exposure, is_card, own_flaws
+from bestframe_plugin.ranking.flaws import Exposure, is_card, own_flaws, shows_slides
 from bestframe_plugin.ranking.people import People
 
 CLOSE_PORTRAIT = 0.8
@@ -27,6 +27,7 @@ _Value = TypeVar("_Value")
 class Baseline:
     survey: Features
     frames: Features  # the least flawed of the survey
+    slides: bool  # whether frames of plain text are its content
     exposure: Exposure
     people: People
     variety: float  # the spread of the frames' content
@@ -37,14 +38,14 @@ class Baseline:
 
     @classmethod
     def of(cls, survey: Features) -> Self:
-        flaws = own_flaws(survey)
+        flaws = own_flaws(survey, slides := shows_slides(survey))
         frames = survey.take(flaws == flaws.min())
         exposure = Exposure.of(frames)
         frames = frames.take(~exposure.is_faded(frames["statistics"]["signature"]))
         variety = float(np.sqrt(frames["embedding"]["content"].var(0).sum())) + _LEAST_VARIETY
         scene_variety = float(np.sqrt(frames["scene"]["embedding"].var(0).sum())) + _LEAST_SCENE_VARIETY
         portrait = float(np.interp(frames.face_size, _PORTRAIT_SIZES, (0, 1)).mean())
-        return cls(survey, frames, exposure, People.track(frames), variety, scene_variety, portrait)
+        return cls(survey, frames, slides, exposure, People.track(frames), variety, scene_variety, portrait)
 
     @property
     def has_pictures(self) -> bool:

@@ -12,15 +12,28 @@ from bestframe_plugin.results import Flaw
 HELD_SECONDS, HELD_SAMPLES = 2.5, 3
 """Darkness or shut eyes that last this long, over this many frames of the survey, are meant."""
 
+_SLIDES_SHARE, _SLIDES_SECONDS = 0.35, 24  # of the survey, in a video at least this long
+_BRIEF_SLIDES_SHARE = 0.75  # in a shorter one, much of which may be its intro
+_SLIDES_CHANGE = 2.0  # between scene embeddings
 _FAINT_LEVEL = 110  # of 255; a picture faded to 40% of its strength lies within this of black or white
 _FAINT_SHARE = 0.55  # of the video's full span from dark to light
 _SAME_STRENGTH = 1.35  # ratio of spans; even a fade of ten seconds passes through it in less than HELD_SECONDS
 
 
-def own_flaws(features: Features) -> Ints:
+def shows_slides(survey: Features) -> bool:
+    """Whether what looks like titles is the content: much of the video, and ever changing, as in a screencast."""
+    if not (is_title := own_flaws(survey) == Flaw.TITLE).any():
+        return False
+    least_share = _SLIDES_SHARE if np.ptp(survey.seconds) >= _SLIDES_SECONDS else _BRIEF_SLIDES_SHARE
+    embeddings = survey["scene"]["embedding"][is_title]
+    change = np.median(np.linalg.norm(embeddings - np.median(embeddings, 0), axis=1))
+    return bool(is_title[~is_card(survey)].mean() >= least_share and change > _SLIDES_CHANGE)
+
+
+def own_flaws(features: Features, slides: bool = False) -> Ints:
     """The flaw that each frame shows by itself. Seeing a transition takes its neighbours."""
     statistics = features["statistics"]
-    is_title = (features["embedding"]["title_logit"] > 0) & (features.face_count == 0)
+    is_title = (features["embedding"]["title_logit"] > 0) & (features.face_count == 0) & (not slides)
     return np.asarray(
         np.maximum(statistics["flaw"], np.where(is_title, Flaw.TITLE, statistics["damaged"] * Flaw.DAMAGED))
     )

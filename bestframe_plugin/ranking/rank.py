@@ -41,7 +41,10 @@ def rank(
     frames, statistics = Comparison(features, baseline), features["statistics"]
     chance = transition_chances(model.heads, features, baseline, neighbours)
     in_transition = (chance > _LIKELY_TRANSITION) | baseline.exposure.is_faded(statistics["signature"])
-    flaw, blinks = np.maximum(own_flaws(features), in_transition * Flaw.TRANSITION), count_blinks(frames)
+    flaw, blinks = (
+        np.maximum(own_flaws(features, baseline.slides), in_transition * Flaw.TRANSITION),
+        count_blinks(frames),
+    )
 
     added = contributions(model, frames) * baseline.has_pictures
     adjusted = sum((adjust(frames) for adjust in adjustments), np.zeros(len(features)))
@@ -50,7 +53,7 @@ def rank(
     # A near miss of being ruled out still counts against a frame, and so does a face that is hidden for a moment.
     preference = _logistic(RATING_SLOPE * rating)
     preference *= np.where(flaw == Flaw.NONE, (1 - chance / _LIKELY_TRANSITION) / np.maximum(blinks, 1), 1 - chance)
-    may_be_title = (flaw != Flaw.TITLE) & (features.face_count == 0)
+    may_be_title = (flaw != Flaw.TITLE) & (features.face_count == 0) & (not baseline.slides)
     preference *= np.where(may_be_title, _logistic(-features["embedding"]["title_logit"]), 1)
     preference /= 1 + np.maximum(baseline.people.expected(features.seconds) - features.face_count, 0)
     preference *= np.where(statistics["mixed"], _MIXED_SHARE, 1)

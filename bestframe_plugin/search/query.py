@@ -33,13 +33,14 @@ class Query(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def prepare_query(store: FeatureStore, engine: Engine, grid: Grid) -> Query:
+def prepare_query(store: FeatureStore, engine: Engine, grid: Grid, slides: bool) -> Query:
     if not engine.query:
         return Query()
     samples = np.union1d(grid.survey, spread(np.intersect1d(store.video.keyframes, grid.scope), _MOST_KEYFRAMES))
     store.prefetch(plan_for(samples, engine.extractors), "Surveying")
     found = store.read(samples, engine.extractors)
-    found = found.take((own_flaws(found) == own_flaws(found).min(initial=255)) & ~is_card(found))
+    flaws = own_flaws(found, slides)
+    found = found.take((flaws == flaws.min(initial=255)) & ~is_card(found))
     if not len(found):
         return Query()
     contents, text = found["embedding"]["content"], _text_embedding(store, engine, engine.query)

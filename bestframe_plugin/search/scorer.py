@@ -175,7 +175,7 @@ class VideoScorer:
             if expression and (self.grid.is_short or len(wanted) == len(everything) <= _MOST_FRAMES_AHEAD):
                 store.prefetch(plan_for(everything, (*engine.extractors, expression)), _STAGES["candid"])
         baseline = Baseline.of(take_survey(store, engine.extractors, self.grid, self.budget, extra))
-        query = prepare_query(store, engine, self.grid) if baseline.has_pictures else Query()
+        query = prepare_query(store, engine, self.grid, baseline.slides) if baseline.has_pictures else Query()
 
         model, added = engine.model.without("candid"), engine.slow_extractors(baseline)
         references = sampling.spread(baseline.frames.frame_index, _REFERENCES[model.kind])

@@ -7,7 +7,7 @@ from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.features.extractor import Extractor
 from bestframe_plugin.features.store import FeatureStore, plan_for
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.ranking.flaws import own_flaws
+from bestframe_plugin.ranking.flaws import own_flaws, shows_slides
 from bestframe_plugin.results import Flaw
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.budget import Budget
@@ -39,7 +39,7 @@ def take_survey(
     if not len(survey) and budget.ran_out:
         survey = store.read(frames, extractors, decode=False)
     for count in WIDER_SAMPLES:
-        least = own_flaws(survey).min(initial=len(Flaw))
+        least = own_flaws(survey, shows_slides(survey)).min(initial=len(Flaw))
         if least == Flaw.NONE or (len(survey) and budget.is_spent()):
             break
         wider = read_in_time(store, extractors, sampling.wider_sample(grid.scope, store.video, count), budget)
