@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from bestframe_plugin import assets
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.features.faces.detect import detect_faces
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.jobs.finding import find_videos
@@ -19,14 +20,13 @@ from bestframe_plugin.jobs.posters import find_series, render
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.naming import Destination
-from bestframe_plugin.results import Array
 
 _SHAPES = (Fraction(16, 9), Fraction(1), Fraction(9, 16))
 _HEIGHT, _COLUMNS, _ROWS = 90, 4, 10
 _CUT_SHARE = 0.03  # of a face's box, whose edge is not that sure
 
 
-def cut_faces(detector: OnnxNetwork, whole: Array, cut: Array) -> int:
+def cut_faces(detector: OnnxNetwork, whole: Pixels, cut: Pixels) -> int:
     """Those that the crop's edge runs through, though they are small enough to fit."""
     match = cv2.matchTemplate(whole[..., 1].copy(), cut[..., 1].copy(), cv2.TM_SQDIFF)
     corner, size, count = np.array(cv2.minMaxLoc(match)[2]), np.array(cut.shape[1::-1]), 0

@@ -17,8 +17,9 @@ import numpy as np
 
 from benchmarks import inputs
 from bestframe_plugin import find_best_frames, score_video
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.ranking.taste import Taste
-from bestframe_plugin.results import Array, Flaw, FrameScores
+from bestframe_plugin.results import Flaw, FrameScores
 from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.search.marking import candidates
 from bestframe_plugin.search.scorer import open_scorer
@@ -39,7 +40,7 @@ man_stubble_vlog"""
 _SHOT_FRAMES = 15
 _MISTAKES, _UNSEEN = 0.1, 13
 
-Likings = dict[Path, Array]
+Likings = dict[Path, Floats]
 """For each clip, how much the person likes each frame, from 0 to 1."""
 
 

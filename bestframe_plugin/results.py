@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import IntEnum
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal, Self, get_args, overload
+from typing import Literal, Self, get_args, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from numpy.typing import NDArray
 from bestframe_plugin.arrays import Floats, Ints, Mask, Pixels
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.timecode import Timecode
-
-Array = NDArray[Any]
 
 Mode = Literal["best", "candid"]
 

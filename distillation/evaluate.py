@@ -9,8 +9,8 @@ import numpy as np
 from safetensors.numpy import load_file
 from scipy.stats import spearmanr
 
+from bestframe_plugin.arrays import Floats, Ints
 from bestframe_plugin.ratings import RatedClip, read_ratings, read_table
-from bestframe_plugin.results import Array
 from bestframe_plugin.training.metrics import pick_errors, resamples
 
 _FOLDS = 5
@@ -18,7 +18,7 @@ _PENALTIES = (0.03, 0.1, 0.3, 1, 3, 10, 30)  # in mean variances of a column, fo
 _RATING_SPAN = 2
 
 
-def ridge_scores(features: Sequence[Array], ratings: Sequence[Array], folds: Array) -> list[list[Array]]:
+def ridge_scores(features: Sequence[Floats], ratings: Sequence[Floats], folds: Ints) -> list[list[Floats]]:
     """For each penalty, each clip's scores from a head that has not seen its fold."""
     centred = [own - own.mean(0) for own in features]
     least = np.median([own.std() for own in centred])
@@ -38,7 +38,7 @@ def ridge_scores(features: Sequence[Array], ratings: Sequence[Array], folds: Arr
 
 
 def ranking_figures(
-    scored: Sequence[RatedClip], extra: Sequence[RatedClip], networks: Mapping[str, Mapping[Path, Array]]
+    scored: Sequence[RatedClip], extra: Sequence[RatedClip], networks: Mapping[str, Mapping[Path, Floats]]
 ) -> None:
     """Prints figures for the non-portraits. The extra clips choose the penalty. Differences are from the first."""
     clips = [clip for clip in (*scored, *extra) if clip.kind != "portrait" and np.ptp(list(clip.means.values()))]

@@ -11,9 +11,9 @@ import av
 import cv2
 import numpy as np
 
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import BestFrameError
 from bestframe_plugin.ratings import RatedClip, read_ratings
-from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import ANALYSIS_SIDE, shrink
 from bestframe_plugin.video.source import Video
 from distillation import LABEL_SIDE, RATED_SIDE, STORED_SIDE
@@ -68,7 +68,7 @@ def _path(folder: Path, *sources: Path) -> Path:
     return folder / f"{hashlib.sha256(repr([str(source) for source in sources]).encode()).hexdigest()[:16]}.json"
 
 
-def _write(path: Path, pictures: Sequence[Array], side: int, crf: int, about: dict[str, object]) -> None:
+def _write(path: Path, pictures: Sequence[Floats], side: int, crf: int, about: dict[str, object]) -> None:
     """The description goes last, so that its presence means a whole stack."""
     if not pictures:
         return

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bestframe_plugin import assets
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.features.faces.detect import detect_faces
 from bestframe_plugin.features.onnx import OnnxNetwork
-from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import ANALYSIS_SIDE
 from bestframe_plugin.video.source import Video
 
@@ -20,7 +20,7 @@ _SHEET_SIZE = (1460, 800)  # the rating model shrinks a picture of over 1.2 mega
 _CAPTION, _GAP = 20, 5
 
 
-def draw_sheet(title: str, tiles: Sequence[tuple[str, Array]], path: Path, most_scale: float = np.inf) -> None:
+def draw_sheet(title: str, tiles: Sequence[tuple[str, Pixels]], path: Path, most_scale: float = np.inf) -> None:
     """Captioned pictures in reading order, as large as they fit. Tiles take the commonest shape."""
     height, width = mode(pixels.shape[:2] for _, pixels in tiles)
 
@@ -52,7 +52,7 @@ def evenly(start: int, stop: int, count: int) -> list[int]:
     return [start + int((part + 0.5) * (stop - start) / count) for part in range(count)]
 
 
-def pictures(video: Video, frames: Iterable[int], head_widths: float | None = None) -> dict[int, Array]:
+def pictures(video: Video, frames: Iterable[int], head_widths: float | None = None) -> dict[int, Pixels]:
     """Whole frames or, given a crop's side in widths of the face, squares that follow the largest face."""
     found = {picture.frame_index: picture.rgb(ANALYSIS_SIDE) for picture in video.read(frames)}
     if head_widths is None:
@@ -66,7 +66,7 @@ def pictures(video: Video, frames: Iterable[int], head_widths: float | None = No
         side = min(side, *rgb.shape[:2])
         centre = faces[min(faces, key=lambda seen: abs(seen - number))].centre
         centre = np.clip(centre, side / 2, np.array(rgb.shape[1::-1]) - side / 2)
-        crops[number] = cv2.getRectSubPix(rgb, (side, side), centre.tolist())
+        crops[number] = np.asarray(cv2.getRectSubPix(rgb, (side, side), centre.tolist()))
     return crops
 
 

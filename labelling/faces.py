@@ -12,9 +12,9 @@ import click
 import numpy as np
 
 from bestframe_plugin import assets
+from bestframe_plugin.arrays import Ints, Pixels, Records
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.ratings import read_ratings
-from bestframe_plugin.results import Array
 from bestframe_plugin.search import sampling
 from bestframe_plugin.training import stills
 from bestframe_plugin.training.work import work_folder
@@ -28,7 +28,7 @@ _GENKI_CROPS = 480
 _EYES = {"o": "open", "h": "half", "c": "closed", "d": "down", "l": "laughing", "x": "unseen"}
 _PATH = click.Path(path_type=Path)
 
-Crop = tuple[tuple[str, int, float, float], Array]  # its file, frame and centre, and its pixels
+Crop = tuple[tuple[str, int, float, float], Pixels]  # its file, frame and centre, and its pixels
 
 
 @click.group(help=__doc__)
@@ -72,12 +72,12 @@ def collect(sheets: Path, answers: tuple[Path, ...]) -> None:
 def _choose(ratings: Path, stills_folder: Path, random: np.random.Generator) -> Iterator[Crop]:
     finder, work = FaceFinder(assets.require_face_models()), work_folder()
 
-    def some(faces: Array, rows: Array, narrowest: int, widest_mouths: int, others: int) -> list[int]:
+    def some(faces: Records, rows: Ints, narrowest: int, widest_mouths: int, others: int) -> list[int]:
         rows = random.permutation(rows[faces["pixels"][rows] >= _LEAST_PIXELS])
         by_eyes, by_mouth = rows[faces["eyes"][rows].argsort()], rows[(-faces["mouth_width"][rows]).argsort()]
         return sorted({*by_eyes[:narrowest].tolist(), *by_mouth[:widest_mouths].tolist(), *rows[:others].tolist()})
 
-    def centre(face: Array) -> tuple[float, float]:
+    def centre(face: Records) -> tuple[float, float]:
         return round(float(face["centre"][0]), 2), round(float(face["centre"][1]), 2)
 
     for clip in read_ratings(ratings):

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bestframe_plugin import read_frames
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.search import sampling
 from labelling.audit import share
 from labelling.draw import save_sheet
@@ -78,7 +78,7 @@ def _thumbnail_frame(video: Path, frame_count: int) -> int:
     return int(re.findall(rb"frame id #(\d+)", log)[0])
 
 
-def _sheet(pair: list[Array], overview: list[Array]) -> Image.Image:
+def _sheet(pair: list[Pixels], overview: list[Pixels]) -> Image.Image:
     sheet = Image.new("RGB", (2 * _LARGE[0] + 20, _LARGE[1] + _SMALL[1] + 2 * _CAPTION), "#222")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(22)
     for side, pixels in enumerate(pair):

@@ -13,7 +13,7 @@ from typing import TextIO
 import click
 import numpy as np
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.video.source import Video
 from labelling.draw import draw_sheet, evenly, pictures
 
@@ -23,7 +23,7 @@ _PEAK_OFFSETS_SECONDS = (-0.6, -0.3, -0.13, 0, 0.13, 0.3, 0.6)
 _DENSE_RATE, _DENSE_FRAMES, _DENSE_SHEET = 10, 72, 24  # a second, a clip and a sheet
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
-Sheet = tuple[str, dict[str, int], dict[int, Array]]  # a rater or part, each tile's frame, and the pictures
+Sheet = tuple[str, dict[str, int], dict[int, Pixels]]  # a rater or part, each tile's frame, and the pictures
 
 
 @click.group(help=__doc__)

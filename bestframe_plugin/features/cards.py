@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from bestframe_plugin.results import Array, Flaw
+from bestframe_plugin.arrays import Pixels
+from bestframe_plugin.results import Flaw
 from bestframe_plugin.video.picture import shrink
 
 # Levels are of 255. The limits were set on test patterns, against the rated footage.
@@ -12,7 +13,7 @@ _BARS_LEVEL = 16  # how far a bar's colour may wander down the picture
 _BARS_STEADY_SHARE = 0.75  # leaves room for a caption or a clock over the bars
 
 
-def card_flaw(rgb: Array) -> Flaw:
+def card_flaw(rgb: Pixels) -> Flaw:
     """BLANK or BARS for an (H, W, 3) uint8 picture a few hundred pixels across, and otherwise NONE."""
     coarse = shrink(rgb, (160, 90))
     if max(np.ptp(channel) for channel in cv2.split(cv2.blur(coarse, (2, 2)))) <= _BLANK_RANGE:
@@ -20,7 +21,7 @@ def card_flaw(rgb: Array) -> Flaw:
     return Flaw.BARS if _is_bars(coarse) or _is_bars(coarse.swapaxes(0, 1)) else Flaw.NONE
 
 
-def _is_bars(coarse: Array) -> bool:
+def _is_bars(coarse: Pixels) -> bool:
     """Upright stripes of flat colour, at least five of them vivid and each of another hue."""
     top = coarse[2 : len(coarse) * 11 // 20].astype(np.int16)  # test patterns put other things lower down
     stripes = np.median(top[::4], axis=0)

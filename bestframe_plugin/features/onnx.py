@@ -8,8 +8,8 @@ from typing import Any
 
 from safetensors.numpy import load
 
+from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.results import Array
 
 
 class OnnxNetwork:
@@ -23,7 +23,7 @@ class OnnxNetwork:
         self._graph, self._weights, self._lock = graph, weights, threading.Lock()
         self._session: Any = None
 
-    def __call__(self, *inputs: Array) -> list[Array]:
+    def __call__(self, *inputs: Floats | Pixels) -> list[Floats]:
         """Inputs and outputs are in the graph's order, each with the batch as its first axis."""
         self.load()
         names = [declared.name for declared in self._session.get_inputs()]

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from multiprocessing.managers import BaseManager
 from typing import Any, ClassVar
 
+from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.errors import SetupError, explain
 from bestframe_plugin.features.backends import NOT_RATED, Backend
-from bestframe_plugin.results import Array
 
 
 class BackendServer:
@@ -37,27 +37,27 @@ class SharedBackend:
         self.name: str = self._ask("name")
         self.batch_size: int = self._ask("batch_size")
 
-    def rate_faces(self, crops: Array) -> tuple[Array, Array]:
-        rated: tuple[Array, Array] = self._ask("rate_faces", crops) if len(crops) else NOT_RATED
+    def rate_faces(self, crops: Pixels) -> tuple[Floats, Floats]:
+        rated: tuple[Floats, Floats] = self._ask("rate_faces", crops) if len(crops) else NOT_RATED
         return rated
 
-    def embed(self, images: Array, heatmaps: Array, faces: Array) -> Array:
-        embeddings: Array = self._ask("embed", images, heatmaps, faces)
+    def embed(self, images: Pixels, heatmaps: Floats, faces: Floats) -> Floats:
+        embeddings: Floats = self._ask("embed", images, heatmaps, faces)
         return embeddings
 
-    def see_scene(self, images: Array) -> list[Array]:
-        seen: list[Array] = self._ask("see_scene", images)
+    def see_scene(self, images: Pixels) -> list[Floats]:
+        seen: list[Floats] = self._ask("see_scene", images)
         return seen
 
     def siglip(self) -> "SharedBackend":
         return self
 
-    def describe(self, squares: Array) -> Array:
-        described: Array = self._ask("describe", squares)
+    def describe(self, squares: Pixels) -> Floats:
+        described: Floats = self._ask("describe", squares)
         return described
 
-    def describe_text(self, text: str) -> Array:
-        described: Array = self._ask("describe_text", text)
+    def describe_text(self, text: str) -> Floats:
+        described: Floats = self._ask("describe_text", text)
         return described
 
     def _ask(self, name: str, *arguments: Any) -> Any:

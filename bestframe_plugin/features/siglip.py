@@ -12,12 +12,12 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.assets import fetched_models_folder
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.siglip_shape import TEXT_TOKENS, WIDTH
 from bestframe_plugin.files import write_whole
-from bestframe_plugin.results import Array
 
 SIGLIP = "google/siglip2-base-patch16-224"
 MEANING_SIZE = WIDTH
@@ -32,10 +32,10 @@ _loading = threading.Lock()
 
 
 class Describer(Protocol):
-    def describe(self, squares: Array) -> Array:
+    def describe(self, squares: Pixels) -> Floats:
         """For each (224, 224, 3) uint8 picture, its embedding, then the mean token of the top layer and two others."""
 
-    def describe_text(self, text: str) -> Array: ...
+    def describe_text(self, text: str) -> Floats: ...
 
 
 def has_packages() -> bool:
@@ -56,13 +56,13 @@ def load_siglip(device: str = "cpu") -> "Siglip":
 class Siglip:
     """Safe to call from several threads. Text is described on the CPU whatever the device, since it is done once."""
 
-    def __init__(self, picture_half: Callable[[Array], Array]) -> None:
+    def __init__(self, picture_half: Callable[[Pixels], Floats]) -> None:
         self._picture_half = picture_half
 
-    def describe(self, squares: Array) -> Array:
+    def describe(self, squares: Pixels) -> Floats:
         return self._picture_half(squares)
 
-    def describe_text(self, text: str) -> Array:
+    def describe_text(self, text: str) -> Floats:
         with _loading:
             return _described_text(text)
 
@@ -88,7 +88,7 @@ def _loaded(device: str) -> Siglip:
 
 
 @lru_cache(1)
-def _described_text(text: str) -> Array:
+def _described_text(text: str) -> Floats:
     tokenizer, network = _text_half()
     table = published_weights().get_slice("text_model.embeddings.token_embedding.weight")
     tokens = [table[token] for token in tokenizer.encode(text.lower()).ids]  # it was trained on lower case

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import GraphProto, TensorProto, helper, numpy_helper
 
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.siglip_shape import (
     EPSILON,
     HEADS,
@@ -23,7 +24,6 @@ from bestframe_plugin.features.siglip_shape import (
     TEXT_TOKENS,
     WIDTH,
 )
-from bestframe_plugin.results import Array
 
 _CONTRIB = "com.microsoft"  # ONNX Runtime's own operators
 # An x86 CPU without VNNI adds pairs of products in 16 bits, where 2 * 255 * 64 fits and more would be clipped.
@@ -31,7 +31,7 @@ _LARGEST_WEIGHT = 64
 _ROTATION = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6) / 8).astype(np.float32)  # orthonormal, 64 x 64
 
 
-def picture_graph(weights: Callable[[str], Array]) -> bytes:
+def picture_graph(weights: Callable[[str], Floats]) -> bytes:
     """From one (1, 224, 224, 3) uint8 picture to its description."""
     graph = _Graph(weights, "vision_model")
     pixels = graph.add("Cast", graph.add("Transpose", "input", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
@@ -48,7 +48,7 @@ def picture_graph(weights: Callable[[str], Array]) -> bytes:
     return graph.serialise(TensorProto.UINT8, [1, SIDE, SIDE, 3], graph.add("Concat", pooled, *means, axis=2))
 
 
-def text_graph(weights: Callable[[str], Array]) -> bytes:
+def text_graph(weights: Callable[[str], Floats]) -> bytes:
     """From one text's token embeddings, whose table is larger than all the rest and stays where it is."""
     graph = _Graph(weights, "text_model")
     last = graph.norm(graph.add("Gather", graph.encoder("input")[-1], [-1], axis=1), "final_layer_norm")
@@ -64,8 +64,8 @@ class _Rotated(NamedTuple):
 
 
 class _Graph:
-    def __init__(self, weights: Callable[[str], Array], half: str) -> None:
-        self.weight: Callable[[str], Array] = lambda name: weights(f"{half}.{name}")
+    def __init__(self, weights: Callable[[str], Floats], half: str) -> None:
+        self.weight: Callable[[str], Floats] = lambda name: weights(f"{half}.{name}")
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_CONTRIB, 1)]
         self._model = helper.make_model(GraphProto(name=half), opset_imports=opsets, ir_version=9)
 
@@ -86,7 +86,7 @@ class _Graph:
         self._model.graph.output.append(helper.make_tensor_value_info(flat, TensorProto.FLOAT, [1, None]))
         return bytes(self._model.SerializeToString())
 
-    def parameters(self, name: str) -> tuple[Array, Array]:
+    def parameters(self, name: str) -> tuple[Floats, Floats]:
         return self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
 
     def encoder(self, embedded: str) -> list[str]:
@@ -111,13 +111,13 @@ class _Graph:
         hidden = self.add("FastGelu", hidden, domain=_CONTRIB)
         return self.linear(self.rotate(hidden, MLP_WIDTH), *self.parameters(f"{name}.fc2"))
 
-    def rotate(self, source: str | Array, width: int = WIDTH) -> _Rotated:
+    def rotate(self, source: str | Floats, width: int = WIDTH) -> _Rotated:
         blocks = self.add("MatMul", self.add("Reshape", source, [-1, len(_ROTATION)]), _ROTATION)
         tokens = self.add("Reshape", blocks, [1, -1, width])
         scales = self.add("ReduceMax", self.add("Abs", tokens), [2])
         return _Rotated(self.add("Div", tokens, scales), scales)
 
-    def linear(self, source: _Rotated, weight: Array, bias: Array) -> str:
+    def linear(self, source: _Rotated, weight: Floats, bias: Floats) -> str:
         """The weights are rotated as the tokens were, which leaves their product as it was."""
         weight = (weight.reshape(-1, len(_ROTATION)) @ _ROTATION).reshape(weight.shape)
         steps = np.abs(weight).max(1) / np.float32(_LARGEST_WEIGHT)

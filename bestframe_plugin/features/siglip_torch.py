@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.siglip_shape import EPSILON, HEADS, LAYERS, MIDDLE_LAYERS, MLP_WIDTH, PATCH, SIDE, WIDTH
-from bestframe_plugin.results import Array
 
 
 class PictureHalf(nn.Module):
@@ -26,7 +26,7 @@ class PictureHalf(nn.Module):
         self.eval()
 
     @classmethod
-    def pretrained(cls, weights: Callable[[str], Array], batch_size: int = 8) -> Self:
+    def pretrained(cls, weights: Callable[[str], Floats], batch_size: int = 8) -> Self:
         with torch.device("meta"):
             half = cls(batch_size)
         published = {name: f"vision_model.{name}".replace(".layers", ".encoder.layers") for name in half.state_dict()}
@@ -43,7 +43,7 @@ class PictureHalf(nn.Module):
         parts = self.head(top), top, *(states[number] for number in MIDDLE_LAYERS)
         return torch.cat([tokens.float().mean(1) for tokens in parts], 1)
 
-    def describe(self, squares: Array) -> Array:
+    def describe(self, squares: Pixels) -> Floats:
         """In batches of one size, so that the others in a picture's batch make no difference."""
         with self._lock, torch.inference_mode():
             padded = np.concatenate([squares, np.zeros((-len(squares) % self._batch_size, SIDE, SIDE, 3), np.uint8)])

@@ -92,7 +92,7 @@ def _measure(frame: Frame) -> tuple[object, ...]:
         "centre_light": np.log((small_grey[_CENTRE].mean() + 8) / (mean + 8)),
     }
     shares = cv2.calcHist([small], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3).ravel() / small_grey.size
-    flaw, palette = card_flaw(cv2.pyrDown(frame.rgb)), np.rint(255 * np.sqrt(shares))
+    flaw, palette = card_flaw(np.asarray(cv2.pyrDown(frame.rgb))), np.rint(255 * np.sqrt(shares))
     return flaw, image.damaged, image.mixed, image.window, own, palette, *(measures[name] for name in MEASURES)
 
 

@@ -9,12 +9,12 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.features.backends import NOT_RATED, SCENE_FOLDER, TORCH_FILE
 from bestframe_plugin.features.network import load_networks
 from bestframe_plugin.features.scene_network import SceneNetwork
 from bestframe_plugin.features.siglip import Describer, load_siglip
-from bestframe_plugin.results import Array
 
 
 class TorchBackend:
@@ -36,22 +36,22 @@ class TorchBackend:
             for layers in (self.network.trunk.layers, self._face_network.layers, self._scene_network):
                 layers.half()
 
-    def rate_faces(self, crops: Array) -> tuple[Array, Array]:
+    def rate_faces(self, crops: Pixels) -> tuple[Floats, Floats]:
         if not len(crops):
             return NOT_RATED
         features, readouts = self._run(self._face_network, crops)
         return features, readouts
 
-    def embed(self, images: Array, heatmaps: Array, faces: Array) -> Array:
+    def embed(self, images: Pixels, heatmaps: Floats, faces: Floats) -> Floats:
         return self._run(lambda *batch: [self.network(*batch)], images, heatmaps, faces)[0]
 
-    def see_scene(self, images: Array) -> list[Array]:
+    def see_scene(self, images: Pixels) -> list[Floats]:
         return self._run(self._scene_network, images)
 
     def siglip(self) -> Describer:
         return load_siglip(self.device)
 
-    def _run(self, network: Callable[..., Sequence[Tensor]], *inputs: Array) -> list[Array]:
+    def _run(self, network: Callable[..., Sequence[Tensor]], *inputs: Floats | Pixels) -> list[Floats]:
         with self._lock, torch.inference_mode():
             while True:
                 try:
@@ -63,7 +63,7 @@ class TorchBackend:
                     raise SetupError(f"The {self.device} device is out of memory. Free some, or pass --device cpu.")
                 self.batch_size //= 2
 
-    def _in_batches(self, network: Callable[..., Sequence[Tensor]], inputs: Sequence[Array]) -> list[Array]:
+    def _in_batches(self, network: Callable[..., Sequence[Tensor]], inputs: Sequence[Floats | Pixels]) -> list[Floats]:
         """Kernels are chosen by shape, so only batches of one size give the same bits for the same image."""
         count, size, outputs = len(inputs[0]), self.batch_size, []
         for start in range(0, count, size):

@@ -6,7 +6,7 @@ from fractions import Fraction
 import cv2
 import numpy as np
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.timecode import Timecode
 from bestframe_plugin.video.encode import encode_clip
 
@@ -20,16 +20,16 @@ def clip() -> bytes:
     return encode_clip(_frames(), TIMECODE.rate, "mov", "prores", "yuv422p10le", tags={"timecode": TIMECODE.label(0)})
 
 
-def _frames() -> Iterator[Array]:
+def _frames() -> Iterator[Pixels]:
     for number in range(FRAMES):
         yield _hills() if number == PICTURE_AT else np.zeros((_HEIGHT, _WIDTH, 3), np.uint8)
 
 
-def _hills() -> Array:
+def _hills() -> Pixels:
     """A landscape, since plain lettering would be passed over as a title."""
     random, rows = np.random.default_rng(0), np.arange(_HEIGHT)[:, None]
 
-    def clouds() -> Array:
+    def clouds() -> Pixels:
         layers = [random.normal(size=(side, 2 * side)) / side**0.5 for side in (3, 8, 24, 70, 200)]
         return np.asarray(sum(cv2.resize(layer, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_CUBIC) for layer in layers))
 

@@ -7,10 +7,11 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.results import Array, Picks
+from bestframe_plugin.results import Picks
 from bestframe_plugin.search import crops
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
@@ -42,7 +43,7 @@ def find_series(scorer: VideoScorer, scoring: Scoring, posters: Posters, shape: 
 
 def render(
     scorer: VideoScorer, frames: Iterable[int], shape: Fraction | None, width: int | None
-) -> Iterator[tuple[int, Array]]:
+) -> Iterator[tuple[int, Pixels]]:
     if shape is None:
         yield from scorer.store.stills(frames, width)
         return
@@ -52,7 +53,7 @@ def render(
 
 
 def save_series(scorer: VideoScorer, series: Series, posters: Posters, claim: Claim) -> Series:
-    def pictures(frames: list[int]) -> Iterator[tuple[int, Array]]:
+    def pictures(frames: list[int]) -> Iterator[tuple[int, Pixels]]:
         return render(scorer, frames, series.shape, posters.width)
 
     images = stills.save_picks(claim, series.picks, posters.destination, pictures, posters.encoding, posters.keep_date)

@@ -6,9 +6,9 @@ from contextlib import closing
 from fractions import Fraction
 from typing import NamedTuple
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for, open_video
-from bestframe_plugin.results import Array
 from bestframe_plugin.search.live import LivePicker
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.search import pick_frames
@@ -21,7 +21,7 @@ class StreamPick(NamedTuple):
     seconds: Fraction
     score: float
     reasons: tuple[str, ...]
-    pixels: Array
+    pixels: Pixels
 
 
 def best_of_whole(

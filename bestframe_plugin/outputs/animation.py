@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from PIL import Image
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.video.encode import encode_clip
 from bestframe_plugin.video.picture import without_alpha
 
@@ -14,7 +14,7 @@ RATES = {"webp": Fraction(25, 2), "gif": Fraction(25, 2), "mp4": Fraction(25)}  
 _X264_OPTIONS, _WEBP_QUALITY = {"crf": "24"}, 70
 
 
-def encode_loop(pictures: Iterable[Array], form: str, tag: str) -> bytes:
+def encode_loop(pictures: Iterable[Pixels], form: str, tag: str) -> bytes:
     """`tag` goes into the formats that a scan for videos would take."""
     pictures = map(without_alpha, pictures)
     if form == "mp4":

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from bestframe_plugin.results import Array, Flaw, Picks, VideoScores
+from bestframe_plugin.arrays import Pixels
+from bestframe_plugin.results import Flaw, Picks, VideoScores
 from bestframe_plugin.video.picture import without_alpha
 
 THUMBNAIL_WIDTH = 480
@@ -19,7 +20,7 @@ _MOST_TICKS = 14
 _TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600)
 
 
-def draw_plot(scores: VideoScores, picks: Picks, pictures: Mapping[int, Array]) -> Array:
+def draw_plot(scores: VideoScores, picks: Picks, pictures: Mapping[int, Pixels]) -> Pixels:
     """An RGB picture. `pictures` holds each pick's frame by number."""
     slot = (_WIDTH - 2 * _MARGIN + _GAP) // len(picks)
     height = min(_THUMBNAIL_HEIGHT, max(1, (slot - _GAP) * scores.video.height // scores.video.width))

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.outputs.lettering import lettering
-from bestframe_plugin.results import Array, Picks
+from bestframe_plugin.results import Picks
 from bestframe_plugin.video.picture import without_alpha
 
 _BACKGROUND, _TEXT, _FAINT, _ACCENT = "#17191d", "#f2f3f5", "#a3a9b3", "#59d98e"
@@ -31,7 +32,7 @@ class Sheet:
     def size(self) -> tuple[int, int]:
         return self._width, self._corner(math.ceil(len(self._picks) / self._columns) * self._columns)[1]
 
-    def draw(self, pictures: Iterable[tuple[int, Array]]) -> Array:
+    def draw(self, pictures: Iterable[tuple[int, Pixels]]) -> Pixels:
         """From each pick's frame number and its picture, `tile_width` wide."""
         canvas, video, text = Image.new("RGB", self.size, _BACKGROUND), self._picks.video, self._text
         draw, font = ImageDraw.Draw(canvas), ImageFont.load_default(text)

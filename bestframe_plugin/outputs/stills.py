@@ -15,12 +15,13 @@ from typing import Any
 from PIL import ExifTags, Image
 from PIL.PngImagePlugin import PngInfo
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import OccupiedError, OutputError
 from bestframe_plugin.files import publish, staged
 from bestframe_plugin.outputs import tags
 from bestframe_plugin.outputs.naming import Destination, Encoding, format_of
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.results import Array, Pick, Picks, VideoInfo
+from bestframe_plugin.results import Pick, Picks, VideoInfo
 from bestframe_plugin.video.picture import to_width, without_alpha
 
 _QUALITY, _FULL_COLOUR_QUALITY, _LEAST_FITTED_QUALITY = 92, 90, 45
@@ -41,7 +42,7 @@ _RACES = 4  # one for each name that a video can fall back to
 
 
 def encode(
-    pixels: Array,
+    pixels: Pixels,
     image_format: str,
     owner: tags.Owner,
     encoding: Encoding = _DEFAULT_ENCODING,
@@ -77,7 +78,7 @@ def _exif(taken: datetime) -> bytes:
     return exif.tobytes()
 
 
-def _encode(image_format: str, tag: str, exif: bytes, pixels: Array, quality: int) -> bytes:
+def _encode(image_format: str, tag: str, exif: bytes, pixels: Pixels, quality: int) -> bytes:
     options: dict[str, Any]
     if image_format == "jpeg":
         pixels, options = without_alpha(pixels), {"quality": quality, "comment": tag}
@@ -98,7 +99,7 @@ def save_picks(
     claim: Claim,
     picks: Picks,
     destination: Destination,
-    render: Callable[[list[int]], Iterable[tuple[int, Array]]],
+    render: Callable[[list[int]], Iterable[tuple[int, Pixels]]],
     encoding: Encoding = _DEFAULT_ENCODING,
     keep_date: bool = False,
 ) -> list[Path]:
@@ -135,7 +136,7 @@ def date_of(video: VideoInfo, pick: Pick) -> datetime | None:
 def save_images(
     claim: Claim,
     paths: Mapping[int, Path],
-    images: Iterable[tuple[int, Array]],
+    images: Iterable[tuple[int, Pixels]],
     encoding: Encoding = _DEFAULT_ENCODING,
     dates: Mapping[int, datetime | None] | None = None,
 ) -> None:

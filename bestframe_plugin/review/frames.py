@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array
 from bestframe_plugin.video.index import FrameIndex
 from bestframe_plugin.video.picture import Picture, without_alpha
 from bestframe_plugin.video.source import Video
@@ -19,7 +19,7 @@ _READ_ON_FRAMES = 30  # a frame this far ahead is reached by decoding on
 _RUN_FRAMES = 3000
 
 
-def as_jpeg(pixels: Array) -> bytes:
+def as_jpeg(pixels: Pixels) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(without_alpha(pixels)).save(buffer, "jpeg", quality=90)
     return buffer.getvalue()
@@ -45,7 +45,7 @@ class Frames:
         near = self._video.keyframes[np.abs(self._video.keyframes - number) <= slack]
         return int(near[np.abs(near - number).argmin()]) if len(near) else number
 
-    def picture(self, number: int, width: int | None, *, steps_on: bool = True) -> Array:
+    def picture(self, number: int, width: int | None, *, steps_on: bool = True) -> Pixels:
         with self._lock:
             if self._closed:
                 raise DecodeError("Another video has been opened.")

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.jobs.settings import Scoring
-from bestframe_plugin.results import Array, Flaw, Progress
+from bestframe_plugin.results import Flaw, Progress
 from bestframe_plugin.review.analysis import Scorer, open_scorer
 from bestframe_plugin.review.frames import Frames, as_jpeg
 from bestframe_plugin.search import sampling
@@ -91,6 +92,6 @@ class OpenVideo:
         return boxes
 
 
-def _close_up(pixels: Array, box: Sequence[float]) -> Array:
+def _close_up(pixels: Pixels, box: Sequence[float]) -> Pixels:
     cut = np.ascontiguousarray(Window(*box).cut(pixels))
     return to_width(cut, min(cut.shape[1], _FACE_SIDE))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cv2
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Mask, Pixels
 
 _BAR_LEVEL = 14  # of 255; compression leaves a little noise in a bar
 _EDGE_SHARE = 0.35  # of the line just inside a bar, which is lit where the edge is straight
@@ -29,7 +29,7 @@ class Window(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
-    def cut(self, pixels: Array) -> Array:
+    def cut(self, pixels: Pixels) -> Pixels:
         height, width = pixels.shape[:2]
         top, left = min(round(self.top * height), height - 1), min(round(self.left * width), width - 1)
         return pixels[top : max(round(self.bottom * height), top + 1), left : max(round(self.right * width), left + 1)]
@@ -38,7 +38,7 @@ class Window(NamedTuple):
 WHOLE = Window()
 
 
-def find_window(rgb: Array) -> Window:
+def find_window(rgb: Pixels) -> Window:
     """Bars are black, lie on opposite sides, and end in a straight edge. `rgb` is a few hundred pixels across."""
     if min(rgb[[0, -1]].mean(), rgb[:, [0, -1]].mean()) > _BAR_LEVEL:
         return WHOLE
@@ -54,7 +54,7 @@ def find_window(rgb: Array) -> Window:
     return Window(left / width, top / height, right / width, bottom / height)
 
 
-def _between_bars(lit: Array) -> tuple[int, int]:
+def _between_bars(lit: Mask) -> tuple[int, int]:
     """The first line of the picture and the one after its last, given how much of each line is lit."""
     length, sides = len(lit), (lit, lit[::-1])
     bars = [int((side > 0.005).argmax()) for side in sides]
@@ -75,7 +75,7 @@ def _between_bars(lit: Array) -> tuple[int, int]:
     return bars[0], length - bars[1]
 
 
-def _without_soft_edges(levels: Array, first: int, end: int) -> tuple[int, int]:
+def _without_soft_edges(levels: Pixels, first: int, end: int) -> tuple[int, int]:
     """Without a line at either end that is partly bar."""
     if not first or end - first < 4:
         return first, end

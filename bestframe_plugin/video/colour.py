@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats, Ints, Pixels
 
 # Code points of ITU-T H.273, which FFmpeg's enumerations follow.
 PQ, HLG = 16, 18
@@ -21,12 +21,12 @@ _KNEE = 0.5  # share of white below which light is left alone, so that skin and 
 _STRIP_PIXELS = 1 << 18  # floats for a whole 4K frame would take 100 MB a copy
 
 
-def to_sdr(signal: Array, transfer: int, primaries: int) -> Array:
+def to_sdr(signal: Ints, transfer: int, primaries: int) -> Pixels:
     """(H, W, 3) uint16 R'G'B' to uint8 BT.709. Highlights roll off, and keep their hue."""
     result = np.empty(signal.shape, np.uint8)
     rows = max(1, _STRIP_PIXELS // signal.shape[1])
     for top in range(0, len(signal), rows):
-        light: Array = _light_table(transfer).take(signal[top : top + rows])
+        light: Floats = _light_table(transfer).take(signal[top : top + rows])
         if transfer == HLG:  # the display's own gamma, 1.2 on luminance at this peak
             light *= cv2.pow(cv2.transform(light, np.array([[0.2627, 0.6780, 0.0593]])), 0.2)[..., None]
             light *= _HLG_PEAK_NITS / _WHITE_NITS
@@ -41,7 +41,7 @@ def to_sdr(signal: Array, transfer: int, primaries: int) -> Array:
 
 
 @cache
-def _light_table(transfer: int) -> Array:
+def _light_table(transfer: int) -> Floats:
     """Linear light for each 16-bit code: 1 is diffuse white, except for HLG, where it is the scene's peak."""
     code = np.linspace(0, 1, 65536)
     if transfer == PQ:
@@ -56,6 +56,6 @@ def _light_table(transfer: int) -> Array:
 
 
 @cache
-def _signal_table() -> Array:
+def _signal_table() -> Pixels:
     """8-bit codes by the square root of light, which leaves the shadows enough steps."""
     return np.rint(255 * np.linspace(0, 1, 4096) ** (2 / _GAMMA)).astype(np.uint8)

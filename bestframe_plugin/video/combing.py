@@ -15,11 +15,11 @@ import numpy as np
 from av.video.frame import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Ints, Mask, Pixels
 from bestframe_plugin.video.reader import Decoded
 
 _T = TypeVar("_T")
-_Decode = Callable[[Array], Iterable[tuple[int, Decoded]]]
+_Decode = Callable[[Pixels], Iterable[tuple[int, Decoded]]]
 
 _COLUMNS = 320  # that are looked at, of a frame of any width
 _FEWEST_LINES = 32
@@ -45,7 +45,7 @@ class Combing(NamedTuple):
     top_first: bool
     throughout: bool  # as opposed to telecine, where whole frames lie between the combed ones
 
-    def affects(self, previous: Array | None, lines: Array | None) -> bool:
+    def affects(self, previous: Pixels | None, lines: Pixels | None) -> bool:
         """Whether a frame that has teeth is combed. In telecine the frame before tells, unless it is missing."""
         if self.throughout or previous is None or lines is None or previous.shape != lines.shape:
             return True
@@ -61,7 +61,7 @@ class LineSampler:
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
 
-    def __call__(self, frame: VideoFrame) -> Array | None:
+    def __call__(self, frame: VideoFrame) -> Pixels | None:
         """None for a frame that is flagged as interlaced, or is too small or cannot be converted."""
         if frame.interlaced_frame or frame.height < _FEWEST_LINES:
             return None
@@ -70,7 +70,7 @@ class LineSampler:
             plane = frame.planes[0]
             if plane.line_size > 0:
                 rows = np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[: frame.height & ~1, : frame.width]
-                return cv2.resize(rows, (width, len(rows)), interpolation=cv2.INTER_NEAREST)
+                return np.asarray(cv2.resize(rows, (width, len(rows)), interpolation=cv2.INTER_NEAREST))
         try:
             grey = self._reformatter.reformat(frame, width, None, "gray", interpolation=Interpolation.POINT, threads=1)
         except av.FFmpegError:
@@ -78,7 +78,7 @@ class LineSampler:
         return np.ascontiguousarray(grey.to_ndarray()[: frame.height & ~1])
 
 
-def has_teeth(lines: Array | None, among: Array | bool = True) -> bool:
+def has_teeth(lines: Pixels | None, among: Mask | bool = True) -> bool:
     """Whether there are places where every other line is lighter or darker than both of its neighbours."""
     if lines is None:
         return False
@@ -88,7 +88,7 @@ def has_teeth(lines: Array | None, among: Array | bool = True) -> bool:
     return bool(np.count_nonzero(teeth if among is True else teeth & among) > _COMBED_SHARE * teeth.size)
 
 
-def field_order(earlier: Array | None, later: Array | None) -> int | None:
+def field_order(earlier: Pixels | None, later: Pixels | None) -> int | None:
     """From successive frames: 1 for top field first, -1 for bottom first, 0 for neither, and None without motion."""
     if earlier is None or later is None or earlier.shape != later.shape:
         return None
@@ -99,12 +99,12 @@ def field_order(earlier: Array | None, later: Array | None) -> int | None:
     return (near_if_bottom > _ORDER_RATIO * near_if_top) - (near_if_top > _ORDER_RATIO * near_if_bottom)
 
 
-def _moved(earlier: Array, later: Array) -> Array:
+def _moved(earlier: Pixels, later: Pixels) -> Mask:
     """Where a field has changed, or is next to such a place."""
     return np.asarray(cv2.dilate(cv2.absdiff(earlier, later), _TEETH) >= _MOTION_LEVELS)
 
 
-def _mismatch(top_from: Array, bottom_from: Array, among: Array) -> float:
+def _mismatch(top_from: Pixels, bottom_from: Pixels, among: Mask) -> float:
     """How combed a frame would be in these places of a field, if it were woven from these two. It is at least 1."""
     woven = top_from.copy()
     woven[1::2] = bottom_from[1::2]
@@ -122,7 +122,7 @@ def classify(orders: Iterable[int | None]) -> Combing | None:
     return Combing(top > bottom, ordered >= _THROUGHOUT_SHARE * len(moving))
 
 
-def classify_video(decode: _Decode, frame_count: int, keyframes: Array) -> Combing | None:
+def classify_video(decode: _Decode, frame_count: int, keyframes: Ints) -> Combing | None:
     """From short runs all over a video. The first of `keyframes` is frame 0.
 
     Runs that start at keyframes are cheap. Only where those are few and leave a doubt are runs between them decoded.
@@ -136,7 +136,7 @@ def classify_video(decode: _Decode, frame_count: int, keyframes: Array) -> Combi
     return classify(orders)
 
 
-def _field_orders(decode: _Decode, starts: Array, frame_count: int) -> list[int | None]:
+def _field_orders(decode: _Decode, starts: Ints, frame_count: int) -> list[int | None]:
     sample, numbers = LineSampler(), np.minimum(starts[:, None] + np.arange(_RUN_FRAMES), frame_count - 1)
     pairs = pairwise((number, sample(decoded.frame)) for number, decoded in decode(np.unique(numbers)))
     return [field_order(earlier, later) for (number, earlier), (after, later) in pairs if after == number + 1]
@@ -146,7 +146,7 @@ def classify_live(frames: Iterable[tuple[VideoFrame, _T]]) -> Iterator[tuple[Vid
     """Each frame of a live stream with its combing, from the recent frames. The first teeth wait for a decision."""
     sample, previous, since_teeth = LineSampler(), None, _LIVE_CYCLE
     orders: deque[int | None] = deque(maxlen=_LIVE_PAIRS)
-    held: deque[tuple[VideoFrame, _T, Array | None, Array | None]] = deque()  # the lines only of frames with teeth
+    held: deque[tuple[VideoFrame, _T, Pixels | None, Pixels | None]] = deque()  # the lines only of frames with teeth
     combing: Combing | None = None
 
     def release() -> tuple[VideoFrame, _T, Combing | None]:

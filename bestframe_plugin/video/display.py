@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from av.video.frame import VideoFrame
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.video.aperture import NO_MARGINS, Margins
 from bestframe_plugin.video.sphere import Sphere
 
@@ -41,11 +41,11 @@ class Orientation:
     def turned(self, size: tuple[int, int]) -> tuple[int, int]:
         return (size[1], size[0]) if self.transpose else size
 
-    def apply(self, pixels: Array) -> Array:
+    def apply(self, pixels: Pixels) -> Pixels:
         if self.transpose:
-            pixels = cv2.transpose(pixels)
+            pixels = np.asarray(cv2.transpose(pixels))
         if self.flip_x or self.flip_y:
-            pixels = cv2.flip(pixels, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+            pixels = np.asarray(cv2.flip(pixels, -1 if self.flip_x and self.flip_y else int(self.flip_x)))
         return np.ascontiguousarray(pixels)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Ints
 from bestframe_plugin.video.timing import NO_TIME
 from bestframe_plugin.video.tracks import Track
 
@@ -17,7 +17,7 @@ def changes_speed(tracks: list[Track]) -> bool:
     return in_order and any((edits["rate"] != _NORMAL_SPEED).any() and edits["rate"].any() for edits in played)
 
 
-def edited_times(track: Track, times: Array) -> Array:
+def edited_times(track: Track, times: Ints) -> Ints:
     """When each of these sorted media times is first shown, or NO_TIME where it never is."""
     if not len(edits := track.edits):
         return times

@@ -9,13 +9,13 @@ import av
 from av.video.reformatter import Colorspace
 from av.video.stream import VideoStream
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Pixels
 
 _BT709 = 1
 
 
 def encode_clip(
-    pictures: Iterable[Array],
+    pictures: Iterable[Pixels],
     rate: Fraction,
     container_format: str,
     codec: str,

@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
+from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array, Progress
+from bestframe_plugin.results import Progress
 from bestframe_plugin.video.boxes import boxes
 from bestframe_plugin.video.container import claimed_rates, open_stream, time_base_of
 from bestframe_plugin.video.contents import contents_of
@@ -34,8 +35,8 @@ _CHECKED_FOR_ORDER = 90  # packets; an encoder that uses B-frames does so within
 @dataclass(frozen=True, slots=True, eq=False)
 class FrameIndex:
     packets: Packets
-    ordinals: Array  # the packet of each frame, in display order
-    ticks: Array  # each frame's time since the first
+    ordinals: Ints  # the packet of each frame, in display order
+    ticks: Ints  # each frame's time since the first
     packets_are_frames: bool  # False where the frames had to be counted by decoding
     cut_short: bool
 
@@ -102,7 +103,7 @@ def _order_frames(
     return FrameIndex(packets, ordinals, ticks - ticks[0], packets_are_frames, cut_short)
 
 
-def _at_edited_speed(location: Location, track_id: int, ticks: Array) -> Array:
+def _at_edited_speed(location: Location, track_id: int, ticks: Ints) -> Ints:
     with contents_of(location) as contents:
         listed = tracks(tables(contents, fragments=False))
         own = [track for track in listed if track[b"tkhd"].after_dates == track_id]
@@ -128,7 +129,7 @@ def _scan_remote_index(location: Location, on_progress: Progress) -> tuple[Packe
         return (packets, cut_short) if stream.codec_context.codec.intra_only or not packets.is_key.all() else None
 
 
-def _from_packets(reader: Reader, packets: Packets, times: Array, reorders: bool) -> Array | None:
+def _from_packets(reader: Reader, packets: Packets, times: Ints, reorders: bool) -> Ints | None:
     """The shown packets in order of time, or None unless the first few decoded frames agree with that."""
     shown = np.flatnonzero(packets.is_shown)
     ordinals = shown[np.argsort(times[shown], kind="stable")]
@@ -147,7 +148,7 @@ def _from_packets(reader: Reader, packets: Packets, times: Array, reorders: bool
     return ordinals if ordinals[:_CHECKED_FRAMES].tolist() == first else None
 
 
-def _by_decoding(reader: Reader, packets: Packets, on_progress: Progress) -> Array:
+def _by_decoding(reader: Reader, packets: Packets, on_progress: Progress) -> Ints:
     seen: dict[int, None] = {}
     for decoded in reader.everything():
         if packets.is_shown[decoded.ordinal] or not seen:

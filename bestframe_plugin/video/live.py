@@ -12,8 +12,8 @@ from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array
 from bestframe_plugin.video import combing
 from bestframe_plugin.video.aperture import stated_margins
 from bestframe_plugin.video.boxes import read_from
@@ -104,7 +104,7 @@ class PictureStream:
         self._pending += data
         return len(data)
 
-    def add(self, seconds: Fraction, pixels: Array) -> None:
+    def add(self, seconds: Fraction, pixels: Pixels) -> None:
         encoder, pixels = self._stream.codec_context, without_alpha(pixels)
         if self._last_pts < 0:
             encoder.height, encoder.width = pixels.shape[:2]

@@ -12,8 +12,9 @@ from av.container import InputContainer
 from av.packet import Packet
 from av.video.stream import VideoStream
 
+from bestframe_plugin.arrays import Ints, Mask
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array, Progress
+from bestframe_plugin.results import Progress
 from bestframe_plugin.video.claims import MAX_FRAMES, TOO_LONG
 from bestframe_plugin.video.container import claimed_rates, time_base_of
 from bestframe_plugin.video.sizes import size_header
@@ -31,12 +32,12 @@ _TRANSPORT_PACKET_BYTES = (188, 192, 204)
 class Packets:
     """Parallel arrays in decoding order. A packet's position here is its ordinal."""
 
-    pts: Array
-    dts: Array
-    size: Array
-    is_key: Array  # decoding can start here
-    is_shown: Array  # not hidden by an edit list, nor a reference-only frame
-    size_header: Array  # the same for packets whose frames have the same size and shape
+    pts: Ints
+    dts: Ints
+    size: Ints
+    is_key: Mask  # decoding can start here
+    is_shown: Mask  # not hidden by an edit list, nor a reference-only frame
+    size_header: Ints  # the same for packets whose frames have the same size and shape
 
     def __len__(self) -> int:
         return len(self.size)

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array
 from bestframe_plugin.video.borders import WHOLE, Window
 from bestframe_plugin.video.container import TOO_LARGE, check_size, regular_file
 from bestframe_plugin.video.picture import fit, without_alpha
@@ -22,7 +22,7 @@ _KEPT_SIDE = 1920  # analysis never looks closer
 class Photo:
     """An upright RGB array that serves wherever a decoded frame does."""
 
-    pixels: Array
+    pixels: Pixels
     damaged: bool = False
     window: Window = WHOLE
     mixed: bool = False
@@ -35,8 +35,8 @@ class Photo:
     def memory_bytes(self) -> int:
         return self.pixels.nbytes
 
-    def rgb(self, longest_side: int) -> Array:
-        return cv2.resize(self.pixels, fit(self.size, longest_side), interpolation=cv2.INTER_AREA)
+    def rgb(self, longest_side: int) -> Pixels:
+        return np.asarray(cv2.resize(self.pixels, fit(self.size, longest_side), interpolation=cv2.INTER_AREA))
 
 
 def read_photo(path: Path) -> Photo:

@@ -12,8 +12,8 @@ import numpy as np
 from av.video.frame import VideoFrame
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array
 from bestframe_plugin.video import colour
 from bestframe_plugin.video.borders import WHOLE, Window, find_window
 from bestframe_plugin.video.combing import Combing
@@ -61,7 +61,7 @@ class Image(Protocol):
     def window(self) -> Window:
         """What lies inside any black bars."""
 
-    def rgb(self, longest_side: int) -> Array:
+    def rgb(self, longest_side: int) -> Pixels:
         """The window as upright (H, W, 3) uint8, shrunk if need be so that no side is longer than this."""
 
 
@@ -70,22 +70,22 @@ def fit(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def shrink(pixels: Array, size: tuple[int, int]) -> Array:
+def shrink(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     """Resize without aliasing. Halving first is ten times quicker than OpenCV's area filter at an odd ratio."""
     while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
         even = pixels[: pixels.shape[0] & ~1, : pixels.shape[1] & ~1]
-        pixels = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+        pixels = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR))
 
 
-def to_width(pixels: Array, width: int | None, shape: Fraction | None = None) -> Array:
+def to_width(pixels: Pixels, width: int | None, shape: Fraction | None = None) -> Pixels:
     """Scaled with care, for a finished still. A `shape` keeps the rounding of a crop out of the new height."""
     if width is None:
         return pixels
     size = width, max(1, round(width / (shape or Fraction(pixels.shape[1], pixels.shape[0]))))
     check_size(*size)
     method = cv2.INTER_AREA if width < pixels.shape[1] else cv2.INTER_LANCZOS4
-    return cv2.resize(pixels, size, interpolation=method)
+    return np.asarray(cv2.resize(pixels, size, interpolation=method))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -98,7 +98,7 @@ class Picture:
     pixel_aspect: float
     damaged: bool
     combing: Combing | None = None  # where it is combed, though not flagged as interlaced
-    _analysis_cache: list[tuple[Array, Window]] = field(default_factory=list)
+    _analysis_cache: list[tuple[Pixels, Window]] = field(default_factory=list)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -118,7 +118,7 @@ class Picture:
     def mixed(self) -> bool:
         return self.combing is not None and not self.combing.throughout
 
-    def rgb(self, longest_side: int) -> Array:
+    def rgb(self, longest_side: int) -> Pixels:
         """A quick conversion, for analysis. It comes out as it would from the same video without black bars."""
         if self.window == WHOLE:
             return self._for_analysis()[0] if longest_side == ANALYSIS_SIDE else self._fast_rgb(longest_side)
@@ -129,14 +129,14 @@ class Picture:
     def window(self) -> Window:
         return self._for_analysis()[1]
 
-    def _for_analysis(self) -> tuple[Array, Window]:
+    def _for_analysis(self) -> tuple[Pixels, Window]:
         if (
             not self._analysis_cache
         ):  # not cached_property, whose one lock in Python 3.11 would make the workers take turns
             self._analysis_cache.append((rgb := self._fast_rgb(ANALYSIS_SIDE), find_window(rgb)))
         return self._analysis_cache[0]
 
-    def _fast_rgb(self, longest_side: int) -> Array:
+    def _fast_rgb(self, longest_side: int) -> Pixels:
         field = [("field", "bottom" if self._parity == "bff" else "top")] if self.interlaced else []
         return without_alpha(self._render(self.frame, field, fit(self.size, longest_side), Interpolation.BILINEAR))
 
@@ -144,7 +144,7 @@ class Picture:
     def _parity(self) -> str:
         return "auto" if self.combing is None else "tff" if self.combing.top_first else "bff"
 
-    def still(self, width: int | None = None, neighbours: Sequence[Self] = ()) -> Array:
+    def still(self, width: int | None = None, neighbours: Sequence[Self] = ()) -> Pixels:
         """The best conversion: (H, W, 3) uint8, or (H, W, 4) if any pixel is transparent.
 
         An interlaced frame keeps more detail when it is given the frames before and after it.
@@ -163,7 +163,7 @@ class Picture:
 
     def _render(
         self, frame: VideoFrame, more: list[Step], size: tuple[int, int], interpolation: Interpolation
-    ) -> Array:
+    ) -> Pixels:
         """`more` are further filters for the part of `frame` that is shown."""
         display = self.display
         part, own = display.part(self.frame), display.own_size(self.frame, self.pixel_aspect)
@@ -177,7 +177,7 @@ class Picture:
             pixels = self._convert(frame, inner, interpolation)
         return with_bars(display.orientation.apply(pixels), size)
 
-    def _convert(self, frame: VideoFrame, size: tuple[int, int], interpolation: Interpolation) -> Array:
+    def _convert(self, frame: VideoFrame, size: tuple[int, int], interpolation: Interpolation) -> Pixels:
         source = self.frame
         transfer, primaries = source.color_trc, source.color_primaries
         if transfer in (colour.PQ, colour.HLG) and primaries not in (1, colour.DISPLAY_P3):
@@ -186,7 +186,7 @@ class Picture:
         alpha = source.format.has_palette or any(component.is_alpha for component in source.format.components)
         width, height = size
         try:
-            pixels: Array = (
+            pixels = np.asarray(
                 _per_thread.reformatters[width > 1000]
                 .reformat(
                     frame,
@@ -207,15 +207,15 @@ class Picture:
             shown = colour.to_sdr(pixels[..., :3], transfer, primaries)
             pixels = np.dstack([shown, (pixels[..., 3] >> 8).astype(np.uint8)]) if alpha else shown
         elif not alpha:
-            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)
+            pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB))
         return pixels
 
 
-def without_alpha(pixels: Array) -> Array:
+def without_alpha(pixels: Pixels) -> Pixels:
     """Lay a picture over black, as players do."""
     if pixels.shape[2] == 3:
         return pixels
-    return cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB)
+    return np.asarray(cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB))
 
 
 def _assumed_matrix(frame: VideoFrame, primaries: int) -> Colorspace | None:

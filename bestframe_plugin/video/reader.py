@@ -14,8 +14,8 @@ import av
 import numpy as np
 from av.video.frame import PictureType, VideoFrame
 
+from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array
 from bestframe_plugin.video.container import SKIPS_UNREFERENCED, Opened, exact, make_decoder, open_stream, time_base_of
 from bestframe_plugin.video.origin import Location
 from bestframe_plugin.video.packets import Packets, VideoPacket, video_packets
@@ -66,7 +66,7 @@ class Reader:
             self._opening = list(self._decode(0, 1, needed=None, hidden_too=True))
         return self._opening
 
-    def read(self, ordinals: Sequence[int], keyframes: Array, starts: Array, *, may_skip: bool) -> Iterator[Decoded]:
+    def read(self, ordinals: Sequence[int], keyframes: Ints, starts: Ints, *, may_skip: bool) -> Iterator[Decoded]:
         """The frames of these packets, which are given in display order. Those that do not decode are left out.
 
         `keyframes` holds the ordinals where decoding can start, and `starts` the position in it for each frame.
@@ -84,7 +84,7 @@ class Reader:
             while run:
                 yield from self._read_run(run, keyframes, may_skip)
 
-    def _read_run(self, run: deque[tuple[int, int]], keyframes: Array, may_skip: bool) -> Iterator[Decoded]:
+    def _read_run(self, run: deque[tuple[int, int]], keyframes: Ints, may_skip: bool) -> Iterator[Decoded]:
         """Decode one unbroken stretch. Where its first frame does not come, begin again at an earlier keyframe.
 
         It leaves in `run` what needs another call.

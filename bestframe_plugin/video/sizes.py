@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Pixels
 
 if TYPE_CHECKING:
     from av.packet import Packet
@@ -59,7 +59,7 @@ def fit_inside(own: Size, outer: Size, scaled_outer: Size) -> Size:
     return max(round(scaled_outer[0] * min(wider, 1)), 1), max(round(scaled_outer[1] / max(wider, 1)), 1)
 
 
-def with_bars(pixels: Array, size: Size) -> Array:
+def with_bars(pixels: Pixels, size: Size) -> Pixels:
     """In the middle of a black picture of this size."""
     across, down = size[0] - pixels.shape[1], size[1] - pixels.shape[0]
     if not across and not down:

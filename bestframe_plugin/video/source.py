@@ -13,8 +13,9 @@ from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
+from bestframe_plugin.arrays import Ints, Pixels
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array, Progress, VideoInfo, no_progress
+from bestframe_plugin.results import Progress, VideoInfo, no_progress
 from bestframe_plugin.timecode import Timecode
 from bestframe_plugin.video import combing, frozen, hardware
 from bestframe_plugin.video.aperture import stated_margins
@@ -75,7 +76,7 @@ class Video:
         return Picture(frame_index, frame, self._display, pixel_aspect, False)
 
     @property
-    def packet_sizes(self) -> Array:
+    def packet_sizes(self) -> Pixels:
         """The bytes that each frame took to code."""
         return np.asarray(self.index.packets.size[self.index.ordinals])
 
@@ -91,7 +92,7 @@ class Video:
         """
         wanted, woven, is_classified = set(frame_indices), self._combing, self._is_classified
         before = {number - 1 for number in wanted if number} if woven and not woven.throughout else set()
-        last: dict[int, Array | None] = {}
+        last: dict[int, Pixels | None] = {}
         for number, decoded in self._decode(wanted | before):
             lines = None if is_classified and not woven else self._sample_lines(decoded.frame)
             previous, last = last.get(number - 1), {number: lines}
@@ -107,7 +108,7 @@ class Video:
             combed = woven if woven and has_teeth and woven.affects(previous, lines) else None
             yield Picture(number, decoded.frame, self._display, self._pixel_aspect(decoded), decoded.damaged, combed)
 
-    def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Array]]:
+    def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Pixels]]:
         """Each frame's number and its picture at full quality, in order."""
         wanted = set(frame_indices)
         margin = (-1, 0, 1) if self._interlaced else (0,)
@@ -141,7 +142,7 @@ class Video:
 
     def _find_keyframes(self) -> None:
         """A frame decodes from the last keyframe shown before it, which in an open GOP is not the last one stored."""
-        self.keyframes: Array = np.flatnonzero(self.index.packets.is_key[self.index.ordinals])
+        self.keyframes: Ints = np.flatnonzero(self.index.packets.is_key[self.index.ordinals])
         self._start_frames = np.concatenate([[0], self.keyframes[self.keyframes > 0]])
         self._starts = self.index.ordinals[self._start_frames]
         self._starts[0] = 0  # the first frame may build on packets that an edit list hides

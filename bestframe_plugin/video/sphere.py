@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from av.video.frame import VideoFrame
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Floats, Ints, Pixels
 
 _VIEW_DEGREES = 100  # across; a wider view stretches people at its edges
 _VIEW_SPAN = 2 * math.tan(math.radians(_VIEW_DEGREES / 2))  # its width, at a distance of 1
@@ -65,12 +65,12 @@ class Sphere:
         )
         return width, height
 
-    def view(self, pixels: Array, stored: tuple[int, int], size: tuple[int, int]) -> Array:
+    def view(self, pixels: Pixels, stored: tuple[int, int], size: tuple[int, int]) -> Pixels:
         """`pixels` is the picture of size `stored`, at any scale. What was not filmed is black."""
         across, down, unfilmed = _lookup(self, stored, (pixels.shape[1], pixels.shape[0]), size)
         view = cv2.remap(pixels, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         view[unfilmed] = 0
-        return view
+        return np.asarray(view)
 
     @property
     def _extent(self) -> tuple[float, float]:
@@ -82,7 +82,7 @@ class Sphere:
 @lru_cache(maxsize=3)
 def _lookup(
     sphere: Sphere, stored: tuple[int, int], source: tuple[int, int], size: tuple[int, int]
-) -> tuple[Array, Array, tuple[Array, ...]]:
+) -> tuple[Floats, Floats, tuple[Ints, ...]]:
     """For each pixel of the view, its column and row in the source; and the pixels that lie outside the source."""
     x, y = ((np.arange(side, dtype=np.float32) + 0.5 - side / 2) * _VIEW_SPAN / size[0] for side in size)
     rays = np.stack(np.broadcast_arrays(x, -y[:, None], np.float32(1)), 2) @ _rotation(*sphere.pose)
@@ -98,13 +98,13 @@ def _lookup(
     return (across - 0.5).astype(np.float32), (down - 0.5).astype(np.float32), np.nonzero(unfilmed)
 
 
-def _rotation(yaw: float, pitch: float, roll: float) -> Array:
+def _rotation(yaw: float, pitch: float, roll: float) -> Floats:
     """Turns the sphere as FFmpeg describes: its front goes right with yaw, up with pitch, and clockwise with roll."""
     turns = [cv2.Rodrigues(np.array(axis, float))[0] for axis in ((0, yaw, 0), (-pitch, 0, 0), (0, 0, -roll))]
     return np.asarray(turns[0] @ turns[1] @ turns[2], np.float32)
 
 
-def _on_cube(rays: Array, face_size: Array, padding: Array) -> tuple[Array, Array]:
+def _on_cube(rays: Floats, face_size: Floats, padding: Floats) -> tuple[Floats, Floats]:
     face = (rays @ _CUBE_FACES[:, 0].T).argmax(2)
     outward, right, up = ((rays * _CUBE_FACES[face, axis]).sum(2) for axis in range(3))
     across, down = (

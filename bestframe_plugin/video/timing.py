@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Ints
 
 NO_TIME = np.iinfo(np.int64).min
 # In a broadcast stream a longer gap is a clock reset, not a held frame. The ffmpeg program draws the same line.
@@ -14,7 +14,7 @@ _STANDARD_RATES = [Fraction(rate) for rate in (10, 12, 15, 20, 24, 25, 30, 48, 5
 _STANDARD_RATES += [Fraction(rate * 1000, 1001) for rate in (24, 30, 48, 60, 120, 240)]
 
 
-def stitch_clock_jumps(pts: Array, dts: Array, time_base: Fraction) -> Array:
+def stitch_clock_jumps(pts: Ints, dts: Ints, time_base: Fraction) -> Ints:
     """Presentation times, in packet order, with each piece of a joined recording moved to follow the last."""
     steps = np.diff(dts)
     jumps = np.flatnonzero((steps < 0) | (steps > CLOCK_JUMP_SECONDS / float(time_base))) + 1
@@ -27,7 +27,7 @@ def stitch_clock_jumps(pts: Array, dts: Array, time_base: Fraction) -> Array:
     return np.concatenate(pieces)
 
 
-def fill_gaps(ticks: Array, frame_ticks: float) -> Array:
+def fill_gaps(ticks: Ints, frame_ticks: float) -> Ints:
     """Times in display order, with each missing one placed between its neighbours or a frame beyond them."""
     known = np.flatnonzero(ticks != NO_TIME)
     if len(known) == len(ticks):
@@ -37,7 +37,7 @@ def fill_gaps(ticks: Array, frame_ticks: float) -> Array:
     return np.asarray(np.rint(steady + drift), np.int64)
 
 
-def find_rate(ticks: Array, time_base: Fraction, claimed: Iterable[Fraction]) -> tuple[Fraction, bool]:
+def find_rate(ticks: Ints, time_base: Fraction, claimed: Iterable[Fraction]) -> tuple[Fraction, bool]:
     """The frame rate, and whether it varies. The header's claims count only where the timestamps bear them out."""
     claims = [rate for rate in claimed if rate <= 1000]
     steps = np.diff(ticks)

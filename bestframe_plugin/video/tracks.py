@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from bestframe_plugin.arrays import Records
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.results import Array
 from bestframe_plugin.video.boxes import Box, Read, boxes, read_from
 from bestframe_plugin.video.contents import Contents
 
@@ -45,7 +45,7 @@ class Table(NamedTuple):
         """A track header's id, or a movie or media header's ticks a second."""
         return self.number(12 + 8 * self.version)
 
-    def rows(self, layout: DTypeLike) -> Array:
+    def rows(self, layout: DTypeLike) -> Records:
         size = np.dtype(layout).itemsize
         data = self.bytes_at(8, min(self.number(4) * size, _MOST_TABLE_BYTES))
         return np.frombuffer(data, layout, len(data) // size)
@@ -61,7 +61,7 @@ class Track:
         return self.tables.get(kind, Table())
 
     @property
-    def edits(self) -> Array:
+    def edits(self) -> Records:
         return self[b"elst"].rows(_EDITS[self[b"elst"].version])
 
     @property

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.onnx import OnnxNetwork
-from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import shrink
 
 _SIDE = 192
@@ -24,12 +24,12 @@ _TILE_SHARE = 0.6  # of the long side, so that two tiles overlap by more than a 
 class Detection(NamedTuple):
     """In pixels of the image given. `roll` is the slope of the line through the eyes, in radians."""
 
-    centre: Array
+    centre: Floats
     width: float
     roll: float
 
 
-def detect_faces(model: OnnxNetwork, rgb: Array, may_be_face: Callable[[Detection], bool] = bool) -> list[Detection]:
+def detect_faces(model: OnnxNetwork, rgb: Pixels, may_be_face: Callable[[Detection], bool] = bool) -> list[Detection]:
     """Largest first. In a group, or where faces are small, each part of the image gets a closer look.
 
     That costs two more passes, so a hint beside a sure face is first put to `may_be_face`, which is cheaper.
@@ -58,7 +58,7 @@ def detect_faces(model: OnnxNetwork, rgb: Array, may_be_face: Callable[[Detectio
     return _merge(found, _SURE)
 
 
-def _candidates(model: OnnxNetwork, rgb: Array) -> Array:
+def _candidates(model: OnnxNetwork, rgb: Pixels) -> Floats:
     """Rows of x, y, width, the step from eye to eye in x and y, and the logit."""
     scale = _SIDE / max(rgb.shape[:2])
     size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
@@ -72,7 +72,7 @@ def _candidates(model: OnnxNetwork, rgb: Array) -> Array:
     return np.column_stack([np.column_stack(geometry) / scale, logits[likely]])
 
 
-def _merge(candidates: Array, least_logit: float) -> list[Detection]:
+def _merge(candidates: Floats, least_logit: float) -> list[Detection]:
     """Average each cluster of overlapping candidates, which is steadier than keeping only the surest."""
     left = candidates[candidates[:, 5] > least_logit]
     faces = []

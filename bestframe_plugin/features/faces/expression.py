@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
+from bestframe_plugin.arrays import Floats, Mask, Pixels
 from bestframe_plugin.features.faces.pose import SIDE, Portrait
-from bestframe_plugin.results import Array
 
 MOTIONS = ("eye_motion", "mouth_motion", "face_motion")
 TEXTURES = ("wrinkles", "upper_wrinkles", "teeth")
@@ -27,7 +28,7 @@ def motion(before: Portrait, now: Portrait, elapsed_seconds: float) -> tuple[flo
     left, right = (flow[box].mean((0, 1)) for box in _reference_patches(at))
     both = (left + right) / 2
 
-    def moved(centre: complex, across: int, down: int, reference: Array) -> float:
+    def moved(centre: complex, across: int, down: int, reference: Floats) -> float:
         return float(np.abs(flow[_box(centre, across, down)].mean((0, 1)) - reference).sum())
 
     sides = (("left", left, -1), ("right", right, 1))
@@ -64,7 +65,7 @@ def texture(portrait: Portrait) -> tuple[float, float, float]:
     )
 
 
-def skin_mask(portrait: Portrait) -> Array:
+def skin_mask(portrait: Portrait) -> Mask:
     """Where the hue is that of the reference patches, which leaves out hair, most beards and the background."""
     hue = cv2.cvtColor(portrait.rgb.astype(np.float32), cv2.COLOR_RGB2HSV)[..., 0]
     sample = np.concatenate([hue[box].ravel() for box in _reference_patches(portrait.points)])
@@ -76,7 +77,7 @@ def skin_mask(portrait: Portrait) -> Array:
     return np.asarray(cv2.dilate(cv2.erode(mask, np.ones((3, 3))), np.ones((2, 2))), bool)
 
 
-def _gabor_bank() -> Array:
+def _gabor_bank() -> NDArray[np.complex64]:
     """(pixels, angles) complex filters with a wavelength of four pixels, blind to brightness."""
     y, x = np.indices((_GABOR_SIDE, _GABOR_SIDE)).reshape(2, -1, 1) - _GABOR_SIDE // 2
     angles = np.arange(_GABOR_ANGLES) * np.pi / _GABOR_ANGLES
@@ -88,7 +89,7 @@ def _gabor_bank() -> Array:
 _GABOR_BANK = _gabor_bank()
 
 
-def _gabor_energy(grey: Array, mask: Array) -> float:
+def _gabor_energy(grey: Floats, mask: Mask) -> float:
     """The mean response under the mask. Only those pixels are filtered, and coarser scales come from shrinking."""
     places, total = np.argwhere(mask[::3, ::3]) * 3, 0.0
     for step in range(_GABOR_SCALES):
@@ -100,7 +101,7 @@ def _gabor_energy(grey: Array, mask: Array) -> float:
     return total / _GABOR_SCALES
 
 
-def _on_skin(boxes: list[Box], skin: Array) -> Array:
+def _on_skin(boxes: list[Box], skin: Mask) -> Mask:
     region = np.zeros_like(skin)
     for box in boxes:
         region[box] = True
@@ -122,5 +123,5 @@ def _box(centre: complex, across: int, down: int) -> Box:
     return np.s_[max(y - down, 0) : y + down + 1, max(x - across, 0) : x + across + 1]
 
 
-def _grey(portrait: Portrait) -> Array:
-    return cv2.cvtColor(portrait.rgb, cv2.COLOR_RGB2GRAY)
+def _grey(portrait: Portrait) -> Pixels:
+    return np.asarray(cv2.cvtColor(portrait.rgb, cv2.COLOR_RGB2GRAY))

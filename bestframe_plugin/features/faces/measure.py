@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from bestframe_plugin import assets
+from bestframe_plugin.arrays import Ints, Pixels, Records
 from bestframe_plugin.features.faces.detect import Detection, detect_faces
 from bestframe_plugin.features.faces.landmarks import Landmarks, find_landmarks, shows_face
 from bestframe_plugin.features.onnx import OnnxNetwork
-from bestframe_plugin.results import Array
 from bestframe_plugin.video.picture import Image
 
 KEY_POINTS = {
@@ -65,7 +65,7 @@ FACE = np.dtype(
     ]
 )
 NO_FACES = np.empty(0, FACE)
-NO_CROPS: Array = np.empty((0, CROP_SIDE, CROP_SIDE, 3), np.uint8)
+NO_CROPS: Pixels = np.empty((0, CROP_SIDE, CROP_SIDE, 3), np.uint8)
 
 _MOST_FACES = 16
 _PROMINENT_SHARE = 0.4  # of the largest face's width; smaller ones are bystanders
@@ -85,7 +85,7 @@ class FaceFinder:
             OnnxNetwork(folder / name) for name in (assets.DETECTOR, assets.MESH, assets.IRIS)
         )
 
-    def find(self, image: Image, rgb: Array, near: Array | None = None) -> tuple[Array, Array]:
+    def find(self, image: Image, rgb: Pixels, near: Records | None = None) -> tuple[Records, Pixels]:
         """A FACE row and a level crop for each prominent face, largest first. `rgb` is a small copy of `image`.
 
         Given the faces of a picture that is all but the same, it looks only there.
@@ -108,12 +108,12 @@ class FaceFinder:
             scaled = Detection(face.centre * scale, face.width * scale, face.roll)
             if landmarks := find_landmarks(self._mesh, self._iris, source, scaled):
                 faces.append(_measure(scaled, landmarks, np.array(source.shape[1::-1])))
-                crops.append(cv2.resize(landmarks.crop[_FACE_IN_CROP], (CROP_SIDE, CROP_SIDE))[np.newaxis])
+                crops.append(np.asarray(cv2.resize(landmarks.crop[_FACE_IN_CROP], (CROP_SIDE, CROP_SIDE)))[np.newaxis])
                 least_width = max(least_width, _PROMINENT_SHARE * face.width)
         return np.concatenate(faces), np.concatenate(crops)
 
 
-def _measure(face: Detection, landmarks: Landmarks, picture_size: Array) -> Array:
+def _measure(face: Detection, landmarks: Landmarks, picture_size: Ints) -> Records:
     points, (left, right) = landmarks.points, landmarks.eyes
     # The head's own axes, so that turning it does not read as a change of expression.
     across = points[263] - points[33]

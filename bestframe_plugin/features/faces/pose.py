@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from bestframe_plugin.arrays import Pixels, Records
 from bestframe_plugin.features.faces.measure import KEY_POINTS
-from bestframe_plugin.results import Array
 
 SIDE = 240
 """Half that of Fiss et al., since few videos hold a face with more detail than this."""
@@ -23,11 +23,11 @@ _TEMPLATE = {
 
 
 class Portrait(NamedTuple):
-    rgb: Array  # (SIDE, SIDE, 3) uint8
+    rgb: Pixels  # (SIDE, SIDE, 3) uint8
     points: dict[str, complex]  # KEY_POINTS in it, as x + iy
 
 
-def normalise_pose(rgb: Array, face: Array) -> Portrait:
+def normalise_pose(rgb: Pixels, face: Records) -> Portrait:
     """The FACE row's face, by the similarity transform that best fits its steady points to the template."""
     points = dict(zip(KEY_POINTS, face["points"] @ (rgb.shape[1], 1j * rgb.shape[0]), strict=True))
     steady, template = np.array([points[name] for name in _TEMPLATE]), np.array(list(_TEMPLATE.values()))
@@ -35,6 +35,6 @@ def normalise_pose(rgb: Array, face: Array) -> Portrait:
     shift = template.mean() - turn * steady.mean()
     placed = {name: complex(turn * point + shift) for name, point in points.items()}
     while abs(turn) < 0.5:  # or fine lines would alias
-        rgb, turn = cv2.pyrDown(rgb), 2 * turn
+        rgb, turn = np.asarray(cv2.pyrDown(rgb)), 2 * turn
     matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-    return Portrait(cv2.warpAffine(rgb, matrix, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE), placed)
+    return Portrait(np.asarray(cv2.warpAffine(rgb, matrix, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)), placed)
