@@ -66,7 +66,7 @@ def pictures(video: Video, frames: Iterable[int], head_widths: float | None = No
         side = min(side, *rgb.shape[:2])
         centre = faces[min(faces, key=lambda seen: abs(seen - number))].centre
         centre = np.clip(centre, side / 2, np.array(rgb.shape[1::-1]) - side / 2)
-        crops[number] = np.asarray(cv2.getRectSubPix(rgb, (side, side), centre.tolist()))
+        crops[number] = np.asarray(cv2.getRectSubPix(rgb, (side, side), centre.tolist()), np.uint8)
     return crops
 
 

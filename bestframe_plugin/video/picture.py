@@ -4,13 +4,14 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import av.filter
 import cv2
 import numpy as np
 from av.video.frame import VideoFrame
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
+from numpy.typing import NDArray
 
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import DecodeError
@@ -186,7 +187,7 @@ class Picture:
         alpha = source.format.has_palette or any(component.is_alpha for component in source.format.components)
         width, height = size
         try:
-            pixels = np.asarray(
+            pixels: NDArray[Any] = np.asarray(
                 _per_thread.reformatters[width > 1000]
                 .reformat(
                     frame,

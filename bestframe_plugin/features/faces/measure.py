@@ -108,7 +108,9 @@ class FaceFinder:
             scaled = Detection(face.centre * scale, face.width * scale, face.roll)
             if landmarks := find_landmarks(self._mesh, self._iris, source, scaled):
                 faces.append(_measure(scaled, landmarks, np.array(source.shape[1::-1])))
-                crops.append(np.asarray(cv2.resize(landmarks.crop[_FACE_IN_CROP], (CROP_SIDE, CROP_SIDE)))[np.newaxis])
+                crops.append(
+                    np.asarray(cv2.resize(landmarks.crop[_FACE_IN_CROP], (CROP_SIDE, CROP_SIDE)), np.uint8)[np.newaxis]
+                )
                 least_width = max(least_width, _PROMINENT_SHARE * face.width)
         return np.concatenate(faces), np.concatenate(crops)
 
