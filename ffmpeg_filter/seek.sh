@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# seek.sh VIDEO FOLDER [COUNT]: ffmpeg seeks to each pick, and saves 0001.png and so on, best first.
+# seek.sh VIDEO FOLDER [COUNT [OPTION...]]: ffmpeg seeks to each pick, and saves 0001.png and so on, best first.
 set -euo pipefail
-times=$(bestframe pick -n "${3:-1}" --print ss -- "$1")
+times=$(bestframe pick -n "${3:-1}" "${@:4}" --print ss -- "$1")
 mkdir -p -- "$2"
 rank=0
 for time in $times; do

@@ -60,7 +60,8 @@ def draw(task: str, out: Path, videos: tuple[Path, ...], passes: int, peaks: Tex
 @main.command()
 @click.argument("sheets", type=_FOLDER)
 @click.argument("answers", nargs=-1, type=click.Path(exists=True, path_type=Path))
-def collect(sheets: Path, answers: tuple[Path, ...]) -> None:
+@click.option("--five-point", is_flag=True, help="The answers run from 1 to 5: write them as half steps from 1 to 3.")
+def collect(sheets: Path, answers: tuple[Path, ...], five_point: bool) -> None:
     """Print the ratings. An answer file is named RATER.ANYTHING, and has lines such as `SHEET A3 B1 ...`."""
     rows: dict[tuple[str, int, str], str] = {}
     for path in answers:
@@ -70,7 +71,14 @@ def collect(sheets: Path, answers: tuple[Path, ...]) -> None:
             given = dict(re.findall(r"\b([A-Z])(\d)\b", rest))
             if given.keys() != key["frames"].keys():
                 raise click.ClickException(f"{path}: the answer for {sheet} does not rate each tile.")
-            rows |= {(key["video"], key["frames"][tile], path.name.split(".")[0]): given[tile] for tile in given}
+            rows |= {
+                (
+                    key["video"],
+                    key["frames"][tile],
+                    path.name.split(".")[0],
+                ): f"{(int(given[tile]) + five_point) / (1 + five_point):g}"
+                for tile in given
+            }
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerows([("video", "frame", "rater", "rating"), *((*row, rows[row]) for row in sorted(rows))])
 

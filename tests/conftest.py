@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 import sys
@@ -5,11 +6,13 @@ from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 from filelock import FileLock
 from hypothesis import settings
 
 from bestframe_plugin import SetupError, assets
+from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.siglip import load_siglip
 from tests.media import make_awkward, make_reported
 from tests.support import FOOTAGE, ffmpeg, require, rgb_frames, write_video
@@ -28,6 +31,24 @@ def _own_cache(tmp_path_factory):
     os.environ["BESTFRAME_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["BESTFRAME_DATA"] = str(tmp_path_factory.mktemp("data"))
     os.environ["PYTHONPATH"] = str(Path(assets.__file__).parents[1])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _networks_run_once():
+    """Many tests show the networks the same few pictures. A network is a pure function, so its answers are kept."""
+    answers, run = {}, OnnxNetwork.__call__
+
+    def remembering(network, *inputs):
+        key = network, *(hashlib.blake2b(np.ascontiguousarray(part)).digest() for part in inputs)
+        if (found := answers.get(key)) is None:
+            if len(answers) > 12_000:
+                answers.clear()
+            found = answers[key] = run(network, *inputs)
+        return [part.copy() for part in found]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OnnxNetwork, "__call__", remembering)
+        yield
 
 
 @pytest.fixture(scope="session")

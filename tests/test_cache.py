@@ -58,16 +58,16 @@ def test_a_rewritten_file_is_measured_anew_even_with_its_old_date(clip, talker):
 
 
 def test_the_least_lately_used_videos_are_dropped_at_the_limit(clip, monkeypatch, measured):
-    monkeypatch.setenv("BESTFRAME_CACHE_MB", "1")
+    monkeypatch.setenv("BESTFRAME_CACHE_MB", "3")
     score_video(clip)
-    for number in range(12):
+    for number in range(6):
         (copy := clip.with_stem(str(number))).write_bytes(clip.read_bytes())
         score_video(copy, faces=False)
         measured.clear()
         find_best_frames(clip)
         assert measured == []
-    assert len(cache.cached_files()) < 13
-    assert sum(status.st_size for _, status in cache.cached_files()) <= 10**6
+    assert len(cache.cached_files()) < 7
+    assert sum(status.st_size for _, status in cache.cached_files()) <= 3 * 10**6
 
 
 @pytest.mark.parametrize("kept_bytes", [50, 9000, 40000])
@@ -152,6 +152,8 @@ def test_the_folder_is_not_listed_for_each_video(clip, monkeypatch):
 
 def test_a_video_too_large_for_the_cache_is_measured_once(bunny, tmp_path, monkeypatch, measured):
     monkeypatch.setenv("BESTFRAME_CACHE_MB", "1")
-    score_video(write_video(tmp_path / "v.mp4", [frame[::8, ::8][:44] for frame in bunny] * 7), faces=False)
-    assert sorted(measured) == list(range(132 * 7))
+    score_video(
+        write_video(tmp_path / "v.mp4", [frame[::8, ::8][:44] for frame in bunny[:10]] * 25, qp="0"), faces=False
+    )
+    assert sorted(measured) == list(range(250))
     assert 0 < sum(status.st_size for _, status in cache.cached_files()) <= 10**6

@@ -33,7 +33,7 @@ def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip)
     head = {
         "schema": 1,
         "video": "clip.mp4",
-        "model": "small-2",
+        "model": "small-3",
         "warnings": [],
         "rate": "25/1",
         "variable_rate": False,
@@ -56,8 +56,8 @@ def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip)
         ("-o out/", ["out/clip-poster.jpg"]),
         ("-o out --format webp", ["out/clip-poster.webp"]),
         ("-o a/b.PNG", ["a/b.PNG"]),
-        ("-n 2", ["clip-poster-1.jpg", "clip-poster-2.jpg"]),
-        ("-n 2 -o best.jpg", ["best-1.jpg", "best-2.jpg"]),
+        ("-n 2 --min-gap 0.3", ["clip-poster-1.jpg", "clip-poster-2.jpg"]),
+        ("-n 2 --min-gap 0.3 -o best.jpg", ["best-1.jpg", "best-2.jpg"]),
         ("--range 1-1.01 -o {stem}/{rank}_{frame:04}_{time}.jpg", ["clip/1_0004_1.000.jpg"]),
     ],
 )

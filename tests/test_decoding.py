@@ -14,7 +14,7 @@ from bestframe_plugin.video import reader
 from bestframe_plugin.video.source import Video
 from tests.media.check_still import check
 from tests.media.make_awkward import H264, HEVC, VPX, Corpus
-from tests.support import answers, barcode, bestframe, ffmpeg, plain_decode, write_video
+from tests.support import answers, barcode, ffmpeg, plain_decode, run, write_video
 
 B_FRAMES = f"{H264} -bf 3 -b_strategy 0"
 OPEN_GOP = f"{B_FRAMES} -g 48 -x264-params open-gop=1"
@@ -97,10 +97,10 @@ def test_the_search_agrees_with_a_full_decode_on_long_files(has_ffmpeg, face_mod
     read = Video.read
     with monkeypatch.context() as patch:
         patch.setattr(Video, "read", lambda video, numbers: (decoded.update(numbers), read(video, numbers))[1])
-        picks = find_best_frames(path, 3, cache=False)
+        picks = find_best_frames(path, 3, min_gap_seconds=1, cache=False)
     assert len(decoded) < 3000 / 8
 
-    [result] = answers(bestframe("pick", path, "-n", 3, "--json"))
+    [result] = answers(run("pick", path, "-n", 3, "--min-gap", 1, "--json"))
     assert [pick["frame"] for pick in result["picks"]] == [pick.frame_index for pick in picks]
     assert len(picks) == 3
     for pick in result["picks"]:

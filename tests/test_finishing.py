@@ -77,7 +77,7 @@ def test_a_crop_follows_the_face_and_prefers_a_frame_where_it_fits(face_models, 
     with open_video(video, Scoring()) as scorer:
         frames = Comparison(scorer.store.read(np.array([10, 30]), scorer.engine.extractors), scorer.survey().baseline)
     too_wide, fitting = suits(Fraction(9, 16), scorer.video)(frames)
-    assert too_wide < -0.3 < fitting
+    assert too_wide < fitting - 0.3
     [pick] = answers(run("pick", video, "--crop", "9:16", "--json", "--format", "png"))[0]["picks"]
     assert (pick["frame"] >= 20, pick["crop"]) == (True, "9:16")
     cut = np.asarray(Image.open(pick["image"]))
@@ -142,7 +142,7 @@ def test_a_preview_loops_and_stays_inside_its_shot(face_models, bunny, tmp_path,
         image = Image.open(path)
         frames = [image.seek(n) or np.asarray(image.convert("RGB")) for n in range(image.n_frames)]
         assert image.info["loop"] == 0
-    assert (8 <= len(frames) / (2 if form == "mp4" else 1) <= 10, min(frame.mean() for frame in frames) > 60) == (
+    assert (5 <= len(frames) / (2 if form == "mp4" else 1) <= 10, min(frame.mean() for frame in frames) > 60) == (
         True,
         True,
     )

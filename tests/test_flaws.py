@@ -131,3 +131,16 @@ def test_no_flaw_is_false():
 
 def test_unedited_footage_is_hardly_ever_ruled_out(samples):
     assert (score_video(samples / "carphone_pristine.mp4").frames.flaw == Flaw.NONE).mean() > 0.95
+
+
+def test_changing_slides_are_content_and_beat_a_stray_picture(bunny, tmp_path):
+    words, slides = ["Loops repeat", "for item in list:", "Why test?", "SELECT * FROM t", "x = 2 + 2", "Summary"], []
+    for number in range(12):
+        slides.append(np.full((360, 640, 3), (255, 20)[number % 2], np.uint8))
+        for line in range(2 + number % 5):
+            place, ink = (30 + 12 * number, 70 + 50 * line), [((0, 0, 90), (230, 230, 230))[number % 2]]
+            cv2.putText(slides[-1], words[(number + line) % 6], place, number % 4, 1.1, *ink, 2)
+    frames = [slide for slide in slides for _ in range(6)] + [cv2.GaussianBlur(bunny[0], (0, 0), 9)] * 2
+    path = write_video(tmp_path / "v.mp4", frames, rate=2)
+    assert (score_video(path, frames=range(3, 72, 6)).frames.flaw == Flaw.TITLE).sum() == 0
+    assert find_best_frames(path)[0].frame_index < 72

@@ -69,17 +69,17 @@ def test_another_videos_output_and_the_source_itself_are_kept(tmp_path):
 
 def test_the_users_poster_needs_force_and_stops_the_whole_series(short_clip):
     (theirs := short_clip.with_name("clip-poster-2.jpg")).write_text("mine")
-    done = run("pick", short_clip, "-n", 2)
+    done = run("pick", short_clip, "--min-gap=0.2", "-n", 2)
     assert (done.returncode, "--force" in done.stderr, theirs.read_text()) == (1, True, "mine")
     assert listing(short_clip.parent) == ["clip-poster-2.jpg", "clip.mp4"]
-    assert run("pick", short_clip, "-n", 2, "--force").returncode == 0
+    assert run("pick", short_clip, "--min-gap=0.2", "-n", 2, "--force").returncode == 0
 
 
 def test_a_rerun_replaces_the_earlier_series_even_after_the_folder_moved(short_clip):
     (folder := short_clip.parent / "before").mkdir()
-    assert len(run("pick", short_clip.rename(folder / "clip.mp4"), "-n", 3).stdout.splitlines()) == 3
+    assert len(run("pick", short_clip.rename(folder / "clip.mp4"), "--min-gap=0.2", "-n", 3).stdout.splitlines()) == 3
     folder = folder.rename(folder.with_name("after"))
-    run("pick", folder, "-n", 2).check_returncode()
+    run("pick", folder, "--min-gap=0.2", "-n", 2).check_returncode()
     assert listing(folder) == ["clip-poster-1.jpg", "clip-poster-2.jpg", "clip.mp4"]
 
 

@@ -147,3 +147,18 @@ def test_neighbours_before_a_keyframe_are_left_where_they_cost_a_long_decode(fac
             *range(46, 55),
             *range(100, 105),
         ]
+
+
+def test_many_picks_are_no_near_repeats_unless_a_gap_is_set(bunny, talker, tmp_path):
+    path = write_video(tmp_path / "v.mp4", [frame[::2, ::2] for frame in bunny[90:] + talker[:30] + bunny[90:]])
+    assert sorted(42 <= pick.frame_index < 72 for pick in find_best_frames(path, 15)) == [False, True]
+    assert len(find_best_frames(path, 15, min_gap_seconds=0.2)) > 4
+
+
+def test_a_passing_subtitle_loses_to_the_clean_frame(reported):
+    assert find_best_frames(reported("subtitled.mp4"))[0].frame_index not in range(FIRST, LAST)
+
+
+def test_a_whole_subject_beats_one_that_is_leaving_the_frame(bunny, tmp_path):
+    frames = [frame[:, min(7 * max(n - 15, 0), 280) :][:, :360] for n, frame in enumerate(bunny[60:120])]
+    assert find_best_frames(write_video(tmp_path / "v.mp4", frames[::-1]))[0].frame_index >= 30

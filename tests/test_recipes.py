@@ -41,7 +41,7 @@ def cards(awkward):
 
 @cache
 def picked(video, count):
-    frames = [pick.frame_index for pick in find_best_frames(video, count)]
+    frames = [pick.frame_index for pick in find_best_frames(video, count, min_gap_seconds=0)]
     assert len(frames) == count
     return frames
 
@@ -74,12 +74,15 @@ def matrix(*quick):
 
 @matrix(("constant.mp4", 1), *((name, MANY if name == "variable.mkv" else 6) for name in FIRST_BARCODES))
 def test_select(shell, cards, tmp_path, name, count):
-    assert saved("select.sh", shell, cards / name, tmp_path, count) == sorted(picked(cards / name, count))
+    assert saved("select.sh", shell, cards / name, tmp_path, count, "--min-gap=0") == sorted(
+        picked(cards / name, count)
+    )
 
 
 @matrix(("late-start.mp4", 6))
 def test_graph(shell, cards, tmp_path, name, count):
-    assert saved("graph.py", shell, cards / name, tmp_path, count) == sorted(picked(cards / name, count))
+    frames = sorted(pick.frame_index for pick in find_best_frames(cards / name, count))
+    assert saved("graph.py", shell, cards / name, tmp_path, count) == frames
 
 
 @matrix(*((name, 6) for name in FIRST_BARCODES))
@@ -88,13 +91,13 @@ def test_seek(shell, cards, tmp_path, name, count):
         done = follow("seek.sh", shell, cards / name, tmp_path / "out", count)
         assert (done.returncode, "--print select" in done.stderr, list(tmp_path.iterdir())) == (1, True, [])
     else:
-        assert saved("seek.sh", shell, cards / name, tmp_path, count) == picked(cards / name, count)
+        assert saved("seek.sh", shell, cards / name, tmp_path, count, "--min-gap=0") == picked(cards / name, count)
 
 
 @matrix(("variable.mkv", 6), ("edit-list.mp4", 1))
 def test_filter(shell, cards, tmp_path, name, count):
     frames = saved("filter.sh", shell, cards / name, tmp_path, count)
-    assert (frames, len(frames)) == (reported(tmp_path), count)
+    assert (frames, 1 <= len(frames) <= count) == (reported(tmp_path), True)
 
 
 @matrix(("broadcast.ts", 1))

@@ -46,6 +46,7 @@ def test_slow_preallocated_stalled_and_replaced_uploads(folder, tmp_path):
         assert "cut short" in watcher.wait("failed", "stalled.mp4")["reason"]
         (folder / "stalled.mp4").write_bytes(stalled)
         watcher.wait("done", "stalled.mp4")
+        watcher.wait("done", "slow.ts")
         assert (len(watcher.events("done", "slow.ts")), watcher.events("failed", "slow.ts")) == (1, [])
         assert [shown(folder / f"{stem}-poster.jpg") for stem in ("slow", "stalled")] == [5, 5]
         upload(tmp_path / "new.mp4", 6).replace(folder / "stalled.mp4")

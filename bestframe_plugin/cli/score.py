@@ -98,11 +98,11 @@ def score(
 
 
 def _save_plot(scorer: "VideoScorer", scores: "VideoScores", count: int, path: Path, force: bool) -> None:
-    from bestframe_plugin import pick_peaks
     from bestframe_plugin.outputs.ownership import Claim
     from bestframe_plugin.outputs.plot import THUMBNAIL_WIDTH, draw_plot
     from bestframe_plugin.outputs.stills import save_images
+    from bestframe_plugin.search.request import Request
 
-    picks = pick_peaks(scores, count)
+    picks = Request.among(scores.video, scores.frames.frame_index, count).answer(scores)
     pictures = dict(scorer.store.stills([pick.frame_index for pick in picks], THUMBNAIL_WIDTH))
     save_images(Claim(scorer.store.origin, force=force), {0: path}, [(0, draw_plot(scores, picks, pictures))])

@@ -26,7 +26,7 @@ MEANING_SIZE = WIDTH
 GRAPH_VERSION = 1
 """Raised whenever the graphs change, so that those in a user's folder are built again."""
 
-_REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"  # the weights that large-1 was fitted to
+_REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"  # the weights that large models are fitted to
 _PACKAGES = ("huggingface_hub", "onnx", "tokenizers")
 _loading = threading.Lock()
 

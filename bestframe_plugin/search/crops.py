@@ -7,17 +7,20 @@ import numpy as np
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.results import VideoInfo
 from bestframe_plugin.search.framing import Cut, Slide, best_cut
+from bestframe_plugin.search.sampling import spread
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.video.borders import WHOLE, Window
 from bestframe_plugin.video.photos import Photo
 from bestframe_plugin.video.picture import without_alpha
 
 _LOST_FACES_COST, _LOST_SUBJECT_COST = 1.0, 1.5  # rating steps
+_TYPICAL_FRAMES = 9
 _BAR_LEVEL, _LIT_SHARE_OF_BARS = 24, 0.02
 
 
@@ -27,8 +30,13 @@ def suits(shape: Fraction, video: VideoInfo) -> Adjustment:
         cut = cut_for(frame, video.width * window.width / (video.height * window.height), shape)
         return _LOST_FACES_COST * cut.lost_faces + _LOST_SUBJECT_COST * cut.lost_subject
 
+    def typical_cost(baseline: Baseline) -> float:
+        rows = spread(np.arange(len(baseline.frames)), _TYPICAL_FRAMES).tolist()
+        return float(np.median([cost(baseline.frames.take([row])) for row in rows]))
+
     def adjust(frames: Comparison) -> Floats:
-        return -np.array([cost(frames.features.take([row])) for row in range(len(frames.features))])
+        costs = [cost(frames.features.take([row])) for row in range(len(frames.features))]
+        return frames.baseline.derive(typical_cost) - np.array(costs)
 
     return adjust
 

@@ -90,7 +90,9 @@ def load_engine(
         require_packages()
     backend = _backend(loaded.weights, choose_device(device, frames, uses_siglip))
     stride = _CANDID_STRIDE if mode == "candid" and backend.batch_size == 1 else 1  # a GPU would lose its batches
-    face_extractor = FaceExtractor(backend, loaded.weights.face_sha256, _face_finder() if faces else None, stride)
+    face_extractor = FaceExtractor(
+        backend, loaded.weights.face_sha256, _face_finder(require_face_models()) if faces else None, stride
+    )
     embedding = EmbeddingExtractor(backend, loaded.weights.ranker_sha256, face_extractor)
     groups = groups_of([*loaded.signals, *signals, *(taste.weights if taste else ())])
     extractors: tuple[Extractor, ...] = (STATISTICS, face_extractor, embedding, SceneExtractor(backend, face_extractor))
@@ -103,6 +105,4 @@ def _backend(weights: Weights, device: Device) -> Backend:
     return load_backend(weights.folder, device)
 
 
-@cache
-def _face_finder() -> FaceFinder:
-    return FaceFinder(require_face_models())
+_face_finder = cache(FaceFinder)

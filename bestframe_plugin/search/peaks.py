@@ -9,17 +9,10 @@ from bestframe_plugin.ranking.shots import likeness, near_repeats, shot_numbers
 from bestframe_plugin.results import Flaw, FrameScores
 
 
-class _Variety(NamedTuple):
-    """The shares of its score that a later pick loses for adding little to those already made, and its lowest score."""
-
-    likeness_cost: float
-    same_shot_cost: float
-    poor_score: float
-
-
-_COVERING = _Variety(0.5, 0.3, 0.3)  # down to about a whole rating step below the video's typical frame
-# With near-repeats ruled out, more reward for being unlike would only bring in logos and adverts.
-_DISTINCT = _Variety(0.15, 0.08, 0.55)
+# The shares of its score that a later pick loses for being like those already made, and for sharing their shot.
+_VARIETY_COSTS = (0.5, 0.3)
+_DISTINCT_VARIETY_COSTS = (0.15, 0.08)  # with near-repeats ruled out, more would only bring in logos and adverts
+_POOR_SCORE = 0.3  # about a whole rating step below the video's typical frame; poorer frames are no padding
 _SLOPE_COST = 0.05  # for lying on the side of a peak, where the frame next to it is better
 _LEAST_DROP = 0.05  # of score; a smaller dip is a tremor within one expression
 _POOR_SHARE = 0.9  # of the best score, where even that is poor
@@ -39,10 +32,11 @@ def choose(
     No picture comes twice, and with `distinct` no near-repeat either.
     """
     score, best = frames.score, int(frames.score.argmax())
-    flaw, variety = frames.flaw[best], _DISTINCT if distinct else _COVERING
+    likeness_cost, same_shot_cost = _DISTINCT_VARIETY_COSTS if distinct else _VARIETY_COSTS
+    flaw = frames.flaw[best]
     allowed = (frames.flaw == flaw) & (frames.blink == frames.blink[best]) & (flaw < Flaw.BARS) & among
     if flaw == Flaw.NONE and not frames.blink[best]:
-        allowed &= score >= min(variety.poor_score, _POOR_SHARE * score[best])
+        allowed &= score >= min(_POOR_SCORE, _POOR_SHARE * score[best])
     shots = shot_numbers(frames)
     value = score * (1 - _SLOPE_COST * ~is_peak(frames))
     sameness = np.zeros(len(frames))
@@ -54,7 +48,7 @@ def choose(
         allowed &= ~near_repeats(frames, last) if distinct else True
         if not allowed.any():
             break
-        sameness = np.maximum(sameness, variety.likeness_cost * alike + variety.same_shot_cost * (shots == shots[last]))
+        sameness = np.maximum(sameness, likeness_cost * alike + same_shot_cost * (shots == shots[last]))
         chosen.append(int(np.where(allowed, value * (1 - sameness), -np.inf).argmax()))
     return sorted(chosen, key=lambda row: -score[row])
 

@@ -34,7 +34,7 @@ class Request:
     frames: Ints  # those that may be picked
     anchor: int | None  # the frame at the time given as `near`
     min_gap_seconds: float
-    distinct: bool = True  # stills are; markers and previews show where things happen, however alike they look
+    distinct: bool = True  # no near-repeats; but markers, previews and a gap that the user set go by time
     adjustments: tuple[Adjustment, ...] = ()  # besides the engine's
 
     @classmethod
@@ -56,7 +56,7 @@ class Request:
                 raise OptionError(f"No frame near {near} lies in the range.")
         if min_gap_seconds is None:
             return replace(cls.among(video, frames, count), anchor=anchor, distinct=True)
-        return cls(count, frames, anchor, float(times.length_seconds(min_gap_seconds, video)))
+        return cls(count, frames, anchor, float(times.length_seconds(min_gap_seconds, video)), distinct=False)
 
     @classmethod
     def among(cls, video: VideoInfo, frames: Ints, count: int) -> Self:

@@ -184,7 +184,7 @@ class VideoScorer:
             added = tuple(filter(None, [expression or self._expression_extractor(baseline.frames)]))
             around = sampling.within(everything, store.seconds, self.grid.survey, _CANDID_REFERENCE_SECONDS)
             references = everything if self.grid.is_short else around
-        if not added or self.budget.is_limited:
+        if not added or self.budget.ran_out:
             return Surveyed(baseline, engine.quick_model, engine.extractors, query)
         extractors = (*engine.extractors, *added)
         store.prefetch(plan_for(references, extractors), _STAGES.get(model.kind, "Surveying"))

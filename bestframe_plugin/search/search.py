@@ -56,7 +56,7 @@ def _search(scorer: VideoScorer, request: Request) -> FrameScores:
         good = refined.take((refined.flaw == Flaw.NONE) & ~refined.blink)
         if scorer.budget.ran_out and len(request.choose(good, seconds)) < request.count:
             return FrameScores.join([refined, rough])
-    if not scorer.survey().has_finalists or not len(refined):
+    if not scorer.survey().has_finalists or not len(refined) or scorer.budget.is_spent():
         return refined
     finalists = np.union1d(finalists, refined.frame_index[request.choose(refined, seconds)])
     return scorer.score(finalists, "Ranking", request.adjustments)

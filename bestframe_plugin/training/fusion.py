@@ -34,7 +34,7 @@ def fit_default(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[s
 
     on_readout = _READOUT_PENALTY * np.eye(readout_inputs(clips[0].rated).shape[1])
     curves, weights = fit_curves(
-        clips, signals, inputs, _beside(_PORTRAIT_STIFFNESS * _curve_penalty(signals), on_readout)
+        clips, signals, inputs, _beside(_PORTRAIT_STIFFNESS * _curve_penalty(signals), on_readout), portraits=True
     )
     portrait, readout = np.split(weights, [curves.size])
     return {"curves": curves, "portrait_curves": portrait.reshape(curves.shape), "readout": readout}
@@ -63,8 +63,12 @@ def fit_curves(
     *,
     start: Floats | float = 0,
     augmented: bool = True,
+    portraits: bool = False,
 ) -> tuple[Floats, Floats]:
-    """The curves, and weights for `inputs`, which the matrix of `penalties` draws toward `start`."""
+    """The curves, and weights for `inputs`, which the matrix of `penalties` draws toward `start`.
+
+    With `portraits`, those weights begin with the curves that portraits add.
+    """
 
     def rows(frames: Comparison) -> Floats:
         return np.hstack([_bases(frames, signals), inputs(frames)], dtype=np.float32)
@@ -79,7 +83,11 @@ def fit_curves(
     )
     origin = np.append(np.zeros(terms), start + np.zeros(len(penalties)))
     weights = _solve(
-        centred, _beside(_curve_penalty(signals), penalties), origin, hinges, _for_curves_alone(clips, signals)
+        centred,
+        _beside(_curve_penalty(signals), penalties),
+        origin,
+        hinges,
+        _for_curves_alone(clips, signals, portraits),
     )
     return weights[:terms].reshape(len(signals), -1), weights[terms:]
 
@@ -95,15 +103,19 @@ def _bases(frames: Comparison, signals: Sequence[str]) -> Floats:
     return curve_basis(*measure_signals(frames, signals)).reshape(len(frames.features), -1).astype(np.float32)
 
 
-def _for_curves_alone(clips: Sequence[TrainingClip], signals: Sequence[str]) -> Floats:
+def _for_curves_alone(clips: Sequence[TrainingClip], signals: Sequence[str], portraits: bool) -> Floats:
     """Worse frames less their originals. The curves must see a fault unaided, or no pick could say that it is sharp."""
-    rows, is_sharpness = [np.zeros((0, len(signals) * len(KNOTS)))], np.isin(signals, SHARPNESS_SIGNALS).astype(float)
+    rows, is_sharpness = (
+        [np.zeros((0, (1 + portraits) * len(signals) * len(KNOTS)))],
+        np.isin(signals, SHARPNESS_SIGNALS).astype(float),
+    )
     for clip in (clip for clip in clips if len(clip.augmented.features)):
         # Also as in a clip where the worse look is the usual one, and the original stands out above it.
         gain = measure_signals(clip.originals, signals)[0] - measure_signals(clip.augmented, signals)[0]
         below, above = (curve_basis(values, is_sharpness) for values in (np.minimum(gain, _ORDINARY_GAIN), gain))
         worse = _bases(clip.augmented, signals) - _bases(clip.originals, signals)
-        rows += [worse, (below - above).reshape(worse.shape)]
+        own = np.vstack([worse, (below - above).reshape(worse.shape)])
+        rows.append(np.hstack([own, clip.baseline.portrait * own]) if portraits else own)
     return np.concatenate(rows, dtype=np.float32)
 
 
