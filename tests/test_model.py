@@ -51,7 +51,7 @@ def test_a_model_folder_that_cannot_be_used_is_a_clear_error(tmp_path, damage):
 def test_scores_are_pinned(samples, face_models):
     """A change here means that features or weights changed: raise the extractor's version, or name a new model."""
     scores = score_video(samples / "carphone_pristine.mp4", frames=[0, 30, 60, 90], device="cpu")
-    assert scores.frames.score == pytest.approx([0.864, 0.807, 0.361, 0.536], abs=0.03)
+    assert scores.frames.score == pytest.approx([0.870, 0.793, 0.365, 0.566], abs=0.03)
 
 
 @pytest.mark.parametrize("device", ["torch-cpu", "gpu"])

@@ -156,7 +156,7 @@ def test_many_picks_are_no_near_repeats_unless_a_gap_is_set(bunny, talker, tmp_p
 
 
 def test_a_passing_subtitle_loses_to_the_clean_frame(reported):
-    assert find_best_frames(reported("subtitled.mp4"))[0].frame_index not in range(FIRST, LAST)
+    assert find_best_frames(reported("subtitled.mp4"))[0].frame_index < 50
 
 
 def test_a_whole_subject_beats_one_that_is_leaving_the_frame(bunny, tmp_path):
