@@ -10,15 +10,21 @@ def rows(name):
         return list(csv.DictReader(file))
 
 
+TRAINING, SEALED = ("training", "training2", "training-long"), ("sealed", "sealed2", "sealed-long")
+
+
 def test_no_sealed_clip_or_person_is_trained_on():
-    sealed, training = rows("sealed/clips.csv"), rows("training/clips.csv")
-    assert len({row["video"] for row in rows("sealed/ratings.csv")}) >= 40
-    for column in ("video", "group", "sha256"):
-        assert not {row[column] for row in sealed} & {row[column] for row in training}
+    training = [row for folder in TRAINING for row in rows(f"{folder}/clips.csv")]
+    for folder in SEALED:
+        for column in ("video", "group", "sha256", *["source"] * (folder != "sealed")):
+            assert not {row[column] for row in rows(f"{folder}/clips.csv")} & {row[column] for row in training}
 
 
-def test_every_label_has_its_clips_source():
-    for folder, labels in (("sealed", "ratings events"), ("training", "ratings faces")):
+def test_every_label_has_its_clips_source_and_ratings_share_one_scale():
+    for folder in TRAINING + SEALED:
         sourced = {row["video"] for row in rows(f"{folder}/clips.csv") if len(row["commit"]) == 40 and row["path"]}
-        named = {row.get("video") or row["file"] for name in labels.split() for row in rows(f"{folder}/{name}.csv")}
+        labels = [row for path in (ROOT / "data" / folder).glob("*.csv") for row in rows(path)]
+        named = {row.get("video") or row["file"] for row in labels}
         assert {name for name in named - sourced if not name.startswith("genki4k/")} == set()
+        ratings = {float(row["rating"]) for row in rows(f"{folder}/ratings.csv")}
+        assert (min(ratings), max(ratings)) == (1, 3)

@@ -21,7 +21,7 @@ _RATING_STEPS = 2.0  # scores are in steps of a scale from 1 to 3
 _READOUT_PENALTY, _SIGLIP_PENALTY = 8.0, 10.0
 _SLOPE_PENALTY, _BEND_PENALTY, _PORTRAIT_STIFFNESS = 100.0, 300.0, 0.6
 _AUGMENTED_MARGIN = 0.6  # rating steps by which a frame made worse should fall below its original
-_AUGMENTED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.5, 0.3  # of one rated frame
+_AUGMENTED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.5, 1.0  # of one rated frame
 _ORDINARY_GAIN = 3.0  # in sharpness; below it the ratings decide, and they care little for a busier picture
 _HINGE_ROUNDS = 5
 
