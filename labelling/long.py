@@ -10,7 +10,7 @@ import click
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from bestframe_plugin.results import Array
+from bestframe_plugin.arrays import Ints
 from bestframe_plugin.video.source import Video
 from labelling.draw import pictures, save_sheet
 
@@ -39,7 +39,7 @@ def main(out: Path, path: Path, picks: tuple[int, ...]) -> None:
         (out / "key" / sheet).write_text(json.dumps({"video": name, "frames": frames}), encoding="utf-8")
 
 
-def spread(first: int, last: int, picks: tuple[int, ...], keyframes: Array) -> list[int]:
+def spread(first: int, last: int, picks: tuple[int, ...], keyframes: Ints) -> list[int]:
     """The frames that fill the sheets beside the picks. An inner one gives way to a keyframe close by, for speed."""
     evenly, step = np.linspace(first, last, _FRAMES - len(picks), retstep=True)
     frames: list[int] = []
@@ -50,7 +50,7 @@ def spread(first: int, last: int, picks: tuple[int, ...], keyframes: Array) -> l
     return frames
 
 
-def _sheet(tiles: dict[str, Array]) -> Image.Image:
+def _sheet(tiles: dict[str, Ints]) -> Image.Image:
     """Letters go over the corners, so that the pictures get all the pixels."""
     height, width = mode(pixels.shape[:2] for pixels in tiles.values())
     columns = 4 if width >= height else 8

@@ -1,13 +1,11 @@
 """Choosing the best frames that are apart in time and unlike each other."""
 
-from typing import NamedTuple
 
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Mask
 from bestframe_plugin.ranking.shots import likeness, near_repeats, shot_numbers
 from bestframe_plugin.results import Flaw, FrameScores
-
 
 # The shares of its score that a later pick loses for being like those already made, and for sharing their shot.
 _VARIETY_COSTS = (0.5, 0.3)
