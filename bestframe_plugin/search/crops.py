@@ -36,7 +36,7 @@ def suits(shape: Fraction, video: VideoInfo) -> Adjustment:
 
     def adjust(frames: Comparison) -> Floats:
         costs = [cost(frames.features.take([row])) for row in range(len(frames.features))]
-        return frames.baseline.derive(typical_cost) - np.array(costs)
+        return np.asarray(frames.baseline.derive(typical_cost) - np.array(costs))
 
     return adjust
 

@@ -1,6 +1,5 @@
 """Choosing the best frames that are apart in time and unlike each other."""
 
-
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Mask
