@@ -16,10 +16,9 @@ from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.features.faces.detect import detect_faces
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.jobs.finding import find_videos
-from bestframe_plugin.jobs.posters import find_series, render
+from bestframe_plugin.jobs.posters import find_posters, render
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.outputs.naming import Destination
 
 _SHAPES = (Fraction(16, 9), Fraction(1), Fraction(9, 16))
 _HEIGHT, _COLUMNS, _ROWS = 90, 4, 10
@@ -42,13 +41,14 @@ def cut_faces(detector: OnnxNetwork, whole: Pixels, cut: Pixels) -> int:
 @click.argument("sheets", type=click.Path(file_okay=False, path_type=Path))
 def main(folder: Path, sheets: Path) -> None:
     detector, strips, cuts = OnnxNetwork(assets.require_face_models() / assets.DETECTOR), [], 0
-    posters, videos = Posters(Destination.parse(None, None, 1)), [path for path, _ in find_videos(folder)]
+    videos = [path for path, _ in find_videos(folder)]
     for video in videos:
         strip = []
         with open_video(video, Scoring()) as scorer:
             for shape in _SHAPES:
-                frames = [find_series(scorer, Scoring(), posters, shape).picks[0].frame_index]
-                [(_, whole)], [(_, cut)] = scorer.store.stills(frames), render(scorer, frames, shape, None)
+                posters, stills = Posters.of(crop=f"{shape.numerator}:{shape.denominator}"), scorer.store.stills
+                picks = find_posters(scorer, Scoring(), posters)
+                [(_, whole)], [(_, cut)] = stills([picks[0].frame_index]), render(stills, picks, posters)
                 if count := cut_faces(detector, whole, cut):
                     click.echo(f"{video.name}, {shape}: {count} cut")
                 cuts += count

@@ -9,7 +9,7 @@ from scipy.io import loadmat
 
 from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.search.crops import cut_for
+from bestframe_plugin.search.crops import Framing, cut_for
 from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.training.metrics import resamples
 from bestframe_plugin.video.photos import read_photo
@@ -32,7 +32,7 @@ def main(osie: Path, first: int) -> None:
         lefts = np.arange(width - round(height * _SHAPE) + 1)[:, None]
         kept = ((across >= lefts) & (across < lefts + round(height * _SHAPE))).sum(1)
         frame = Features.of(np.arange(1), np.zeros(1), [extract(photo, extractors)], extractors)
-        ours = min(round(cut_for(frame, width / height, _SHAPE).start * width), len(kept) - 1)
+        ours = min(round(cut_for(frame, width / height, Framing(_SHAPE)).start * width), len(kept) - 1)
         shares.append(kept[[ours, len(kept) // 2]] / kept.max())
     for picker, means in zip(
         ("bestframe", "centre"), (resamples(names) @ np.array(shares) / len(names)).T, strict=True

@@ -36,6 +36,10 @@ class OptionError(BestFrameError, ValueError):
     """A time, range, count or other option is malformed, or does not fit this video."""
 
 
+class NoMatchError(OptionError):
+    """No frame of this video shows what was asked for."""
+
+
 def one_line(text: str) -> str:
     """With line breaks and terminal controls, which a file name may hold, spelled out."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

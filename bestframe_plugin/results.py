@@ -1,12 +1,12 @@
 """The plain values that the library returns. None of them holds a picture or an open file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import IntEnum
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal, Self, get_args, overload
+from typing import Literal, NamedTuple, Self, get_args, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.timecode import Timecode
 
 Mode = Literal["best", "candid"]
+Side = Literal["left", "right", "top", "bottom"]
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the work done and its total. A total of 0 means unknown."""
@@ -96,9 +97,21 @@ class VideoInfo:
         return self.timecode.label(round(self.time_of(frame_index) * self.rate) if self.variable_rate else frame_index)
 
 
+class Box(NamedTuple):
+    """A part of a frame as it is displayed, in pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
 @dataclass(frozen=True, slots=True)
 class Pick:
-    """One chosen frame. Scores run from 0 to 1 and compare within one video only."""
+    """One chosen frame. Scores run from 0 to 1 and compare within one video only.
+
+    The fields from `crop` on describe its still, and are None until one is made.
+    """
 
     rank: int
     frame_index: int
@@ -106,6 +119,12 @@ class Pick:
     timecode: str
     score: float
     reasons: tuple[str, ...]
+    crop: str | None = None  # its shape, such as `9:16`
+    box: Box | None = None
+    focus: tuple[float, float] | None = None  # the face or subject, in shares of the still's width and height
+    path: Path | None = None
+    image_width: int | None = None
+    image_height: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +147,33 @@ class Picks(Sequence[Pick]):
         return self.picks[index]
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ShootPick(Pick):
+    """One of the best frames of many videos. Its rank and score compare with those of the other videos' picks."""
+
+    video: VideoInfo
+
+
+@dataclass(frozen=True, slots=True)
+class Shoot(Sequence[ShootPick]):
+    """The best frames of many videos, best first. `failures` says why a video could not be used, by its name."""
+
+    model: str
+    picks: tuple[ShootPick, ...]
+    warnings: tuple[str, ...]
+    failures: Mapping[str, str]
+
+    def __len__(self) -> int:
+        return len(self.picks)
+
+    @overload
+    def __getitem__(self, index: int) -> ShootPick: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[ShootPick]: ...
+    def __getitem__(self, index: int | slice) -> ShootPick | Sequence[ShootPick]:
+        return self.picks[index]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class FrameScores:
     """Parallel arrays with a row for each scored frame."""
@@ -136,6 +182,7 @@ class FrameScores:
     score: Floats
     flaw: Ints  # values of Flaw
     blink: Mask  # whether any prominent face has its eyes shut
+    matches: Mask  # whether it shows what a query asks for; no other frame is picked
     faces: Ints  # how many prominent faces there are
     reasons: NDArray[np.object_]  # a tuple of phrases for each frame
     palette: Pixels  # (N, 64) colour histogram; this and the rest tell frames apart

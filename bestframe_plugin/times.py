@@ -15,7 +15,7 @@ from bestframe_plugin.results import VideoInfo
 from bestframe_plugin.timecode import Timecode
 
 Time = float | Fraction | str
-"""Seconds as a number, or text: `90`, `1.5s`, `1:30`, `1:02:03.5`, or a timecode such as `01:00:01:17`."""
+"""Seconds as a number, or text: `90`, `1m30s`, `2h`, `1:30`, `1:02:03.5`, or a timecode such as `01:00:01:17`."""
 
 Range = tuple[Time | None, Time | None] | str
 """A start and an end, either of which may be open, or text such as `1:30-2:00`. The end is left out."""
@@ -24,6 +24,13 @@ Ranges = Sequence[Range] | Range
 """Any number of ranges, or one by itself."""
 
 _CLOCK = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})\s*s?", re.ASCII)
+_AMOUNT = r"(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})\s*"
+_UNITS = re.compile(
+    rf"(?:{_AMOUNT}h(?:rs?|ours?)?\s*)?(?:{_AMOUNT}m(?:ins?|inutes?)?\s*)?"
+    rf"(?:{_AMOUNT}s(?:ecs?|econds?)?\s*)?(?:{_AMOUNT}ms)?",
+    re.ASCII | re.IGNORECASE,
+)
+_UNIT_MILLISECONDS = (3_600_000, 60_000, 1000, 1)
 _TIMECODE = re.compile(r"\d{1,2}[:;]\d\d[:;]\d\d[:;]\d{2,4}", re.ASCII)
 _DASH = re.compile("[-\N{EN DASH}\N{EM DASH}]")
 # Times are printed to the microsecond, so one that is typed back in may fall just beside its frame.
@@ -43,7 +50,10 @@ def parse_time(time: Time) -> Fraction | str:
         hours, minutes, seconds = (Fraction(part or 0) for part in match.groups())
         if not (match[2] and seconds >= 60) and not (match[1] and minutes >= 60):
             return 3600 * hours + 60 * minutes + seconds
-    raise OptionError(f"{time!r} is not a time. Write seconds (12.5), minutes (1:30) or a timecode (01:00:12:05).")
+    elif (match := _UNITS.fullmatch(text)) and text:
+        amounts = zip(_UNIT_MILLISECONDS, match.groups(), strict=True)
+        return Fraction(sum(unit * Fraction(amount or 0) for unit, amount in amounts), 1000)
+    raise OptionError(f"{time!r} is not a time. Write 12.5, 1m30s, 2h, 1:30 or a timecode such as 01:00:12:05.")
 
 
 def parse_range(span: Range) -> tuple[Fraction | str | None, Fraction | str | None]:

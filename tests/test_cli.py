@@ -40,7 +40,7 @@ def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip)
     }
     assert good.items() >= (head | {"start_timecode": None}).items()
     [pick] = good["picks"]
-    assert list(pick) == ["rank", "frame", "time", "timecode", "score", "reasons", "image"]
+    assert list(pick)[:7] == ["rank", "frame", "time", "timecode", "score", "reasons", "image"]
     assert (pick["time"], pick["timecode"]) == (
         pick["frame"] / 25,
         "00:00:{:02}:{:02}".format(*divmod(pick["frame"], 25)),

@@ -146,8 +146,8 @@ def test_a_cut_file_gives_whole_frames_and_a_warning(has_ffmpeg, face_models, tm
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10 + 1])
     picks = find_best_frames(path)
     assert any("cut short" in warning for warning in picks.warnings)
-    [(number, pixels)] = read_frames(path, [picks[0].frame_index])
-    assert barcode(pixels) == number
+    [(_, pixels)] = read_frames(path, [picks[0].frame_index])
+    assert barcode(pixels) == round(picks[0].time_seconds * picks.video.rate)  # the last B-frames may be lost
 
 
 def test_frames_that_build_on_damage_are_never_picked(has_ffmpeg, face_models, bunny, tmp_path):

@@ -16,7 +16,7 @@ from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.servers import artwork
 from bestframe_plugin.ranking.comparison import Comparison
-from bestframe_plugin.search.crops import suits
+from bestframe_plugin.search.crops import Framing, suits
 from bestframe_plugin.search.framing import Slide, best_cut
 from bestframe_plugin.video.borders import WHOLE, find_window
 from tests.support import answers, rgb_frames, run, write_video
@@ -76,7 +76,7 @@ def test_a_crop_follows_the_face_and_prefers_a_frame_where_it_fits(face_models, 
     video = write_video(tmp_path / "v.mp4", close + aside)
     with open_video(video, Scoring()) as scorer:
         frames = Comparison(scorer.store.read(np.array([10, 30]), scorer.engine.extractors), scorer.survey().baseline)
-    too_wide, fitting = suits(Fraction(9, 16), scorer.video)(frames)
+    too_wide, fitting = suits(Framing(Fraction(9, 16)), scorer.video)[0](frames)
     assert too_wide < fitting - 0.3
     [pick] = answers(run("pick", video, "--crop", "9:16", "--json", "--format", "png"))[0]["picks"]
     assert (pick["frame"] >= 20, pick["crop"]) == (True, "9:16")
@@ -92,7 +92,7 @@ def test_sizes_and_names(short_clip):
     assert made("--crop", "16:9, 1x1,9:16", "--width", 144) == {
         "clip-poster-16x9.jpg": (144, 81),
         "clip-poster-1x1.jpg": (144, 144),
-        "clip-poster-9x16.jpg": (144, 256),
+        "clip-poster-9x16.jpg": (101, 180),
     }
     assert made("--naming", "kodi") == {
         "clip-poster.jpg": (120, 180),

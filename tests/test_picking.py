@@ -10,7 +10,7 @@ from PIL import Image
 
 from bestframe_plugin import OptionError, find_best_frames, pick_peaks, score_burst, score_video
 from bestframe_plugin.features import statistics
-from bestframe_plugin.jobs.posters import find_series
+from bestframe_plugin.jobs.posters import find_posters
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.search import budget, search
@@ -130,7 +130,7 @@ def test_a_budget_gives_the_best_found_so_far(face_models, bunny, tmp_path, monk
     def picked(seconds):
         measured.clear()
         with open_video(video, Scoring(cache=False)) as scorer:
-            return find_series(scorer, Scoring(), Posters(None, budget_seconds=seconds)).picks
+            return find_posters(scorer, Scoring(), Posters(None, budget_seconds=seconds))
 
     hurried, spent = picked(4), len(measured)
     assert (spent <= 45, hurried[0].score > 0.25, "budget" in hurried.warnings[0]) == (True, True, True)

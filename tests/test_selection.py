@@ -23,6 +23,7 @@ def table(scores, shots=None, **columns):
         "score": np.array(scores, float),
         "flaw": np.full(count, Flaw.NONE),
         "blink": np.zeros(count, bool),
+        "matches": np.ones(count, bool),
         "faces": np.zeros(count),
         "reasons": np.zeros(count),
         "palette": looks[:, :64] // 4,

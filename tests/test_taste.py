@@ -103,4 +103,8 @@ def test_a_query_finds_its_shot_and_still_avoids_blur(has_siglip, face_models, b
     rabbit, man = (find_best_frames(video, query=query)[0] for query in ("a cartoon rabbit", "A man in a car"))
     assert (rabbit.frame_index // 15, man.frame_index // 15) == (2, 0)
     assert score_video(video, frames=[man.frame_index], query="A man in a car").frames.score[0] == man.score
-    assert "Nothing in the video" in find_best_frames(video, query="a plate of spaghetti").warnings[0]
+    assert {
+        pick.frame_index // 15 for pick in find_best_frames(video, 9, query="a cartoon rabbit", min_gap_seconds=0)
+    } == {2}
+    with pytest.raises(OptionError, match="No frame shows"):
+        find_best_frames(video, query="a plate of spaghetti")

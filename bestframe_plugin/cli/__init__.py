@@ -16,6 +16,7 @@ from bestframe_plugin.cores import limit_library_threads
 
 _COMMANDS = (
     "pick",
+    "best",
     "score",
     "markers",
     "watch",

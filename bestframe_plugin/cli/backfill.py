@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.each import expand_folders
 from bestframe_plugin.jobs.backfill import backfill
+from bestframe_plugin.jobs.finding import expand_folders
 from bestframe_plugin.jobs.scheduler import open_scheduler
 from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import open_state, state_path

@@ -61,7 +61,7 @@ def _as_typed(option: click.Parameter, key: str, value: Any, path: Path) -> Any:
         return value
     if option.multiple:
         return texts
-    if not texts or (isinstance(value, list) and option.name not in ("command", "crops")):
+    if not texts or (isinstance(value, list) and option.name not in ("command", "crop")):
         raise click.BadParameter(f"In {path}, {key} takes one value.")
     if isinstance(option.type, click.Path) or _names_a_file(option.name, texts[0]):
         return str(path.parent / Path(texts[0]).expanduser())

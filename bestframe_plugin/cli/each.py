@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -29,11 +29,9 @@ Work = Callable[[str, "Progress"], Outcome]
 
 
 def is_many(inputs: Sequence[str]) -> bool:
-    return len(inputs) > 1 or _is_folder(inputs[0])
+    from bestframe_plugin.jobs.finding import is_folder
 
-
-def _is_folder(name: str) -> bool:
-    return name != "-" and os.path.isdir(name)  # noqa: PTH112  (Path raises for an address that is too long for a name)
+    return len(inputs) > 1 or is_folder(inputs[0])
 
 
 def file_or_folder(output: str | None, inputs: Sequence[str]) -> "Place":
@@ -53,6 +51,8 @@ def file_or_folder(output: str | None, inputs: Sequence[str]) -> "Place":
 
 def run_each(inputs: Sequence[str], work: Work, as_json: bool) -> NoReturn:
     """Prints each outcome or error, and exits."""
+    from bestframe_plugin.jobs.finding import expand_folders
+
     run_listed(list(expand_folders(inputs)), work, as_json)
 
 
@@ -93,15 +93,3 @@ def run_listed(names: Sequence[tuple[str, DecodeError | None]], work: Work, as_j
             console.answer(line)
         failed |= outcome.failed
     sys.exit(int(failed))
-
-
-def expand_folders(inputs: Sequence[str]) -> Iterator[tuple[str, DecodeError | None]]:
-    from bestframe_plugin.jobs.finding import find_videos
-
-    for name in inputs:
-        if not _is_folder(name):
-            yield name, None
-        elif found := list(find_videos(Path(name))):
-            yield from ((str(path), error) for path, error in found)
-        else:
-            yield name, DecodeError("The folder holds no videos.")

@@ -32,6 +32,8 @@ _TIMELINES = {".otio": "otio", ".xml": "xmeml"}
 @output_option("A file, a folder or -.")
 @click.option("--format", "form", type=MARKER_FORMAT, help="[default: by -o's extension, or edl]")
 @click.option("--per-shot", is_flag=True, help="One marker for each shot.")
+@click.option("--every", metavar="T", help="One marker for each stretch of this length.")
+@click.option("--min-gap", metavar="T", help="The least time between markers.  [default: they cover the video]")
 @click.option("--moment", "moments", multiple=True, metavar="T", help="Also mark the best frame around T. May repeat.")
 @click.option("--start", metavar="TIMECODE", help="The timeline's start.  [default: the video's, or 01:00:00:00]")
 @click.option("--rate", metavar="FPS", help="The timeline's frame rate.  [default: the video's]")
@@ -45,6 +47,8 @@ def markers(
     output: str | None,
     form: str | None,
     per_shot: bool,
+    every: str | None,
+    min_gap: str | None,
     moments: tuple[str, ...],
     start: str | None,
     rate: str | None,
@@ -57,13 +61,11 @@ def markers(
 
     Given a timeline (.otio, or Premiere's .xml), write a copy with markers on the parts of each clip that it uses.
     """
-    from bestframe_plugin import times
     from bestframe_plugin.jobs.settings import Marking
     from bestframe_plugin.timecode import LABEL, exact_rate, timeline_rate
 
     to_stdout, timelines = output == "-", {_TIMELINES.get(Path(name).suffix.lower()) for name in inputs} - {None}
     with as_usage_error():
-        times.check((), *moments)
         fps = None if rate is None else exact_rate(rate)
         if fps and fps != timeline_rate(fps):
             raise OptionError(f"No timeline runs at {rate}. Give a whole number, or a rate such as 23.976 or 29.97.")
@@ -71,17 +73,19 @@ def markers(
             raise OptionError(f"{start!r} is not a timecode such as 01:00:00:00.")
         folder, file = file_or_folder(None if to_stdout else output, inputs)
         form = form or (_format_of(file) if file else None)
+        marking = Marking(
+            form or "edl", folder, file, count, per_shot, moments, (), start, fps, drop_frame, every, min_gap
+        )
     if to_stdout and is_many(inputs):
         raise click.UsageError("With several inputs, -o must be a folder.")
     if to_stdout and as_json:
         raise click.UsageError("Choose -o - or --json, not both.")
-    if per_shot and count:
-        raise click.UsageError("Choose -n or --per-shot, not both.")
-    if timelines and (per_shot or moments or start or rate or drop_frame is not None or scoring.ranges):
+    if timelines and (
+        per_shot or every or min_gap or moments or start or rate or drop_frame is not None or scoring.ranges
+    ):
         raise click.UsageError("A timeline has its own cuts and timecode: of the marker options, only -n applies.")
     if timelines and form and timelines != {form}:
         raise click.UsageError("A timeline's copy keeps its format. Leave out --format, and keep its extension in -o.")
-    marking = Marking(form or "edl", folder, file, count, per_shot, moments, (), start, fps, drop_frame)
 
     def job(name: str, report: "Progress") -> Outcome:
         mark = _mark_timeline if Path(name).suffix.lower() in _TIMELINES else _mark_video

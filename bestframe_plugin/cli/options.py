@@ -12,6 +12,7 @@ import click
 
 from bestframe_plugin.addresses import has_scheme
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 
 Command = Callable[..., Any]
 _Decorator = Callable[[Command], Command]
@@ -20,9 +21,16 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 WIDTH = click.IntRange(1, 16384)
 MARKER_COUNT = click.IntRange(1, 999)
-MARKER_FORMAT = click.Choice(
-    ["edl", "fcpxml", "xmeml", "otio", "avid", "kdenlive", "chapters", "vtt", "csv", "resolve-lua"]
-)
+
+
+class _MarkerFormat(click.Choice[str]):
+    """An editor's name stands for its format."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return EDITOR_FORMATS.get(name := super().convert(value, param, ctx), name)
+
+
+MARKER_FORMAT = _MarkerFormat([*EDITOR_FORMATS, *MARKER_FORMATS], case_sensitive=False)
 
 
 @contextmanager
@@ -41,7 +49,7 @@ def seconds_option(*names: str, may_be_zero: bool = False, **settings: Any) -> _
         with as_usage_error():
             length = parse_time(str(text))
         if not isinstance(length, Fraction) or not (length or may_be_zero):
-            raise click.BadParameter(f"{text!r} is not a length of time, such as 5 or 1:30.")
+            raise click.BadParameter(f"{text!r} is not a length of time, such as 5 or 1m30s.")
         return float(length)
 
     return click.option(*names, type=to_seconds, metavar="T", show_default=True, **settings)

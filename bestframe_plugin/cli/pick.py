@@ -49,18 +49,18 @@ def pick(
 ) -> None:
     """Save the best frame of each video as a still, and print its path.
 
-    The still of clip.mp4 is clip-poster.jpg, beside it. A time T is seconds, 1:30, or a timecode.
+    The still of clip.mp4 is clip-poster.jpg, beside it. A time T is seconds, 1m30s, 1:30, or a timecode.
     """
-    from bestframe_plugin.jobs.posters import by_shape, find_series, make_posters, render, save_series
+    from bestframe_plugin.jobs.posters import by_shape, encode, find_posters, make_posters, save
     from bestframe_plugin.jobs.settings import Job
     from bestframe_plugin.jobs.video import open_video
-    from bestframe_plugin.outputs import ffmpeg_values, reports, stills
+    from bestframe_plugin.outputs import ffmpeg_values, reports
     from bestframe_plugin.outputs.ownership import Claim
     from bestframe_plugin.video.origin import is_borrowed
 
     many, to_stdout = is_many(inputs), output == "-"
     one_series = not many and len(posters.crops) < 2 and not posters.naming and not as_json
-    if to_stdout and (not one_series or posters.count > 1 or printed or sys.stdout.isatty()):
+    if to_stdout and (not one_series or posters.count > 1 or posters.every or printed or sys.stdout.isatty()):
         raise click.UsageError("-o - sends one image to a pipe or file: give one video, without -n, --print or --json.")
     if printed and not one_series:
         raise click.UsageError("--print is for one video and one shape, without --json.")
@@ -79,20 +79,16 @@ def pick(
         with open_video(name, scoring, report) as scorer:
             claim = Claim(scorer.store.origin, force=force)
             if printed or to_stdout:
-                [(shape, wanted)] = by_shape(posters, claim.video)
-                series = find_series(scorer, scoring, posters, shape)
-                picks = series.picks
+                [wanted] = by_shape(posters, claim.video)
+                picks = find_posters(scorer, scoring, wanted)
                 lines = ffmpeg_values.printed(printed, picks, scorer.store.video) if printed else []
                 if to_stdout:
-                    [(_, pixels)] = render(scorer, [picks[0].frame_index], shape, posters.width)
-                    owner, form = claim.owner(claim.default_folder / "-"), posters.destination.image_format
-                    taken = stills.date_of(picks.video, picks[0]) if posters.keep_date else None
-                    console.answer_bytes(stills.encode(pixels, form, owner, posters.encoding, taken))
+                    console.answer_bytes(encode(scorer.store.stills, picks, wanted, claim)[0][1])
                 elif output:
-                    save_series(scorer, series, wanted, claim)
+                    save(scorer.store.stills, picks, wanted, claim)
                 return Outcome(lines, {}, picks.warnings)
             found = make_posters(scorer, scoring, posters, claim)
         facts = reports.picks_report(name, found)
-        return Outcome([str(image) for series in found for image in series.images], facts, facts["warnings"])
+        return Outcome([pick["image"] for pick in facts["picks"]], facts, facts["warnings"])
 
     run_each(inputs, job, as_json)

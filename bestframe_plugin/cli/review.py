@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.each import expand_folders
 from bestframe_plugin.cli.options import FILE, FOLDER, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
 
@@ -46,6 +45,7 @@ def review(
     """Open a page, served on this machine alone, and print its address. Every choice is saved at once."""
     from bestframe_plugin import ratings
     from bestframe_plugin.errors import DecodeError
+    from bestframe_plugin.jobs.finding import expand_folders
     from bestframe_plugin.jobs.video import engine_for
     from bestframe_plugin.review.address import Address
     from bestframe_plugin.review.choices import Choices

@@ -37,7 +37,7 @@ def process_recording(
 
 
 def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
-    from bestframe_plugin.jobs.posters import Series, save_series  # not loaded while it waits its turn
+    from bestframe_plugin.jobs.posters import save  # not loaded while it waits its turn
     from bestframe_plugin.jobs.video import claim_for, open_video, run_job
 
     # OBS may remux a recording, so a sibling of another suffix is the same video, and shares its names.
@@ -48,7 +48,8 @@ def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tup
     if poster and done.marked and (moments := [m.pick for m in done.marked.markers.markers if m.is_moment]):
         stills = Posters(replace(destination, pattern="{stem}-moment-{rank}.jpg"))
         with open_video(video, scoring) as scorer:
-            written += save_series(
-                scorer, Series(replace(done.marked.picks, picks=tuple(moments))), stills, claim_for(video, job)
-            ).images
+            picks = replace(done.marked.picks, picks=tuple(moments))
+            written += filter(
+                None, (pick.path for pick in save(scorer.store.stills, picks, stills, claim_for(video, job)))
+            )
     return written, done.warnings

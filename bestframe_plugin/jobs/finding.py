@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bestframe_plugin.errors import DecodeError
@@ -26,6 +26,21 @@ _PROXIES = (
     (r"lrv_(?P<name>\d{8}_\d{6})_\d\d_(?P<take>\d+)", ("VID_{name}_00_{take}",)),  # Insta360
 )
 _MAY_BE_PROXY = re.compile(r"prox|lrv_|s\d\d\.", re.IGNORECASE)
+
+
+def is_folder(name: str) -> bool:
+    return name != "-" and os.path.isdir(name)  # noqa: PTH112  (Path raises for an address that is too long for a name)
+
+
+def expand_folders(inputs: Iterable[str]) -> Iterator[tuple[str, DecodeError | None]]:
+    """Each input, with the videos of a folder in its place."""
+    for name in inputs:
+        if not is_folder(name):
+            yield name, None
+        elif found := list(find_videos(Path(name))):
+            yield from ((str(path), error) for path, error in found)
+        else:
+            yield name, DecodeError("The folder holds no videos.")
 
 
 def find_videos(folder: Path) -> Iterator[tuple[Path, DecodeError | None]]:

@@ -31,8 +31,11 @@ def find_markers(scorer: VideoScorer, scoring: Scoring, marking: Marking) -> Mar
     moments = _moments(scorer, marking)
     if marking.per_shot:
         picks = choosing.mark_shots(scorer, frames)
+    elif marking.every:
+        picks = choosing.mark_every(scorer, Request.among(video, frames, 1), times.length_seconds(marking.every, video))
     else:
-        [picks] = choosing.mark_stretches(scorer, [frames], marking.count)
+        gap = None if marking.min_gap is None else float(times.length_seconds(marking.min_gap, video))
+        [picks] = choosing.mark_stretches(scorer, [frames], marking.count, gap)
     if picks is None:  # as `pick` does: the least bad, with a warning
         picks = pick_frames(scorer, Request.among(video, frames, marking.count or 1))
     markers = [*(Marker(pick, is_moment=True) for pick in moments), *map(Marker, picks)]

@@ -1,18 +1,22 @@
-"""Finding a video's picks for each shape that is wanted, and saving them as stills."""
+"""Finding a video's picks for each shape that is wanted, and turning them into stills."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from fractions import Fraction
+from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
 
+import numpy as np
+from PIL import Image
+
+from bestframe_plugin import times
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.results import Picks
-from bestframe_plugin.search import crops
+from bestframe_plugin.outputs.shapes import Crop
+from bestframe_plugin.results import Pick, Picks
+from bestframe_plugin.search import crops, marking
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
@@ -21,60 +25,101 @@ from bestframe_plugin.video.picture import to_width
 Guard = Callable[[], AbstractContextManager[None]]
 """Surrounds the making of each output, and may swallow its failure."""
 
-
-class Series(NamedTuple):
-    """The picks for one shape, or for the whole frame, and the stills saved of them."""
-
-    picks: Picks
-    shape: Fraction | None = None
-    images: tuple[Path, ...] = ()
+Frames = Callable[[Iterable[int], int | None], Iterator[tuple[int, Pixels]]]
+"""The `stills` of a store or a video: frames by number, at a width."""
 
 
-def find_series(scorer: VideoScorer, scoring: Scoring, posters: Posters, shape: Fraction | None = None) -> Series:
-    video = scorer.video
-    request = Request.resolve(video, posters.count, scoring.ranges, posters.near, posters.min_gap)
+def by_shape(posters: Posters, video: Path) -> list[Posters]:
+    """Settings of at most one crop each, which name their stills. The functions below take one of these."""
+    place = posters.destination
+    if posters.naming:
+        return [
+            replace(posters, destination=place.with_ending(ending), naming=None, crops=(Crop(ending, shape),))
+            for ending, shape in servers.artwork(posters.naming, video).items()
+        ]
+    several = len(posters.crops) > 1
+    cut = [replace(posters, destination=place.for_crop(crop.name, several), crops=(crop,)) for crop in posters.crops]
+    return cut or [replace(posters, destination=place.for_crop("full", False))]
+
+
+def request_for(scorer: VideoScorer, scoring: Scoring, posters: Posters) -> Request:
+    request = Request.resolve(scorer.video, posters.count, scoring.ranges, posters.near, posters.min_gap)
     if posters.budget_seconds:
         scorer.budget.limit(posters.budget_seconds)
-    picks = pick_frames(scorer, replace(request, adjustments=(crops.suits(shape, video),) if shape else ()))
-    if posters.keep_date and not video.recorded_at:
-        picks = replace(picks, warnings=(*picks.warnings, "The video states no date, so its stills have none."))
-    return Series(picks, shape)
+    return replace(request, adjustments=crops.suits(_framing(posters), scorer.video))
 
 
-def render(
-    scorer: VideoScorer, frames: Iterable[int], shape: Fraction | None, width: int | None
-) -> Iterator[tuple[int, Pixels]]:
-    if shape is None:
-        yield from scorer.store.stills(frames, width)
+def find_posters(scorer: VideoScorer, scoring: Scoring, posters: Posters) -> Picks:
+    """Each pick has its box."""
+    request = request_for(scorer, scoring, posters)
+    if posters.every:
+        picks = marking.mark_every(scorer, request, times.length_seconds(posters.every, scorer.video))
+        in_time = sorted(picks, key=lambda pick: pick.frame_index)
+        picks = replace(picks, picks=tuple(replace(pick, rank=rank) for rank, pick in enumerate(in_time, 1)))
+    else:
+        picks = pick_frames(scorer, request)
+    return framed(scorer, picks, posters)
+
+
+def framed(scorer: VideoScorer, picks: Picks, posters: Posters) -> Picks:
+    """With each pick's crop, box and focus. A pick that has a box keeps it."""
+    framing, warnings = _framing(posters), picks.warnings
+    crop = f"{framing.shape.numerator}:{framing.shape.denominator}" if framing.shape else None
+    places = [crops.place(scorer, pick.frame_index, framing, pick.box) for pick in picks]
+    if posters.keep_date and not picks.video.recorded_at:
+        warnings += ("The video states no date, so its stills have none.",)
+    placed = (replace(pick, crop=crop, box=box, focus=focus) for pick, (box, focus) in zip(picks, places, strict=True))
+    return replace(picks, picks=tuple(placed), warnings=warnings)
+
+
+def render(frames: Frames, picks: Picks, posters: Posters) -> Iterator[tuple[int, Pixels]]:
+    """Each pick's frame number and its finished picture, in no set order."""
+    boxes, whole = {pick.frame_index: pick.box for pick in picks}, (0, 0, picks.video.width, picks.video.height)
+    crop = next(iter(posters.crops), None)
+    if not crop and set(boxes.values()) <= {None, whole}:
+        yield from frames(boxes, posters.width)
         return
-    features = {number: scorer.features(number) for number in frames}  # first, since that may decode too
-    for number, pixels in scorer.store.stills(features):
-        yield number, to_width(crops.crop(scorer, features[number], pixels, shape), width, shape)
+    for number, pixels in frames(boxes, None):
+        x, y, width, height = boxes[number] or whole
+        wanted = (crop and crop.width) or (posters.width if (posters.width or width) < width else None)
+        yield number, to_width(np.ascontiguousarray(pixels[y:, x:][:height, :width]), wanted, crop and crop.shape)
 
 
-def save_series(scorer: VideoScorer, series: Series, posters: Posters, claim: Claim) -> Series:
-    def pictures(frames: list[int]) -> Iterator[tuple[int, Pixels]]:
-        return render(scorer, frames, series.shape, posters.width)
+def save(frames: Frames, picks: Picks, posters: Posters, claim: Claim) -> Picks:
+    """The picks with their files."""
+    pictures = lambda _: render(frames, picks, posters)  # noqa: E731
+    paths = stills.save_picks(claim, picks, posters.destination, pictures, posters.encoding, posters.keep_date)
+    saved = (_measured(replace(pick, path=path), path) for pick, path in zip(picks, paths, strict=True))
+    return replace(picks, picks=tuple(saved))
 
-    images = stills.save_picks(claim, series.picks, posters.destination, pictures, posters.encoding, posters.keep_date)
-    return series._replace(images=tuple(images))
+
+def encode(frames: Frames, picks: Picks, posters: Posters, claim: Claim) -> list[tuple[Pick, bytes]]:
+    """Each pick with the bytes that its file would have beside the video."""
+    owner, form = claim.owner(claim.default_folder / "-"), posters.destination.image_format
+    dates = {pick.frame_index: stills.date_of(picks.video, pick) for pick in picks if posters.keep_date}
+    images = {
+        number: stills.encode(pixels, form, owner, posters.encoding, dates.get(number))
+        for number, pixels in render(frames, picks, posters)
+    }
+    return [(_measured(pick, BytesIO(images[pick.frame_index])), images[pick.frame_index]) for pick in picks]
 
 
 def make_posters(
     scorer: VideoScorer, scoring: Scoring, posters: Posters, claim: Claim, guard: Guard = nullcontext
-) -> list[Series]:
+) -> list[Picks]:
+    """The saved picks of each shape."""
     found = []
-    for shape, wanted in by_shape(posters, scorer.video.path):
+    for wanted in by_shape(posters, scorer.video.path):
         with guard():
-            series = find_series(scorer, scoring, posters, shape)
-            found.append(save_series(scorer, series, wanted, claim))
+            found.append(save(scorer.store.stills, find_posters(scorer, scoring, wanted), wanted, claim))
     return found
 
 
-def by_shape(posters: Posters, video: Path) -> list[tuple[Fraction | None, Posters]]:
-    """Each shape that is wanted, with the settings that name its stills."""
-    place, shapes = posters.destination, posters.crops or (("full", None),)
-    if posters.naming:
-        endings = servers.artwork(posters.naming, video).items()
-        return [(shape, replace(posters, destination=place.with_ending(end), naming=None)) for end, shape in endings]
-    return [(shape, replace(posters, destination=place.for_crop(name, len(shapes) > 1))) for name, shape in shapes]
+def _framing(posters: Posters) -> crops.Framing:
+    return crops.Framing(posters.crops[0].shape if posters.crops else None, posters.text_room, posters.trim_bars)
+
+
+def _measured(pick: Pick, file: Path | BytesIO) -> Pick:
+    """The size is read back, since fitting a number of bytes may have shrunk the picture."""
+    with Image.open(file) as image:
+        return replace(pick, image_width=image.width, image_height=image.height)

@@ -1,18 +1,25 @@
 """What a job is asked to do, as plain values that can be sent to another process."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self, get_args
 
 from bestframe_plugin import times
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.outputs.naming import Destination, Encoding
-from bestframe_plugin.results import Mode, check_mode, check_query
+from bestframe_plugin.outputs import servers
+from bestframe_plugin.outputs.naming import IMAGE_FORMATS, Destination, Encoding
+from bestframe_plugin.outputs.shapes import MOST_SIDE, Crop, parse_bytes, parse_crops
+from bestframe_plugin.results import Mode, Side, check_mode, check_query
+from bestframe_plugin.times import Time
 
 if TYPE_CHECKING:
     from bestframe_plugin.features.devices import Device
     from bestframe_plugin.ranking.taste import Taste
+
+_MOST_COUNT = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,18 +46,62 @@ class Posters:
     width: int | None = None
     near: str | None = None
     min_gap: str | None = None
-    crops: tuple[tuple[str, Fraction], ...] = ()  # each shape, with its name in a file's name
+    crops: tuple[Crop, ...] = ()
     naming: str | None = None  # a media server
     budget_seconds: float | None = None
     encoding: Encoding = field(default_factory=Encoding)
     keep_date: bool = False
+    every: str | None = None
+    text_room: Side | None = None
+    trim_bars: bool = False
 
     def __post_init__(self) -> None:
         times.check((), self.near, self.min_gap)
+        _check_every(self.every)
+        _check_range("The width", self.width, MOST_SIDE)
+        _check_range("The quality", self.encoding.quality, 100)
+        _check_choice("a side", self.text_room, get_args(Side))
+        _check_choice("a media server", self.naming, servers.SERVERS)
+        if self.every and (self.count > 1 or self.near or self.min_gap or self.budget_seconds or self.naming):
+            raise OptionError("--every gives one frame a stretch. Leave out -n, --near, --min-gap, --budget, --naming.")
         if self.naming and (self.count > 1 or self.crops or not self.destination.has_default_name):
             raise OptionError(
                 "--naming chooses the names and shapes itself. Leave out -n and --crop; -o may be a folder."
             )
+
+    @classmethod
+    def of(
+        cls,
+        out: str | None = None,
+        *,
+        count: int = 1,
+        format: str | None = None,
+        crop: str | Sequence[str] | None = None,
+        width: int | None = None,
+        quality: int | None = None,
+        max_bytes: int | str | None = None,
+        keep_date: bool = False,
+        trim_bars: bool = False,
+        text_room: Side | None = None,
+        naming: str | None = None,
+        budget: Time | None = None,
+        near: Time | None = None,
+        min_gap: Time | None = None,
+        every: Time | None = None,
+    ) -> Self:
+        """From `pick`'s options, by their names. Raises OptionError."""
+        _check_range("The count", count, _MOST_COUNT)
+        _check_choice("a format", format, tuple(dict.fromkeys(IMAGE_FORMATS.values())))
+        seconds = None if budget is None else times.parse_time(budget)
+        if isinstance(seconds, str) or seconds == 0:
+            raise OptionError(f"{budget!r} is not a length of time, such as 5 or 1m30s.")
+        return cls(
+            Destination.parse(out, format, count + (every is not None)),
+            *(count, width, time_text(near), time_text(min_gap), parse_crops(crop), naming),
+            None if seconds is None else float(seconds),
+            Encoding(quality, parse_bytes(max_bytes)),
+            *(keep_date, time_text(every), text_room, trim_bars),
+        )
 
 
 class Place(NamedTuple):
@@ -74,8 +125,15 @@ class Marking:
     start: str | None = None
     rate: Fraction | None = None
     drop_frame: bool | None = None
+    every: str | None = None
+    min_gap: str | None = None
 
     def __post_init__(self) -> None:
+        times.check((), self.min_gap, *self.moments)
+        _check_every(self.every)
+        _check_range("The count", self.count, _MOST_COUNT)
+        if sum(map(bool, (self.count or self.min_gap, self.per_shot, self.every))) > 1:
+            raise OptionError("Choose one of --per-shot, --every, and -n or --min-gap.")
         if self.format == "otio":
             from bestframe_plugin.outputs.markers.otio import require_opentimelineio
 
@@ -97,3 +155,23 @@ class Job:
         is_plain = scoring.mode == "best" and scoring.model != "large" and not scoring.query and not self.marking
         if self.posters and self.posters.budget_seconds and not is_plain:
             raise OptionError("--budget cannot cut short candid mode, the large model, --query or --markers.")
+
+
+def time_text(time: Time | None) -> str | None:
+    """Settings hold times as text, which is how they are compared between runs."""
+    return time if time is None or isinstance(time, str) else f"{float(times.parse_time(time)):.9f}"
+
+
+def _check_every(every: str | None) -> None:
+    if every is not None and not (isinstance(length := times.parse_time(every), Fraction) and length):
+        raise OptionError(f"{every!r} is not a length of time, such as 10 or 1m30s.")
+
+
+def _check_range(what: str, number: int | None, most: int) -> None:
+    if number is not None and not (isinstance(number, Integral) and 1 <= number <= most):
+        raise OptionError(f"{what} is {number!r}. Give a whole number from 1 to {most}.")
+
+
+def _check_choice(what: str, given: str | None, choices: Sequence[str]) -> None:
+    if given is not None and given not in choices:
+        raise OptionError(f"{given!r} is not {what}. Choose {', '.join(choices[:-1])} or {choices[-1]}.")

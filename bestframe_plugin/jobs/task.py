@@ -101,7 +101,8 @@ def settings_hash(job: Job) -> str:
     def chosen(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         incidental = ("device", "cache", "force", "keeps_others", "mirrored", "has_siblings")
         kept = {key: value for key, value in pairs if value not in (None, (), (None, None)) and key not in incidental}
-        return {key: value for key, value in kept.items() if (key, value) != ("keep_date", False)}
+        kept |= {"crops": [[*filter(None, crop)] for crop in kept["crops"]]} if "crops" in kept else {}
+        return {key: value for key, value in kept.items() if value or key not in ("keep_date", "trim_bars")}
 
     settings = asdict(job, dict_factory=chosen)
     for part in (settings.get("posters", {}).get("destination"), settings.get("marking")):

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from bestframe_plugin.errors import OccupiedError
 from bestframe_plugin.features.devices import PICK_FRAMES
-from bestframe_plugin.jobs.posters import Series, make_posters
+from bestframe_plugin.jobs.posters import make_posters
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.reports import warnings_of
-from bestframe_plugin.results import Progress, no_progress
+from bestframe_plugin.results import Picks, Progress, no_progress
 from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.video.container import stated_frames
@@ -24,20 +24,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Done:
-    posters: list[Series]
+    posters: list[Picks]
     marked: "Marked | None"
     marker_file: Path | None
     kept: list[Path]
     cut_short: bool
 
     @property
+    def images(self) -> list[Path]:
+        return [pick.path for picks in self.posters for pick in picks if pick.path]
+
+    @property
     def files(self) -> list[Path]:
-        return [*(image for series in self.posters for image in series.images), *filter(None, [self.marker_file])]
+        return [*self.images, *filter(None, [self.marker_file])]
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        found = [series.picks for series in self.posters] + ([self.marked.picks] if self.marked else [])
-        return warnings_of(found)
+        return warnings_of(self.posters + ([self.marked.picks] if self.marked else []))
 
 
 def engine_for(scoring: Scoring, frames: Callable[[], float] = lambda: PICK_FRAMES) -> Engine:

@@ -78,7 +78,7 @@ def _run(task: Task, on_progress: Progress) -> Result:
     for stale in set(map(Path, task.earlier)) - set(done.files):  # a name may change with the pick
         claim.remove(stale)
     return Result(
-        posters=tuple(str(image) for series in done.posters for image in series.images),
+        posters=tuple(map(str, done.images)),
         markers=str(done.marker_file) if done.marker_file else None,
         kept=tuple(map(str, done.kept)),
         needs=tuple(map(str, [*done.files, *done.kept, *claim.siblings()])),

@@ -10,7 +10,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.files import fit_name
 from bestframe_plugin.results import Pick
 
-IMAGE_FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp"}
+IMAGE_FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp", ".avif": "avif"}
 # Among videos that differ only in suffix, the earliest here gets the plain poster name.
 VIDEO_SUFFIXES = (
     *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mxf", ".mts", ".m2ts", ".ts", ".m2t", ".mpg", ".mpeg", ".vob"),
@@ -66,6 +66,11 @@ class Destination:
     def has_default_name(self) -> bool:
         return Path(self.pattern).stem == _DEFAULT_NAME
 
+    def with_default_name(self, name: str) -> Self:
+        """With this pattern in place of the default name, where -o gave none."""
+        is_default = Path(self.pattern).stem.removesuffix("-{rank}") == _DEFAULT_NAME
+        return replace(self, pattern=str(Path(self.pattern).with_stem(name))) if is_default else self
+
     def with_ending(self, ending: str) -> Self:
         """With this in place of the default name's `-poster`."""
         return replace(self, pattern=str(Path(self.pattern).with_stem("{stem}" + ending)))
@@ -88,7 +93,7 @@ class Destination:
 
 def format_of(path: Path) -> str:
     if path.suffix.lower() not in IMAGE_FORMATS:
-        raise OptionError(f"{path.name} does not end in .jpg, .png or .webp. For a folder, end the name with a slash.")
+        raise OptionError(f"{path.name} does not end in .jpg, .png, .webp or .avif. End a folder's name with a slash.")
     return IMAGE_FORMATS[path.suffix.lower()]
 
 

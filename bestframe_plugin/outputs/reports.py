@@ -5,13 +5,12 @@ import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, SupportsFloat
 
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.errors import one_line
 from bestframe_plugin.ranking.shots import shot_numbers
-from bestframe_plugin.results import BurstScores, Flaw, Picks, VideoInfo, VideoScores
+from bestframe_plugin.results import BurstScores, Flaw, Pick, Picks, Shoot, VideoInfo, VideoScores
 
 SCHEMA = 1
 FRAME_COLUMNS = ("frame", "time", "timecode", "score", "shot", "faces", "blink", "flaw", "reasons")
@@ -19,8 +18,6 @@ PHOTO_COLUMNS = ("frame", "image", "score", "reasons", "error")
 _DECIMALS, _TABLE_DECIMALS = 6, 3
 
 Row = dict[str, Any]
-Saved = tuple[Picks, Fraction | None, Sequence[Path]]
-"""Picks, the shape that they were cut to, and their stills."""
 
 
 def json_line(report: Row) -> str:
@@ -47,13 +44,20 @@ def video_report(name: str, result: Picks | VideoScores) -> Row:
     }
 
 
-def picks_report(name: str, found: Sequence[Saved]) -> Row:
-    rows = [
-        row | {"image": str(image)} | ({"crop": f"{shape.numerator}:{shape.denominator}"} if shape else {})
-        for picks, shape, images in found
-        for row, image in zip(pick_rows(picks), images, strict=True)
-    ]
-    return video_report(name, found[0][0]) | {"warnings": warnings_of(picks for picks, _, _ in found), "picks": rows}
+def picks_report(name: str, found: Sequence[Picks]) -> Row:
+    """`found` has the picks of each shape."""
+    rows = [row for picks in found for row in pick_rows(picks)]
+    return video_report(name, found[0]) | {"warnings": warnings_of(found), "picks": rows}
+
+
+def shoot_report(shoot: Shoot, names: Sequence[str]) -> Row:
+    """`names` are those of each pick's video."""
+    return {
+        "model": shoot.model,
+        "warnings": shoot.warnings,
+        "picks": [{"video": name} | row for name, row in zip(names, pick_rows(shoot), strict=True)],
+        "errors": [error_report(name, message) for name, message in shoot.failures.items()],
+    }
 
 
 def error_report(name: str, message: str) -> Row:
@@ -129,10 +133,13 @@ def _position(video: VideoInfo, frame_index: int) -> Row:
     return {"frame": frame_index, "time": time, "timecode": video.timecode_of(frame_index)}
 
 
-def pick_rows(picks: Picks) -> list[Row]:
-    return [
-        {"rank": pick.rank}
-        | _position(picks.video, pick.frame_index)
-        | {"score": rounded(pick.score), "reasons": pick.reasons}
-        for pick in picks
-    ]
+def pick_rows(picks: Iterable[Pick]) -> list[Row]:
+    rows = []
+    for pick in picks:
+        still = {key: getattr(pick, key) for key in ("crop", "image_width", "image_height", "box", "focus")}
+        rows.append(
+            {"rank": pick.rank, "frame": pick.frame_index, "time": rounded(pick.time_seconds)}
+            | {"timecode": pick.timecode, "score": rounded(pick.score), "reasons": pick.reasons}
+            | {key: value for key, value in ({"image": pick.path and str(pick.path)} | still).items() if value}
+        )
+    return rows

@@ -12,6 +12,7 @@ _ARTWORK = {
     "kodi": ({"-poster": _TALL, "-fanart": _WIDE, "-thumb": _WIDE}, {"-thumb": _WIDE}),
     "plex": ({"": _TALL, "-fanart": _WIDE}, {"": _WIDE}),
 }
+SERVERS = tuple(_ARTWORK)
 
 
 def artwork(server: str, video: Path) -> dict[str, Fraction]:

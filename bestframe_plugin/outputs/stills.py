@@ -25,6 +25,7 @@ from bestframe_plugin.results import Pick, Picks, VideoInfo
 from bestframe_plugin.video.picture import to_width, without_alpha
 
 _QUALITY, _FULL_COLOUR_QUALITY, _LEAST_FITTED_QUALITY = 92, 90, 45
+_AVIF_QUALITY, _AVIF_SPEED = 75, 8  # about as faithful as the other formats are at their default
 _LEAST_FITTED_WIDTH = 32
 _LEAST_SHRINK = 0.95  # of the width, at each step towards a size
 _PNG_COMPRESSION = 3
@@ -52,7 +53,7 @@ def encode(
 
     To fit a size, the quality is lowered first, but only as far as still looks well. Then the picture is shrunk.
     """
-    best, most = encoding.quality or _QUALITY, encoding.max_bytes
+    best, most = encoding.quality or (_AVIF_QUALITY if image_format == "avif" else _QUALITY), encoding.max_bytes
     encoded = partial(_encode, image_format, owner.text(), _exif(taken) if taken else b"")
     image = encoded(pixels, best)
     if most is None or len(image) <= most:
@@ -86,6 +87,8 @@ def _encode(image_format: str, tag: str, exif: bytes, pixels: Pixels, quality: i
     elif image_format == "png":
         options = {"pnginfo": PngInfo(), "compress_level": _PNG_COMPRESSION}
         options["pnginfo"].add_text("Software", tag)
+    elif image_format == "avif":  # its bytes vary with the number of threads
+        options = {"quality": quality, "xmp": _XMP.format(tag).encode(), "speed": _AVIF_SPEED, "max_threads": 2}
     else:
         if max(pixels.shape) > _WEBP_MAX_SIDE:
             raise OutputError(f"WebP holds at most {_WEBP_MAX_SIDE} pixels a side. Use --width, JPEG or PNG.")
@@ -122,7 +125,7 @@ def save_picks(
                 raise
     for path in superseded:
         claim.remove(path)
-    for rank in count(len(picks) + 1):  # a longer series from an earlier run would pass for part of this one
+    for rank in count(picks[-1].rank + 1):  # a longer series from an earlier run would pass for part of this one
         stale = path_of(stem, replace(picks[-1], rank=rank))
         if stale in paths.values() or not claim.remove(stale):
             break

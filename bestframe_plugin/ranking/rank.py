@@ -19,11 +19,15 @@ from bestframe_plugin.ranking.transitions import transition_chances
 from bestframe_plugin.results import Flaw
 
 Adjustment = Callable[[Comparison], Floats]
-"""What each frame gains, in rating steps, by suiting a taste, a query or a crop. It never lifts one out of its flaw."""
+"""What each frame gains, in rating steps, by suiting a taste, a query or a crop. It never lifts one out of its flaw.
+
+Minus infinity says that the frame does not show what was asked for.
+"""
 
 _LIKELY_TRANSITION = 0.5
 _MIXED_SHARE = 0.4  # of its preference that is left to a frame of telecine that is woven from two others
 _FULL_CONTRAST = 128
+_MISMATCH_STEPS = -20.0
 _FACELESS_SHARE = 0.25  # of its ordinary preference, for a frame that shows nobody to the candid model
 
 
@@ -48,6 +52,7 @@ def rank(
 
     added = contributions(model, frames) * baseline.has_pictures
     adjusted = sum((adjust(frames) for adjust in adjustments), np.zeros(len(features)))
+    matches, adjusted = adjusted > -np.inf, np.maximum(adjusted, _MISMATCH_STEPS)
     rating, reasons = added.sum(1) + adjusted, reasons_for(frames, model.signals, added)
 
     # A near miss of being ruled out still counts against a frame, and so does a face that is hidden for a moment.
@@ -69,7 +74,7 @@ def rank(
     cards = is_card(features)
     preference = np.where(cards, statistics["signature"]["levels"][:, 1] / _FULL_CONTRAST, preference)
     reasons = [() if card else own for card, own in zip(cards, reasons, strict=True)]
-    return Scores(features, rating, added, flaw, blinks, preference, reasons)
+    return Scores(features, rating, added, flaw, blinks, matches, preference, reasons)
 
 
 def _logistic(logit: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Ints
+from bestframe_plugin.arrays import Floats, Ints, Mask
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.shots import Appearance
 from bestframe_plugin.results import Flaw, FrameScores
@@ -12,9 +12,12 @@ from bestframe_plugin.results import Flaw, FrameScores
 RATING_SLOPE = 2.5
 """Logits of preference for a rating step. One step either way from the typical frame covers most of 0 to 1."""
 
+LEAST_UNFLAWED = 0.25
+"""The least public score of a frame without a flaw or a blink."""
+
 _FLAW_BAND = 0.02
-_BLINK_BAND = (0.1, 0.25)
-_TOP_BAND = (0.25, 1.0)
+_BLINK_BAND = (0.1, LEAST_UNFLAWED)
+_TOP_BAND = (LEAST_UNFLAWED, 1.0)
 _CONTENT_TERMS, _SCENE_TERMS = 32, 64
 
 
@@ -27,6 +30,7 @@ class Scores:
     contributions: Floats  # (frames, the model's signals + 1): each one's share of the rating, then the networks'
     flaw: Ints
     blinks: Ints  # how many prominent faces blink
+    matches: Mask
     preference: Floats  # from 0 to 1: the order among frames that are flawed alike
     reasons: list[tuple[str, ...]]
 
@@ -40,6 +44,7 @@ class Scores:
             score=np.where(self.flaw, _FLAW_BAND * (Flaw.BLANK - self.flaw + self.preference), unflawed),
             flaw=self.flaw.astype(np.uint8),
             blink=blink,
+            matches=self.matches,
             faces=features.face_count.astype(np.uint8),
             reasons=np.fromiter(self.reasons, object, len(features)),
             palette=appearance.palette,

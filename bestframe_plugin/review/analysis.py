@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin import times
 from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
-from bestframe_plugin.jobs.posters import Series, save_series
+from bestframe_plugin.jobs.posters import framed, save
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.ownership import Claim
@@ -47,8 +47,9 @@ class Scorer:
         picks = ranked([Pick(0, n, info.time_of(n), info.timecode_of(n), score, why) for n, score, why in rows])
         return Picks(info, self._scorer.engine.model.name, picks, ())
 
-    def save_posters(self, series: Series, posters: Posters, claim: Claim) -> Sequence[Path]:
-        return save_series(self._scorer, series, posters, claim).images
+    def save_posters(self, picks: Picks, posters: Posters, claim: Claim) -> Sequence[Path]:
+        saved = save(self._scorer.store.stills, framed(self._scorer, picks, posters), posters, claim)
+        return [pick.path for pick in saved if pick.path]
 
 
 @contextmanager

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from bestframe_plugin.errors import OptionError, OutputError
 from bestframe_plugin.jobs.markers import Marked, save_markers
-from bestframe_plugin.jobs.posters import Series
 from bestframe_plugin.jobs.settings import Marking, Posters
 from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.outputs.ownership import Claim, Occupant, owners
+from bestframe_plugin.outputs.shapes import Crop
 from bestframe_plugin.review.analysis import Scorer
 from bestframe_plugin.review.choices import KEEP, Choices
 from bestframe_plugin.review.video import Json
@@ -29,8 +29,11 @@ def export_posters(scorer: Scorer, choices: Choices, shape: Fraction | None, fol
     files: Sequence[Path] = ()
     if kept:
         ending = f"-{shape.numerator}x{shape.denominator}" if shape else ""
-        posters = Posters(Destination(folder, f"{{stem}}-kept-{{frame}}{ending}.jpg", "jpeg"))
-        files = scorer.save_posters(Series(scorer.as_picks(kept), shape), posters, claim)
+        posters = Posters(
+            Destination(folder, f"{{stem}}-kept-{{frame}}{ending}.jpg", "jpeg"),
+            crops=(Crop(ending, shape),) if shape else (),
+        )
+        files = scorer.save_posters(scorer.as_picks(kept), posters, claim)
     # Read again, since saving takes time. Another rater's poster stays unless this one has ruled on its frame.
     own = choices.of(video)
     wanted = {n for n, rating in own.items() if rating == KEEP} | (choices.kept_by_anyone(video) - own.keys())

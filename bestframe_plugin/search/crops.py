@@ -1,34 +1,48 @@
-"""Cutting stills to a shape, and favouring the frames that suit it."""
+"""Which part of a frame its still shows, and favouring the frames that suit that."""
 
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Pixels
+from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.extraction import extract
+from bestframe_plugin.features.scene import subject_weights
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card
 from bestframe_plugin.ranking.rank import Adjustment
-from bestframe_plugin.results import VideoInfo
+from bestframe_plugin.ranking.signals.subject import centroids
+from bestframe_plugin.results import Box, Side, VideoInfo
 from bestframe_plugin.search.framing import Cut, Slide, best_cut
 from bestframe_plugin.search.sampling import spread
 from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.text_room import clutter
 from bestframe_plugin.video.borders import WHOLE, Window
 from bestframe_plugin.video.photos import Photo
 from bestframe_plugin.video.picture import without_alpha
 
-_LOST_FACES_COST, _LOST_SUBJECT_COST = 1.0, 1.5  # rating steps
+_LOST_FACES_COST, _LOST_SUBJECT_COST, _CLUTTER_COST = 1.0, 1.5, 4.0  # rating steps
 _TYPICAL_FRAMES = 9
 _BAR_LEVEL, _LIT_SHARE_OF_BARS = 24, 0.02
+_FOCUS_FACE_SIZE = 0.04  # a smaller face is a detail of the scene
+_FOCUS_DECIMALS = 3
 
 
-def suits(shape: Fraction, video: VideoInfo) -> Adjustment:
+class Framing(NamedTuple):
+    """What is wanted of a still. With a shape it is the largest such cut inside any black bars."""
+
+    shape: Fraction | None = None
+    text_room: Side | None = None
+    trim_bars: bool = False
+
+
+def suits(framing: Framing, video: VideoInfo) -> tuple[Adjustment, ...]:
     def cost(frame: Features) -> float:
-        window = Window(*frame["statistics"]["window"][0].tolist())
-        cut = cut_for(frame, video.width * window.width / (video.height * window.height), shape)
-        return _LOST_FACES_COST * cut.lost_faces + _LOST_SUBJECT_COST * cut.lost_subject
+        cut = cut_for(frame, _shape_of(_window(frame).box(video.width, video.height)), framing)
+        lost = _LOST_FACES_COST * cut.lost_faces + _LOST_SUBJECT_COST * cut.lost_subject
+        return lost * bool(framing.shape) + _CLUTTER_COST * cut.clutter
 
     def typical_cost(baseline: Baseline) -> float:
         rows = spread(np.arange(len(baseline.frames)), _TYPICAL_FRAMES).tolist()
@@ -38,33 +52,66 @@ def suits(shape: Fraction, video: VideoInfo) -> Adjustment:
         costs = [cost(frames.features.take([row])) for row in range(len(frames.features))]
         return np.asarray(frames.baseline.derive(typical_cost) - np.array(costs))
 
-    return adjust
+    return (adjust,) if framing.shape or framing.text_room else ()
 
 
-def cut_for(frame: Features, picture_shape: float, shape: Fraction) -> Cut:
-    slide = Slide.of(picture_shape, float(shape))
-    if is_card(frame)[0]:
-        return Cut((1 - slide.length) / 2, 0, 0)
-    return best_cut(frame.faces, frame["scene"][0], picture_shape, slide)
-
-
-def crop(scorer: VideoScorer, frame: Features, pixels: Pixels, shape: Fraction) -> Pixels:
-    """The largest part of a frame's still that has this shape, lies inside any black bars, and holds the subject."""
-    window = Window(*frame["statistics"]["window"][0].tolist())
-    if window == WHOLE and (window := _typical_window(scorer, pixels)) != WHOLE:  # it was measured with its bars
+def place(
+    scorer: VideoScorer, frame_index: int, framing: Framing, box: Box | None = None
+) -> tuple[Box, tuple[float, float]]:
+    """The still's box in the frame, unless that is given, and its focus in shares of the box."""
+    video, frame = scorer.video, scorer.features(frame_index)
+    window, is_cut = _window(frame), bool(framing.shape or framing.trim_bars)
+    if is_cut and window == WHOLE and (window := _typical_window(scorer, frame)) != WHOLE:  # measured with its bars
+        [(_, pixels)] = scorer.store.stills([frame_index])
         record = extract(Photo(without_alpha(window.cut(pixels))), scorer.engine.extractors)
         frame = Features.of(frame.frame_index, frame.seconds, [record], scorer.engine.extractors)
-    pixels = window.cut(pixels)
-    height, width = pixels.shape[:2]
-    axis = Slide.of(width / height, float(shape)).axis
-    side, across = (width, height)[axis], (height * shape, width / shape)[axis]
+    inside = window.box(video.width, video.height)
+    if box is None and framing.shape:
+        box = _slid(inside, framing.shape, cut_for(frame, _shape_of(inside), framing).start)
+    box = box or (inside if is_cut else WHOLE.box(video.width, video.height))
+    point = np.add(inside[:2], _focus(frame) * inside[2:])
+    x, y = ((point - box[:2]) / box[2:]).clip(0, 1).round(_FOCUS_DECIMALS).tolist()
+    return box, (x, y)
+
+
+def cut_for(frame: Features, picture_shape: float, framing: Framing) -> Cut:
+    slide = Slide.of(picture_shape, float(framing.shape or picture_shape))
+    if is_card(frame)[0]:
+        return Cut((1 - slide.length) / 2, 0, 0, 0)
+    busy = clutter(frame, framing.text_room, slide) if framing.text_room else None
+    return best_cut(frame.faces, frame["scene"][0], picture_shape, slide, busy)
+
+
+def _slid(inside: Box, shape: Fraction, start: float) -> Box:
+    axis = Slide.of(_shape_of(inside), float(shape)).axis
+    side, across = inside[2 + axis], (inside.height * shape, inside.width / shape)[axis]
     length = min(max(round(across), 1), side)
-    first = min(round(cut_for(frame, width / height, shape).start * side), side - length)
-    return np.ascontiguousarray(pixels[first : first + length] if axis else pixels[:, first : first + length])
+    first = inside[axis] + min(round(start * side), side - length)
+    return inside._replace(y=first, height=length) if axis else inside._replace(x=first, width=length)
 
 
-def _typical_window(scorer: VideoScorer, pixels: Pixels) -> Window:
+def _shape_of(box: Box) -> float:
+    return box.width / box.height
+
+
+def _focus(frame: Features) -> Floats:
+    """The middle of the largest face, or else of the subject."""
+    if is_card(frame)[0]:
+        return np.full(2, 0.5)
+    if len(faces := frame.faces) and faces["size"][0] >= _FOCUS_FACE_SIZE:
+        return np.asarray(faces["centre"][0], float)
+    return np.concatenate(centroids(subject_weights(frame["scene"])))
+
+
+def _window(frame: Features) -> Window:
+    return Window(*frame["statistics"]["window"][0].tolist())
+
+
+def _typical_window(scorer: VideoScorer, frame: Features) -> Window:
     """In a dark frame the bars' edges do not show, so the rest of the video is asked."""
     typical = Window(*np.median(scorer.survey().baseline.frames["statistics"]["window"], 0).tolist())
+    if typical == WHOLE:
+        return WHOLE
+    [(_, pixels)] = scorer.store.stills(frame.frame_index.tolist())
     lit = pixels[..., :3].max(2) > _BAR_LEVEL
     return typical if lit.sum() - typical.cut(lit).sum() <= _LIT_SHARE_OF_BARS * lit.size else WHOLE

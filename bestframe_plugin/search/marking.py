@@ -1,20 +1,23 @@
-"""Choosing the frames to mark: as many as a stretch deserves, one for each shot, or one around a moment."""
+"""Choosing the frames to mark: as many as a stretch deserves, one for each shot or period, or one around a moment."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
 from bestframe_plugin import times
 from bestframe_plugin.arrays import Ints
+from bestframe_plugin.errors import OptionError
 from bestframe_plugin.features.store import plan_for
+from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.shots import Appearance, shot_numbers
 from bestframe_plugin.results import Flaw, Pick, Picks, VideoInfo
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.search.search import score_requests
+from bestframe_plugin.search.search import pick_frames, score_requests
 
 MOMENT_SECONDS = (-2.0, 1.0)
 """The stretch around a key press. People press after the thing has happened."""
@@ -22,29 +25,37 @@ MOMENT_SECONDS = (-2.0, 1.0)
 _MOST_UNASKED = 99
 _SQUARED_COUNT_PER_SECOND = 0.7
 _CHUNK_FRAMES = 4096
-_LEAST_PEAK = 0.6  # of score, which is about the video's usual frame
+_COVERING_GAP = 0.25  # of a stretch, so that two picks do not meet at its border
+_MOST_STRETCHES = 10_000
 _FEWEST_SHOT_FRAMES = 2  # a single frame is a flash
 
 
-def mark_stretches(scorer: VideoScorer, stretches: Sequence[Ints], count: int | None) -> list[Picks | None]:
+def mark_stretches(
+    scorer: VideoScorer, stretches: Sequence[Ints], count: int | None, min_gap_seconds: float | None = None
+) -> list[Picks | None]:
     """The picks of each set of frames, or None where it holds only flawed frames.
 
-    Without a count it grows with the root of the length, from 3 in ten seconds to 50 in an hour, and is cut short
-    where the peaks run out.
+    Without a count it grows with the root of the length, from 3 in ten seconds to 50 in an hour. Without a gap
+    either, the picks cover the frames evenly.
     """
-    video = scorer.video
-    requests = [Request.among(video, frames, count or _suitable_count(video, frames)) for frames in stretches]
-    found: list[Picks | None] = []
-    for request, scores in zip(requests, score_requests(scorer, requests), strict=True):
-        if scores.frames.flaw[np.isin(scores.frames.frame_index, request.frames)].all():
-            found.append(None)
-        elif count:
-            found.append(request.answer(scores))
-        else:
-            picks = request.answer(scores)
-            peaks = tuple(pick for pick in picks if pick.rank == 1 or pick.score >= _LEAST_PEAK)
-            found.append(replace(picks, picks=peaks, warnings=replace(request, count=1).answer(scores).warnings))
-    return found
+    requests = [_request(scorer.video, frames, count, min_gap_seconds) for frames in stretches]
+    return _answers(scorer, requests, says_if_fewer=bool(count))
+
+
+def mark_every(scorer: VideoScorer, request: Request, seconds: Fraction) -> Picks:
+    """The best frame of each stretch of the video that has an unflawed one, ranked by score."""
+    video, frames = scorer.video, request.frames
+    numbers = np.floor(video.seconds()[frames] / float(seconds) + 1e-9)
+    stretches = np.split(frames, 1 + np.flatnonzero(np.diff(numbers)))
+    if len(stretches) > _MOST_STRETCHES:
+        raise OptionError(f"That makes {len(stretches):,} stretches, and {_MOST_STRETCHES:,} is the most.")
+    picks = _best_of_each(scorer, stretches, request.adjustments) or pick_frames(scorer, replace(request, count=1))
+    if not (left_out := len(stretches) - len(picks)):
+        return picks
+    note = (
+        f"{left_out} of the {len(stretches)} stretches gave nothing: they are blank, titles, or not what was asked for."
+    )
+    return replace(picks, warnings=(*picks.warnings, note))
 
 
 def candidates(scorer: VideoScorer, count: int = 6, frames: Ints | None = None) -> Picks:
@@ -56,12 +67,7 @@ def candidates(scorer: VideoScorer, count: int = 6, frames: Ints | None = None) 
 
 def mark_shots(scorer: VideoScorer, frames: Ints) -> Picks | None:
     """The best frame of each shot that has an unflawed one, ranked by score."""
-    shots = _shots(scorer, frames)
-    found = [picks for picks in mark_stretches(scorer, shots, 1) if picks]
-    if not found:
-        return None
-    warnings = tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
-    return replace(found[0], picks=ranked([picks[0] for picks in found]), warnings=warnings)
+    return _best_of_each(scorer, _shots(scorer, frames))
 
 
 def moment_frames(video: VideoInfo, moment: times.Time) -> Ints:
@@ -77,8 +83,34 @@ def ranked(picks: Sequence[Pick]) -> tuple[Pick, ...]:
     return tuple(replace(pick, rank=rank) for rank, pick in enumerate(sorted(picks, key=lambda p: -p.score), 1))
 
 
-def _suitable_count(video: VideoInfo, frames: Ints) -> int:
-    return min(max(round(math.sqrt(_SQUARED_COUNT_PER_SECOND * len(frames) / video.rate)), 1), _MOST_UNASKED)
+def _request(video: VideoInfo, frames: Ints, count: int | None, min_gap_seconds: float | None) -> Request:
+    seconds = float(len(frames) / video.rate)
+    wanted = count or min(max(round(math.sqrt(_SQUARED_COUNT_PER_SECOND * seconds)), 1), _MOST_UNASKED)
+    request = Request.among(video, frames, wanted)
+    if min_gap_seconds is not None:
+        return replace(request, min_gap_seconds=min_gap_seconds)
+    return request if count else replace(request, covers=True, min_gap_seconds=_COVERING_GAP * seconds / wanted)
+
+
+def _answers(scorer: VideoScorer, requests: Sequence[Request], says_if_fewer: bool = False) -> list[Picks | None]:
+    found: list[Picks | None] = []
+    for request, scores in zip(requests, score_requests(scorer, requests), strict=True):
+        if request.eligible(scores.frames).flaw.all():
+            found.append(None)
+        else:
+            warned = request if says_if_fewer else replace(request, count=1)
+            found.append(replace(request.answer(scores), warnings=warned.answer(scores).warnings))
+    return found
+
+
+def _best_of_each(
+    scorer: VideoScorer, stretches: Sequence[Ints], adjustments: tuple[Adjustment, ...] = ()
+) -> Picks | None:
+    requests = [replace(Request.among(scorer.video, frames, 1), adjustments=adjustments) for frames in stretches]
+    if not (found := list(filter(None, _answers(scorer, requests)))):
+        return None
+    warnings = tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
+    return replace(found[0], picks=ranked([picks[0] for picks in found]), warnings=warnings)
 
 
 def _shots(scorer: VideoScorer, frames: Ints) -> list[Ints]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Mask
+from bestframe_plugin.arrays import Floats, Ints, Mask
 from bestframe_plugin.ranking.shots import likeness, near_repeats, shot_numbers
 from bestframe_plugin.results import Flaw, FrameScores
 
@@ -23,10 +23,11 @@ def choose(
     among: Mask | bool = True,
     *,
     distinct: bool = False,
+    stretches: Ints | None = None,
 ) -> list[int]:
     """Up to `count` rows, best first: the top score, then rows in the mask `among`. `seconds` is each row's time.
 
-    No picture comes twice, and with `distinct` no near-repeat either.
+    No picture comes twice, and with `distinct` no near-repeat either. No two share a number in `stretches`.
     """
     score, best = frames.score, int(frames.score.argmax())
     likeness_cost, same_shot_cost = _DISTINCT_VARIETY_COSTS if distinct else _VARIETY_COSTS
@@ -43,6 +44,7 @@ def choose(
         alike = likeness(frames, last)
         allowed &= (alike < 1) & (np.abs(seconds - seconds[last]) >= min_gap_seconds - 1e-9)
         allowed &= ~near_repeats(frames, last) if distinct else True
+        allowed &= True if stretches is None else stretches != stretches[last]
         if not allowed.any():
             break
         sameness = np.maximum(sameness, likeness_cost * alike + same_shot_cost * (shots == shots[last]))

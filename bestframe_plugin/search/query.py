@@ -24,13 +24,12 @@ _CLOSER_FRAMES = 8  # more, that resemble the best matches
 _MOST_KEYFRAMES = 600
 _REACH = 0.5  # between embeddings, whose spread within a usual shot is 1
 # In cosines. A picture of the thing named has about 0.1 and an unrelated one about 0.
-_AS_GOOD, _ONE_STEP_WORSE, _NO_MATCH = 0.008, 0.012, 0.05
+_AS_GOOD, _ONE_STEP_WORSE, _FAR_WORSE, _NO_MATCH = 0.008, 0.012, 0.035, 0.04
 
 
 class Query(NamedTuple):
     adjustments: tuple[Adjustment, ...] = ()
     frames: Ints = NO_FRAMES  # good matches, which the search should not miss
-    warnings: tuple[str, ...] = ()
 
 
 def prepare_query(store: FeatureStore, engine: Engine, grid: Grid, slides: bool) -> Query:
@@ -59,10 +58,10 @@ def prepare_query(store: FeatureStore, engine: Engine, grid: Grid, slides: bool)
 
     def adjust(frames: Comparison) -> Floats:
         match = _blend(frames.features["embedding"]["content"], contents[rows], known)
-        return -np.maximum(best - match - _AS_GOOD, 0) / _ONE_STEP_WORSE
+        is_match = (match >= best - _FAR_WORSE) & (known.max() >= _NO_MATCH)
+        return np.where(is_match, -np.maximum(best - match - _AS_GOOD, 0) / _ONE_STEP_WORSE, -np.inf)
 
-    warnings = ("Nothing in the video looks much like the query.",) if known.max() < _NO_MATCH else ()
-    return Query((adjust,), np.sort(found.frame_index[rows][np.argsort(-known)[:_CLOSER_FRAMES]]), warnings)
+    return Query((adjust,), np.sort(found.frame_index[rows][np.argsort(-known)[:_CLOSER_FRAMES]]))
 
 
 def _text_embedding(store: FeatureStore, engine: Engine, query: str) -> Floats:

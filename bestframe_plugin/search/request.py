@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from bestframe_plugin import times
-from bestframe_plugin.arrays import Floats, Ints
-from bestframe_plugin.errors import DecodeError, OptionError
+from bestframe_plugin.arrays import Floats, Ints, Mask
+from bestframe_plugin.errors import DecodeError, NoMatchError, OptionError
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.shots import shot_numbers
 from bestframe_plugin.results import Flaw, FrameScores, Pick, Picks, VideoInfo, VideoScores
@@ -36,6 +36,7 @@ class Request:
     min_gap_seconds: float
     distinct: bool = True  # no near-repeats; but markers, previews and a gap that the user set go by time
     adjustments: tuple[Adjustment, ...] = ()  # besides the engine's
+    covers: bool = False  # at most one pick from each of `count` equal stretches
 
     @classmethod
     def resolve(
@@ -65,22 +66,28 @@ class Request:
         return cls(count, frames, None, min(_USUAL_GAP_SECONDS, span / (3 * count)), distinct=False)
 
     def eligible(self, scored: FrameScores) -> FrameScores:
-        frames = scored.take(np.isin(scored.frame_index, self.frames))
+        frames = scored.take(np.isin(scored.frame_index, self.frames) & scored.matches)
         return _same_shot(frames, self.anchor) if self.anchor is not None and len(frames) else frames
 
     def choose(self, frames: FrameScores, seconds: Floats) -> list[int]:
         """Rows of `frames`, best first. `seconds` is the time of each frame of the video."""
         if not len(frames):
             return []
-        return choose(frames, seconds[frames.frame_index], self.count, self.min_gap_seconds, distinct=self.distinct)
+        return self._choose(frames, seconds, True, self.distinct)
+
+    def _choose(self, frames: FrameScores, seconds: Floats, among: Mask | bool, distinct: bool) -> list[int]:
+        places = np.searchsorted(self.frames, frames.frame_index) * self.count // len(self.frames)
+        times, stretches = seconds[frames.frame_index], places if self.covers else None
+        return choose(frames, times, self.count, self.min_gap_seconds, among, distinct=distinct, stretches=stretches)
 
     def answer(self, scores: VideoScores) -> Picks:
         video, frames = scores.video, self.eligible(scores.frames)
+        if not len(frames) and not scores.frames.matches.all():
+            raise NoMatchError("No frame shows what was asked for.")
         if not len(frames):
             raise DecodeError("None of the frames asked for was scored, or none can be decoded.")
         if scores.mode == "candid":  # its picks are one face at several peaks
-            times = video.seconds()[frames.frame_index]
-            rows = choose(frames, times, self.count, self.min_gap_seconds, prominent_peaks(frames.score))
+            rows = self._choose(frames, video.seconds(), prominent_peaks(frames.score), False)
         else:
             rows = self.choose(frames, video.seconds())
         picks = tuple(

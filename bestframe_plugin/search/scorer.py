@@ -138,8 +138,12 @@ class VideoScorer:
         return self.result(scored)
 
     def result(self, frames: FrameScores) -> VideoScores:
-        model, damaged = self.survey().model, self.store.damaged
-        warnings = [*self.engine.warnings, *self.survey().query.warnings]
+        model, warnings = self.survey().model, (*self.engine.warnings, *self.file_warnings())
+        return VideoScores(self.video, model.name, frames, warnings, "candid" if model.kind == "candid" else "best")
+
+    def file_warnings(self) -> tuple[str, ...]:
+        """What was wrong with this video, or with the work on it."""
+        model, damaged, warnings = self.survey().model, self.store.damaged, []
         if self.budget.ran_out:
             warnings.append("The time budget ended the search early, so a better frame may have been missed.")
         last = self.store.video.last_stored_frame
@@ -150,9 +154,7 @@ class VideoScorer:
             warnings.append("Some frames are damaged.")
         if self.engine.mode == "candid" and model.kind != "candid":
             warnings.append("No face was found, so the default mode was used in place of candid mode.")
-        return VideoScores(
-            self.video, model.name, frames, tuple(warnings), "candid" if model.kind == "candid" else "best"
-        )
+        return tuple(warnings)
 
     def features(self, frame_index: int) -> Features:
         if not len(found := self.store.read(np.array([frame_index]), self.engine.extractors)):

@@ -49,14 +49,16 @@ def _search(scorer: VideoScorer, request: Request) -> FrameScores:
     seconds = scorer.store.seconds
     if request.anchor is not None or len(request.frames) <= _SCORE_ALL_FRAMES:
         hold = None if scorer.budget.is_limited else NO_FRAMES
-        refined = request.eligible(scorer.score(request.frames, "Refining", request.adjustments, quick=True, hold=hold))
+        scored = scorer.score(request.frames, "Refining", request.adjustments, quick=True, hold=hold)
+        if not len(refined := request.eligible(scored)):
+            return scored
         finalists = _best(refined, seconds, request.count + _finalist_count(scorer, request), 0)
     else:
         refined, rough, finalists = _refine_best(scorer, request)
         good = refined.take((refined.flaw == Flaw.NONE) & ~refined.blink)
         if scorer.budget.ran_out and len(request.choose(good, seconds)) < request.count:
             return FrameScores.join([refined, rough])
-    if not scorer.survey().has_finalists or not len(refined) or scorer.budget.is_spent():
+    if not scorer.survey().has_finalists or not refined.matches.any() or scorer.budget.is_spent():
         return refined
     finalists = np.union1d(finalists, refined.frame_index[request.choose(refined, seconds)])
     return scorer.score(finalists, "Ranking", request.adjustments)
@@ -85,8 +87,9 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
         if rough.flaw.all() and not (len(rough) and budget.is_spent()):
             wider = sampling.wider_sample(frames, scorer.store.video, count)
             rough = FrameScores.join([rough, scorer.rough_scores(frames, wider, adjustments)])
-    if not len(rough):
+    if not rough.matches.any():
         return rough, rough, NO_FRAMES
+    rough = rough.take(rough.matches)
     attainable = rough.flaw.min()
     rough = rough.take(rough.flaw == attainable)
     if scorer.grid.is_short:  # the neighbours that reveal a transition cost little here, so weigh them first

@@ -35,17 +35,22 @@ def genki_faces(stills: Path, face_finder: FaceFinder, work: Path) -> Arrays:
     return found | {"name": names[found["place"]], "smiling": smiling[found["place"]]}
 
 
-def live_photos(stills: Path, trunk: Trunk, work: Path) -> tuple[Floats, Floats]:
-    """Each photo's pooled features, and its mean opinion score scaled to 0-1."""
+def live_opinions(stills: Path) -> tuple[list[Path], Floats]:
+    """Each photo, and its mean opinion score scaled to 0-1."""
     from scipy.io import loadmat
 
     names, opinions = (
         loadmat(stills / LIVE / "Data" / f"{name}.mat")[name].ravel()[_LIVE_PRACTICE_IMAGES:]
         for name in ("AllImages_release", "AllMOS_release")
     )
+    return [stills / LIVE / "Images" / name.item() for name in names], opinions / 100
+
+
+def live_photos(stills: Path, trunk: Trunk, work: Path) -> tuple[Floats, Floats]:
+    """Each photo's pooled features, and its opinion score."""
+    paths, opinions = live_opinions(stills)
 
     def pool() -> Arrays:
-        photos = (read_photo(stills / LIVE / "Images" / name.item()) for name in names)
-        return {"pooled": run_trunk(trunk, [network_input(photo.rgb(ANALYSIS_SIDE)) for photo in photos])[0]}
+        return {"pooled": run_trunk(trunk, [network_input(read_photo(path).rgb(ANALYSIS_SIDE)) for path in paths])[0]}
 
-    return stored(work / "live.npz", pool)["pooled"], opinions / 100
+    return stored(work / "live.npz", pool)["pooled"], opinions

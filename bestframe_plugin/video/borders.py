@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 
 from bestframe_plugin.arrays import Mask, Pixels
+from bestframe_plugin.results import Box
 
 _BAR_LEVEL = 14  # of 255; compression leaves a little noise in a bar
 _EDGE_SHARE = 0.35  # of the line just inside a bar, which is lit where the edge is straight
@@ -30,9 +31,13 @@ class Window(NamedTuple):
         return self.bottom - self.top
 
     def cut(self, pixels: Pixels) -> Pixels:
-        height, width = pixels.shape[:2]
+        x, y, width, height = self.box(pixels.shape[1], pixels.shape[0])
+        return pixels[y : y + height, x : x + width]
+
+    def box(self, width: int, height: int) -> Box:
+        """In a picture of this size."""
         top, left = min(round(self.top * height), height - 1), min(round(self.left * width), width - 1)
-        return pixels[top : max(round(self.bottom * height), top + 1), left : max(round(self.right * width), left + 1)]
+        return Box(left, top, max(round(self.right * width) - left, 1), max(round(self.bottom * height) - top, 1))
 
 
 WHOLE = Window()

@@ -1,0 +1,49 @@
+"""Several videos at once in this process, which share its models. One video alone leaves a core idle between stages."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from bestframe_plugin.cores import usable_cores
+from bestframe_plugin.results import Progress
+
+_MOST_VIDEOS = 4  # more threads would only queue for the interpreter
+_AHEAD = 8  # videos for each thread, so that one long video does not leave the others waiting
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def side_by_side(
+    work: Callable[[_Item, Progress], _Result],
+    items: Sequence[_Item],
+    on_progress: Progress,
+    threads: int | None = None,
+) -> Generator[Callable[[], _Result], None, None]:
+    """For each item in order, a function that gives its result or raises its error. Closing this stops the work.
+
+    One item by itself reports its own stages, and several report how many are done.
+    """
+    if len(items) == 1:
+        yield partial(work, items[0], on_progress)
+        return
+    threads, stopped = threads or min(usable_cores(), _MOST_VIDEOS), threading.Event()
+
+    def stop_if_asked(*_: object) -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    pool, pending = ThreadPoolExecutor(threads), deque[Future[_Result]]()
+    try:
+        for done in range(len(items)):
+            pending.extend(
+                pool.submit(work, item, stop_if_asked) for item in items[done + len(pending) : done + _AHEAD * threads]
+            )
+            on_progress("Videos", done, len(items))
+            yield pending.popleft().result
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)
