@@ -1,10 +1,12 @@
 """What the readers of timeline files share."""
 
 import os
+import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import unquote
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.search.uses import Marked, Use
@@ -37,13 +39,17 @@ def read_bytes(path: Path) -> bytes:
 
 
 def media_path(address: str, folder: Path) -> Path:
-    """From a file URL or a bare path. Nothing but a file on this machine is ever opened."""
+    """From a file URL or a bare path. Nothing but a file is ever opened, which on Windows may lie on a share."""
     if not address.lower().startswith("file:"):
         if "://" in address or not address or "\0" in address:
             raise Skip("Its media is not a file on this machine.")
         return folder / address
-    url = urlsplit(address.replace("#", "%23").replace("?", "%3F").replace("[", "%5B").replace("]", "%5D"))
-    path = os.fsdecode(unquote_to_bytes(url.path))
-    if url.netloc.lower() not in ("", "localhost") or "\0" in path:
+    # Not urlsplit: editors leave #, ? and brackets unescaped, and put a drive where the host belongs.
+    path = unquote(re.sub(r"[\t\r\n]", "", address[5:]), sys.getfilesystemencoding(), "surrogateescape")
+    path = re.sub(r"^//(localhost)?(?=/)", "", path, flags=re.IGNORECASE)
+    has_host = re.match(r"//(?![A-Za-z]:|/|localhost/)", address[5:], re.IGNORECASE)
+    if "\0" in path or (has_host and os.name != "nt"):
         raise Skip("Its media is not a file on this machine.")
-    return folder / (path[1:] if os.name == "nt" and path[2:3] == ":" else path)
+    if os.name == "nt":  # a drive takes no slash before it, and a share two
+        path = re.sub(r"^/+(?=[A-Za-z]:)|^/+(?=[/\\]{2})", "", path)
+    return folder / path
