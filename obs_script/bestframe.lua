@@ -13,8 +13,13 @@ local FORMATS = {
     {"vtt", "WebVTT"}, {"csv", "CSV"},
 }
 
+local AFTER_PRESS_MS = 1000 -- how far past a press the best frame is looked for
+local SAVE_PATIENCE_NS = 30e9 -- after which a replay that was asked for is given up
+
 local options = {}
-local recording -- while there is one: its path, the output's frame count when it began, and the hotkey's presses
+local recording -- while there is one; see begin_recording
+local unsaved = {} -- the times of presses that wait for a replay
+local saving -- the replay that was asked for: when, and its presses
 local hotkey
 
 local function posix_word(word)
@@ -66,7 +71,8 @@ local function start_on_windows(words)
     return true
 end
 
-local function analyse(path, presses)
+-- `presses` are frames of the file. With `from_end` they are counted back from its last.
+local function analyse(path, presses, from_end)
     if not path or path == "" then return end
     local words = {unpack(COMMAND)}
     local function add(wanted, word)
@@ -80,7 +86,7 @@ local function analyse(path, presses)
     add(options.folder ~= "", "--folder=" .. options.folder)
     add(options.taste ~= "", "--taste=" .. options.taste)
     add(options.start ~= "", "--start=" .. options.start)
-    for _, frame in ipairs(presses) do add(true, "--press=" .. frame) end
+    for _, frame in ipairs(presses) do add(true, (from_end and "--press-from-end=" or "--press=") .. frame) end
     add(true, "--")
     add(true, path)
     if not (jit.os == "Windows" and start_on_windows or start_on_posix)(words) then
@@ -96,49 +102,115 @@ local function with_output(action)
     return result
 end
 
-local function finish_part()
-    local part = recording
-    recording = nil
-    if part and (options.recordings or #part.presses > 0) then analyse(part.path, part.presses) end
+local function frames_in(nanoseconds)
+    return math.floor(nanoseconds / obs.obs_get_frame_interval_ns() + 0.5)
+end
+
+-- Presses are timed by this clock, which stands still in a pause. The output's own count of frames would not do:
+-- it lags the picture by the encoder's look-ahead, which is up to 70 frames with default settings.
+local function clock()
+    return frames_in((recording.halted_at or obs.os_gettime_ns()) - recording.started_at)
+end
+
+local function frames_written()
+    return with_output(obs.obs_output_get_total_frames) or 0
+end
+
+-- Hands over the parts that are closed, each with the presses that fall in it.
+local function finish_parts()
+    local parts, presses = recording.parts, recording.presses
+    while parts[1] and parts[1].end_frame and (recording.origin or #presses == 0) do
+        local part, own = table.remove(parts, 1), {}
+        while presses[1] and presses[1] - recording.origin < part.end_frame do
+            own[#own + 1] = math.max(table.remove(presses, 1) - recording.origin - part.first_frame, 0)
+        end
+        if options.recordings or #own > 0 then analyse(part.path, own) end
+    end
 end
 
 -- A split recording sends one stop event, for its last part only.
 local function on_split(calldata)
-    finish_part()
-    local frames = with_output(obs.obs_output_get_total_frames) or 0
-    recording = {path = obs.calldata_string(calldata, "next_file"), first_frame = frames, presses = {}}
+    if not recording then return end
+    local parts, frames = recording.parts, frames_written()
+    parts[#parts].end_frame = frames
+    parts[#parts + 1] = {path = obs.calldata_string(calldata, "next_file"), first_frame = frames}
+    finish_parts()
 end
 
+-- `origin` is the clock's reading at the first frame. A recording that shares a running encoder starts at its next
+-- keyframe, seconds away, so there the origin is worked out from the end, which is where Stop was pressed.
 local function begin_recording(output)
-    local settings = obs.obs_output_get_settings(output)
+    local started_at, settings = obs.os_gettime_ns(), obs.obs_output_get_settings(output)
     local path = obs.obs_data_get_string(settings, "path")
     if path == "" then path = obs.obs_data_get_string(settings, "url") end
     obs.obs_data_release(settings)
-    recording = {path = path, first_frame = 0, presses = {}}
+    local may_share = obs.obs_frontend_streaming_active() or obs.obs_frontend_replay_buffer_active()
+    recording = {
+        started_at = started_at, origin = not may_share and 0 or nil,
+        parts = {{path = path, first_frame = 0}}, presses = {}, chapters = 0,
+    }
     obs.signal_handler_connect(obs.obs_output_get_signal_handler(output), "file_changed", on_split)
+end
+
+local function end_recording()
+    recording.origin = recording.origin or clock() - frames_written()
+    recording.parts[#recording.parts].end_frame = math.huge
+    finish_parts()
+    recording = nil
+end
+
+-- A replay ends at the moment when it is asked for. OBS keeps one such request, so the next waits for the last.
+local function save_replay()
+    local now = obs.os_gettime_ns()
+    if saving and now - saving.asked_at < SAVE_PATIENCE_NS then return end
+    obs.remove_current_callback()
+    if #unsaved == 0 then return end
+    saving = {asked_at = now, presses = {}}
+    for position, pressed_at in ipairs(unsaved) do saving.presses[position] = frames_in(now - pressed_at) end
+    unsaved = {}
+    obs.obs_frontend_replay_buffer_save()
 end
 
 local function on_event(event)
     if event == obs.OBS_FRONTEND_EVENT_RECORDING_STARTED then
         with_output(begin_recording)
-    elseif event == obs.OBS_FRONTEND_EVENT_RECORDING_STOPPED then
+    elseif event == obs.OBS_FRONTEND_EVENT_RECORDING_STOPPED and recording then
         with_output(function(output)
             obs.signal_handler_disconnect(obs.obs_output_get_signal_handler(output), "file_changed", on_split)
         end)
-        -- The script may have been loaded in mid-recording.
-        local last = obs.obs_frontend_get_last_recording and obs.obs_frontend_get_last_recording()
-        recording = recording or {path = last, presses = {}}
-        finish_part()
-    elseif event == obs.OBS_FRONTEND_EVENT_REPLAY_BUFFER_SAVED and options.replays then
-        analyse(obs.obs_frontend_get_last_replay and obs.obs_frontend_get_last_replay(), {})
+        end_recording()
+    elseif event == obs.OBS_FRONTEND_EVENT_RECORDING_STOPPED then -- the script was loaded in mid-recording
+        if options.recordings then analyse(obs.obs_frontend_get_last_recording(), {}) end
+    elseif event == obs.OBS_FRONTEND_EVENT_REPLAY_BUFFER_SAVED then
+        if options.replays or saving then
+            analyse(obs.obs_frontend_get_last_replay(), saving and saving.presses or {}, true)
+        end
+        saving = nil
+    elseif event == obs.OBS_FRONTEND_EVENT_REPLAY_BUFFER_STOPPED then
+        unsaved, saving = {}, nil
+    elseif not recording or recording.is_stopping then
+        return
+    elseif event == obs.OBS_FRONTEND_EVENT_RECORDING_PAUSED or event == obs.OBS_FRONTEND_EVENT_RECORDING_STOPPING then
+        recording.halted_at = recording.halted_at or obs.os_gettime_ns()
+        recording.is_stopping = event == obs.OBS_FRONTEND_EVENT_RECORDING_STOPPING
+    elseif event == obs.OBS_FRONTEND_EVENT_RECORDING_UNPAUSED and recording.halted_at then
+        recording.started_at = recording.started_at + obs.os_gettime_ns() - recording.halted_at
+        recording.halted_at = nil
     end
 end
 
--- Frames are counted, not seconds, so that a pause does not shift the moment.
 local function on_hotkey(pressed)
     if pressed and recording then
-        local frames = with_output(obs.obs_output_get_total_frames) or 0
-        table.insert(recording.presses, math.max(frames - recording.first_frame, 0))
+        table.insert(recording.presses, clock())
+        -- From OBS 30.2. It takes only the present moment, and only in hybrid MP4 and MOV.
+        local add_chapter = obs.obs_frontend_recording_add_chapter
+        if add_chapter and add_chapter("Key press " .. recording.chapters + 1) then
+            recording.chapters = recording.chapters + 1
+        end
+    elseif pressed and obs.obs_frontend_replay_buffer_active() then
+        table.insert(unsaved, obs.os_gettime_ns())
+        obs.timer_remove(save_replay)
+        obs.timer_add(save_replay, AFTER_PRESS_MS)
     end
 end
 
@@ -199,5 +271,5 @@ end
 
 -- When OBS quits in mid-recording, scripts get no stop event. The command waits until the file is finished.
 function script_unload()
-    finish_part()
+    if recording then end_recording() end
 end

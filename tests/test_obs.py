@@ -1,29 +1,39 @@
 """The OBS script, in the real OBS Studio and under a mock of its API."""
 
+import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
 
+from bestframe_plugin.hosts.obs import process_recording
+from bestframe_plugin.jobs.settings import Marking, Scoring
 from tests.hosts import obs
-from tests.support import ODD_NAME, plain_decode, require, run, wait_for
+from tests.support import ODD_NAME, ffmpeg, require, run, wait_for
 
-# Loads the script with every OBS call answered by a harmless default, and saves one replay.
+# Loads the script with every OBS call answered by a harmless default. A frame lasts one tick of the clock `now`.
 MOCK = """
 local script, replay, system = ...
-local listener
+local listener, hotkey
+local now, written = 0, 0
 obslua = setmetatable({
-    OBS_FRONTEND_EVENT_REPLAY_BUFFER_SAVED = 1,
     obs_frontend_add_event_callback = function(callback) listener = callback end,
+    obs_hotkey_register_frontend = function(_, _, callback) hotkey = callback end,
     obs_frontend_get_last_replay = function() return replay end,
+    obs_frontend_get_recording_output = function() return {} end,
+    obs_output_get_total_frames = function() return written end,
+    os_gettime_ns = function() return now end,
+    obs_get_frame_interval_ns = function() return 1 end,
     obs_data_get_bool = function(_, name) return name ~= "candid" end,
-    obs_data_get_string = function(_, name) return name == "format" and "csv" or "" end,
+    obs_data_get_string = function(_, name) return ({format = "csv", path = replay})[name] or "" end,
     obs_data_get_int = function() return 0 end,
-}, {__index = function() return function() end end})
+}, {__index = function(_, name) return name:match("^OBS_FRONTEND_EVENT_(.*)") or function() end end})
 if system then
     local ffi = require("ffi")
     jit = {os = system}
@@ -35,7 +45,6 @@ if system then
 end
 dofile(script)
 script_load({})
-listener(1)
 """
 
 
@@ -57,8 +66,12 @@ def finished(script, count):
 
 
 def save_replay(script, *arguments):
+    return mocked(script, 'listener("REPLAY_BUFFER_SAVED")', *arguments)
+
+
+def mocked(script, steps, *arguments):
     command = ["luajit", "-", script, *arguments]
-    return subprocess.run(command, input=MOCK, text=True, capture_output=True, check=True).stdout
+    return subprocess.run(command, input=MOCK + steps, text=True, capture_output=True, check=True).stdout
 
 
 @pytest.fixture
@@ -69,32 +82,78 @@ def has_obs():
 def test_real_obs_gets_files_for_each_part_and_replay(has_obs, script, clip, tmp_path):
     # OBS 29 starts its own muxer through a shell, so it cannot record to a path with `"` or `$NAME`.
     (folder := tmp_path / "it's $ 5 \u201ctakes\u201d caf\u00e9 \u65e5\u672c").mkdir()
-    steps = "record buffer . . . . split . . . . . . . . . . press . . . . stop . . . replay . . . unbuffer . ."
-    obs.record(tmp_path / "home", folder, clip, script, steps, remux=True)
+    steps = "record buffer . . . . split . . . . . . . press . . . . stop . . . replay . . . . . unbuffer . . ."
+    quick = {"keyint_sec": 1}  # by default a split waits up to 8 s for a keyframe; tests/hosts_real does wait
+    calls = obs.record(tmp_path / "home", folder, clip, script, steps, remux=True, encoder=quick, format="xmeml")
     log = finished(script, 3)
     first, second, replay = sorted(folder.glob("*.mkv"))
     assert replay.name.startswith("Replay") and second.with_suffix(".mp4").exists()
     assert sum(" wrote " in line for line in log) == 3
     for video in (first, second, replay):
         assert Image.open(folder / f"{video.stem}-poster.jpg").size == (320, 180)
-        edl = (folder / f"{video.stem}-markers.edl").read_text()
-        assert ("|M:Moment 1" in edl) == (video == second)
-        assert "|M:" in edl
+        markers = ElementTree.parse(folder / f"{video.stem}-markers.xml")
+        assert ("Moment 1" in [name.text for name in markers.findall(".//marker/name")]) == (video == second)
+        assert markers.findtext(".//pathurl").endswith(".mp4")
     assert [path.name for path in folder.glob("*moment*")] == [f"{second.stem}-moment-1.jpg"]
-    # The key was pressed 2.5 s before the end, and the frame lies from 2 s before it to 1 s after.
-    lines = (folder / f"{second.stem}-markers.edl").read_text().splitlines()
-    label = lines[next(row for row, line in enumerate(lines) if "Moment" in line) - 1].split()[4]
-    before_end = sum(1 for _ in plain_decode(second)) / 30 - int(label[6:8]) - int(label[9:]) / 30
-    assert 1 < before_end < 6
+    assert obs.press_errors(second, calls[second]) == [pytest.approx(0, abs=obs.TOLERANCE)]
 
 
 def test_real_obs_that_quits_while_recording(has_obs, script, clip, tmp_path):
     (folder := tmp_path / "takes").mkdir()
     elsewhere = tmp_path / 'my "posters" it\'s $HOME $(id) `id` caf\u00e9'
-    obs.record(tmp_path / "home", folder, clip, script, "record . . . . . .", folder=str(elsewhere), format="xmeml")
+    steps = "record . pause . resume press . . . . . ."
+    calls = obs.record(tmp_path / "home", folder, clip, script, steps, folder=str(elsewhere))
     finished(script, 1)
     [video] = folder.iterdir()
-    assert sorted(path.name.removeprefix(video.stem) for path in elsewhere.iterdir()) == ["-markers.xml", "-poster.jpg"]
+    endings = sorted(path.name.removeprefix(video.stem) for path in elsewhere.iterdir())
+    assert endings == ["-markers.edl", "-moment-1.jpg", "-poster.jpg"]
+    assert obs.press_errors(video, calls[video]) == [pytest.approx(0, abs=obs.TOLERANCE)]
+
+
+def test_obs_30_2_is_asked_for_a_chapter_at_each_press(has_luajit, script):
+    steps = """
+        obslua.obs_frontend_recording_add_chapter = function(name) print(name) return true end
+        hotkey(true)
+        listener("RECORDING_STARTED")
+        hotkey(true) hotkey(false) hotkey(true)
+    """
+    assert mocked(script, steps, "a.mp4").splitlines() == ["Key press 1", "Key press 2"]
+
+
+@pytest.mark.parametrize(("shares_encoder", "presses"), [("false", ["90", "10"]), ("true", ["60", "80"])])
+def test_a_press_goes_to_the_part_that_shows_it(has_luajit, script, shares_encoder, presses):
+    """The encoder lags 40 frames, so the second press comes before OBS reports the split at frame 100."""
+    steps = f"""
+        local split
+        os.execute = function(line) print(line) return 0 end
+        obslua.signal_handler_connect = function(_, _, callback) split = callback end
+        obslua.calldata_string = function() return "b.mkv" end
+        obslua.obs_frontend_streaming_active = function() return {shares_encoder} end
+        listener("RECORDING_STARTED")
+        now = 20 listener("RECORDING_PAUSED")
+        now = 1020 listener("RECORDING_UNPAUSED")
+        now = 1090 hotkey(true)
+        now = 1110 hotkey(true)
+        now, written = 1140, 100 split()
+        now = 1230 listener("RECORDING_STOPPING")
+        now, written = 1270, 200 listener("RECORDING_STOPPED")
+    """
+    first, second = (re.findall(r"--press=(\d+)", line) for line in mocked(script, steps, "a.mkv").splitlines())
+    assert (first + second, len(second)) == (presses, shares_encoder == "false")
+
+
+@pytest.mark.parametrize(("copy", "named"), [("whole", "clip.mp4"), ("broken", "clip.mkv"), ("old", "clip.mkv")])
+def test_outputs_name_the_remuxed_copy_if_it_is_one(has_ffmpeg, short_clip, monkeypatch, copy, named):
+    monkeypatch.setattr("bestframe_plugin.hosts.obs._SETTLE_SECONDS", 0)
+    video = ffmpeg("-i", short_clip, "-c copy", short_clip.with_suffix(".mkv"))
+    if copy == "broken":
+        short_clip.write_bytes(short_clip.read_bytes()[:48])
+    os.utime(short_clip, (0, 0) if copy == "old" else None)
+    marking = Marking("csv", moment_frames=(-1000,))
+    [table], _ = process_recording(video, Scoring(faces=False), marking, False, video.with_suffix(".lock"))
+    rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
+    assert (table.name, {row["video"] for row in rows}) == ("clip-markers.csv", {named})
+    assert [int(row["frame"]) <= 4 for row in rows if row["name"] == "Moment 1"] == [True]
 
 
 def test_a_name_stays_text_in_the_shell(has_luajit, script, short_clip):

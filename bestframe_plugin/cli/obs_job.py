@@ -45,6 +45,7 @@ def _detach_from_obs(context: click.Context, parameter: click.Parameter, log: Pa
 @click.option("--folder", type=click.Path(path_type=Path))
 @click.option("--start")
 @click.option("--press", "presses", multiple=True, type=click.IntRange(0), metavar="FRAME")
+@click.option("--press-from-end", "presses_from_end", multiple=True, type=click.IntRange(0), metavar="FRAMES")
 @set_option
 @scoring_options
 def obs_job(
@@ -56,6 +57,7 @@ def obs_job(
     folder: Path | None,
     start: str | None,
     presses: tuple[int, ...],
+    presses_from_end: tuple[int, ...],
     scoring: "Scoring",
 ) -> None:
     """Wait until OBS has finished VIDEO, then write its markers and poster. All that happens goes to the log."""
@@ -65,7 +67,8 @@ def obs_job(
     def note(text: str) -> None:
         print(one_line(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {video}: {text}"), file=sys.stderr)
 
-    marking = Marking(form, folder, count=count, moment_frames=presses, start=start)
+    moments = (*presses, *(-1 - frames for frames in presses_from_end))
+    marking = Marking(form, folder, count=count, moment_frames=moments, start=start)
     try:
         written, warnings = process_recording(video, scoring, marking, poster, log.with_suffix(".lock"))
     except Exception as error:

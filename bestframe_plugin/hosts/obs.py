@@ -1,6 +1,7 @@
 """The work for one OBS recording, which may still be being written when its script reports it."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,27 +14,52 @@ from bestframe_plugin.outputs.naming import Destination
 
 _SETTLE_SECONDS = 2.0
 _SETTLE_GROWTH = 4  # after each false start: a still screen is written in rare bursts
+_REMUX_SLACK_SECONDS = 10  # OBS remuxes a part of a split recording while it is still closing it
 
 
 def process_recording(
     video: Path, scoring: Scoring, marking: Marking, poster: bool, lock: Path
 ) -> tuple[list[Path], tuple[str, ...]]:
-    """The files written, and warnings. Recordings take turns, so that a stream in progress keeps its processor."""
+    """The files written, and warnings. Recordings take turns, so that a stream in progress keeps its processor.
+
+    Where OBS remuxes a recording, the copy is the file that people go on to edit, so the outputs are made for it.
+    """
     settle = _SETTLE_SECONDS
     while True:
-        version = file_version(video)
+        versions = _versions(video)
         time.sleep(settle)
-        if file_version(video) != version:
+        if _versions(video) != versions:
             continue
         with FileLock(lock):
             try:
-                result = _write(video, scoring, marking, poster)
-                if file_version(video) == version:
+                result = _write_for_first(list(versions), scoring, marking, poster)
+                if _versions(video) == versions:
                     return result
             except DecodeError:
-                if file_version(video) == version:
+                if _versions(video) == versions:
                     raise
         settle *= _SETTLE_GROWTH
+
+
+def _versions(video: Path) -> dict[Path, str | None]:
+    """Of OBS's remuxed copy, if there is one, and then of the recording. An older namesake is another video."""
+    copies = []
+    for suffix in (f".remuxed{video.suffix}", ".mp4", ".mov"):
+        with suppress(OSError):
+            copy = video.with_name(video.stem + suffix)
+            if suffix != video.suffix and copy.stat().st_mtime > video.stat().st_mtime - _REMUX_SLACK_SECONDS:
+                copies.append(copy)
+    return {path: file_version(path) for path in (*copies, video)}
+
+
+def _write_for_first(
+    videos: list[Path], scoring: Scoring, marking: Marking, poster: bool
+) -> tuple[list[Path], tuple[str, ...]]:
+    """For the first that can be read: a remux that failed leaves a broken file."""
+    for video in videos[:-1]:
+        with suppress(DecodeError):
+            return _write(video, scoring, marking, poster)
+    return _write(videos[-1], scoring, marking, poster)
 
 
 def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tuple[list[Path], tuple[str, ...]]:

@@ -67,7 +67,8 @@ def save_markers(claim: Claim, marked: Marked, marking: Marking, path: Path | No
 def _moments(scorer: VideoScorer, marking: Marking) -> list[Pick]:
     """Numbered in order of time. Two presses that find one frame make one marker."""
     video = scorer.video
-    pressed: list[times.Time] = [video.time_of(min(frame, video.frame_count - 1)) for frame in marking.moment_frames]
+    inside = (min(max(frame, -video.frame_count), video.frame_count - 1) for frame in marking.moment_frames)
+    pressed: list[times.Time] = list(map(video.time_of, inside))
     stretches = [choosing.moment_frames(video, moment) for moment in [*marking.moments, *pressed]]
     for moment, frames in zip(marking.moments, stretches, strict=False):
         if not len(frames):

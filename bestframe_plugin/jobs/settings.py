@@ -121,7 +121,7 @@ class Marking:
     count: int | None = None
     per_shot: bool = False
     moments: tuple[str, ...] = ()
-    moment_frames: tuple[int, ...] = ()
+    moment_frames: tuple[int, ...] = ()  # negative ones count from the end
     start: str | None = None
     rate: Fraction | None = None
     drop_frame: bool | None = None

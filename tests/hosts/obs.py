@@ -11,6 +11,10 @@ import sys
 import time
 from pathlib import Path
 
+import av
+
+TOLERANCE = 8  # frames: a quarter of a second, on a machine that is busy with other tests
+_LAMP = {"color": 0xFFFF00FF, "width": 16, "height": 16}
 _GLOBAL = """[General]
 FirstRun=true
 LastVersion=486539266
@@ -46,33 +50,53 @@ RecFilePath={folder}
 RecFormat=mkv
 RecEncoder=obs_x264
 RecRB=true
-RecRBTime=3
+RecRBTime=20
 RecSplitFile=true
 RecSplitFileType=Manual
 """
 
 
-def record(home, takes, source, script, steps, remux=False, **settings):
-    """Returns the time of each step, once OBS has quit."""
+def record(home, takes, source, script, steps, remux=False, encoder=None, **settings):
+    """Returns, once OBS has quit, the arguments that the script gave the command for each file.
+
+    The encoder has OBS's default settings, but for those in `encoder`. A press also lights a lamp in the picture.
+    """
+    calls = home / "calls"
+    spy = json.dumps(["sh", "-c", f'printf "%s\\n" "$@" >{calls}/$$; exec "$@"', "sh"])[1:-1]
+    script.write_text(script.read_text().replace("local COMMAND = {", f"local COMMAND = {{{spy}, ", 1))
+    calls.mkdir(parents=True)
     config = home / ".config/obs-studio"
     (profile := config / "basic/profiles/test").mkdir(parents=True)
     (config / "basic/scenes").mkdir()
     (config / "global.ini").write_text(_GLOBAL)
     (profile / "basic.ini").write_text(_PROFILE.format(folder=takes, remux=str(remux).lower()), "utf-8")
-    (profile / "recordEncoder.json").write_text('{"keyint_sec": 1, "preset": "ultrafast", "tune": "zerolatency"}')
+    (profile / "recordEncoder.json").write_text(json.dumps(encoder or {}))
     scripts = [
         {"path": str(Path(__file__).with_name("obs_driver.lua")), "settings": {}},
         {"path": str(script), "settings": {"hotkey": [{"key": "OBS_KEY_F9"}]} | settings},
     ]
+    items = [{"name": name, "id": number, "visible": True} for number, name in enumerate(("clip", "lamp"), 1)]
     sources = [
         {"id": "ffmpeg_source", "name": "clip", "settings": {"local_file": str(source), "looping": True}},
-        {"id": "scene", "name": "Scene", "settings": {"items": [{"name": "clip", "id": 1, "visible": True}]}},
+        {"id": "color_source", "name": "lamp", "enabled": False, "settings": _LAMP},
+        {"id": "scene", "name": "Scene", "settings": {"items": items}},
     ]
     scenes = {"name": "test", "current_scene": "Scene", "current_program_scene": "Scene", "sources": sources}
     (config / "basic/scenes/test.json").write_text(json.dumps(scenes | {"modules": {"scripts-tool": scripts}}))
     isolated = ["unshare", "--net", *["--map-root-user"] * (os.geteuid() != 0)]
     subprocess.run([*isolated, sys.executable, __file__, home, f"{steps} done"], check=True, timeout=200)
-    return {name: float(when) for name, when in map(str.split, (home / "events").read_text().splitlines())}
+    return {Path(words[-1]): words for words in (call.read_text().splitlines() for call in calls.iterdir())}
+
+
+def press_errors(video, arguments):
+    """By how many frames each press that the script reported lies after the lighting of its lamp."""
+    with av.open(str(video)) as container:
+        corners = [frame.to_ndarray(format="rgb24")[4, 4] for frame in container.decode(video=0)]
+    lit = [red > 200 and green < 60 and blue > 200 for red, green, blue in corners]
+    seen = [frame for frame in range(1, len(lit)) if lit[frame] and not lit[frame - 1]]
+    options = [word.partition("=") for word in arguments if word.startswith("--press")]
+    reported = [int(value) if name == "--press" else len(lit) - 1 - int(value) for name, _, value in options]
+    return [press - lamp for press, lamp in zip(reported, seen, strict=True)]
 
 
 def _run(home, steps):
