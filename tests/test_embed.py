@@ -1,11 +1,15 @@
-"""`bestframe embed`, judged by ffprobe."""
+"""`bestframe embed`, judged by ffprobe and ExifTool."""
 
+import json
+import shutil
 import subprocess
+from fractions import Fraction
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from tests.support import answers, ffmpeg, probe, run
+from tests.support import answers, ffmpeg, probe, require, run
 
 KINDS = {
     "plain.mp4": "-c:s mov_text -movflags faststart -timecode 01:00:00:00",
@@ -82,3 +86,50 @@ def test_the_users_chapters_and_files_are_kept(has_ffmpeg, short_clip):
     assert [chapter["tags"]["title"] for chapter in probe(copy, "-show_chapters")["chapters"]] == ["Mine"]
     assert "the input itself" in run("embed", video, "-o", video, "--force").stderr
     assert len(run("pick", short_clip.parent).stdout.splitlines()) == 2  # the copy is not taken for new footage
+
+
+@pytest.fixture
+def exiftool():
+    require(shutil.which("exiftool"), "needs ExifTool")
+    return lambda *words: subprocess.run(["exiftool", *words], capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "muxing", "rate"),
+    [("a.mp4", "-movflags faststart", Fraction(30000, 1001)), ("a.mov", "-timecode 10:00:00:00", 25)],
+)
+def test_markers_are_on_their_frames_beside_the_users_xmp(exiftool, flashes, tmp_path, name, muxing, rate):
+    silent = flashes(tmp_path / "in.mp4", (7, 41), 48, rate)
+    video = ffmpeg("-i", silent, "-f lavfi -i sine=d=1:r=8000 -c:v copy", muxing, tmp_path / name)
+    track = "{TrackType=Comment,FrameRate=f1000,Markers=[{StartTime=40,Name=Best frame 1}]}"
+    exiftool("-overwrite_original", "-XMP-dc:Rights=Zo\u00eb & <co>", f"-XMP-xmpDM:Tracks={track}", video)
+    _, streams, _ = contents(video)
+    for options in (["--markers", "-n", 2], ["--markers", "--chapters", "-n", 2]):
+        done = run("embed", video, "--no-faces", *options)
+        assert done.returncode == 0, done.stderr
+        [found] = json.loads(exiftool("-j", "-struct", "-XMP:all", video := done.stdout.strip()))
+        users, ours = found["Tracks"]
+        assert (found["Rights"], users["Markers"]) == ("Zo\u00eb & <co>", [{"StartTime": 40, "Name": "Best frame 1"}])
+        assert ours["FrameRate"] == {"a.mp4": "f30000s1001", "a.mov": "f25"}[name]
+        assert [marker["StartTime"] for marker in ours["Markers"]] == [7, 41]
+        assert contents(video)[1] == streams
+    data = Path(video).read_bytes()
+    assert (data.count(b"<?xpacket begin"), b"XMP_<?xpacket" in data) == (1, name == "a.mov")
+
+
+def test_a_marker_that_was_edited_stays_and_chapters_keep_xmp(exiftool, has_ffmpeg, short_clip):
+    copy = Path(run("embed", short_clip, "--markers", "-n", 1, "--no-faces").stdout.strip())
+    copy.write_bytes(copy.read_bytes().replace(b">Best frame 1<", b">Use this one<"))
+    copy = run("embed", copy, "--markers", "-n", 1, "--no-faces").stdout.strip()
+    copy = run("embed", copy, "--chapters", "--no-faces").stdout.strip()
+    [found] = json.loads(exiftool("-j", "-struct", "-XMP:all", copy))
+    assert [m["Name"] for track in found["Tracks"] for m in track["Markers"]] == ["Use this one", "Best frame 1"]
+
+
+def test_markers_are_refused_where_they_cannot_go(has_ffmpeg, short_clip):
+    matroska = ffmpeg("-i", short_clip, "-c copy", short_clip.with_suffix(".mkv"))
+    assert "Only MP4 and MOV" in run("embed", matroska, "--markers").stderr
+    with short_clip.open("ab") as file:
+        file.write((28).to_bytes(4) + b"uuid" + bytes.fromhex("be7acfcb97a942e89c71999491e3afac") + b"<x:x")
+    assert "XMP is damaged" in run("embed", short_clip, "--markers").stderr
+    assert len(list(short_clip.parent.iterdir())) == 2

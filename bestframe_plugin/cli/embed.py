@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO|FOLDER...")
 @output_option("A file or a folder.")
 @click.option("--chapters", is_flag=True, help="Also add chapters at the peaks.")
-@click.option("-n", "--count", type=click.IntRange(1, 250), metavar="N", help="Chapters.  [default: suits the clip]")
+@click.option("--markers", is_flag=True, help="Also add clip markers at the peaks, for Premiere. MP4 and MOV only.")
+@click.option("-n", "--count", type=click.IntRange(1, 250), metavar="N", help="Peaks.  [default: suits the clip]")
 @json_option
 @force_option
 @scoring_options
@@ -24,6 +25,7 @@ def embed(
     inputs: tuple[str, ...],
     output: str | None,
     chapters: bool,
+    markers: bool,
     count: int | None,
     as_json: bool,
     force: bool,
@@ -36,11 +38,11 @@ def embed(
     from bestframe_plugin.jobs.finishing import make_covered_copy
 
     place = file_or_folder(output, inputs)
-    if count and not chapters:
-        raise click.UsageError("-n counts chapters. Add --chapters.")
+    if count and not (chapters or markers):
+        raise click.UsageError("-n counts chapters or markers. Add --chapters or --markers.")
 
     write_each(
         inputs,
-        lambda name, report: make_covered_copy(Path(name), scoring, place, chapters, count, force, report),
+        lambda name, report: make_covered_copy(Path(name), scoring, place, chapters, markers, count, force, report),
         as_json,
     )

@@ -78,12 +78,13 @@ def make_covered_copy(
     scoring: Scoring,
     place: Place,
     with_chapters: bool,
+    with_markers: bool,
     count: int | None,
     force: bool,
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
     version, claim = file_version(video), Claim(video, force=force, has_siblings=False)
-    layout = embed.check_embeddable(video, with_chapters, force)
+    layout = embed.check_embeddable(video, with_chapters, with_markers, force)
     path = _path(claim, place, f"-cover{video.suffix}")
     if path.suffix.lower() != video.suffix.lower():
         raise OutputError(f"The copy keeps the video's container, so its name must end in {video.suffix}.")
@@ -92,14 +93,15 @@ def make_covered_copy(
     with open_video(video, scoring, on_progress) as scorer:
         picks, info = pick_frames(scorer, Request.resolve(scorer.video, 1, scoring.ranges)), scorer.video
         [(_, pixels)] = scorer.store.stills([picks[0].frame_index], fit((info.width, info.height), _COVER_SIDE)[0])
-        marked = find_markers(scorer, scoring, Marking(count=count)) if with_chapters else None
-    text = chapters.render(marked.markers, layout.lead_seconds) if marked else None
+        marked = find_markers(scorer, scoring, Marking(count=count)) if with_chapters or with_markers else None
+    text = chapters.render(marked.markers, layout.lead_seconds) if marked and with_chapters else None
+    markers = marked.markers if marked and with_markers else None
     jpeg = stills.encode(pixels, "jpeg", claim.owner(path))
     stage = partial(staged, path.parent, label=claim.label, mode=_PRIVATE_MODE)
 
     def write(target: Path) -> None:
         try:
-            embed.embed(video, layout, target, jpeg, text, stage)
+            embed.embed(video, layout, target, jpeg, text, markers, stage)
         finally:  # a change is also the likeliest cause of a failure
             if file_version(video) != version:
                 raise DecodeError("The video changed while it was being copied, so no copy was made. Try again.")

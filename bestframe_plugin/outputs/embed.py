@@ -1,4 +1,4 @@
-"""A copy of a video with a cover and chapters. No stream is coded anew."""
+"""A copy of a video with a cover, chapters and markers. No stream is coded anew."""
 
 import re
 from collections import Counter
@@ -9,8 +9,9 @@ from pathlib import Path
 
 from bestframe_plugin.errors import OutputError
 from bestframe_plugin.files import Content
-from bestframe_plugin.outputs import mp4_cover
+from bestframe_plugin.outputs import mp4_cover, xmp
 from bestframe_plugin.outputs.ffmpeg_program import require_ffmpeg, run_ffmpeg
+from bestframe_plugin.outputs.markers.base import Markers
 from bestframe_plugin.video.layout import Layout, Track, read_layout
 
 Stage = Callable[[Content], AbstractContextManager[Path]]
@@ -21,12 +22,19 @@ _MUXERS_OWN_TAGS = ("encoder", "major_brand", "minor_version", "compatible_brand
 _REMEDY = "Remux it first: ffmpeg -i VIDEO -map 0 -c copy VIDEO.mkv"
 
 
-def check_embeddable(video: Path, chapters: bool, force: bool) -> Layout:
+def check_embeddable(video: Path, chapters: bool, markers: bool, force: bool) -> Layout:
     """Raises before any analysis where the copy could not be made."""
     layout = read_layout(video)
     with video.open("rb") as file:
         head = file.read(64)
-    is_mp4 = layout.container.startswith("mov") and head[4:8] == b"ftyp" and head[8:12] != b"qt  "
+    # A MOV gets a cover with its markers, as the mark of our copy, but few programs show it.
+    is_mp4 = layout.container.startswith("mov") and (markers or not mp4_cover.is_quicktime(video))
+    if markers and not is_mp4:
+        raise OutputError(
+            "Only MP4 and MOV can hold markers. Use --chapters, or `bestframe markers` for a file of them."
+        )
+    if markers:
+        xmp.parse(mp4_cover.read_xmp(video))
     if not is_mp4 and not (layout.container.startswith("matroska") and b"webm" not in head):
         kind = {"mov": "QuickTime", "matroska": "WebM"}.get(name := layout.container.partition(",")[0], name)
         raise OutputError(f"A {kind} file cannot hold a cover; MP4 and MKV can. {_REMEDY}")
@@ -37,7 +45,9 @@ def check_embeddable(video: Path, chapters: bool, force: bool) -> Layout:
     return layout
 
 
-def embed(video: Path, layout: Layout, target: Path, jpeg: bytes, chapters: str | None, stage: Stage) -> None:
+def embed(
+    video: Path, layout: Layout, target: Path, jpeg: bytes, chapters: str | None, markers: Markers | None, stage: Stage
+) -> None:
     """`chapters` is ffmetadata. Raises OutputError rather than leave a copy that lacks something."""
     is_mp4 = layout.container.startswith("mov")
     with ExitStack() as stack:
@@ -54,10 +64,14 @@ def embed(video: Path, layout: Layout, target: Path, jpeg: bytes, chapters: str 
         arguments += ["-map_metadata", "0", "-map_chapters", "1" if chapters else "0", "-c", "copy", "-copy_unknown"]
         if not is_mp4:
             remux(_matroska_arguments(layout, scratch, jpeg), target)
-        elif chapters or not mp4_cover.is_plain(video):
-            mp4_cover.copy_with_cover(scratch(partial(remux, _mp4_arguments(layout))), target, jpeg)
         else:
-            mp4_cover.copy_with_cover(video, target, jpeg)
+            source, packet = video, None
+            if chapters or not mp4_cover.is_plain(video):  # ffmpeg drops XMP
+                muxer = "mov" if mp4_cover.is_quicktime(video) else "mp4"
+                source, packet = scratch(partial(remux, _mp4_arguments(layout, muxer))), mp4_cover.read_xmp(video)
+            if markers:
+                packet = xmp.with_markers(mp4_cover.read_xmp(video), markers)
+            mp4_cover.copy_with_cover(source, target, jpeg, packet)
     _check_copy(layout, read_layout(target), jpeg)
 
 
@@ -70,7 +84,7 @@ def _writer(data: bytes) -> Content:
     return write
 
 
-def _mp4_arguments(layout: Layout) -> list[str]:
+def _mp4_arguments(layout: Layout, muxer: str) -> list[str]:
     """ffmpeg cannot copy the tracks of timecode and chapters, but writes them anew."""
     kept = [track for track in layout.tracks if not track.picture and not _is_made_anew(track)]
     arguments = [word for track in kept for word in ("-map", f"0:{track.number}")]
@@ -79,7 +93,7 @@ def _mp4_arguments(layout: Layout) -> list[str]:
         arguments += ["-metadata", f"creation_time={created.partition(';')[0]}"]
     has_own_keys = any("." in key or key.isupper() for key in layout.tags)  # such as com.android.version
     flags = "+faststart" + "+use_metadata_tags" * has_own_keys
-    return [*arguments, "-movflags", flags, "-strict", "unofficial", "-f", "mp4"]  # which keeps Dolby Vision's box
+    return [*arguments, "-movflags", flags, "-strict", "unofficial", "-f", muxer]  # which keeps Dolby Vision's box
 
 
 def _matroska_arguments(layout: Layout, scratch: Callable[[Content], Path], jpeg: bytes) -> list[str]:

@@ -1,4 +1,4 @@
-"""Setting an MP4's cover in a copy that is otherwise the same, byte for byte.
+"""Setting the cover and XMP of an MP4 or MOV in a copy that is otherwise the same, byte for byte.
 
 ffmpeg writes either a cover or the tags that phones and cameras add, never both, and it drops some data tracks.
 """
@@ -18,6 +18,7 @@ from bestframe_plugin.video.boxes import Box, boxes
 
 _JPEG = 13  # iTunes' number for the type of a tag's data
 _ITUNES_HANDLER = bytes(8) + b"mdirappl" + bytes(9)
+_XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 _TO_OFFSETS = (b"trak", b"mdia", b"minf", b"stbl")
 _MOST_INDEX_BYTES = 1 << 29
 _MOST_BOXES = 64  # looked at; a plain file has a handful
@@ -35,20 +36,64 @@ def index_end(file: BinaryIO) -> int:
     return next((box.end for box in islice(_top(file), _MOST_BOXES) if box.kind == b"moov"), 0)
 
 
-def copy_with_cover(source: Path, target: Path, jpeg: bytes) -> None:
+def is_quicktime(path: Path) -> bool:
+    """Of a file of either kind. Old QuickTime files name no brand."""
+    with path.open("rb") as file:
+        head = file.read(12)
+    return head[4:8] != b"ftyp" or head[8:] == b"qt  "
+
+
+def read_xmp(path: Path) -> bytes | None:
+    """MP4 keeps it in a box at the top, and MOV in the index. Some programs use the other kind's place."""
+    with path.open("rb") as file:
+        box, index = _xmp_box(file), _index(file)
+        at_top = box and _content(file, box)[len(_XMP_UUID) :]
+        in_index = _split(_split(_content(file, index), b"udta")[1], b"XMP_")[1]
+    return (in_index or at_top if is_quicktime(path) else at_top or in_index) or None
+
+
+def copy_with_cover(source: Path, target: Path, jpeg: bytes, xmp: bytes | None = None) -> None:
+    """`xmp` takes the place of the file's own."""
     with source.open("rb") as file, target.open("wb") as copy:
-        index = next(box for box in _top(file) if box.kind == b"moov")
-        if index.end - index.start > _MOST_INDEX_BYTES:
-            raise OutputError("The file's index is too large to be real. Is the file damaged?")
-        file.seek(index.content)
-        moov = bytearray(_box(b"moov", _with_cover(file.read(index.end - index.content), jpeg)))
-        _shift_offsets(moov, 8, len(moov), index.end, len(moov) - (index.end - index.start))
+        index, old_xmp = _index(file), None
+        content, after = _with_cover(_content(file, index), jpeg), b""
+        if xmp and is_quicktime(source):
+            content = _with_xmp(content, xmp)
+        elif xmp:
+            old_xmp, after = _xmp_box(file), _box(b"uuid", _XMP_UUID + xmp)
+        moov = bytearray(_box(b"moov", content))
+        growth = len(moov) + len(after) - (index.end - index.start)
+        _shift_offsets(moov, 8, len(moov), index.end, growth)
         file.seek(0)
         for start in range(0, index.start, CHUNK_BYTES):
             copy.write(file.read(min(CHUNK_BYTES, index.start - start)))
-        copy.write(moov)
+        copy.write(moov + after)
         file.seek(index.end)
         shutil.copyfileobj(file, copy, CHUNK_BYTES)
+        if old_xmp:  # blanked where it lies, so that no sample moves
+            copy.seek(old_xmp.start + growth * (old_xmp.start >= index.end))
+            copy.write(_box(b"free", bytes(old_xmp.end - old_xmp.start - 8)))
+
+
+def _index(file: BinaryIO) -> Box:
+    if not (index := next((box for box in _top(file) if box.kind == b"moov"), None)):
+        raise OutputError("The file's index is cut short. Is the file damaged?")
+    return index
+
+
+def _xmp_box(file: BinaryIO) -> Box | None:
+    for box in _top(file):
+        file.seek(box.content)
+        if box.kind == b"uuid" and file.read(len(_XMP_UUID)) == _XMP_UUID:
+            return box
+    return None
+
+
+def _content(file: BinaryIO, box: Box) -> bytes:
+    if box.end - box.start > _MOST_INDEX_BYTES:
+        raise OutputError("The file's index is too large to be real. Is the file damaged?")
+    file.seek(box.content)
+    return file.read(box.end - box.content)
 
 
 def _top(file: BinaryIO) -> Iterator[Box]:
@@ -87,6 +132,12 @@ def _with_cover(moov: bytes, jpeg: bytes) -> bytes:
     tags = _box(b"ilst", kept + _box(b"covr", _box(b"data", struct.pack(">II", _JPEG, 0) + jpeg)))
     meta = _box(b"meta", version + before_tags + tags + after_tags)
     return before_user + _box(b"udta", before_meta + meta + after_meta) + after_user
+
+
+def _with_xmp(moov: bytes, xmp: bytes) -> bytes:
+    before_user, user, after_user = _split(moov, b"udta")
+    before, _, after = _split(user, b"XMP_")
+    return before_user + _box(b"udta", before + _box(b"XMP_", xmp) + after) + after_user
 
 
 def _shift_offsets(moov: bytearray, start: int, end: int, moved_from: int, by: int) -> None:
