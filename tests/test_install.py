@@ -56,5 +56,7 @@ def test_a_fresh_install_picks_a_poster_without_fetching_anything(samples, tmp_p
     ]
     assert not (home / "cache/bestframe/models").exists()
     assert "review/page/main.js" in " ".join(zipfile.ZipFile(package).namelist())
-    for host in ("resolve", "obs"):
+    (home / "config/blender/4.5").mkdir(parents=True)
+    user |= {"XDG_CONFIG_HOME": str(home / "config")}
+    for host in ("resolve", "obs", "blender"):
         assert run("bestframe", "install", host, cwd=home, env=user).stdout.startswith(str(home))

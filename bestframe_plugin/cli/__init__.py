@@ -32,7 +32,7 @@ _COMMANDS = (
     "models",
     "doctor",
 )
-_FOR_HOSTS = ("resolve-job", "obs-job")
+_FOR_HOSTS = ("resolve-job", "obs-job", "blender-job")
 
 
 class _Commands(click.Group):

@@ -15,7 +15,14 @@ from bestframe_plugin.cli.options import (
     stacked,
     taste_option,
 )
+from bestframe_plugin.errors import SetupError
 
+_marking_options = stacked(
+    click.option("-n", "--count", type=MARKER_COUNT, metavar="N", help="Markers for each clip."),
+    mode_option,
+    model_option,
+    taste_option,
+)
 _place_options = stacked(
     click.option("--uninstall", is_flag=True, help="Remove the scripts."),
     click.option("--folder", type=FOLDER, help="In place of the default one."),
@@ -23,36 +30,24 @@ _place_options = stacked(
 )
 
 
-@click.group(short_help="Add bestframe to DaVinci Resolve or OBS Studio.")
+@click.group(short_help="Add bestframe to DaVinci Resolve, OBS Studio or Blender.")
 def install() -> None:
     """Install the scripts that a host runs, and print their paths. Run it again if bestframe moves or is upgraded."""
 
 
 @install.command(short_help="Add Workspace > Scripts > bestframe.")
 @click.option("--self-check", is_flag=True, help="Also write a clip here that shows whether markers land rightly.")
-@click.option("-n", "--count", type=MARKER_COUNT, metavar="N", help="Markers for each clip.")
-@mode_option
-@model_option
-@taste_option
+@_marking_options
 @_place_options
 def resolve(
     self_check: bool, count: int | None, mode: str, model: str, taste: str | None, uninstall: bool, folder: Path | None
 ) -> None:
     """Add bestframe's menu scripts to DaVinci Resolve. --folder names Resolve's Fusion/Scripts folder."""
     from bestframe_plugin.hosts import scripts
-    from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
 
-    if not (is_shipped := model in (*SHIPPED, *SHIPPED.values(), CANDID_MODEL)):
-        Model.load(model)
-    options = [f"--mode={mode}", f"--model={model if is_shipped else Path(model).absolute()}"]
-    options += [f"--count={count}"] if count else []
-    if taste:
-        from bestframe_plugin.ranking.taste import Taste, taste_path
-
-        Taste.load(taste)
-        options.append(f"--taste={taste_path(taste).absolute()}")
+    options = _job_options(count, mode, model, taste)
     hint = "Restart Resolve, then look under Workspace > Scripts > bestframe."
-    _apply(scripts.resolve_folder(folder), lambda: scripts.resolve_scripts(options), uninstall, hint)
+    _apply([scripts.resolve_folder(folder)], lambda: scripts.resolve_scripts(options), uninstall, hint)
     if self_check and not uninstall:
         _write_self_check(Path("bestframe-self-check.mov"))
 
@@ -64,17 +59,49 @@ def obs(uninstall: bool, folder: Path | None) -> None:
     from bestframe_plugin.hosts import scripts
 
     hint = f"In OBS, open Tools > Scripts, press + and choose that file. Its log is {scripts.obs_log()}"
-    _apply(folder or scripts.obs_folder(), scripts.obs_scripts, uninstall, hint)
+    _apply([folder or scripts.obs_folder()], scripts.obs_scripts, uninstall, hint)
 
 
-def _apply(folder: Path, texts: Callable[[], dict[str, str]], uninstall: bool, hint: str) -> None:
+@install.command(short_help="Add Marker > Mark Best Frames to the sequencer.")
+@_marking_options
+@_place_options
+def blender(count: int | None, mode: str, model: str, taste: str | None, uninstall: bool, folder: Path | None) -> None:
+    """Add bestframe's add-on to each version of Blender. --folder names one scripts/addons folder."""
     from bestframe_plugin.hosts import scripts
 
-    paths = scripts.uninstall(folder) if uninstall else scripts.install(folder, texts())
+    options = _job_options(count, mode, model, taste)
+    if not (folders := [folder] if folder else scripts.blender_folders()):
+        raise SetupError("Blender 3.4 or later has no settings here. Save its preferences once, or pass --folder.")
+    hint = "Restart Blender, and tick bestframe under Edit > Preferences > Add-ons."
+    _apply(folders, lambda: scripts.blender_scripts(options), uninstall, hint)
+
+
+def _job_options(count: int | None, mode: str, model: str, taste: str | None) -> list[str]:
+    """As a script passes them on, from any working folder."""
+    from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
+
+    if not (is_shipped := model in (*SHIPPED, *SHIPPED.values(), CANDID_MODEL)):
+        Model.load(model)
+    options = [f"--mode={mode}", f"--model={model if is_shipped else Path(model).absolute()}"]
+    options += [f"--count={count}"] if count else []
+    if taste:
+        from bestframe_plugin.ranking.taste import Taste, taste_path
+
+        Taste.load(taste)
+        options.append(f"--taste={taste_path(taste).absolute()}")
+    return options
+
+
+def _apply(folders: list[Path], texts: Callable[[], dict[str, str]], uninstall: bool, hint: str) -> None:
+    from bestframe_plugin.hosts import scripts
+
+    paths = []
+    for folder in folders:
+        paths += scripts.uninstall(folder) if uninstall else scripts.install(folder, texts())
     for path in paths:
         console.answer(str(path.absolute()))
     if uninstall:
-        console.say("Removed." if paths else f"There was nothing of bestframe's in {folder}.")
+        console.say("Removed." if paths else f"There was nothing of bestframe's in {', '.join(map(str, folders))}.")
         return
     console.say(hint)
 

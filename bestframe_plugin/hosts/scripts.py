@@ -16,6 +16,7 @@ from bestframe_plugin.outputs.markers.resolve_lua import lua_string, store_folde
 
 _OURS = b"Installed by `bestframe install`"
 _VARIABLES = ("BESTFRAME_CACHE", "BESTFRAME_DATA", "BESTFRAME_MODELS", "HF_HOME")
+_FIRST_BLENDER = (3, 4)
 _RESOLVE_MENU = {
     "Mark timeline": "timeline",
     "Mark current clip": "clip",
@@ -31,6 +32,16 @@ def resolve_folder(scripts: Path | None = None) -> Path:
         "win32": Path(os.environ.get("APPDATA", ""), "Blackmagic Design/DaVinci Resolve/Support"),
     }.get(sys.platform, Path.home() / ".local/share/DaVinciResolve")
     return (scripts or default / "Fusion/Scripts") / "Utility/bestframe"
+
+
+def blender_folders() -> list[Path]:
+    """The add-on folder of each version of Blender that has settings here."""
+    settings = {
+        "darwin": Path.home() / "Library/Application Support/Blender",
+        "win32": Path(os.environ.get("APPDATA", ""), "Blender Foundation/Blender"),
+    }.get(sys.platform) or platformdirs.user_config_path("blender")
+    versions = [path for path in sorted(settings.glob("*")) if re.fullmatch(r"\d+\.\d+", path.name)]
+    return [path / "scripts/addons" for path in versions if tuple(map(int, path.name.split("."))) >= _FIRST_BLENDER]
 
 
 def obs_folder() -> Path:
@@ -58,6 +69,11 @@ def obs_scripts() -> dict[str, str]:
     obs_folder().mkdir(parents=True, exist_ok=True)
     values = {"COMMAND": command, "LOG": lua_string(str(obs_log()))}
     return {"bestframe.lua": _stamped("obs_script/bestframe.lua", values)}
+
+
+def blender_scripts(options: Sequence[str] = ()) -> dict[str, str]:
+    values = {"COMMAND": ascii([*_command("blender-job"), *options])}
+    return {"bestframe_markers.py": _stamped("blender_addon/bestframe_markers.py", values)}
 
 
 def install(folder: Path, scripts: Mapping[str, str]) -> list[Path]:
