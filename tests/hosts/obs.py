@@ -20,6 +20,7 @@ FirstRun=true
 LastVersion=486539266
 EnableAutoUpdates=false
 ConfirmOnExit=false
+WarnedAboutReplayBufferPausing=true
 [Basic]
 Profile=test
 ProfileDir=test
