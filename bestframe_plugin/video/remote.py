@@ -1,4 +1,7 @@
-"""A video at an http(s) address, read with range requests. Each part is fetched once, into a temporary file."""
+"""A video at an http(s) address, read with range requests. Each part is fetched once, into a temporary file.
+
+Parts lie there in the order that they came, not at their places: NTFS and exFAT would write the gaps out in full.
+"""
 
 import io
 import re
@@ -32,7 +35,7 @@ class Remote:
 
         self._url, self._client, self._retrying = url, Client(), suppress(ConnectionLost)
         self._copy = tempfile.TemporaryFile(prefix="bestframe-")  # noqa: SIM115
-        self._blocks: set[int] = set()
+        self._blocks: dict[int, int] = {}  # where each lies in the copy
         self._next, self._run = -1, 1
         self.failure: DecodeError | None = None
         self.skipped = range(0)  # bytes that read as zeros, unless they are here already
@@ -62,7 +65,7 @@ class Remote:
             if start in self.skipped:
                 return bytes(min(length, self.skipped.stop - start))
             self._fetch(block)
-        self._copy.seek(start)
+        self._copy.seek(self._blocks[block] + start % _BLOCK)
         return self._copy.read(length)
 
     def _begin(self, response: "Response") -> int:
@@ -72,7 +75,7 @@ class Remote:
         size = _within_limit(int(span[1]))
         with self._retrying:
             if self._store(response, min(_BLOCK, size)) == min(_BLOCK, size):
-                self._blocks.add(0)
+                self._blocks[0] = 0
         return size
 
     def _download(self, response: "Response") -> int:
@@ -86,24 +89,25 @@ class Remote:
             raise DecodeError(f"The address is a live stream. {ENDLESS_ADVICE}")
         else:
             size = append_chunks(self._copy, _with_deadline(chunks), MOST_UNSTATED_BYTES)
-        self._blocks.update(range(-(-size // _BLOCK)))
+        self._blocks = dict(enumerate(range(0, size, _BLOCK)))
         return size
 
     def _fetch(self, first: int) -> None:
         self._run = min(2 * self._run, _MOST_BLOCKS) if first == self._next else 1
         self._next = next((n for n in range(first, first + self._run) if n in self._blocks), first + self._run)
         end = min(self._next * _BLOCK, self.size)
-        self._copy.seek(first * _BLOCK)
+        shift = self._copy.seek(0, io.SEEK_END) - first * _BLOCK
         self._client.restart_clock()
-        while (position := self._copy.tell()) < end:  # a server may send less than was asked for
+        while (position := self._copy.tell() - shift) < end:  # a server may send less than was asked for
             with self._retrying, self._client.get(self._url, position, end) as response:
                 fits = re.fullmatch(rf"bytes {position}-\d+/{self.size}", response.headers.get("Content-Range", ""))
-                if not (fits and response.headers.get("ETag") == self._version and self._store(response, end)):
+                is_same = fits and response.headers.get("ETag") == self._version
+                if not (is_same and self._store(response, end + shift)):
                     raise DecodeError(_CHANGED)
-        self._blocks.update(range(first, self._next))
+        self._blocks |= {block: block * _BLOCK + shift for block in range(first, self._next)}
 
     def _store(self, response: "Response", end: int) -> int:
-        """Copy a part up to `end`, however much more the server sends."""
+        """Add a part to the copy until that ends at `end`, however much more the server sends."""
         start = self._copy.tell()
         for chunk in self._client.body(response):
             append_chunks(self._copy, [chunk[: end - self._copy.tell()]])
