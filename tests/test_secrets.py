@@ -64,6 +64,26 @@ def test_an_address_is_no_place_for_an_output(tmp_path, command, address):
     assert os.listdir(tmp_path) == ["a.mp4"]  # noqa: PTH208
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("watch . --once -o", "watch . --once --out", "watch . --once --state", "review . --out", "train a.csv -o"),
+        *("review . --ratings", "filter --report", "score a.mp4 --plot", "install obs --folder"),
+    ],
+)
+def test_nor_for_any_file_or_folder(tmp_path, command):
+    done = run(*command.split(), "https://me:hunter2@127.0.0.1/{stem}.jpg", cwd=tmp_path)
+    assert (done.returncode, "not to an address" in done.stderr, "hunter2" in done.stderr) == (2, True, False)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("key", ["out", "output"])
+def test_nor_in_a_file_of_options(tmp_path, key):
+    (tmp_path / "a.toml").write_text(f"{key} = 'https://me:hunter2@127.0.0.1/{{stem}}.jpg'")
+    done = run("watch", ".", "--once", "--config", "a.toml", cwd=tmp_path)
+    assert (done.returncode, "not to an address" in done.stderr, "hunter2" in done.stderr) == (2, True, False)
+
+
 def test_a_traceback_has_no_secret(host):
     done = bestframe("markers", f"http://me:hunter2@{host}/a.mp4?signature=hunter2", "--debug", "--no-faces")
     assert ("Traceback" in done.stderr, "hunter2" in done.stderr) == (True, False)

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from bestframe_plugin.addresses import has_scheme
+
 _MOST_BYTES = 10**6
 _MOST_DOTS = 100  # on a line. Each nests a key deeper, and tomllib takes memory by the square of that depth
 
@@ -63,7 +65,7 @@ def _as_typed(option: click.Parameter, key: str, value: Any, path: Path) -> Any:
         return texts
     if not texts or (isinstance(value, list) and option.name not in ("command", "crop")):
         raise click.BadParameter(f"In {path}, {key} takes one value.")
-    if isinstance(option.type, click.Path) or _names_a_file(option.name, texts[0]):
+    if (isinstance(option.type, click.Path) or _names_a_file(option.name, texts[0])) and not has_scheme(texts[0]):
         return str(path.parent / Path(texts[0]).expanduser())
     return shlex.join(texts) if isinstance(value, list) and option.name == "command" else ",".join(texts)
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 import time
 import traceback
@@ -15,6 +16,10 @@ from bestframe_plugin.errors import OutputError, one_line
 
 if TYPE_CHECKING:
     from bestframe_plugin.results import Progress
+
+STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
+if sys.platform == "win32":
+    STOP_SIGNALS.append(signal.SIGBREAK)  # Ctrl-Break, and all that one program can send to another alone
 
 _QUIET_SECONDS = 0.3  # work that ends sooner shows no bar
 _shown: list[Any] = []

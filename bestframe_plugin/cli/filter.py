@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import WIDTH, as_usage_error, scoring_options
+from bestframe_plugin.cli.options import FILE, WIDTH, as_usage_error, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
 
 if TYPE_CHECKING:
@@ -27,9 +27,9 @@ _LEAST_EVERY_SECONDS = Fraction(1, 10)
 @count_option(1)
 @click.option("--every", metavar="T", help="The best frames of each stretch this long, sent on as the stream goes.")
 @click.option("--width", type=WIDTH, metavar="PX", help="Scale the frames to this width.")
-@click.option("--report", type=click.Path(dir_okay=False), metavar="FILE", help="Add a line of JSON for each frame.")
+@click.option("--report", type=FILE, help="Add a line of JSON for each frame.")
 @scoring_options
-def filter(count: int, every: str | None, width: int | None, report: str | None, scoring: "Scoring") -> None:
+def filter(count: int, every: str | None, width: int | None, report: Path | None, scoring: "Scoring") -> None:
     """Read a video from standard input, and write its best frames to standard output, with their times.
 
     \b
@@ -74,20 +74,19 @@ def filter(count: int, every: str | None, width: int | None, report: str | None,
                 print(json_line(facts | {"reasons": frame.reasons}), file=lines, flush=True)
 
 
-def _open_report(name: str) -> TextIO:
+def _open_report(path: Path) -> TextIO:
     """Through a pipe the input has no name, so any file that is not text is taken for it."""
-    path = Path(name)
     with suppress(OSError):
-        if name == "-" or os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno())):
+        if str(path) == "-" or os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno())):
             raise click.UsageError("Standard output carries the frames. Give --report a file.")
     try:
         if path.is_file():
             with path.open("rb") as file:
                 if _NOT_TEXT.search(file.read(_SNIFFED_BYTES)):
-                    raise click.UsageError(f"{name} is not text, and --report would add to it. Name another file.")
+                    raise click.UsageError(f"{path} is not text, and --report would add to it. Name another file.")
         return path.open("a", encoding="utf-8")
     except OSError as error:
-        raise click.UsageError(f"--report cannot write to {name}: {error.strerror}.") from error
+        raise click.UsageError(f"--report cannot write to {path}: {error.strerror}.") from error
 
 
 def _end_if_unread() -> None:

@@ -10,7 +10,7 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.host_options import set_option
-from bestframe_plugin.cli.options import MARKER_COUNT, MARKER_FORMAT, scoring_options
+from bestframe_plugin.cli.options import FILE, FOLDER, MARKER_COUNT, MARKER_FORMAT, scoring_options
 from bestframe_plugin.errors import one_line
 
 if TYPE_CHECKING:
@@ -38,11 +38,11 @@ def _detach_from_obs(context: click.Context, parameter: click.Parameter, log: Pa
 
 @click.command(hidden=True)
 @click.argument("video", type=click.Path(path_type=Path))
-@click.option("--log", required=True, is_eager=True, type=click.Path(path_type=Path), callback=_detach_from_obs)
+@click.option("--log", required=True, is_eager=True, type=FILE, callback=_detach_from_obs)
 @click.option("--format", "form", type=MARKER_FORMAT, default="edl")
 @click.option("-n", "--count", type=MARKER_COUNT)
 @click.option("--poster", is_flag=True)
-@click.option("--folder", type=click.Path(path_type=Path))
+@click.option("--folder", type=FOLDER)
 @click.option("--start")
 @click.option("--press", "presses", multiple=True, type=click.IntRange(0), metavar="FRAME")
 @click.option("--press-from-end", "presses_from_end", multiple=True, type=click.IntRange(0), metavar="FRAMES")

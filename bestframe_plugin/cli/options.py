@@ -17,8 +17,20 @@ from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 Command = Callable[..., Any]
 _Decorator = Callable[[Command], Command]
 
-FILE = click.Path(dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+
+def _local(text: str) -> str:
+    if has_scheme(text):  # as a path, it would make a folder whose name holds the password
+        raise click.BadParameter("This must lead to a file or folder, not to an address.")
+    return text
+
+
+class _LocalPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(_local(str(value)), param, ctx)
+
+
+FILE = _LocalPath(dir_okay=False, path_type=Path)
+FOLDER = _LocalPath(file_okay=False, path_type=Path)
 WIDTH = click.IntRange(1, 16384)
 MARKER_COUNT = click.IntRange(1, 999)
 
@@ -55,13 +67,8 @@ def seconds_option(*names: str, may_be_zero: bool = False, **settings: Any) -> _
     return click.option(*names, type=to_seconds, metavar="T", show_default=True, **settings)
 
 
-def output_option(help: str) -> _Decorator:
-    def local(context: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
-        if text and has_scheme(text):  # as a path, it would make a folder whose name holds the password
-            raise click.BadParameter("Outputs are written to files, not to an address.")
-        return text
-
-    return click.option("-o", "--output", metavar="PATH", callback=local, help=help)
+def output_option(help: str, metavar: str = "PATH") -> _Decorator:
+    return click.option("-o", "--output", type=_local, metavar=metavar, help=help)
 
 
 def _turn_on_debugging(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:

@@ -8,7 +8,7 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.each import Outcome, run_listed
-from bestframe_plugin.cli.options import as_usage_error, force_option, json_option, scoring_options
+from bestframe_plugin.cli.options import FILE, as_usage_error, force_option, json_option, scoring_options
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
@@ -29,7 +29,7 @@ def _frame_numbers(context: click.Context, parameter: click.Parameter, text: str
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO | --burst PHOTO...")
 @click.option("--burst", is_flag=True, help="Score photos of one moment against each other.")
 @click.option("--frames", callback=_frame_numbers, metavar="3,9,27", help="Only these frames, counted from 0.")
-@click.option("--plot", type=click.Path(path_type=Path), metavar="FILE", help="Draw the scores and the best frames.")
+@click.option("--plot", type=FILE, help="Draw the scores and the best frames.")
 @click.option("-n", "--count", type=click.IntRange(1, 10), default=5, metavar="N", help="Frames to draw.  [default: 5]")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @json_option

@@ -18,6 +18,7 @@ from bestframe_plugin.cli.options import (
     MARKER_FORMAT,
     as_usage_error,
     force_option,
+    output_option,
     pool_options,
     scoring_options,
     seconds_option,
@@ -49,7 +50,7 @@ _STATUS_REASONS = {
     help="Take options from this TOML file.",
 )
 @click.option("--out", type=FOLDER, help="Mirror the outputs under this folder.  [default: beside the videos]")
-@click.option("-o", "--output", metavar="PATTERN", help="The stills' names, such as {stem}.webp.")
+@output_option("The stills' names, such as {stem}.webp.", "PATTERN")
 @click.option("--markers", type=MARKER_FORMAT, help="Also write a marker file.")
 @click.option("--exec", "command", metavar="COMMAND", help="Run this for each video, with {video} and {poster}.")
 @click.option("--once", is_flag=True, help="Catch up, and exit.")
@@ -117,7 +118,7 @@ def watch(
                 watcher = Watcher(
                     watching, state, open_scheduler(scoring, jobs or _DEFAULT_JOBS, scheduler), runner, log
                 )
-                for number in (signal.SIGINT, signal.SIGTERM):
+                for number in console.STOP_SIGNALS:
                     signal.signal(number, lambda *_: watcher.stop())
                 log("watching", folder=str(folder), state=str(path))
                 watcher.run()
