@@ -1,10 +1,12 @@
 """Writing files whole or not at all."""
 
+import errno
 import hashlib
 import os
 import secrets
 import shutil
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,8 +16,41 @@ MAX_NAME_BYTES = 255
 CHUNK_BYTES = 1 << 20
 DEFAULT_MODE = 0o666  # less the umask. Not tempfile's 0600, which would hide a poster from a web server
 
+_BUSY_SECONDS, _BUSY_STEP_SECONDS = 5, 0.1
+
 Content = bytes | Callable[[Path], None]
 """A file's bytes, or what writes them to a path."""
+
+
+class InUse(PermissionError):
+    """Another program has the file open, which on Windows bars replacing it, and may bar reading it."""
+
+
+def when_free(action: Callable[[], object]) -> None:
+    """Do something to a file, waiting for a virus scanner, a thumbnailer or a server to close it. Raises InUse."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            action()
+            return
+        except PermissionError as error:
+            if sys.platform != "win32":
+                raise
+            if time.monotonic() > deadline:
+                raise InUse(errno.EACCES, "it is open in another program, or protected") from error
+        time.sleep(_BUSY_STEP_SECONDS)
+
+
+def true_case(path: Path) -> Path:
+    """As it is spelled on disk, where the file system takes any case for it. Links are not followed."""
+    spelled = Path(path.anchor)
+    for name in path.parts[bool(path.anchor) :]:
+        if name.swapcase() != name and os.path.lexists(spelled / name.swapcase()):
+            with suppress(OSError):
+                alike = [each for each in os.listdir(spelled) if each.lower() == name.lower()]  # noqa: PTH208
+                name = alike[0] if len(alike) == 1 and os.path.lexists(spelled / name) else name
+        spelled /= name
+    return spelled
 
 
 def staging_label(video: Path) -> str:
@@ -73,7 +108,7 @@ def publish(temporary: Path, path: Path, *, replace: bool, label: str = "") -> N
     elif not replace:
         _publish_new(temporary, path)
     if replace:
-        temporary.replace(path)
+        when_free(lambda: temporary.replace(path))
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -81,7 +116,7 @@ def write_whole(path: Path, data: bytes) -> None:
     with staged(path.parent, data) as temporary:
         with suppress(OSError):
             shutil.copymode(path, temporary)
-        temporary.replace(path)
+        when_free(lambda: temporary.replace(path))
 
 
 def _publish_new(temporary: Path, path: Path) -> None:
@@ -92,7 +127,7 @@ def _publish_new(temporary: Path, path: Path) -> None:
     except OSError:  # camera cards and some shares have no hard links
         path.touch(exist_ok=False)
         try:
-            temporary.replace(path)
+            when_free(lambda: temporary.replace(path))
         except BaseException:
             path.unlink()
             raise

@@ -1,6 +1,7 @@
 """The `bestframe` command. Each subcommand is a file, and imports the library only when it runs."""
 
 import gc
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -10,7 +11,7 @@ from types import FrameType
 import click
 
 from bestframe_plugin.addresses import without_secrets
-from bestframe_plugin.cli import console
+from bestframe_plugin.cli import console, wildcards
 from bestframe_plugin.cli.options import debug_option
 from bestframe_plugin.cores import limit_library_threads
 
@@ -33,6 +34,7 @@ _COMMANDS = (
     "doctor",
 )
 _FOR_HOSTS = ("resolve-job", "obs-job", "blender-job")
+_CONTROL_C_EXIT = 0xC000013A - (1 << 32)  # the status by which Windows shells know an interrupt
 
 
 class _Commands(click.Group):
@@ -75,10 +77,10 @@ def main() -> None:
         if len(received) != 2:  # an impatient second press must not cut the cleaning up short; a third may
             raise _Stopped
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in console.STOP_SIGNALS:
         signal.signal(number, stop)
     try:
-        bestframe(prog_name="bestframe")
+        bestframe(list(wildcards.expanded(sys.argv[1:])) if sys.platform == "win32" else None, "bestframe")
     except SystemExit:
         gc.freeze()  # or the interpreter walks every object of numpy, OpenCV and the rest on its way out
         raise
@@ -87,6 +89,8 @@ def main() -> None:
             console.say("Interrupted. No partial file was left.")
             with suppress(OSError):
                 sys.stdout.flush()
+            if sys.platform == "win32":
+                os._exit(_CONTROL_C_EXIT)
             signal.signal(received[0], signal.SIG_DFL)
             signal.raise_signal(received[0])  # dying of the signal is what stops a shell's loop too
         console.say(console.explain(error))

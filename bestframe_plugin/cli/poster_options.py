@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from bestframe_plugin.cli.options import WIDTH, Command, as_usage_error, seconds_option, stacked
+from bestframe_plugin.outputs.servers import SERVERS
 
 _KEYS = "count format crop width quality max_bytes keep_date trim_bars text_room naming budget near min_gap every"
 
@@ -49,7 +50,7 @@ def poster_options(command: Command) -> Command:
         click.option("--every", metavar="T", help="The best frame of each stretch of this length."),
         click.option("--near", metavar="T", help="The best frame within half a second of this time."),
         picture_options,
-        click.option("--naming", type=click.Choice(["jellyfin", "plex", "kodi"]), help="Write that server's artwork."),
+        click.option("--naming", type=click.Choice(SERVERS), help="Write that server's artwork."),
     )
     @wraps(command)
     def with_posters(**values: Any) -> None:

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin.files import file_version
+from bestframe_plugin.jobs.pool import WAIT_SECONDS
 from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State
 from bestframe_plugin.jobs.task import Result, Task, settings_hash, with_absolute_paths
+from bestframe_plugin.outputs.artwork import LibraryFolder
 
 
 class Finished(NamedTuple):
@@ -27,9 +30,14 @@ def backfill(
     job, scheduler = with_absolute_paths(job), None
     wanted = f"{settings_hash(job)} {version('bestframe-plugin')}"
     working: dict[Future[Result], tuple[int, Row]] = {}
+    server = job.posters.naming if job.posters and not job.posters.destination.folder else None
+    listed = lru_cache(64)(LibraryFolder)
+
+    def hides_artwork(video: Path, result: Result) -> bool:
+        return server is not None and listed(server, video.parent).is_hidden_by(video, result.posters)
 
     def collect(scheduler: Scheduler) -> Iterator[Finished]:
-        for future in wait(working, return_when=FIRST_COMPLETED).done:
+        for future in wait(working, WAIT_SECONDS, FIRST_COMPLETED).done:
             (position, row), result = working.pop(future), scheduler.collect(future)
             if not result.error and file_version(row.path) == row.version:
                 row.result, row.announced = result.to_json(), _versions(result)
@@ -40,7 +48,7 @@ def backfill(
     with ExitStack() as stack:
         for position, video in enumerate(path.absolute() for path in videos):
             row = Row(str(video), file_version(video) or "", wanted, "done")
-            if not job.force and (earlier := _earlier_result(state, row)):
+            if not job.force and (earlier := _earlier_result(state, row)) and not hides_artwork(video, earlier):
                 yield Finished(position, earlier, was_skipped=True)
                 continue
             scheduler = scheduler or stack.enter_context(closing(open_scheduler()))
@@ -61,4 +69,4 @@ def _earlier_result(state: State, row: Row) -> Result | None:
 
 
 def _versions(result: Result) -> str:
-    return " ".join(str(file_version(path)) for path in result.files)
+    return " ".join(str(file_version(path)) for path in (*result.files, *result.kept))

@@ -1,11 +1,12 @@
 """Worker processes on this machine. A file that crashes or hangs the decoder costs only its process."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from multiprocessing import resource_tracker
@@ -19,6 +20,8 @@ from bestframe_plugin.features.shared import BackendManager, BackendServer
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
+
+WAIT_SECONDS = 0.25  # at a time, for a future: on Windows a wait hears no Ctrl-C
 
 _TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
 _SPAWN = multiprocessing.get_context("spawn")
@@ -78,7 +81,10 @@ class LocalPool:
 
     def _check_models(self) -> None:
         try:
-            loaded = self._schedule(worker.load_models, self._scoring).result()
+            loading = self._schedule(worker.load_models, self._scoring)
+            while not loading.done():
+                wait([loading], WAIT_SECONDS)
+            loaded = loading.result()
         except (OSError, RuntimeError) as error:
             raise SetupError(f"No worker can be started: {error.__cause__ or error}.") from error
         if loaded.error:
@@ -93,7 +99,10 @@ class LocalPool:
 def _interrupts_blocked() -> Iterator[None]:
     """Ctrl-C is for the parent. Processes and threads that start in here inherit the block, from their first import."""
     with ExitStack() as stack:
-        if sys.platform != "win32":
+        if sys.platform == "win32":
+            ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+            stack.callback(ctypes.windll.kernel32.SetConsoleCtrlHandler, None, False)
+        else:
             resource_tracker.ensure_running()  # whose own start would lift the block
             before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from io import BytesIO
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ from bestframe_plugin import times
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
-from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.artwork import LibraryFolder
+from bestframe_plugin.outputs.naming import IMAGE_FORMATS
+from bestframe_plugin.outputs.ownership import Claim, Occupant
 from bestframe_plugin.outputs.shapes import Crop
 from bestframe_plugin.results import Pick, Picks
 from bestframe_plugin.search import crops, marking
@@ -105,14 +108,37 @@ def encode(frames: Frames, picks: Picks, posters: Posters, claim: Claim) -> list
 
 
 def make_posters(
-    scorer: VideoScorer, scoring: Scoring, posters: Posters, claim: Claim, guard: Guard = nullcontext
+    scorer: VideoScorer,
+    scoring: Scoring,
+    posters: Posters,
+    claim: Claim,
+    guard: Guard = nullcontext,
+    on_kept: Callable[[Path], None] = lambda _: None,
 ) -> list[Picks]:
-    """The saved picks of each shape."""
-    found = []
+    """The saved picks of each shape. A shape for which the user has artwork of their own gets a warning instead."""
+    found, users = [], _make_way_for_user(posters, claim)
     for wanted in by_shape(posters, scorer.video.path):
+        if users and (path := users.get(wanted.crops[0].name)):
+            on_kept(path)
+            warning = f"Your own {path.name} stands in for that picture. --force writes bestframe's."
+            found.append(Picks(scorer.video, scorer.engine.model.name, (), (warning,)))
+            continue
         with guard():
             found.append(save(scorer.store.stills, find_posters(scorer, scoring, wanted), wanted, claim))
     return found
+
+
+def _make_way_for_user(posters: Posters, claim: Claim) -> dict[str, Path]:
+    """The user's artwork, by the ending of our picture of its kind. Such a picture from an earlier run is removed."""
+    folder = Path(posters.destination.folder or claim.default_folder, posters.destination.pattern).parent
+    if not posters.naming or claim.force or not claim.follows_place(folder / "-"):
+        return {}
+    users = LibraryFolder(posters.naming, claim.video.parent).users_artwork(claim.video)
+    # One of ours looks like the user's while another program keeps it from being read. This waits for that to end.
+    users = {ending: path for ending, path in users.items() if claim.occupant(path) != Occupant.OURS}
+    for ending, suffix in product(users, IMAGE_FORMATS):
+        claim.remove(folder / f"{claim.video.stem}{ending}{suffix}")
+    return users
 
 
 def _framing(posters: Posters) -> crops.Framing:

@@ -49,7 +49,8 @@ class Result:
     fault: Fault | None = None
     posters: tuple[str, ...] = ()
     markers: str | None = None
-    kept: tuple[str, ...] = ()  # the user's own files, which hold an output's name
+    kept: tuple[str, ...] = ()  # the user's own files, which stand in for an output
+    poster_is_kept: bool = False  # the first of those stands in for the first picture
     needs: tuple[str, ...] | None = None  # see `needed`; state of version 1 has none
     digest: str = ""  # of the outputs
     cut_short: bool = False
@@ -68,7 +69,7 @@ class Result:
     @property
     def poster(self) -> str:
         """The first, whoever made it."""
-        return next(iter([*self.posters, *self.kept]), "")
+        return self.kept[0] if self.poster_is_kept else next(iter([*self.posters, *self.kept]), "")
 
     @property
     def marker_file(self) -> str:

@@ -84,7 +84,9 @@ def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:
             kept.append(error.path)
 
     with open_video(video, job.scoring, on_progress) as scorer:
-        posters = make_posters(scorer, job.scoring, job.posters, claim, keeping_others) if job.posters else []
+        posters = []
+        if job.posters:
+            posters = make_posters(scorer, job.scoring, job.posters, claim, keeping_others, kept.append)
         if job.marking:
             from bestframe_plugin.jobs.markers import find_markers, marker_path, save_markers
 

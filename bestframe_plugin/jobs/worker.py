@@ -8,6 +8,7 @@ import hashlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -38,6 +39,8 @@ def follow_parent() -> None:
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a hung decoder
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, signal.SIG_IGN)  # it reaches all that share a console, and is for the parent
     os.dup2(2, 1)  # whatever a library prints stays out of the command's answers
 
 
@@ -81,6 +84,7 @@ def _run(task: Task, on_progress: Progress) -> Result:
         posters=tuple(map(str, done.images)),
         markers=str(done.marker_file) if done.marker_file else None,
         kept=tuple(map(str, done.kept)),
+        poster_is_kept=bool(done.posters) and not done.posters[0],
         needs=tuple(map(str, [*done.files, *done.kept, *claim.siblings()])),
         digest=hashlib.sha256(repr([sha256_of(path) for path in done.files]).encode()).hexdigest()[:16],
         cut_short=done.cut_short,

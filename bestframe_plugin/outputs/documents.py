@@ -19,7 +19,15 @@ _TAG_REACH_BYTES = 4 << 20  # more than a cover takes
 def default_path(claim: Claim, folder: Path | None, ending: str) -> Path:
     """The video's name and the ending, in `folder` or else where its outputs go by default."""
     folder = folder or claim.default_folder
-    return folder / fit_name(claim.choose(lambda stem: [folder / fit_name(stem + ending)]).stem + ending)
+    return folder / _name(claim.choose(lambda stem: [folder / _name(stem, ending)]).stem, ending)
+
+
+def _name(stem: str, ending: str) -> str:
+    """Kodi loads any WebVTT file that starts with the video's name as subtitles, so there the ending comes first."""
+    if not ending.endswith(".vtt"):
+        return fit_name(stem + ending)
+    name = f"{ending[1:].removesuffix('.vtt')}-{stem}.vtt"
+    return fit_name(f"_{name}" if name.lower().startswith(stem.lower()) else name)  # a film may be called M
 
 
 def save_document(claim: Claim, path: Path, content: Content, mode: int = DEFAULT_MODE) -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin.errors import OccupiedError, OutputError
-from bestframe_plugin.files import staging_label
+from bestframe_plugin.files import InUse, staging_label, true_case, when_free
 from bestframe_plugin.outputs import notes, tags
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES
 from bestframe_plugin.outputs.tags import Owner
@@ -51,11 +51,12 @@ class Claim:
     def __init__(
         self, origin: Origin, *, force: bool = False, mirrored: bool = False, has_siblings: bool = True
     ) -> None:
-        self.video = origin if isinstance(origin, Path) else origin.name
+        self._typed = origin if isinstance(origin, Path) else origin.name
+        self.video = true_case(origin) if isinstance(origin, Path) else origin.name
         self._location: Location = origin if isinstance(origin, Path) else origin.location
-        self._is_borrowed, self._force = not isinstance(origin, Path), force
+        self._is_borrowed, self.force = not isinstance(origin, Path), force
         self.mirrored, self._has_siblings = mirrored, has_siblings
-        self.label = staging_label(self.video)
+        self.label = staging_label(self._typed)
         self.default_folder = Path() if self._is_borrowed else self.video.parent
 
     def owner(self, output: Path) -> Owner:
@@ -65,11 +66,18 @@ class Claim:
         )
 
     def occupant(self, path: Path) -> Occupant:
+        """Raises OutputError while another program keeps the file from being read."""
         try:
             if not stat.S_ISREG(path.lstat().st_mode):
                 return Occupant.LINK
         except OSError:
             return Occupant.FREE
+        try:
+            when_free(lambda: path.open("rb").close())
+        except InUse as error:
+            raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+        except OSError:
+            return Occupant.USERS
         if not (found := owners(path)):
             return Occupant.USERS
         return Occupant.OURS if any(self._owns(owner, path) for owner in found) else Occupant.ANOTHERS
@@ -82,12 +90,12 @@ class Claim:
         hashes = owner.route[:8], _hashed(owner.text())[:8]
         stems = dict.fromkeys([plain, video.name, *(f"{video.name}-{digest}" for digest in hashes)])
         occupants = {stem: {path: self.occupant(path) for path in paths_for(stem)} for stem in stems}
-        barred = {Occupant.ANOTHERS} if self._force else {Occupant.ANOTHERS, Occupant.LINK}
+        barred = {Occupant.ANOTHERS} if self.force else {Occupant.ANOTHERS, Occupant.LINK}
         usable = [stem for stem in stems if barred.isdisjoint(occupants[stem].values())]
         earlier = [stem for stem in usable if Occupant.OURS in occupants[stem].values()]
         if plain != video.name and plain in usable and plain not in earlier and self._yields_to_sibling():
             usable.remove(plain)
-        elif self._follows_place(first) and plain in usable and Occupant.USERS not in occupants[plain].values():
+        elif self.follows_place(first) and plain in usable and Occupant.USERS not in occupants[plain].values():
             # Media servers read only the plain name, so it is taken up as soon as it is to be had.
             others = [path for stem in earlier for path, by in occupants[stem].items() if by == Occupant.OURS]
             return Choice(plain, [path for path in others if path not in occupants[plain]])
@@ -98,7 +106,7 @@ class Claim:
         with suppress(OSError):
             if not self._is_borrowed and path.samefile(self.video):
                 raise OutputError(f"{path} is the input itself. Choose another name with -o.")
-        if self._force or unchanged:
+        if self.force or unchanged:
             return os.path.lexists(path)
         if (occupant := self.occupant(path)) not in (Occupant.FREE, Occupant.OURS):
             why = {Occupant.ANOTHERS: "was made from another video", Occupant.LINK: "is a link, or not a plain file"}
@@ -109,11 +117,15 @@ class Claim:
 
     def remove(self, path: Path) -> bool:
         """Delete a file if it is an unedited output of this video, and say whether it was."""
-        with suppress(OSError):
+        with suppress(OSError, OutputError):
             if self.occupant(path) == Occupant.OURS and path.suffix.lower() not in VIDEO_SUFFIXES:
-                path.unlink()
+                when_free(path.unlink)
                 return True
         return False
+
+    def follows_place(self, output: Path) -> bool:
+        """Whether an output there is kept with its video."""
+        return not self._is_borrowed and (self.mirrored or output.parent.resolve() == self.video.parent.resolve())
 
     def siblings(self) -> list[Path]:
         """The videos beside this one that differ from it only in suffix."""
@@ -125,19 +137,19 @@ class Claim:
         return fingerprints.of_file(self._location)
 
     def _owns(self, owner: Owner, path: Path) -> bool:
-        if owner.route in (self.owner(path).route, route(self.video, path)):  # the second is a borrowed one's format 1
-            if self._force or self._follows_place(path) or owner.fingerprint in (None, self._fingerprint):
+        if owner.route in (self.owner(path).route, route(self._typed, path)):  # the second is from earlier releases
+            if self.force or self.follows_place(path) or owner.fingerprint in (None, self._fingerprint):
                 return True
             return fingerprints.has_grown_from(self._location, str(owner.fingerprint))
-        if not self._follows_place(path):
+        is_same = owner.fingerprint is not None and owner.fingerprint == self._fingerprint
+        if is_same and true_case(path).name != path.name:
+            return True  # the video was renamed in case alone
+        if not self.follows_place(path):
             return False
         for sibling in self._sibling_names():
             if route(sibling, path) == owner.route:
                 return sibling not in self.siblings()  # `clip.mkv` succeeds a `clip.mp4` that is gone
-        return owner.fingerprint is not None and owner.fingerprint == self._fingerprint  # both were renamed
-
-    def _follows_place(self, output: Path) -> bool:
-        return not self._is_borrowed and (self.mirrored or output.parent.resolve() == self.video.parent.resolve())
+        return is_same  # both were renamed
 
     def _sibling_names(self) -> Iterator[Path]:
         """In order of their right to the plain name."""

@@ -42,6 +42,7 @@ class Command:
             self._words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
         except ValueError as error:
             raise OptionError(f"--exec cannot be read: {error}.") from error
+        self.has_markers = has_markers
         self.fields = {name for word in self._words for name in _FIELD.findall(word)}
         if unknown := self.fields - set(_FIELDS[: 2 + has_markers]):
             raise OptionError(

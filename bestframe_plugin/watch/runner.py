@@ -61,7 +61,8 @@ class CommandRunner:
         _terminate(running)
 
     def _start(self, video: Path, result: Result) -> psutil.Popen | Failure:
-        paths = {"video": str(video), "poster": result.poster, "markers": result.marker_file}
+        markers = result.marker_file if self._command.has_markers else ""
+        paths = {"video": str(video), "poster": result.poster, "markers": markers}
         for path in filter(None, paths.values()):
             if self._is_link(Path(path), is_kept=path in result.kept):
                 return Failure(f"{path} is a link, which could lead to any file.", is_final=True)

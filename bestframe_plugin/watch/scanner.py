@@ -21,13 +21,20 @@ _MOST_SCAN_SHARE = 0.008  # of one core; a huge tree is scanned less often
 class Scanner:
     """Works on its own threads, since a share may take minutes to list. Paths are relative to `folder`.
 
-    `on_seen` gets paths that may have changed, and None at the end of each scan.
+    `on_seen` gets paths that may have changed, and None at the end of each scan. `on_folder` gets each folder of videos
+    in which pictures may have arrived.
     """
 
     def __init__(
-        self, folder: Path, on_seen: Callable[[list[str] | None], None], on_warning: Callable[[str], None]
+        self,
+        folder: Path,
+        on_seen: Callable[[list[str] | None], None],
+        on_warning: Callable[[str], None],
+        on_folder: Callable[[str], None] | None = None,
     ) -> None:
         self._folder, self._on_seen, self._on_warning = folder, on_seen, on_warning
+        self._on_folder = on_folder
+        self._listings: dict[str, int] = {}  # a hash of each folder's names
         self._stopped = threading.Event()
         self._versions: dict[str, str] = {}
         self._forgotten: set[str] = set()
@@ -51,6 +58,7 @@ class Scanner:
     def expect(self, path: str, needed: Iterable[str]) -> None:
         """Report this video, once, if any of these files goes."""
         self._needed.update(dict.fromkeys(needed, path))
+        self._listings.pop(os.path.dirname(path), None)  # noqa: PTH120  (a picture may have come during the work)
 
     def _scan_forever(self, rescan_seconds: float | None, listen: bool) -> None:
         while not self._stopped.is_set():
@@ -83,7 +91,17 @@ class Scanner:
             self._on_warning(problem)
         self._problems = problems
         self._on_seen(changed)
+        if self._on_folder:
+            for folder in filter(self._has_other_names, set(map(os.path.dirname, self._versions))):
+                self._on_folder(folder)
         self._on_seen(None)
+
+    def _has_other_names(self, folder: str) -> bool:
+        """Than at the last scan. A folder's own time would not do, since cards and shares may leave it as it was."""
+        before = self._listings.get(folder)
+        with suppress(OSError):
+            self._listings[folder] = hash(frozenset(os.listdir(self._folder / folder)))  # noqa: PTH208
+        return self._listings.get(folder) != before
 
     def _listen(self) -> None:
         import watchfiles

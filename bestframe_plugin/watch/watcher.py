@@ -17,6 +17,7 @@ from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State
 from bestframe_plugin.jobs.task import Result, Task, settings_hash, with_absolute_paths
+from bestframe_plugin.outputs.artwork import LibraryFolder
 from bestframe_plugin.watch.runner import MOST_RUNNING, CommandRunner, Failure, keep_ownership
 from bestframe_plugin.watch.scanner import Scanner
 
@@ -56,10 +57,12 @@ class Watcher:
         self._runner, self._log = runner, log
         self._settings_hash = settings_hash(with_absolute_paths(watch.job, watch.out))
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._server = watch.job.posters.naming if watch.job.posters and not watch.job.force else None
         self._scanner = Scanner(
             watch.folder,
             lambda seen: self._events.put(partial(self._on_seen, seen)),
             lambda text: self._events.put(partial(log, "warning", reason=text)),
+            (lambda folder: self._events.put(partial(self._check_artwork, folder))) if self._server else None,
         )
         self._command_threads = ThreadPoolExecutor(MOST_RUNNING)
         self._due: dict[str, float] = {}  # each path's one valid entry in `_timers`
@@ -145,6 +148,14 @@ class Watcher:
         else:
             self._reset(row if missing.isdisjoint(result.files) else replace(row, announced=None), row.version)
         return not missing
+
+    def _check_artwork(self, folder: str) -> None:
+        """A video is done again where the user has brought artwork that ours would hide from the server."""
+        library = LibraryFolder(str(self._server), self._video(folder))
+        for path in (os.path.join(folder, name) for name in library.videos):  # noqa: PTH118
+            row, video = self._state.get(path), self._video(path)
+            if row and row.status == "done" and library.is_hidden_by(video, Result.from_json(row.result).posters):
+                self._reset(row, row.version)
 
     def _reset(self, row: Row, version: str) -> None:
         """It is new, or has changed: all that was known of it is void, and it must hold still again."""
