@@ -8,6 +8,12 @@ from typing import Self
 from bestframe_plugin.errors import OptionError
 
 LABEL = re.compile(r"(\d{1,2})[:;](\d\d)[:;](\d\d)([:;.,])(\d{2,4})", re.ASCII)
+_REAL_RATES = sorted(
+    [
+        *map(Fraction, (24, 25, 30, 48, 50, 60, 100, 120)),
+        *(Fraction(base * 1000, 1001) for base in (24, 30, 48, 60, 120)),
+    ]
+)
 
 
 def exact_rate(written: float | str) -> Fraction:
@@ -21,8 +27,14 @@ def exact_rate(written: float | str) -> Fraction:
 
 
 def timeline_rate(rate: Fraction) -> Fraction:
-    """The nearest rate that a timeline can have: a whole number, or one slowed by 1000/1001."""
+    """The nearest rate that a timeline file can state: a whole number, or one slowed by 1000/1001."""
     return rate if (rate * Fraction(1001, 1000)).denominator == 1 else Fraction(max(round(rate), 1))
+
+
+def real_rate(rate: Fraction) -> Fraction:
+    """The nearest rate that editors offer for a timeline. One that fits evenly comes first, as 30 does for 15."""
+    even = [real for real in _REAL_RATES if (max(real, rate) / min(real, rate)).denominator == 1]
+    return min(even or _REAL_RATES, key=lambda real: abs(real - rate))
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +56,15 @@ class Timecode:
             label = f"{label[: match.start(5)]}{int(match[5]) * cls(rate).base // label_base:02}"
         drop_frame = marked and cls(rate).base % 30 == 0
         return cls(rate, drop_frame, cls(rate, drop_frame).count(label))
+
+    def conformed(self) -> Self:
+        """As an editor counts the video: at its own rate if that is a usual one, or else at the nearest real rate."""
+        rate = real_rate(self.rate)
+        if timeline_rate(self.rate) == self.rate and (max(rate, self.rate) / min(rate, self.rate)).denominator == 1:
+            return self
+        if round(rate) == self.base:
+            return type(self)(rate, self.drop_frame, self.start)
+        return type(self)(rate, False, self.start * round(rate) // self.base)
 
     @property
     def base(self) -> int:

@@ -6,6 +6,7 @@ worked out here and none is trusted merely because it was accepted.
 """
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -18,9 +19,11 @@ COMMAND = ["bestframe", "resolve-job"]
 ACTION = "timeline"
 STILLS = "bestframe"
 
-PROTOCOL = 1
+PROTOCOL = 2
+BEST = 20
 TAG = "bestframe/1"
 NO_WINDOW = 0x08000000 if os.name == "nt" else 0
+ZERO_IF_COVERING = "Pan Tilt RotationAngle Pitch Yaw CropLeft CropRight CropTop CropBottom CropSoftness CompositeMode"
 
 Message = Dict[str, Any]
 
@@ -55,6 +58,10 @@ def number(value: Any) -> float:
     return float(found.group()) if found else 0
 
 
+def setting(timeline: Any, key: str) -> Any:
+    return (ask(timeline, "GetSettings") or {}).get(key) or ask(timeline, "GetSetting", key)
+
+
 def whole_clip(clip: Any) -> Message:
     if not clip:
         raise Skip("It is a title, generator or transition, with no file.")
@@ -67,70 +74,150 @@ def whole_clip(clip: Any) -> Message:
     rate, frames = number(facts.get("FPS")), int(number(facts.get("Frames")))
     if not rate or frames < 2:
         raise Skip("It is a still, or has only sound.")
-    whole = {"source_in": 0, "length": frames, "rate": rate, "hidden": []}
+    whole = {"source_in": 0, "length": frames, "rate": rate, "hidden": [], "speed": 1}
+    whole["start"] = int(number(facts.get("Start")))  # of a subclip, in its file
     return {"path": path, "proxy": proxy, "clip_rate": rate, "frames": frames, **whole}
 
 
-def used_part(item: Any, whole: Message, rate: float) -> Optional[Message]:
-    """None unless the item surely plays at 100%. No call gives the speed, so the source's span has to show it."""
-    first, last, length = ask(item, "GetSourceStartFrame"), ask(item, "GetSourceEndFrame"), int(item.GetDuration())
-    if first is None or last is None or first == last == 0:
-        return None
-    step = whole["clip_rate"] / rate
-    if abs(step - 1) < 1e-4:
-        # Here the left offset is exact, while the source frames may be off by one.
-        source_in = int(item.GetLeftOffset())
-        plain = abs(first - source_in) <= 1 and abs(last - first - length) <= 1
-    else:
-        source_in, plain = int(first), abs(last + 1 - first - length * step) <= 1 + step
-    return dict(whole, source_in=source_in, length=length, rate=rate) if plain else None
+def exported_speeds(host: Any, timeline: Any) -> Dict[Tuple[int, str], List[Optional[float]]]:
+    """By track and name, the speed of each clip in turn, or None for a ramp. Versions from 18.5 export OTIO."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, kind = Path(folder, "timeline.otio"), getattr(host, "EXPORT_OTIO", None)
+        if kind is None or not timeline.Export(str(path), kind, host.EXPORT_NONE) or not path.is_file():
+            return {}
+        tracks = json.loads(path.read_bytes().decode("utf-8-sig", "replace"))["tracks"]["children"]
+    speeds: Dict[Tuple[int, str], List[Optional[float]]] = {}
+    for index, track in enumerate((track for track in tracks if track.get("kind") == "Video"), 1):
+        for clip in (child for child in track["children"] if child["OTIO_SCHEMA"].startswith("Clip.")):
+            warps = [
+                e.get("time_scalar") for e in clip.get("effects") or [] if not e["OTIO_SCHEMA"].startswith("Effect.")
+            ]
+            speeds.setdefault((index, clip["name"]), []).append(warps[0] if warps else 1)
+    return speeds
 
 
-def covers(item: Any) -> bool:
-    """Whether it hides the tracks below. Titles, stills, insets and blends let them show."""
-    clip, properties = item.GetMediaPoolItem(), ask(item, "GetProperty") or {}
-    moving = clip and number((clip.GetClipProperty() or {}).get("Frames")) > 1
-    full = min(properties.get("ZoomX", 1), properties.get("ZoomY", 1), properties.get("Opacity", 100) / 100) >= 1
-    return bool(moving and full and not properties.get("CompositeMode"))
+class Cut:
+    """A timeline, with what only the whole of it can tell of an item."""
+
+    def __init__(self, host: Any, timeline: Any) -> None:
+        self.timeline, self.rate = timeline, number(setting(timeline, "timelineFrameRate"))
+        self.tracks = {
+            track: list(timeline.GetItemListInTrack("video", track) or [])
+            for track in range(timeline.GetTrackCount("video"), 0, -1)
+        }
+        self.speeds: Dict[int, Optional[float]] = {}  # by the item's id
+        self.transitions: Dict[int, List[Tuple[int, int]]] = {}
+        exported = exported_speeds(host, timeline)
+        for track, items in self.tracks.items():
+            # A transition is an item with no clip. So is a title, which overlaps nothing on its track.
+            self.transitions[track] = [extent(item) for item in items if not item.GetMediaPoolItem()]
+            namesakes: Dict[str, List[Any]] = {}
+            for item in items:
+                namesakes.setdefault(item.GetName(), []).append(item)
+            for name, same in namesakes.items():
+                if len(exported.get((track, name), [])) == len(same):
+                    self.speeds.update(zip(map(id, same), exported[track, name]))
+
+    def shown(self, report: bool = False) -> List[Tuple[int, Any]]:
+        """The enabled items with their tracks, from the top down."""
+        found = []
+        for track, items in self.tracks.items():
+            for item in items:
+                if False not in (ask(self.timeline, "GetIsTrackEnabled", "video", track), ask(item, "GetClipEnabled")):
+                    found.append((track, item))
+                elif report:
+                    say(f"Skipped {item.GetName()}: It is disabled.")
+        return found
+
+    def used_part(self, item: Any, whole: Message) -> Optional[Message]:
+        """None unless the item plays at one speed. Versions before 19.0.2 give no source frames."""
+        first, last, length = ask(item, "GetSourceStartFrame"), ask(item, "GetSourceEndFrame"), int(item.GetDuration())
+        step, left = whole["clip_rate"] / self.rate, int(item.GetLeftOffset())
+        has_span, stated = bool(first or last), (ask(item, "GetSpeed") or {}).get("Percentage")
+        if id(item) in self.speeds:
+            speed = self.speeds[id(item)]
+        elif stated is not None:
+            speed = stated / 100
+        elif has_span:
+            # Either stretch shows the speed, to within a frame, so the longer one shows it better.
+            played, passed = (
+                (left, first - whole["start"]) if left > length and last > first else (length, last - first)
+            )
+            speed = 1 if abs(passed - played * step) <= 1 + step else passed / (played * step)
+        else:
+            speed = 1 if first is None else None
+        if not speed or (speed < 0 and not has_span):
+            return None
+        step *= abs(speed)
+        # The left offset counts frames of the timeline. It is exact, while the source frames may be off by one.
+        source_in = left if abs(step - 1) < 1e-4 else math.ceil(left * step - 1e-3)
+        if has_span:
+            is_reversed, first, span = last < first, first - whole["start"], abs(last - first)
+            if abs(span - length * step) > 2 + step or not (is_reversed or abs(first - source_in) <= 1 + step):
+                return None
+            speed = -abs(speed) if is_reversed else abs(speed)
+            source_in = first if is_reversed or abs(step - 1) >= 1e-4 else left
+        return dict(whole, source_in=source_in, length=length, rate=self.rate, speed=speed)
+
+    def covers(self, item: Any) -> bool:
+        """Whether it surely is opaque and fills the frame."""
+        clip, values = item.GetMediaPoolItem(), ask(item, "GetProperties") or ask(item, "GetProperty")
+        facts = (clip and clip.GetClipProperty()) or {}
+        if not values or not facts.get("File Path") or facts.get("Alpha mode") != "None" or item.GetFusionCompCount():
+            return False
+        frame = [number(setting(self.timeline, "timelineResolution" + side)) for side in ("Width", "Height")]
+        shares = [number(own) / side for own, side in zip(str(facts.get("Resolution")).split("x"), frame) if side]
+        if len(shares) != 2 or not all(shares):
+            return False
+        scaling, usual = values.get("Scaling"), setting(self.timeline, "timelineInputResMismatchBehavior")
+        is_unscaled = scaling == 1 or (not scaling and usual == "centerCrop")
+        filled = min(shares) / (1 if is_unscaled else max(shares)) * min(values.get("ZoomX", 1), values.get("ZoomY", 1))
+        return (
+            filled >= 0.99 and values.get("Opacity", 100) >= 100 and not any(map(values.get, ZERO_IF_COVERING.split()))
+        )
+
+    def task(self, track: int, item: Any, on_item: bool, above: List[Tuple[int, int]]) -> Task:
+        name, clip, (start, end) = item.GetName(), item.GetMediaPoolItem(), extent(item)
+        whole = whole_clip(clip)
+        use = self.used_part(item, whole)
+        if use is None:
+            say(f"{name}: Its speed varies or is unknown, so its clip in the media pool is marked instead.")
+            return Task(name, whole, clip, None)
+        use["hidden"] = [(a - start, b - start) for a, b in above + self.transitions[track] if a < end and b > start]
+        if on_item and counts_source_frames(use):
+            return Task(name, use, item, use["source_in"])
+        return Task(name, use, self.timeline, start - int(self.timeline.GetStartFrame()))
 
 
-def item_task(timeline: Any, item: Any, on_item: bool, above: List[Tuple[int, int]]) -> Task:
-    name, clip, start = item.GetName(), item.GetMediaPoolItem(), int(item.GetStart())
-    whole, rate = whole_clip(clip), number(timeline.GetSetting("timelineFrameRate"))
-    use = used_part(item, whole, rate)
-    if use is None:
-        say(f"{name}: Its speed is changed or unknown, so its clip in the media pool is marked instead.")
-        return Task(name, whole, clip, None)
-    use["hidden"] = [(a - start, b - start) for a, b in above if a < start + use["length"] and b > start]
-    if on_item and abs(whole["clip_rate"] / rate - 1) < 1e-4:  # at mixed rates, an item's units are not known
-        return Task(name, use, item, use["source_in"])
-    return Task(name, use, timeline, start - int(timeline.GetStartFrame()))
+def extent(item: Any) -> Tuple[int, int]:
+    start = int(item.GetStart())
+    return start, start + int(item.GetDuration())
 
 
-def shown_items(timeline: Any, report: bool) -> List[List[Any]]:
-    """The enabled items of each video track, from the top down."""
-    tracks: List[List[Any]] = []
-    for track in range(timeline.GetTrackCount("video"), 0, -1):
-        tracks.append([])
-        for item in timeline.GetItemListInTrack("video", track) or []:
-            if False not in (ask(timeline, "GetIsTrackEnabled", "video", track), ask(item, "GetClipEnabled")):
-                tracks[-1].append(item)
-            elif report:
-                say(f"Skipped {item.GetName()}: It is disabled.")
-    return tracks
+def counts_source_frames(use: Message) -> bool:
+    """At mixed rates and speeds, the units of an item's markers are not known."""
+    return bool(use["speed"] == 1 and abs(use["clip_rate"] / use["rate"] - 1) < 1e-4)
 
 
-def timeline_tasks(timeline: Any) -> List[Task]:
+def timeline_tasks(cut: Cut) -> List[Task]:
     tasks = []
-    above: List[Tuple[int, int]] = []
-    for items in shown_items(timeline, report=True):
-        for item in items:
-            try:
-                tasks.append(item_task(timeline, item, False, above))
-            except Skip as reason:
-                say(f"Skipped {item.GetName()}: {reason}")
-        above += [(int(i.GetStart()), int(i.GetStart() + i.GetDuration())) for i in items if covers(i)]
+    above: List[Tuple[int, int]] = []  # the clips of one track do not overlap, so its own may be among these
+    for track, item in cut.shown(report=True):
+        try:
+            tasks.append(cut.task(track, item, False, above))
+        except Skip as reason:
+            say(f"Skipped {item.GetName()}: {reason}")
+        if cut.covers(item):
+            above.append(extent(item))
     return tasks
+
+
+def current_task(cut: Cut) -> Task:
+    current = cut.timeline.GetCurrentVideoItem()
+    for track, item in cut.shown() if current else []:
+        if (item.GetName(), extent(item)) == (current.GetName(), extent(current)):
+            return cut.task(track, item, True, [])
+    raise Failure("Put the playhead on a clip first.")
 
 
 def pool_tasks(clips: List[Any]) -> List[Task]:
@@ -199,12 +286,12 @@ def replace_markers(target: Any, stale: List[int], new: Dict[int, Message]) -> i
     return len(added)
 
 
-def mark(tasks: List[Task], whole_timeline: Any = None) -> None:
+def mark(tasks: List[Task], whole_timeline: Any = None, **request: Any) -> List[Tuple[Task, Message]]:
     """Nothing changes until every answer is in. A clip that could not be analysed keeps its old markers."""
     if not tasks:
         raise Failure("There is no clip that can be marked.")
     say(f"Analysing {len(tasks)} clip(s)...")
-    results = list(zip(tasks, run_bestframe({"uses": [task.use for task in tasks]})))
+    results = list(zip(tasks, run_bestframe(dict(request, uses=[task.use for task in tasks]))))
     for line in sorted({f"{task.name}: {note}" for task, answer in results for note in answer["notes"]}):
         say(line)
     if all(answer["failed"] for _, answer in results):
@@ -227,6 +314,34 @@ def mark(tasks: List[Task], whole_timeline: Any = None) -> None:
             stale = [f for f in stale if any(f in span(task) for task, _ in done)]
         count += replace_markers(target, stale, new)
     say(f"Added {count} marker(s).")
+    return results
+
+
+def make_selects(project: Any, title: str, results: List[Tuple[Task, Message]]) -> None:
+    """A new timeline of a few seconds around each marker."""
+    parts = [(task, answer, first, end) for task, answer in results for first, end in answer["selects"]]
+    if not parts:
+        raise Failure("No clip has a frame that is good enough for a timeline of selects.")
+    taken = {project.GetTimelineByIndex(index + 1).GetName() for index in range(project.GetTimelineCount())}
+    name = next(name for name in [title, *(f"{title} {n + 2}" for n in range(len(taken)))] if name not in taken)
+    timeline = project.GetMediaPool().CreateEmptyTimeline(name)
+    if not timeline or not project.SetCurrentTimeline(timeline):
+        raise Failure("Resolve did not make the timeline. Close any dialog and try again.")
+    rate, new = number(setting(timeline, "timelineFrameRate")), {}
+    for task, answer, first, end in parts:
+        # Version 18 includes `endFrame` and later ones do not, so it has to be a frame that the clip has.
+        part = {"mediaPoolItem": task.target, "startFrame": first, "endFrame": min(end, task.use["frames"] - 1)}
+        items = [item for item in project.GetMediaPool().AppendToTimeline([part]) or [] if item]
+        if not items:
+            say(f"{task.name}: Resolve did not add it to the timeline.")
+            continue
+        start, stop = (frame - int(timeline.GetStartFrame()) for frame in extent(items[0]))
+        for marker in (marker for marker in answer["markers"] if first <= marker["clip_frame"] < end):
+            position = start + math.ceil((marker["clip_frame"] - first) * rate / task.use["clip_rate"] - 1e-3)
+            if position < stop:
+                new[position] = marker
+    replace_markers(timeline, [], new)
+    say(f"Made the timeline {name}.")
 
 
 def timecode(frame: int, rate: float, drop_frame: bool) -> str:
@@ -241,15 +356,22 @@ def file_name(text: str) -> str:
     return re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", text)[:50].strip(". ") or "untitled"
 
 
-def export_timeline(project: Any, timeline: Any, folder: Path) -> int:
+def export_timeline(project: Any, cut: Cut, folder: Path) -> int:
     """Through Resolve, so that the stills are graded and framed as the viewer shows them."""
+    timeline = cut.timeline
     frames = {int(timeline.GetStartFrame()) + frame for frame in our_markers(timeline)}
-    for item in (item for items in shown_items(timeline, report=False) for item in items):
+    for item in (item for _, item in cut.shown() if our_markers(item)):
+        try:
+            use = cut.used_part(item, whole_clip(item.GetMediaPoolItem()))
+        except Skip:
+            continue
+        if not use or not counts_source_frames(use):  # its markers came with it from the media pool
+            continue
         offsets = [frame - int(item.GetLeftOffset()) for frame in our_markers(item)]
         frames.update(int(item.GetStart()) + offset for offset in offsets if 0 <= offset < item.GetDuration())
     playhead, saved = timeline.GetCurrentTimecode() or "", 0
-    rate = str(timeline.GetSetting("timelineFrameRate"))
-    drop_frame = ";" in playhead or "DF" in rate or str(timeline.GetSetting("timelineDropFrameTimecode")) == "1"
+    rate = str(setting(timeline, "timelineFrameRate"))
+    drop_frame = ";" in playhead or "DF" in rate or str(setting(timeline, "timelineDropFrameTimecode")) == "1"
     for label in (timecode(frame, number(rate), drop_frame) for frame in sorted(frames)):
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / f"{file_name(timeline.GetName())}-{re.sub('[:;]', '.', label)}.png"
@@ -277,14 +399,22 @@ def export_clips(clips: List[Any], folder: Path) -> int:
     return sum(answer["saved"] for answer in answers)
 
 
-def act(project: Any, action: str) -> None:
+def act(host: Any, action: str) -> None:
+    project = host.GetProjectManager().GetCurrentProject()
     if not project:
         raise Failure("Open a project first.")
-    timeline, selected = project.GetCurrentTimeline(), list(ask(project.GetMediaPool(), "GetSelectedClips") or [])
+    timeline, pool = project.GetCurrentTimeline(), project.GetMediaPool()
+    current_bin = pool.GetCurrentFolder()
+    # Versions before 19.0.2 do not tell what is selected, so there the whole bin stands in.
+    selected = list((pool.GetSelectedClips() if "GetSelectedClips" in dir(pool) else current_bin.GetClipList()) or [])
     if action == "export":
         folder = Path(STILLS, time.strftime("%Y-%m-%d %H.%M.%S"))
-        saved = (export_timeline(project, timeline, folder) if timeline else 0) + export_clips(selected, folder)
+        saved = export_timeline(project, Cut(host, timeline), folder) if timeline else 0
+        saved += export_clips(selected, folder)
         say(f"Saved {saved} still(s) in {folder}" if saved else "Nothing was saved. Mark the timeline or clips first.")
+    elif action == "best":  # one clip is nearly always selected, merely by having been looked at
+        clips = selected if len(selected) > 1 else list(current_bin.GetClipList() or [])
+        make_selects(project, f"Best of {current_bin.GetName()}", mark(pool_tasks(clips), best=BEST))
     elif action == "pool":
         if not selected:
             raise Failure("Select clips in the media pool first.")
@@ -292,18 +422,15 @@ def act(project: Any, action: str) -> None:
     elif not timeline:
         raise Failure("Open a timeline first.")
     elif action == "timeline":
-        mark(timeline_tasks(timeline), whole_timeline=timeline)
+        mark(timeline_tasks(Cut(host, timeline)), whole_timeline=timeline)
     else:
-        item = timeline.GetCurrentVideoItem()
-        if not item:
-            raise Failure("Put the playhead on a clip first.")
-        mark([item_task(timeline, item, True, [])])
+        mark([current_task(Cut(host, timeline))])
 
 
 def main(names: Dict[str, Any]) -> None:
     host = names.get("resolve") or names["bmd"].scriptapp("Resolve")
     try:
-        act(host.GetProjectManager().GetCurrentProject(), ACTION)
+        act(host, ACTION)
     except (Failure, Skip, OSError) as error:
         say(f"Stopped: {error}")
 

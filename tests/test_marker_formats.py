@@ -20,7 +20,8 @@ from bestframe_plugin.cli.options import MARKER_FORMAT
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.timecode import Timecode
-from tests.support import ODD_NAME
+from tests.support import ODD_NAME, ffmpeg, run
+from tests.support import probe as probe_file
 
 otio = pytest.importorskip("opentimelineio")
 
@@ -175,5 +176,28 @@ def test_the_edl_and_avid_layouts():
     assert FORMATS["avid"].render(markers) == "bestframe\t01:00:30;11\tV1\tcyan\tBest frame 3. Score 0.80: sharp\t1\n"
 
 
+def test_an_odd_rate_gives_a_timeline_that_editors_have():
+    video = VideoInfo(Path("/v.mp4"), 16, 9, np.arange(900), Fraction(1, 29), False, Timecode(Fraction(29)), False)
+    markers = [Marker(Pick(1, 580, Fraction(20), "", 0.8, ()))]
+    root = ElementTree.fromstring(
+        FORMATS["fcpxml"].render(Markers.place(video, timeline_for(video, None, None, None), markers))
+    )
+    assert {form.get("frameDuration") for form in root.iter("format")} == {"1001/30000s"}
+    assert root.find(".//marker").get("start") == f"{599 * 1001}/30000s"
+
+
+def test_the_printed_chapters_command_keeps_a_timecode_track(shell, short_clip, tmp_path):
+    sound = "-f lavfi -i sine=d=3 -c:v copy -timecode 10:00:00:00"
+    video, copy = ffmpeg("-i", short_clip, sound, tmp_path / "camera.mp4"), tmp_path / "copy.mp4"
+    done = run("markers", video, "-n", 1, "--format", "chapters")
+    names = {"VIDEO": video, "CHAPTERS": done.stdout.strip(), "COPY": copy}
+    words = done.stderr[done.stderr.index("ffmpeg -i") :].splitlines()[0].split()
+    subprocess.run([names.get(word, word) for word in words], env=shell, capture_output=True, check=True)
+    found = probe_file(copy, "-show_chapters", "-show_streams")
+    assert found["chapters"][-1]["tags"]["title"].startswith("Best frame 1")
+    streams = {stream["codec_tag_string"]: stream for stream in found["streams"]}
+    assert "mp4a" in streams and streams["tmcd"]["tags"]["timecode"].startswith("10:00:00:0")
+
+
 def test_the_option_offers_every_format():
-    assert list(MARKER_FORMAT.choices) == list(FORMATS)
+    assert set(MARKER_FORMAT.choices) == {*FORMATS, "resolve", "premiere", "final-cut"}

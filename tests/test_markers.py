@@ -78,27 +78,40 @@ def span(start, length, rate=24):
 
 @pytest.fixture
 def cut(flashes, tmp_path):
-    """The same video twice with trims, once at double speed, and a missing one. Its timecode starts at one hour."""
+    """The same video twice with trims, once frozen, and a missing one. Its timecode starts at one hour."""
     video = flashes(tmp_path / f"{ODD_NAME}.mp4")
     timeline = otio.schema.Timeline("cut", metadata={"mine": {"keep": 1}})
     timeline.tracks.append(track := otio.schema.Track())
-    for name, start, length in (("first", 10, 30), ("second", 55, 20), ("fast", 90, 15)):
+    for name, start, length in (("first", 10, 30), ("second", 55, 20), ("frozen", 90, 15)):
         media = otio.schema.ExternalReference(video.as_uri(), span(86400, 120))
         track.append(otio.schema.Clip(name, media, span(86400 + start, length)))
-    track[2].effects.append(otio.schema.LinearTimeWarp(time_scalar=2))
+    track[2].effects.append(otio.schema.FreezeFrame())
     track[0].markers.append(otio.schema.Marker("mine", span(86412, 1)))
     return timeline
 
 
 def test_an_otio_timeline_gains_markers_and_loses_nothing(cut, tmp_path):
     otio.adapters.write_to_file(cut, str(source := tmp_path / "cut.otio"))
-    assert marked(source)["warnings"] == ["Skipped fast: Its speed is changed."]
+    assert marked(source)["warnings"] == ["Skipped frozen: It is a freeze frame."]
     marked(tmp_path / "cut-markers.otio", "-o", again := tmp_path / "again.otio")
     copy = otio.adapters.read_from_file(str(again))
     clips = list(copy.find_clips())
     assert [[m.marked_range.start_time.value - 86400 for m in clip.markers] for clip in clips] == [[12, 20], [61], []]
     del clips[0].markers[1], clips[1].markers[0]
     assert json.loads(otio.adapters.write_to_string(copy)) == json.loads(source.read_text("utf-8"))
+
+
+def test_an_otio_subclip_and_a_retimed_clip(has_ffmpeg, cut, tmp_path):
+    video = ffmpeg("-i", tmp_path / f"{ODD_NAME}.mp4", "-c copy -timecode 01:00:00:00", tmp_path / "camera.mov")
+    part, _, fast = cut.tracks[0]
+    part.media_reference = otio.schema.ExternalReference(str(video), span(86450, 40))
+    part.source_range, fast.effects[0] = span(86455, 30), otio.schema.LinearTimeWarp(time_scalar=2)
+    otio.adapters.write_to_file(cut, str(source := tmp_path / "cut.otio"))
+    marked(source)
+    marked(tmp_path / "cut-markers.otio", "-o", again := tmp_path / "again.otio")
+    copy = otio.adapters.read_from_file(str(again))
+    assert [m.marked_range.start_time.value for m in copy.tracks[0][0].markers] == [86412, 86461]
+    assert [m.marked_range.start_time.value for m in copy.tracks.markers] == [50 + (100 - 90) / 2]
 
 
 def test_only_the_ranges_in_use_are_measured(cut, tmp_path):

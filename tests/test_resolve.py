@@ -13,8 +13,8 @@ from PIL import Image
 
 from bestframe_plugin import read_frames
 from bestframe_plugin.ranking.model import Model
-from tests.hosts.resolve import Clip, Item, Resolve, Timeline, run_lua, run_python
-from tests.support import ODD_NAME, ROOT, run
+from tests.hosts.resolve import VERSIONS, Clip, Item, Resolve, Timeline, Transition, run_lua, run_python
+from tests.support import ODD_NAME, ROOT, ffmpeg, run, write_video
 
 NTSC, FILM = Fraction(30000, 1001), Fraction(24000, 1001)
 
@@ -38,35 +38,69 @@ def video(flashes, tmp_path_factory):
 @pytest.fixture(params=["python", "lua"])
 def mark(request, menu):
     if request.param == "python":
-        return lambda timeline: run_python(menu["Mark timeline"], Resolve(timeline))
+        return lambda timeline, version="20": run_python(menu["Mark timeline"], Resolve(timeline, version=version))
     request.getfixturevalue("has_luajit")
-    return lambda timeline: run_lua(menu["Apply saved markers"], Resolve(timeline))
+    return lambda timeline, version="20": run_lua(menu["Apply saved markers"], Resolve(timeline, version=version))
 
 
-def test_trims_a_clip_used_twice_and_what_lies_on_top(mark, video):
+each_version = pytest.mark.parametrize("version", VERSIONS)
+
+
+@each_version
+def test_trims_a_clip_used_twice_and_what_lies_on_top(mark, video, version):
     clip = Clip(video, FILM, 120)
     below = [Item(clip, 0, 60, 15, slip=1), Item(clip, 70, 65, 55)]
     above = [
         Item(None, 0, 10),
-        Item(clip, 40, 10, 0, zoom=0.4),
+        Item(clip, 40, 10, 0, ZoomX=0.4, ZoomY=0.4),
         Item(clip, 70, 10, 0),
         Item(clip, 110, 10, enabled=False),
     ]
-    mark(timeline := Timeline(FILM, below, above))
+    mark(timeline := Timeline(FILM, below, above), version)
     assert sorted(timeline.markers) == [5, 46, 115]
     assert [timeline.shows(frame)[1] for frame in sorted(timeline.markers)] == [20, 61, 100]
     assert not clip.markers
 
 
-def test_mixed_rates(mark, video):
-    mark(timeline := Timeline(2 * NTSC, [Item(Clip(video, FILM, 120), 7, 250, 10)], setting="59.94 DF"))
-    assert [timeline.shows(frame)[1] for frame in sorted(timeline.markers)] == [20, 61, 100]
+def test_only_what_is_opaque_and_fills_the_frame_covers(mark, video):
+    other = "/elsewhere/top.mov"
+    tops = [
+        *(Item(Clip(other, FILM, 99), 0, 30, **{key: 50.0}) for key in ("Pan", "CropTop", "Opacity", "RotationAngle")),
+        Item(Clip(other, FILM, 99, **{"Alpha mode": "Straight"}), 0, 30),
+        Item(Clip(other, FILM, 99, Resolution="1080x1920"), 0, 30),
+        Item(Clip(other, FILM, 99, Resolution="640x360"), 0, 30, Scaling=1),
+        Item(Clip("", FILM, 99), 0, 30),
+        Item(Clip(other, FILM, 99, Resolution="1280x720"), 50, 30),
+    ]
+    mark(timeline := Timeline(FILM, [Item(Clip(video, FILM, 120), 0, 120)], *([top] for top in tops)))
+    assert 20 in timeline.markers and 61 not in timeline.markers
 
 
-def test_a_changed_or_unknown_speed_marks_the_pool_clip(mark, video):
-    fast, imported = Clip(video, FILM, 120), Clip(video, FILM, 120)
-    mark(timeline := Timeline(FILM, [Item(fast, 0, 50, 10, speed=2), Item(imported, 50, 50, 10, speed=None)]))
-    assert (timeline.markers, sorted(fast.markers), sorted(imported.markers)) == ({}, [20, 61, 100], [20, 61, 100])
+@each_version
+def test_mixed_rates_speeds_subclips_and_transitions(mark, video, version):
+    clip, subclip = Clip(video, FILM, 120), Clip(video, FILM, 60, Start="50")
+    subclip.name = "part"
+    items = [Item(clip, 7, 100, 10), Item(clip, 107, 45, 70, speed=2), Item(clip, 152, 100, 50, speed=0.5)]
+    items += [Transition(244, 16), Item(subclip, 252, 125, 10)]  # frame 61 lies in the dissolve
+    mark(timeline := Timeline(Fraction(5, 2) * FILM, items, setting="59.94 DF"), version)
+    shown = [timeline.shows(frame) for frame in sorted(timeline.markers)]
+    if clip.markers:  # Lua learns only that some use of a clip is retimed
+        assert (version, shown, sorted(clip.markers)) == ("18.6", [(subclip, 50)], [20, 61, 100])
+    else:
+        assert shown == [(clip, 20), (clip, 100), (clip, 61), (subclip, 50)]
+
+
+def test_a_reversed_clip(mark, video):
+    mark(timeline := Timeline(FILM, [Item(Clip(video, FILM, 120), 0, 60, 110, speed=-1)]))
+    assert [(frame, timeline.shows(frame)[1]) for frame in sorted(timeline.markers)] == [(10, 100), (49, 61)]
+
+
+@pytest.mark.parametrize("version", ["18.6", "20", "21.1"])
+def test_a_ramp_or_an_unknown_speed_marks_the_pool_clip(mark, video, version):
+    ramped, imported = Clip(video, FILM, 120), Clip(video, FILM, 120)
+    items = [Item(ramped, 0, 50, 30, ramp=True), Item(imported, 50, 50, 10, speed=None)]
+    mark(timeline := Timeline(FILM, items), version)
+    assert (timeline.markers, sorted(ramped.markers), sorted(imported.markers)) == ({}, [20, 61, 100], [20, 61, 100])
 
 
 def test_a_rerun_replaces_only_our_unedited_markers(mark, video):
@@ -91,9 +125,34 @@ def test_camera_raw_goes_by_its_proxy(mark, video, tmp_path):
     assert not timeline.markers
 
 
-def test_a_subclip_is_not_marked_as_if_it_began_the_file(mark, video):
-    mark(timeline := Timeline(FILM, [Item(Clip(video, FILM, 70), 0, 70)]))
-    assert not timeline.markers
+def test_a_subclip_of_variable_rate_video(mark, video, tmp_path):
+    gappy = ffmpeg("-i", video, "-vf select='lt(n,30)+gt(n,53)' -fps_mode vfr", tmp_path / "gappy.mkv")
+    assert run("markers", gappy, "-n", 3, "--format", "resolve-lua").returncode == 0
+    mark(timeline := Timeline(FILM, [Item(Clip(gappy, FILM, 35, Start="55"), 0, 30, 2)]))
+    assert sorted(timeline.markers) == [61 - 57]
+
+
+@each_version
+def test_the_best_of_a_bin(menu, video, bunny, tmp_path, version):
+    dark = Clip(write_video(tmp_path / "dark.mp4", [bunny[0][::4, ::4] * 0] * 12), 25, 12)
+    first, rest = Clip(video, FILM, 40), Clip(video, FILM, 70, Start="50")
+    resolve = Resolve(clips=[Clip("", FILM, 50), dark, first, rest], selected=[dark], version=version)
+    for _ in range(2):
+        run_python(menu["Best of bin"], resolve)
+    assert [timeline.name for timeline in resolve.timelines] == ["Best of Day 1", "Best of Day 1 2"]
+    marked = [(clip, frame) for clip in (dark, first, rest) for frame in sorted(clip.markers)]
+    assert (first, 20) in marked and set(marked) <= {(first, 20), (rest, 11), (rest, 50)}
+    assert [resolve.timeline.shows(frame) for frame in sorted(resolve.timeline.markers)] == marked
+    names = sorted(marker["name"] for marker in resolve.timeline.markers.values())
+    assert names == [f"Best frame {rank + 1}" for rank in range(len(marked))]
+
+
+def test_lua_opens_its_folder_by_whichever_spelling_works(has_luajit, menu, video, tmp_path):
+    """On Windows, the UTF-8 spelling of an account's name opens nothing."""
+    text = menu["Apply saved markers"].read_text().replace("STORES = {", 'STORES = {"C:/Users/Zo\\195\\171", ')
+    (script := tmp_path / "apply.lua").write_text(text)
+    run_lua(script, Resolve(None, [clip := Clip(video, FILM, 120)], version="21.1"))
+    assert sorted(clip.markers) == [20, 61, 100]
 
 
 def test_the_self_check(mark, menu):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bestframe_plugin import OptionError, VideoInfo, times
-from bestframe_plugin.timecode import Timecode
+from bestframe_plugin.timecode import Timecode, real_rate
 from bestframe_plugin.video.timing import find_rate
 
 NTSC = Fraction(30000, 1001)
@@ -49,6 +49,23 @@ def test_known_drop_frame_labels(rate, frames, label):
 def test_labels_lead_back_to_their_frames(kind, start, frames):
     timecode = Timecode(*kind, start)
     assert timecode.frames_to(timecode.label(frames)) == frames
+
+
+@pytest.mark.parametrize(
+    ("rate", "timeline", "source"),
+    [
+        (29, NTSC, NTSC),
+        ("29.5", NTSC, NTSC),
+        (31, 30, 30),
+        (59, 2 * NTSC, 2 * NTSC),
+        (15, 30, 15),
+        (240, 120, 240),
+        ("12.5", 25, 25),
+    ],
+)
+def test_odd_rates_conform_to_real_ones(rate, timeline, source):
+    own = Timecode.starting_at("10:00:07:00", Fraction(rate))
+    assert (real_rate(own.rate), own.conformed().rate, own.conformed().label(0)) == (timeline, source, "10:00:07:00")
 
 
 @pytest.mark.parametrize("label", ["00:01:00;01", "00:00:00;30", "00:60:00;00"])

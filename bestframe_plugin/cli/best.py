@@ -1,6 +1,7 @@
 """`bestframe best`."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,6 +19,12 @@ if TYPE_CHECKING:
 @count_option(20)
 @output_option("A folder, or a pattern with {rank}.  [default: best/]")
 @picture_options
+@click.option(
+    "--timeline",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also write a selects reel: .otio, .fcpxml, or .xml for Premiere.",
+)
 @click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="How many videos at once.")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
 @force_option
@@ -25,6 +32,7 @@ if TYPE_CHECKING:
 def best(
     inputs: tuple[str, ...],
     output: str | None,
+    timeline: Path | None,
     jobs: int | None,
     as_json: bool,
     force: bool,
@@ -35,13 +43,19 @@ def best(
 
     A poor clip gives nothing, and retakes give one still.
     """
+    from bestframe_plugin.addresses import is_address
+    from bestframe_plugin.jobs.reel import check_reel, save_reel
     from bestframe_plugin.jobs.settings import Posters
     from bestframe_plugin.jobs.shoot import DEFAULT_FOLDER, ShootJob
     from bestframe_plugin.outputs import reports
 
     if output == "-":
         raise click.UsageError("This command writes files. Give -o a folder.")
+    if timeline and any(map(is_address, inputs)):
+        raise click.UsageError("A timeline can hold only files on this machine. Download the videos first.")
     with as_usage_error():
+        if timeline:
+            check_reel(timeline, force=force)
         job = ShootJob(inputs, scoring, Posters.of(output or DEFAULT_FOLDER, **take_poster_options(values)), jobs)
     with console.progress() as on_progress:
         job.find(on_progress)
@@ -50,6 +64,8 @@ def best(
     for name, message in shoot.failures.items():
         console.say(message, name)
     console.warn(shoot.warnings)
-    for line in [reports.json_line(reports.shoot_report(shoot, job.names))] if as_json else [p.path for p in shoot]:
+    reel = save_reel(shoot, timeline, force=force) if timeline else None
+    report = reports.shoot_report(shoot, job.names) | {"timeline": reel and str(reel)}
+    for line in [reports.json_line(report)] if as_json else filter(None, [*(pick.path for pick in shoot), reel]):
         console.answer(str(line))
     sys.exit(int(bool(shoot.failures)))

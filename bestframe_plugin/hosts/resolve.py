@@ -1,6 +1,7 @@
 """Answering the requests of Resolve's Python menu script, which counts in Resolve's frames."""
 
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,16 @@ from bestframe_plugin.files import fit_name
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs.markers.base import Marker
+from bestframe_plugin.outputs.markers.reel import spans_around
 from bestframe_plugin.outputs.markers.resolve_lua import host_fields
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.stills import save_images
 from bestframe_plugin.results import no_progress
-from bestframe_plugin.search.uses import Use, mark_uses
+from bestframe_plugin.search.uses import Marked, Use, best_of_uses, mark_uses
 from bestframe_plugin.timecode import exact_rate
 from bestframe_plugin.video.source import Video
 
-PROTOCOL = 1
+PROTOCOL = 2
 
 Message = dict[str, Any]
 
@@ -28,26 +30,31 @@ def answer(request: Message, scoring: Scoring, count: int | None) -> Message:
     if "stills" in request:
         return {"answers": [_export(clip, Path(request["folder"])) for clip in request["stills"]]}
     uses = [_use(use) for use in request["uses"]]
-    answers = mark_uses(uses, engine_for(scoring), count, scoring.cache, no_progress)
-    return {
-        "answers": [
-            {
-                "failed": marked.failed,
-                "notes": marked.notes,
-                "markers": [
-                    host_fields(Marker(pick)) | {"clip_frame": clip_frame, "offset": offset}
-                    for pick, clip_frame, offset in marked.placed
-                ],
-            }
-            for marked in answers
-        ]
-    }
+    if "best" in request:
+        answers = best_of_uses(uses, engine_for(scoring), request["best"], scoring.cache, no_progress)
+    else:
+        answers = mark_uses(uses, engine_for(scoring), count, scoring.cache, no_progress)
+    return {"answers": list(map(_message, uses, answers))}
 
 
 def _use(use: Message) -> Use:
     clip_rate, hidden = exact_rate(use["clip_rate"]), tuple(map(tuple, use["hidden"]))
-    placed = Use(Path(use["path"]), use["source_in"] / clip_rate, use["length"], exact_rate(use["rate"]), hidden)
-    return replace(placed, clip_rate=clip_rate, clip_frames=use["frames"], proxy=use["proxy"] and Path(use["proxy"]))
+    source_in, speed = (Fraction(value).limit_denominator(10**6) for value in (use["source_in"], use["speed"]))
+    placed = Use(Path(use["path"]), source_in / clip_rate, use["length"], exact_rate(use["rate"]), hidden, speed)
+    placed = replace(placed, clip_rate=clip_rate, clip_frames=use["frames"], clip_start=use["start"])
+    return replace(placed, proxy=use["proxy"] and Path(use["proxy"]))
+
+
+def _message(use: Use, marked: Marked) -> Message:
+    markers = [
+        host_fields(Marker(pick)) | {"clip_frame": clip_frame, "offset": offset}
+        for pick, clip_frame, offset in marked.placed
+    ]
+    spans = spans_around(
+        [one.clip_frame for one in marked.placed], use.clip_rate or use.timeline_rate, use.clip_frames or 0
+    )
+    selects = [(span.start, span.stop) for span in spans]
+    return {"failed": marked.failed, "notes": marked.notes, "markers": markers, "selects": selects}
 
 
 def _export(clip: Message, folder: Path) -> Message:

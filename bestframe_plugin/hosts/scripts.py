@@ -12,7 +12,7 @@ import platformdirs
 from bestframe_plugin.assets import data_folder, shipped_folder
 from bestframe_plugin.errors import OutputError
 from bestframe_plugin.files import write_whole
-from bestframe_plugin.outputs.markers.resolve_lua import lua_string, store_folder
+from bestframe_plugin.outputs.markers.resolve_lua import lua_string, store_spellings
 
 _OURS = b"Installed by `bestframe install`"
 _VARIABLES = ("BESTFRAME_CACHE", "BESTFRAME_DATA", "BESTFRAME_MODELS", "HF_HOME")
@@ -21,6 +21,7 @@ _RESOLVE_MENU = {
     "Mark timeline": "timeline",
     "Mark current clip": "clip",
     "Mark selected pool clips": "pool",
+    "Best of bin": "best",
     "Export marked frames": "export",
 }
 
@@ -60,7 +61,7 @@ def resolve_scripts(options: Sequence[str] = ()) -> dict[str, str]:
         f"{name}.py": _stamped("resolve_script/menu.py", values | {"ACTION": ascii(action)})
         for name, action in _RESOLVE_MENU.items()
     }
-    store = {"STORE": lua_string(store_folder().as_posix())}
+    store = {"STORES": "{" + ", ".join(map(lua_string, store_spellings())) + "}"}
     return scripts | {"Apply saved markers.lua": _stamped("resolve_script/apply.lua", store)}
 
 

@@ -15,6 +15,23 @@ from bestframe_plugin.video.container import regular_file
 MOST_BYTES = 256 * 10**6
 MOST_DEPTH = 200  # of brackets or elements. A nested sequence takes up to five, and cuts nest a few of those
 TOO_DEEP = f"The timeline is nested over {MOST_DEPTH} levels deep. Flatten its nested sequences, and export it again."
+RAMP = "Its speed varies."
+FREEZE = "It is a freeze frame."
+_STILL_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".tif",
+    ".tiff",
+    ".psd",
+    ".ai",
+    ".bmp",
+    ".tga",
+    ".exr",
+    ".dpx",
+    ".heic",
+    ".webp",
+)
 
 
 class Skip(Exception):
@@ -36,6 +53,12 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise DecodeError(f"The timeline cannot be read: {error.strerror}.") from error
+
+
+def video_path(address: str, folder: Path) -> Path:
+    if (path := media_path(address, folder)).suffix.lower() in _STILL_SUFFIXES:
+        raise Skip("It is a still.")
+    return path
 
 
 def media_path(address: str, folder: Path) -> Path:

@@ -1,7 +1,9 @@
 """OpenTimelineIO timelines. Markers go on the clips, in each one's source time."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from bestframe_plugin.outputs.markers.base import Marker
 from bestframe_plugin.outputs.markers.otio import OUR_KEY, document, marker_object
 from bestframe_plugin.search.uses import Marked, Use
 from bestframe_plugin.timecode import exact_rate
-from bestframe_plugin.timelines.base import MOST_DEPTH, TOO_DEEP, Skip, media_path, read_bytes
+from bestframe_plugin.timelines.base import FREEZE, MOST_DEPTH, RAMP, TOO_DEEP, Skip, read_bytes, video_path
 
 
 class OtioTimeline:
@@ -41,18 +43,41 @@ class OtioTimeline:
                 self.skipped.append(f"{clip.name}: {reason}")
 
     def with_markers(self, answers: Sequence[Marked]) -> str:
-        for clip, answer in zip(self._clips, answers, strict=True):
+        """Editors differ on where a retimed clip's markers lie, so those go on the timeline that holds it."""
+        rows = list(zip(self._clips, self.uses, answers, strict=True))
+        for stack in {id(stack): stack for stack in map(_stack_of, self._clips) if stack is not None}.values():
+            failed = [clip for clip, _, answer in rows if answer.failed and _stack_of(clip) is stack]
+            _remove_ours(stack, [clip.transformed_time_range(clip.trimmed_range(), stack) for clip in failed])
+        for clip, use, answer in rows:
             if answer.failed:
                 continue
-            for row in reversed(range(len(clip.markers))):
-                marker = clip.markers[row]
-                written = marker.metadata.get(OUR_KEY, {})
-                if (written.get("name"), written.get("note")) == (marker.name, marker.comment):
-                    del clip.markers[row]
-            start = clip.trimmed_range().start_time
+            _remove_ours(clip)
+            start, stack = clip.trimmed_range().start_time, _stack_of(clip)
             for pick, _, offset in sorted(answer.placed, key=lambda placed: placed.offset):
-                clip.markers.append(marker_object(Marker(pick), RationalTime(start.value + offset, start.rate)))
+                if use.speed == 1 or stack is None:
+                    at = RationalTime(start.value + int(offset * use.speed), start.rate)
+                    clip.markers.append(marker_object(Marker(pick), at))
+                else:
+                    at = clip.transformed_time(RationalTime(start.value + offset, start.rate), stack)
+                    rate = (getattr(self._root, "global_start_time", None) or at).rate
+                    frame = math.ceil(at.value_rescaled_to(rate) - 1e-4)
+                    stack.markers.append(marker_object(Marker(pick), RationalTime(frame, rate)))
         return document(self._root)
+
+
+def _stack_of(clip: Any) -> Any:
+    track = clip.parent()
+    return None if track is None else track.parent()
+
+
+def _remove_ours(item: Any, kept: Sequence[Any] = ()) -> None:
+    """But for those in the `kept` ranges."""
+    for row in reversed(range(len(item.markers))):
+        marker = item.markers[row]
+        written = marker.metadata.get(OUR_KEY, {})
+        is_ours = (written.get("name"), written.get("note")) == (marker.name, marker.comment)
+        if is_ours and not any(span.contains(marker.marked_range.start_time) for span in kept):
+            del item.markers[row]
 
 
 def _depth(content: bytes) -> int:
@@ -74,10 +99,6 @@ def _use(clip: Any, folder: Path) -> Use:
         if not getattr(item, "enabled", True):
             raise Skip("It is disabled.")
         item = item.parent() if isinstance(item, otio.core.Composable) else None
-    if any(
-        isinstance(effect, otio.schema.TimeEffect) and getattr(effect, "time_scalar", 0) != 1 for effect in clip.effects
-    ):
-        raise Skip("Its speed is changed.")
     media = clip.media_reference
     if not isinstance(media, otio.schema.ExternalReference):
         raise Skip("It has no video file.")
@@ -92,8 +113,22 @@ def _use(clip: Any, folder: Path) -> Use:
         if isinstance(after, otio.schema.Transition):
             hidden.append((length - round(after.in_offset.value_rescaled_to(rate)), length))
     start = _seconds(used.start_time) - (_seconds(origin.start_time) if origin else 0)
-    path = media_path(media.target_url, folder)
-    return Use(path, start, length, exact_rate(rate), tuple(hidden), may_include_timecode=origin is None)
+    use = Use(video_path(media.target_url, folder), start, length, exact_rate(rate), tuple(hidden), _speed(clip))
+    if origin is None:
+        return replace(use, may_include_timecode=True)
+    return replace(use, available=(_seconds(origin.start_time), _seconds(origin.duration)))
+
+
+def _speed(clip: Any) -> Fraction:
+    speed = Fraction(1)
+    for effect in clip.effects:
+        if isinstance(effect, otio.schema.LinearTimeWarp):
+            speed *= Fraction(effect.time_scalar).limit_denominator(10**6)
+        elif isinstance(effect, otio.schema.TimeEffect):
+            raise Skip(RAMP)
+    if speed <= 0:
+        raise Skip("It is reversed, and editors differ on where such a clip starts." if speed else FREEZE)
+    return speed
 
 
 def _seconds(time: Any) -> Fraction:

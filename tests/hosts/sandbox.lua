@@ -1,8 +1,9 @@
--- Runs a menu script without the names that Resolve's free edition removes. API calls go out on stdout.
+-- Runs a menu script which may lack the names that Resolve's free edition removes. API calls go out on stdout.
 local stdin, stdout = io.stdin, io.stdout
 
 function object(id)
     return setmetatable({}, {__index = function(_, method)
+        if method:match("^EXPORT_") then return method end
         return function(_, ...)
             local words = {id, method}
             for _, value in ipairs({...}) do
@@ -17,7 +18,7 @@ function object(id)
 end
 
 local script = assert(loadfile(arg[1]))
-io, require, package, debug, jit, os.execute = nil
+if arg[2] == "sandboxed" then io, require, package, debug, jit, os.execute, os.remove = nil end
 print = function() end
 setmetatable(_G, {__index = {resolve = object(0)}}) -- a global that rawget misses
 script()

@@ -34,7 +34,8 @@ FORMATS = {
     "chapters": Format(
         (".ffmeta", ".ffmetadata"),
         chapters.render,
-        "Add them to a copy: ffmpeg -i VIDEO -i CHAPTERS -map 0 -map_chapters 1 -c copy COPY",
+        # MP4 refuses a copied timecode track, and with -dn ffmpeg makes a new one from the picture's tag.
+        "Add them to a copy: ffmpeg -i VIDEO -i CHAPTERS -map 0 -dn -map_chapters 1 -c copy COPY",
         False,
     ),
     "vtt": Format((".vtt",), vtt.render, 'In a web page: <track kind="chapters" src="FILE">', False),

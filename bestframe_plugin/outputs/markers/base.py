@@ -8,13 +8,13 @@ from typing import Literal, Self
 
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.results import Pick, VideoInfo
-from bestframe_plugin.timecode import LABEL, Timecode, timeline_rate
+from bestframe_plugin.timecode import LABEL, Timecode, real_rate
 
 Colour = Literal["Green", "Cyan", "Blue", "Red"]
 """Those that Resolve, Avid and OTIO all know by the same name."""
 
 _RANK_COLOURS: dict[int, Colour] = {1: "Green", 2: "Cyan", 3: "Cyan"}
-_DEFAULT_START = "01:00:00:00"  # of a new timeline in Resolve and Avid
+DEFAULT_START = "01:00:00:00"  # of a new timeline in Resolve and Avid
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
@@ -60,24 +60,9 @@ class Markers:
     def title(self) -> str:
         return plain(self.video.path.stem)
 
-    @property
-    def length(self) -> int:
-        """In frames of the timeline."""
-        return length_at(self.video, self.timeline.rate)
-
-    @property
-    def source(self) -> Timecode:
-        """The video's own timecode, at the rate that an editor gives it."""
-        own = self.video.timecode
-        return Timecode(timeline_rate(own.rate), own.drop_frame, own.start)
-
     def position(self, marker: Marker) -> int:
         """Frames from the timeline's start."""
         return conformed(self.video, marker.pick.frame_index, self.timeline.rate)
-
-    def source_frame(self, marker: Marker) -> int:
-        """Frames from midnight in the `source` timecode."""
-        return self.source.start + conformed(self.video, marker.pick.frame_index, self.source.rate)
 
 
 def conformed(video: VideoInfo, frame_index: int, rate: Fraction) -> int:
@@ -94,7 +79,7 @@ def length_at(video: VideoInfo, rate: Fraction) -> int:
 
 def timeline_for(video: VideoInfo, start: str | None, rate: Fraction | None, drop_frame: bool | None) -> Timecode:
     """The video's own start, rate and drop frame, but for those that are given."""
-    rate, own = rate or timeline_rate(video.rate), video.timecode
+    rate, own = rate or real_rate(video.rate), video.timecode
     can_drop = rate.denominator == 1001 and round(rate) % 30 == 0
     marked = bool(start and (label := LABEL.fullmatch(start)) and label[4] != ":")
     if drop_frame is None:
@@ -103,7 +88,7 @@ def timeline_for(video: VideoInfo, start: str | None, rate: Fraction | None, dro
         raise OptionError(f"Drop frame exists only at 29.97 and 59.94, and the rate is {float(rate):.5g}.")
     counting = Timecode(rate, drop_frame)
     if start or not video.start_timecode:
-        return Timecode(rate, drop_frame, counting.count(start or _DEFAULT_START))
+        return Timecode(rate, drop_frame, counting.count(start or DEFAULT_START))
     clock, frame = video.start_timecode[:8], int(video.start_timecode[9:]) * counting.base // own.base
     if drop_frame and clock.endswith("00") and clock[4] != "0":
         frame = max(frame, counting.base // 15)  # the labels before it are the ones dropped

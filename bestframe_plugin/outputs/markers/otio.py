@@ -1,10 +1,11 @@
-"""OpenTimelineIO: a timeline that holds the video, with markers on the clip, shaped like Resolve's own exports."""
+"""OpenTimelineIO: a timeline that holds the videos, with markers on the clips, shaped like Resolve's own exports."""
 
 from importlib.util import find_spec
 from typing import Any
 
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.outputs.markers.base import Marker, Markers, length_at
+from bestframe_plugin.outputs.markers.reel import Reel
 
 OUR_KEY = "bestframe"  # in a marker's metadata
 
@@ -18,25 +19,29 @@ def require_opentimelineio() -> None:
 
 
 def render(markers: Markers) -> str:
+    return render_reel(Reel.whole(markers))
+
+
+def render_reel(reel: Reel) -> str:
     import opentimelineio as otio  # slow, and no other format needs it
     from opentimelineio.opentime import RationalTime, TimeRange
 
-    video, rate, path = markers.video, float(markers.source.rate), markers.video.path.absolute()
-    whole = TimeRange(
-        RationalTime(markers.source.start, rate), RationalTime(length_at(video, markers.source.rate), rate)
-    )
-    # Resolve's scripted import wants a bare path. One that is not text can only be given as a URL.
-    address = str(path) if str(path).isprintable() else path.as_uri()
-    timeline = otio.schema.Timeline(
-        markers.title, global_start_time=RationalTime(markers.timeline.start, float(markers.timeline.rate))
-    )
-    for kind in ("Video", "Audio")[: 1 + bool(video.audio_channels)]:
-        timeline.tracks.append(otio.schema.Track(f"{kind} 1", kind=kind))
-        timeline.tracks[-1].append(
-            otio.schema.Clip(markers.title, otio.schema.ExternalReference(address, whole), whole)
-        )
-    for marker in markers.markers:
-        timeline.tracks[0][0].markers.append(marker_object(marker, RationalTime(markers.source_frame(marker), rate)))
+    start = RationalTime(reel.timeline.start, float(reel.timeline.rate))
+    timeline = otio.schema.Timeline(reel.title, global_start_time=start)
+    picture, sound = (otio.schema.Track(f"{kind} 1", kind=kind) for kind in ("Video", "Audio"))
+    for clip in reel.clips:
+        source, rate, path = clip.source, float(clip.source.rate), clip.video.path.absolute()
+        count = length_at(clip.video, source.rate)
+        length = min(float(clip.length * source.rate / reel.timeline.rate), count - clip.source_in)
+        whole = TimeRange(RationalTime(source.start, rate), RationalTime(count, rate))
+        used = TimeRange(RationalTime(source.start + clip.source_in, rate), RationalTime(length, rate))
+        # Resolve's scripted import wants a bare path. One that is not text can only be given as a URL.
+        address = str(path) if str(path).isprintable() else path.as_uri()
+        picture.append(otio.schema.Clip(clip.name, otio.schema.ExternalReference(address, whole), used))
+        sound.append(picture[-1].clone() if clip.video.audio_channels else otio.schema.Gap(duration=used.duration))
+        for marker, _ in clip.markers:
+            picture[-1].markers.append(marker_object(marker, RationalTime(clip.source_frame(marker), rate)))
+    timeline.tracks.extend([picture, sound] if any(clip.video.audio_channels for clip in reel.clips) else [picture])
     return document(timeline)
 
 

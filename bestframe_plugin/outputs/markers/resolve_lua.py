@@ -1,6 +1,9 @@
 """Results for the Lua menu script, which in Resolve's free edition can load a file but not start a program."""
 
+import ctypes
 import os
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from bestframe_plugin.assets import data_folder
@@ -8,6 +11,7 @@ from bestframe_plugin.outputs.markers.base import Marker, Markers
 
 FORMAT = 1
 TAG = "bestframe/1"  # starts a marker's custom data, which Resolve keeps but never shows
+_LONGEST_PATH = 32768
 
 
 def render(markers: Markers) -> str:
@@ -33,6 +37,23 @@ def store_folder() -> Path:
     return data_folder() / "resolve"
 
 
+def store_spellings() -> list[bytes]:
+    """The folder's path in each form that Lua may be able to open, with UTF-8 first.
+
+    On Windows, Lua reads a path in the system's code page. A name with letters outside that has only its 8.3 form.
+    """
+    folder = store_folder()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    spellings = [os.fsencode(folder.as_posix())]
+    if sys.platform == "win32":
+        short = ctypes.create_unicode_buffer(_LONGEST_PATH)
+        ctypes.windll.kernel32.GetShortPathNameW(str(folder), short, _LONGEST_PATH)
+        for path in filter(None, (str(folder), short.value)):
+            with suppress(UnicodeEncodeError):
+                spellings.append(path.replace("\\", "/").encode("mbcs"))
+    return list(dict.fromkeys(spellings))
+
+
 def store_paths(video: Path) -> list[Path]:
     """Where the script looks: under a hash of the path that Resolve has, which may or may not go through links."""
     names = []
@@ -44,7 +65,7 @@ def store_paths(video: Path) -> list[Path]:
     return names
 
 
-def lua_string(text: str) -> str:
+def lua_string(text: str | bytes) -> str:
     """A literal in plain ASCII that can hold nothing but text."""
     raw = os.fsencode(text)
     return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:03}" for b in raw) + '"'
