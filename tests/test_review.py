@@ -1,207 +1,86 @@
 """The review page in real headless Chromium, and its server."""
 
-import base64
+# ruff: noqa: F811
+
 import csv
 import http.client
-import io
 import json
 import os
 import shutil
 import signal
 import socket
-import subprocess
 import threading
-from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.errors import BestFrameError
 from bestframe_plugin.ratings import read_ratings
 from bestframe_plugin.review import analysis
 from bestframe_plugin.review.address import Address
 from bestframe_plugin.review.choices import Change, Choices
-from bestframe_plugin.review.server import ReviewServer
-from bestframe_plugin.review.session import Session
-from tests.media.make_awkward import card
-from tests.support import COMMAND, barcode, bestframe, require, wait_for, write_video
-
-ODD = "=<img src=x onerror=alert(1)> \"a\",'b'.mp4"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require(shutil.which("chromium"), "needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    """Other tabs come from its `context`. Its `dialogs` lists the kinds of dialog that any has shown, and accepted."""
-    context, problems = browser.new_context(viewport={"width": 1280, "height": 760}), []
-    page = context.new_page()
-    page.dialogs = []
-    context.on("weberror", lambda error: problems.append(error.error))
-    context.on("dialog", lambda dialog: (page.dialogs.append(dialog.type), dialog.accept()))
-    context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or problems.append(sent.url))
-    yield page
-    context.close()
-    assert (problems, "alert" in page.dialogs) == ([], False)
-
-
-def cards(numbers):
-    return [card(number).repeat(20, 0).repeat(20, 1).astype("u1") for number in numbers]
-
-
-@pytest.fixture(scope="module")
-def _videos(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("videos")
-    write_video(folder / ODD, cards(range(200)), g="50", bf="2", sc_threshold="0")
-    write_video(folder / "second.mp4", cards(range(100, 140)))
-    return folder
-
-
-@pytest.fixture
-def folder(_videos, tmp_path):
-    return shutil.copytree(_videos, tmp_path / "videos")
-
-
-@pytest.fixture
-def video(folder):
-    return folder / "second.mp4"
-
-
-@contextmanager
-def running(*videos, rater="me", blind=False, out=None):
-    """The server in this process, which starts sooner than the command. Gives its address."""
-    choices = Choices(videos[0].parent / "bestframe-ratings.csv", rater)
-    with closing(Session(videos, choices, Scoring(faces=False), 6, blind)) as session:
-        server = ReviewServer(session, Address(choices.id_of(videos[0]), 0), out)
-        (thread := threading.Thread(target=server._server.serve_forever, args=[0.01])).start()
-        try:
-            yield server.url
-        finally:
-            server._server.shutdown()
-            thread.join()
-
-
-@contextmanager
-def serving(*arguments, **options):
-    command = [*COMMAND, "review", "--no-faces", *map(str, arguments), *["--no-browser"] * (not options)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as server:
-        try:
-            server.url = server.stdout.readline().strip()
-            yield server
-        finally:
-            server.terminate()
-
-
-def on_screen(page, frame=None):
-    if frame is not None:
-        expect(page.locator("#frame")).to_have_text(str(frame))
-    address = page.evaluate("document.getElementById('screen').toDataURL()")
-    return barcode(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))))
-
-
-def ratings_in(folder):
-    return {
-        (clip.name, frame): 1 + 2 * mean
-        for clip in read_ratings(folder / "bestframe-ratings.csv")
-        for frame, mean in clip.means.items()
-    }
-
-
-def rated(folder):
-    """By frame, where only one video has ratings."""
-    return {frame: rating for (_, frame), rating in ratings_in(folder).items()}
-
-
-def visit(page, address):
-    page.goto(address)
-    expect(page.locator("#waiting")).to_be_hidden()
-    page.wait_for_function("() => [...document.querySelectorAll('.card img')].every((image) => image.complete)")
-    return page
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def choose(page, frame, key):
-    press(page, "Home")
-    settle(page, 0)
-    press(page, *["ArrowRight"] * frame)
-    settle(page, frame)
-    press(page, key)
-
-
-def settle(page, frame):
-    expect(page.locator("#frame")).to_have_text(str(frame))
-
-
-def saved(page, tally):
-    expect(page.locator("#tally")).to_have_text(tally)
-    expect(page.locator("#unsaved")).to_be_hidden()
-
-
-def save_posters(page, answer):
-    page.get_by_text("Save posters").click()
-    expect(page.locator("#message")).to_contain_text(answer)
-
-
-def hold(page, pattern):
-    """Keeps matching requests from the server until the function that is returned is called."""
-    held, is_over = [], []
-    page.route(pattern, lambda route: route.continue_() if is_over else held.append(route))
-
-    def release():
-        is_over.append(True)
-        for route in held:
-            route.continue_()
-
-    return release
+from tests.reviewing import (  # noqa: F401
+    ODD,
+    _videos,
+    browser,
+    cards,
+    choose,
+    folder,
+    hold,
+    on_screen,
+    page,
+    press,
+    rated,
+    ratings_in,
+    running,
+    save_posters,
+    saved,
+    serving,
+    settle,
+    video,
+    visit,
+)
+from tests.support import barcode, run, wait_for, write_video
 
 
 def test_scrub_step_keep_and_export_the_frame_on_screen(page, folder):
-    with serving(folder) as server:
-        page.goto(server.url)
+    with running(folder / ODD, folder / "second.mp4") as address:
+        page.goto(address)
         expect(page.locator(".card").nth(3)).to_be_visible()
         expect(page.locator("#video option").first).to_have_text(ODD)
         box = page.locator("#timeline").bounding_box()
         page.mouse.move(box["x"] + 20, box["y"] + 30)
         page.mouse.down()
-        page.mouse.move(box["x"] + box["width"] * 101.5 / 200, box["y"] + 30, steps=12)
+        page.mouse.move(box["x"] + box["width"] * 41.5 / 70, box["y"] + 30, steps=12)
         page.mouse.up()
-        assert on_screen(page, 101) == 101
+        assert on_screen(page, 41) == 41
         press(page, "ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowRight")  # back over a keyframe, without waiting
-        page.wait_for_function("() => !document.querySelector('#scores.stale') && frame.value === '99'")
+        page.wait_for_function("() => !document.querySelector('#scores.stale') && frame.value === '39'")
         press(page, "k")
         expect(page.locator("#badge")).to_have_text("Kept")
-        assert on_screen(page, 99) == 99
-        for move, frame, keys in (("Shift+ArrowRight", 124, "x"), ("End", 199, "kk")):
+        assert on_screen(page, 39) == 39
+        for move, frame, keys in (("Shift+ArrowRight", 64, "x"), ("End", 69, "kk")):
             press(page, move)
             settle(page, frame)
             press(page, *keys)
         page.get_by_text("Save posters").click()
-        expect(page.locator("#message")).to_contain_text("-kept-99.jpg")
-        page.select_option("#format", "csv")
+        expect(page.locator("#message")).to_contain_text("-kept-39.jpg")
+        editors = {"DaVinci Resolve", "Premiere", "Final Cut Pro", "Avid Media Composer", "Kdenlive"}
+        assert editors < set(page.locator("#format option").all_text_contents())
+        page.select_option("#format", label="Spreadsheet")
         page.get_by_text("Save markers").click()
         expect(page.locator("#message")).to_contain_text("-kept.csv")
         [poster], [markers] = folder.glob("*.jpg"), folder.glob("*-kept.csv")
-        assert barcode(Image.open(poster)) == 99
-        assert [row["frame"] for row in csv.DictReader(markers.open())] == ["99"]
+        assert barcode(Image.open(poster)) == 39
+        assert [row["frame"] for row in csv.DictReader(markers.open())] == ["39"]
 
         page.set_viewport_size({"width": 360, "height": 700})
         page.reload()
         expect(page.locator("#tally")).to_have_text("1 kept, 1 rejected")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert ratings_in(folder) == {(ODD, 99): 3, (ODD, 124): 1}
+    assert ratings_in(folder) == {(ODD, 39): 3, (ODD, 64): 1}
     assert all(row[0].startswith(("./", "video")) for row in csv.reader((folder / "bestframe-ratings.csv").open()))
     with serving(folder) as server:
         page.goto(server.url)
@@ -219,7 +98,7 @@ def test_rating_is_blind_and_keeps_the_rest_of_the_file(page, folder, tmp_path):
     theirs = 'My ratings\r\nNote;Rater;Video;Frame;Rating\r\n"a;b";Bo;second.mp4;1;2,5\r\n'
     (path := folder / "bestframe-ratings.csv").write_text(theirs, newline="")
     (checks := tmp_path / "checks.csv").write_text(
-        "video,frame,rater,rating\nvideos/second.mp4,1,x,1\nvideos/second.mp4,3,x,3\n"
+        f"video,frame,rater,rating\n{folder}/second.mp4,1,x,1\n{folder}/second.mp4,3,x,3\n"
     )
     with serving(folder / "second.mp4", "--rate", "--rater", "Ana", "--checks", checks) as server:
         page.set_viewport_size({"width": 375, "height": 700})
@@ -261,7 +140,10 @@ def test_the_server_refuses_strangers(folder, tmp_path):
         faults = ({"rating": 7}, {"rating": "=1"}, {"rating": [3]}, {"frame": -1}, {"id": None}, {"frame": 40})
         assert [status(choices, "PATCH", json.dumps([change, change | fault])) for fault in faults] == [400] * 5 + [422]
         assert status(choices, "PATCH", "3") == 400
-        assert not (folder / "bestframe-ratings.csv").exists()
+        crop = {"id": "b", "frame": 3, "shape": "1:1", "size": [320, 180]}
+        boxes = ([141, 0, 180, 180], [-1, 0, 90, 90], [0, 0, 90, 93], [0, 0, 0, 0], [0.5, 0, 90, 90], "all")
+        assert [status(choices, "PATCH", json.dumps([crop | {"box": box}])) for box in boxes] == [400] * len(boxes)
+        assert not list(folder.glob("bestframe-*"))
         launched = urlsplit(
             wait_for(lambda: (tmp_path / "launched").exists() and (tmp_path / "launched").read_text().strip())
         )
@@ -270,15 +152,13 @@ def test_the_server_refuses_strangers(folder, tmp_path):
 
 def test_a_file_that_is_no_ratings_file_is_left_alone(folder):
     (notes := folder / "notes.csv").write_text("a,b\n1,2\n")
-    done = bestframe("review", folder, "--ratings", notes, "--no-browser")
+    done = run("review", folder, "--ratings", notes, "--no-browser")
     assert (done.returncode, "no header row" in done.stderr, notes.read_text()) == (1, True, "a,b\n1,2\n")
 
 
 def test_choices_made_while_posters_are_saved_reach_the_disk_at_once(page, folder, video, monkeypatch):
-    began, may_end, save_series = threading.Event(), threading.Event(), analysis.save_series
-    monkeypatch.setattr(
-        analysis, "save_series", lambda *given: (began.set(), may_end.wait(120), save_series(*given))[2]
-    )
+    began, may_end, save = threading.Event(), threading.Event(), analysis.save
+    monkeypatch.setattr(analysis, "save", lambda *given: (began.set(), may_end.wait(120), save(*given))[2])
     with running(video) as address:
         choose(visit(page, address), 0, "k")
         save_posters(page, "Saving")
@@ -289,6 +169,7 @@ def test_choices_made_while_posters_are_saved_reach_the_disk_at_once(page, folde
         page.reload()
         saved(page, "2 kept, 1 rejected")
         may_end.set()
+        wait_for((folder / "second-kept-0.jpg").exists)
     assert (rated(folder), page.dialogs) == ({0: 3, 1: 3, 2: 1}, [])
 
 
@@ -344,8 +225,8 @@ def test_a_choice_that_another_tab_delivered_never_shows_as_unmade(page, folder,
     assert rated(folder) == {1: 3, 2: 3}
 
 
-def test_an_open_page_sends_its_choices_to_the_restarted_server(page, folder):
-    (folder / ODD).unlink()
+def test_an_open_page_sends_its_choices_to_the_restarted_server(page, tmp_path):
+    write_video((folder := tmp_path) / "second.mp4", cards(range(0, 60, 10)), 2)
     with serving(folder) as first:
         tab = visit(page.context.new_page(), first.url)
         choose(visit(page, first.url), 0, "k")
@@ -538,6 +419,29 @@ def test_a_broken_video_shows_nothing_of_the_one_before(page, folder, video):
         expect(page.locator("#details button:enabled, #saving button:enabled")).to_have_count(0)
         press(page, "[")
         saved(page, "1 kept, 0 rejected")
+
+
+def test_a_video_that_is_skipped_is_analysed_no_further(page, folder, video, monkeypatch):
+    ends, candidates = [], analysis.Scorer.candidates
+
+    def endless_for_the_first(scorer, count):
+        try:
+            if scorer.video.info.path != video:
+                ends.append("began")
+                wait_for(lambda: scorer._scorer.store.on_progress("Surveying", 1, 4), 30)
+        except BestFrameError:
+            ends.append("stopped")
+            raise
+        return candidates(scorer, count)
+
+    monkeypatch.setattr(analysis.Scorer, "candidates", endless_for_the_first)
+    with running(folder / ODD, video) as address:
+        page.goto(address)
+        expect(page.locator("#waiting")).to_have_text("Surveying 25%")
+        press(page, "]")
+        expect(page.locator("#waiting")).to_be_hidden()
+        assert (ends, on_screen(page) >= 100) == (["began", "stopped"], True)
+        expect(page.locator("#message.failure, #unsaved.failure")).to_have_count(0)
 
 
 def test_choices_stored_by_0_2_0_open(page, folder, video):

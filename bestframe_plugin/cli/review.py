@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 @click.command(short_help="See the picks on a local page, and keep or reject them.")
 @click.argument("source", type=click.Path(exists=True, path_type=Path), metavar="VIDEO|FOLDER")
 @count_option(6, most=24)
+@click.option(
+    "--best", type=click.IntRange(1, 200), default=20, metavar="N", help="Frames in a folder's grid.  [default: 20]"
+)
 @click.option("--out", type=FOLDER, help="Where posters and markers are saved.")
 @click.option("--ratings", "ratings_file", type=FILE, help="[default: bestframe-ratings.csv, with the videos]")
 @click.option("--rater", metavar="NAME", help="Whose choices these are.  [default: me]")
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 def review(
     source: Path,
     count: int,
+    best: int,
     out: Path | None,
     ratings_file: Path | None,
     rater: str | None,
@@ -62,18 +66,17 @@ def review(
     videos = [Path(name) for name, error in expand_folders([str(source.absolute())]) if not error]
     if not videos:
         raise DecodeError(f"{source} holds no videos.")
-    choices = Choices(
-        ratings_file or (source if source.is_dir() else source.parent) / ratings.REVIEW_FILE, rater or "me"
-    )
+    folder = source if source.is_dir() else source.parent
+    choices = Choices(ratings_file or folder / ratings.REVIEW_FILE, rater or "me")
     for clip in ratings.read_ratings(checks) if checks else ():
         Choices(choices.path, ratings.ANSWER).put(clip.path, {n: 1 + 2 * mean for n, mean in clip.means.items()})
         if clip.path.resolve() not in map(Path.resolve, videos):
             videos.insert(random.Random(f"{rater} {clip.name}").randint(0, len(videos)), clip.path)
     engine_for(scoring)
-    with closing(Session(videos, choices, scoring, count, rate)) as session:
+    with closing(Session(videos, choices, scoring, count, rate, best)) as session:
         same_review = [str(source.resolve()), str(choices.path), ratings.plain_rater(choices.rater), rate]
         address = Address(ascii(same_review), port)
-        server, stopped = ReviewServer(session, address, out), threading.Event()
+        server, stopped = ReviewServer(session, address, out, folder.absolute()), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopped.set())
         threading.Thread(target=server.serve, daemon=True).start()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from bestframe_plugin.jobs.posters import framed, save
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.results import FrameScores, Pick, Picks, Progress
+from bestframe_plugin.results import Box, FrameScores, Pick, Picks, Progress
+from bestframe_plugin.search import crops
 from bestframe_plugin.search.marking import candidates, ranked
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.video.borders import Window
@@ -40,6 +42,10 @@ class Scorer:
         window = Window(*features["statistics"]["window"][0].tolist())
         corner, inner = size * (window.left, window.top), size * (window.width, window.height)
         return [(corner + inner * f["centre"], float(f["size"] * np.sqrt(inner.prod()))) for f in features.faces]
+
+    def crop_box(self, frame: int, shape: Fraction) -> Box:
+        """Where a poster of this shape is cut, unless someone has placed it."""
+        return crops.place(self._scorer, frame, crops.Framing(shape))[0]
 
     def as_picks(self, frames: Sequence[int]) -> Picks:
         info, scored = self.video.info, self.scores(np.array(sorted(frames)))

@@ -1,4 +1,7 @@
-"""One rater's choices, each saved at once in a ratings CSV. The file's other rows and columns are left as they are."""
+"""One rater's choices, each saved at once in a ratings CSV, whose other rows and columns are left as they are.
+
+Their crops go in a file beside it.
+"""
 
 import csv
 import hashlib
@@ -17,6 +20,7 @@ from bestframe_plugin import ratings
 from bestframe_plugin.assets import data_folder
 from bestframe_plugin.errors import OutputError, RatingsError
 from bestframe_plugin.files import write_whole
+from bestframe_plugin.review.crops import CropKey, PlacedCrop, read_crops, write_crops
 
 KEEP = 3
 _HEADER = "video,frame,rater,rating,bestframe\r\n"
@@ -30,13 +34,22 @@ class Change(NamedTuple):
     rating: int | None
 
 
+class CropChange(NamedTuple):
+    id: str
+    frame: int
+    shape: str
+    crop: PlacedCrop | None  # None goes back to bestframe's own
+
+
 class Choices:
     def __init__(self, path: Path, rater: str) -> None:
         """Raises RatingsError or OutputError now for a file that no choice could be saved in."""
         self.path, self.rater = path.resolve(), rater
+        self._crops_path = self.path.with_name(f"{self.path.stem}-crops.json")
         self._applied: set[str] = set()
         self._applying = threading.Lock()
         self._table()
+        read_crops(self._crops_path)
         if not os.access(self.path.parent, os.W_OK):
             raise OutputError(f"Choices cannot be saved in {self.path.parent}. Name another file with --ratings.")
 
@@ -52,6 +65,13 @@ class Choices:
         for rows in self._rows(self._table(), videos):
             yield dict(map(self._parsed, self._own(rows)))
 
+    def crops_of_each(self, videos: Iterable[Path]) -> Iterator[dict[tuple[int, str], PlacedCrop]]:
+        """By frame and shape."""
+        by_owner = defaultdict[tuple[str, str], dict[tuple[int, str], PlacedCrop]](dict)
+        for key, crop in read_crops(self._crops_path).items():
+            by_owner[key.video, key.rater][key.frame, key.shape] = crop
+        return (by_owner[self._crop_owner(video)] for video in videos)
+
     def kept_by_anyone(self, video: Path) -> set[int]:
         kept = set()
         for _, row in next(self._rows(self._table(), [video])):
@@ -60,16 +80,19 @@ class Choices:
                 kept |= {frame} if rating == KEEP else set()
         return kept
 
-    def apply(self, video: Path, changes: Sequence[Change]) -> None:
+    def apply(self, video: Path, changes: Sequence[Change | CropChange]) -> None:
         """In order, and each only once, so that a request that comes late or twice cannot undo a newer choice."""
         with self._applying:
-            if new := [change for change in changes if change.id not in self._applied]:
-                self.put(video, {change.frame: change.rating for change in new})
-                self._applied.update(change.id for change in new)
+            new = [change for change in changes if change.id not in self._applied]
+            if rated := {change.frame: change.rating for change in new if isinstance(change, Change)}:
+                self.put(video, rated)
+            if cropped := [change for change in new if isinstance(change, CropChange)]:
+                self._put_crops(video, cropped)
+            self._applied.update(change.id for change in new)
 
     def put(self, video: Path, changes: Mapping[int, float | None]) -> None:
         """None takes a frame's rating away."""
-        with self._locked():
+        with self._locked(self.path):
             table, text = self._table(), io.StringIO()
             own = self._own(next(self._rows(table, [video])))
             gone = {line for row in own if self._parsed(row)[0] in changes for line in row[0]}
@@ -90,6 +113,15 @@ class Choices:
                 raise OutputError(
                     "The video's name is not UTF-8, so no ratings file can hold it. Rename it."
                 ) from error
+
+    def _put_crops(self, video: Path, changes: Sequence[CropChange]) -> None:
+        with self._locked(self._crops_path):
+            changed = {CropKey(*self._crop_owner(video), change.frame, change.shape): change.crop for change in changes}
+            crops = read_crops(self._crops_path) | changed
+            write_crops(self._crops_path, {key: crop for key, crop in crops.items() if crop})
+
+    def _crop_owner(self, video: Path) -> tuple[str, str]:
+        return ratings.plain_name(self._name(video)), ratings.plain_rater(self.rater)
 
     def _rows(self, table: ratings.Table, videos: Iterable[Path]) -> Iterator[list[_Row]]:
         by_name = defaultdict(list)
@@ -116,14 +148,14 @@ class Choices:
         return ratings.read_table(self.path, ratings.COLUMNS, _HEADER if is_new else None)
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _locked(self, path: Path) -> Iterator[None]:
         """Against another rater's server on this machine."""
         try:
             (folder := data_folder() / "locks").mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]):
+            with FileLock(folder / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]):
                 yield
         except OSError as error:
-            raise OutputError(f"Cannot write {self.path}: {error.strerror}.") from error
+            raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _parse(row: Mapping[str, str]) -> tuple[int, float]:

@@ -2,43 +2,64 @@
 
 import re
 from collections.abc import Sequence
-from fractions import Fraction
+from dataclasses import replace
 from pathlib import Path
 
-from bestframe_plugin.errors import OptionError, OutputError
+from bestframe_plugin.errors import BestFrameError, OptionError, OutputError
 from bestframe_plugin.jobs.markers import Marked, save_markers
-from bestframe_plugin.jobs.settings import Marking, Posters
+from bestframe_plugin.jobs.settings import Marking, Posters, Scoring
 from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.outputs.ownership import Claim, Occupant, owners
 from bestframe_plugin.outputs.shapes import Crop
-from bestframe_plugin.review.analysis import Scorer
+from bestframe_plugin.results import no_progress
+from bestframe_plugin.review.analysis import Scorer, open_scorer
 from bestframe_plugin.review.choices import KEEP, Choices
+from bestframe_plugin.review.crops import SHAPES
 from bestframe_plugin.review.video import Json
 
+FORMAT_NAMES = {
+    "edl": "DaVinci Resolve",
+    "resolve-lua": "DaVinci Resolve (script)",
+    "xmeml": "Premiere",
+    "fcpxml": "Final Cut Pro",
+    "avid": "Avid Media Composer",
+    "kdenlive": "Kdenlive",
+    "otio": "OpenTimelineIO",
+    "chapters": "Chapters for ffmpeg",
+    "vtt": "Chapters for the web",
+    "csv": "Spreadsheet",
+}
 _POSTER_ENDING = re.compile(r"-kept-(\d+)(-\d+x\d+)?\.jpg\Z")
 _UNCUT_LETTERS = 40  # of a video's name, which survive where a poster's name is shortened to fit
 
 
-def export_posters(scorer: Scorer, choices: Choices, shape: Fraction | None, folder: Path | None) -> Json:
-    """Also removes the posters, in every shape, of frames that are no longer kept."""
-    video, kept = scorer.video.info.path, _kept(scorer, choices)
-    claim = Claim(video)
-    files: Sequence[Path] = ()
-    if kept:
-        ending = f"-{shape.numerator}x{shape.denominator}" if shape else ""
-        posters = Posters(
-            Destination(folder, f"{{stem}}-kept-{{frame}}{ending}.jpg", "jpeg"),
-            crops=(Crop(ending, shape),) if shape else (),
-        )
-        files = scorer.save_posters(scorer.as_picks(kept), posters, claim)
-    # Read again, since saving takes time. Another rater's poster stays unless this one has ruled on its frame.
-    own = choices.of(video)
-    wanted = {n for n, rating in own.items() if rating == KEEP} | (choices.kept_by_anyone(video) - own.keys())
-    removed = _remove_posters(claim, folder or claim.default_folder, wanted)
+def export_posters(scorer: Scorer, choices: Choices, shape: str, folder: Path | None) -> Json:
+    """`shape` is empty for whole frames. Also removes the posters, in every shape, of frames no longer kept."""
+    claim = Claim(scorer.video.info.path)
+    files = _save_posters(scorer, choices, shape, folder, claim)
+    removed = _remove_posters(claim, choices, folder or claim.default_folder)
     return {"files": [str(path) for path in files if path not in removed], "removed": len(removed)}
+
+
+def export_all_posters(
+    videos: Sequence[Path], scoring: Scoring, choices: Choices, shape: str, folder: Path
+) -> tuple[Json, dict[Path, BestFrameError]]:
+    """As `export_posters`, with the errors of any videos that failed, which cost only their own posters."""
+    files, removed, failures = list[str](), 0, {}
+    for video, own in zip(videos, choices.of_each(videos), strict=True):
+        try:
+            if KEEP in own.values():
+                with open_scorer(video, scoring, no_progress) as scorer:
+                    done = export_posters(scorer, choices, shape, folder)
+                files, removed = files + done["files"], removed + done["removed"]
+            else:
+                removed += len(_remove_posters(Claim(video), choices, folder))
+        except BestFrameError as error:
+            failures[video] = error
+    return {"files": files, "removed": removed}, failures
 
 
 def export_markers(scorer: Scorer, choices: Choices, form: str, folder: Path | None) -> Json:
@@ -57,12 +78,30 @@ def _kept(scorer: Scorer, choices: Choices) -> list[int]:
     return [n for n, rating in choices.of(info.path).items() if rating == KEEP and n < info.frame_count]
 
 
-def _remove_posters(claim: Claim, folder: Path, wanted: set[int]) -> list[Path]:
+def _save_posters(scorer: Scorer, choices: Choices, shape: str, folder: Path | None, claim: Claim) -> Sequence[Path]:
+    if not (kept := _kept(scorer, choices)):
+        return ()
+    info, picks, ending = scorer.video.info, scorer.as_picks(kept), shape and f"-{shape.replace(':', 'x')}"
+    posters = Posters(
+        Destination(folder, f"{{stem}}-kept-{{frame}}{ending}.jpg", "jpeg"),
+        crops=(Crop(ending, SHAPES[shape]),) if shape else (),
+    )
+    [crops] = choices.crops_of_each([info.path])
+    boxes = {key: crop.box for key, crop in crops.items() if crop.size == (info.width, info.height)}
+    placed = tuple(replace(pick, box=boxes.get((pick.frame_index, shape))) for pick in picks)
+    return scorer.save_posters(replace(picks, picks=placed), posters, claim)
+
+
+def _remove_posters(claim: Claim, choices: Choices, folder: Path) -> list[Path]:
     """One that was edited, or given another name, is the user's."""
-    removed = []
-    for path in list(folder.glob("*-kept-*.jpg")):
-        ending = _POSTER_ENDING.search(path.name)
-        if not ending or int(ending[1]) in wanted or not path.name.startswith(claim.video.stem[:_UNCUT_LETTERS]):
+    found = [path for path in folder.glob("*-kept-*.jpg") if path.name.startswith(claim.video.stem[:_UNCUT_LETTERS])]
+    if not found:
+        return []
+    # Read only now, since saving takes time. Another rater's poster stays unless this one has ruled on its frame.
+    own, removed = choices.of(claim.video), []
+    wanted = {n for n, rating in own.items() if rating == KEEP} | (choices.kept_by_anyone(claim.video) - own.keys())
+    for path in found:
+        if not (ending := _POSTER_ENDING.search(path.name)) or int(ending[1]) in wanted:
             continue
         # By route too: a copy of the video under another name has the same content, but choices of its own.
         if claim.occupant(path) == Occupant.OURS and claim.owner(path).route in (owner.route for owner in owners(path)):

@@ -1,4 +1,4 @@
-"""The videos under review. A few are open at a time, and all analysis runs on one thread."""
+"""The videos under review. A few are open at a time, and their analysis runs on one thread."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,20 +11,30 @@ from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.review.analysis import open_scorer
 from bestframe_plugin.review.choices import Choices
+from bestframe_plugin.review.grid import Grid
 from bestframe_plugin.review.video import OpenVideo, frames_to_rate
 
 _Answer = TypeVar("_Answer")
 _MOST_OPEN = 2  # so that two tabs do not close each other's video
 
 
+def _always() -> bool:
+    return True
+
+
 class Session:
     """Videos go by an id, not by their place, which differs in the next run if the folder has changed."""
 
-    def __init__(self, videos: Sequence[Path], choices: Choices, scoring: Scoring, count: int, blind: bool) -> None:
+    def __init__(
+        self, videos: Sequence[Path], choices: Choices, scoring: Scoring, count: int, blind: bool, best: int
+    ) -> None:
+        """`count` is of each video's candidates, and `best` of the grid's."""
         self.videos = {choices.id_of(video): video for video in videos}
-        self.choices, self.blind, self._scoring, self._count = choices, blind, scoring, count
+        self.choices, self.blind, self.scoring, self._count = choices, blind, scoring, count
+        self.grid = Grid(self.videos, choices, scoring, best)
         self.progress: tuple[str, int, int] = ("", 0, 0)
         self._thread, self._closed = ThreadPoolExecutor(1), False
+        self._is_wanted: Callable[[], bool] = _always  # of the work in hand
         self._open: dict[str, tuple[str | None, OpenVideo]] = {}
 
     def if_open(self, video_id: str) -> OpenVideo | None:
@@ -32,27 +42,38 @@ class Session:
         version, video = self._open.get(video_id, (None, None))
         return video if version == file_version(self.videos[video_id]) else None
 
-    def open(self, video_id: str) -> OpenVideo:
-        return self.if_open(video_id) or self.run(video_id, lambda video: video)
+    def open(self, video_id: str, is_wanted: Callable[[], bool]) -> OpenVideo:
+        return self.if_open(video_id) or self.run(video_id, lambda video: video, is_wanted)
 
-    def run(self, video_id: str, work: Callable[[OpenVideo], _Answer]) -> _Answer:
-        return self._thread.submit(lambda: work(self._opened(video_id))).result()
+    def run(
+        self, video_id: str, work: Callable[[OpenVideo], _Answer], is_wanted: Callable[[], bool] = _always
+    ) -> _Answer:
+        """Ends with a BestFrameError within a frame or so of `is_wanted` turning false. What was measured is cached."""
+        return self._submit(lambda: work(self._opened(video_id)), is_wanted)
 
     def first_unrated(self) -> str | None:
         """The first clip that has a frame left to rate."""
-        return self._thread.submit(self._first_unrated).result()
+        return self._submit(self._first_unrated, _always)
 
     def close(self) -> None:
         self._closed = True
+        self.grid.close()
         self._thread.submit(self._make_room, 0)
         self._thread.shutdown()
+
+    def _submit(self, work: Callable[[], _Answer], is_wanted: Callable[[], bool]) -> _Answer:
+        def watched() -> _Answer:
+            self._is_wanted = is_wanted
+            return work()
+
+        return self._thread.submit(watched).result()
 
     def _first_unrated(self) -> str | None:
         for (video_id, video), rated in zip(
             self.videos.items(), self.choices.of_each(self.videos.values()), strict=True
         ):
             self._report("Opening", 0, 0)
-            with suppress(DecodeError, OptionError), open_scorer(video, self._scoring, self._report) as scorer:
+            with suppress(DecodeError, OptionError), open_scorer(video, self.scoring, self._report) as scorer:
                 if not rated.keys() >= set(frames_to_rate(scorer)):
                     return video_id
         return None
@@ -65,7 +86,7 @@ class Session:
         if video_id not in self._open:
             self._make_room(_MOST_OPEN - 1)
             version = file_version(path)
-            self._open[video_id] = version, OpenVideo(path, self._scoring, self._count, self.blind, self._report)
+            self._open[video_id] = version, OpenVideo(path, self.scoring, self._count, self.blind, self._report)
         latest = self._open[video_id]
         self._open = {key: value for key, value in self._open.items() if key != video_id} | {video_id: latest}
         return latest[1]
@@ -77,4 +98,6 @@ class Session:
     def _report(self, stage: str, done: int, total: int) -> None:
         if self._closed:
             raise BestFrameError("The server is stopping.")
+        if not self._is_wanted():
+            raise BestFrameError("The page has moved on.")
         self.progress = stage, done, total

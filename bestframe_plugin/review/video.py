@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from bestframe_plugin.arrays import Pixels
+from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.results import Flaw, Progress
 from bestframe_plugin.review.analysis import Scorer, open_scorer
+from bestframe_plugin.review.crops import SHAPES
 from bestframe_plugin.review.frames import Frames, as_jpeg
 from bestframe_plugin.search import sampling
 from bestframe_plugin.video.borders import Window
@@ -27,6 +29,16 @@ Json = dict[str, Any]
 
 def frames_to_rate(scorer: Scorer) -> list[int]:
     return list(map(int, sampling.spread(scorer.allowed_frames, _RATED_FRAMES)))
+
+
+def tile_of(scorer: Scorer, number: int) -> tuple[Json, bytes]:
+    """A frame as the grid of all videos shows it, and its picture. Raises DecodeError."""
+    info = scorer.video.info
+    if number >= info.frame_count:
+        raise DecodeError(f"The video has only {info.frame_count} frames now.")
+    facts = _frame_facts(scorer, number) | {"width": info.width, "height": info.height}
+    [(_, pixels)] = scorer.video.stills([number], fit((info.width, info.height), _CARD_SIDE)[0])
+    return facts, as_jpeg(pixels)
 
 
 class OpenVideo:
@@ -47,7 +59,7 @@ class OpenVideo:
         flaw = Flaw(scored.flaw[0])
         faults = [flaw.name.lower()] if flaw != Flaw.NONE else ["eyes shut"] if scored.blink[0] else []
         facts = {"score": float(scored.score[0]), "reasons": scored.reasons[0], "faults": faults}
-        return facts | {"frame": number, "timecode": self.info.timecode_of(number), "faces": self._face_boxes(number)}
+        return facts | _frame_facts(self.scorer, number) | {"faces": self._face_boxes(number)}
 
     def curve(self, part: int) -> Json:
         """Part 0 is the survey. A short clip's other frames follow."""
@@ -90,6 +102,11 @@ class OpenVideo:
             centre = middle.clip(reach, size - reach)
             boxes.append([*((centre - reach) / size).tolist(), *((centre + reach) / size).tolist()])
         return boxes
+
+
+def _frame_facts(scorer: Scorer, number: int) -> Json:
+    boxes = {name: scorer.crop_box(number, shape) for name, shape in SHAPES.items()}
+    return {"frame": number, "timecode": scorer.video.info.timecode_of(number), "boxes": boxes}
 
 
 def _close_up(pixels: Pixels, box: Sequence[float]) -> Pixels:

@@ -33,6 +33,7 @@ async function call(path, options, read) {
     }
     body = response.ok ? await read(response) : await response.json();
   } catch (error) {
+    if (error.name === "AbortError") throw error;
     if (error.name === "TimeoutError") throw new Error("The server is not answering.");
   }
   setLost(body === undefined || response.status === 403);

@@ -1,6 +1,7 @@
 // The row of candidates, followed by any other frame that was kept.
 
 import {KEEP} from "./choices.js";
+import {CropOutline} from "./crop.js";
 import {byId, element} from "./dom.js";
 
 const row = byId("cards");
@@ -20,13 +21,14 @@ export function cardsOf(video, choices, isBlind) {
   return [...video.cards, ...others.sort((a, b) => a.frame - b.frame)];
 }
 
-export function drawCards({video, isBlind}, choices, outlined, onSelect) {
+export function drawCards({video, isBlind}, choices, outlined, boxOf, onSelect) {
   if (!video) return row.replaceChildren();
   const cards = cardsOf(video, choices, isBlind).map((card) => {
     if (!video.elements.has(card.frame)) video.elements.set(card.frame, build(card, video, onSelect));
     const button = video.elements.get(card.frame), choice = choices.get(card.frame);
     button.dataset.rating = choice?.rating ?? "";
     drawMark(button.querySelector(".mark"), choice, isBlind);
+    button.outline.draw(video, boxOf(card.frame));
     button.ariaCurrent = card.frame === outlined;
     return button;
   });
@@ -42,10 +44,12 @@ function build({frame, timecode, rank, reasons = [], faces = [], query = ""}, vi
   const title = element("span", {}, element("b", {}, rank ? `#${rank} ` : ""), timecode);
   const words = element("span", {className: "words"}, title, element("span", {className: "why"}, reasons.slice(0, 2).join(", ")));
   const closeUps = faces.slice(0, 2).map((_, n) => element("img", {className: "face", src: `${address}?face=${n}`, alt: ""}));
+  const picture = element("img", {className: "picture", src: address + query, alt: `Frame ${frame}`, loading: query ? "lazy" : "eager"});
+  const outline = new CropOutline();
   return element(
     "button",
-    {className: "card", title: reasons.join(", "), onclick: () => onSelect(frame)},
-    element("img", {className: "picture", src: address + query, alt: `Frame ${frame}`, loading: query ? "lazy" : "eager"}),
+    {className: "card", outline, title: reasons.join(", "), onclick: () => onSelect(frame)},
+    element("span", {className: "framed"}, picture, outline.element),
     element("span", {className: "caption"}, words, ...closeUps),
     element("span", {className: "mark"}),
   );

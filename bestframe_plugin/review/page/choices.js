@@ -1,4 +1,4 @@
-// The choices: those that the server has on disk, and on top of them the changes that it has not yet confirmed.
+// The ratings and crops: those that the server has on disk, and on top of them the changes that it has not yet confirmed.
 //
 // A change stays in localStorage until it is confirmed, so that it outlives a reload, and so that all tabs send the
 // same changes in the same order. The server applies each one once.
@@ -10,7 +10,7 @@ const PREFIX = "bestframe/1 change ";
 const MOST_AT_ONCE = 500, RETRY_MS = 1000, TIMEOUT_MS = 15000;
 
 // A browser may be set to refuse storage. Changes then live in this tab alone, which still guards its closing.
-function inStorage(work) {
+export function inStorage(work) {
   try {
     work(localStorage);
   } catch (error) {
@@ -21,7 +21,9 @@ function inStorage(work) {
 export class Choices {
   failure = "";
   #videoId = null;
-  #saved = null;
+  #showsAll = false;
+  #saved = new Map(); // by video
+  #timecodes = new Map();
   #unsaved = new Map();
   #sending = Promise.resolve();
   #queued = null;
@@ -52,29 +54,57 @@ export class Choices {
     return [...this.#unsaved.values()].sort((a, b) => a.time - b.time);
   }
 
-  // Of the open video, by frame. One that is being taken back has a rating of null.
   get byFrame() {
-    const all = new Map(this.#saved);
-    for (const {video, frame, rating, timecode} of this.unsaved) {
-      if (video === this.#videoId) all.set(frame, {rating, timecode, isUnsaved: true});
-    }
+    return this.ratingsOf(this.#videoId);
+  }
+
+  // By frame. One that is being taken back has a rating of null.
+  ratingsOf(videoId) {
+    const saved = (this.#saved.get(videoId)?.ratings ?? []).map(([frame, rating]) => [frame, {rating}]);
+    const unsaved = this.unsaved.filter(({video, shape}) => video === videoId && !shape);
+    const all = new Map([...saved, ...unsaved.map(({frame, rating, timecode}) => [frame, {rating, timecode, isUnsaved: true}])]);
+    for (const [frame, choice] of all) choice.timecode ??= this.#timecodes.get(`${videoId} ${frame}`);
     return all;
+  }
+
+  // The box that was placed by hand in a video of this size, if any.
+  boxOf({id, width, height}, frame, shape) {
+    const saved = (this.#saved.get(id)?.crops ?? []).map(([frame, shape, box, size]) => ({video: id, frame, shape, box, size}));
+    const crop = [...saved, ...this.unsaved].findLast((one) => one.video === id && one.frame === frame && one.shape === shape);
+    return crop?.box && crop.size[0] === width && crop.size[1] === height ? crop.box : null;
   }
 
   open(videoId) {
     this.#videoId = videoId;
-    this.#saved = null;
+    this.#showsAll = false;
   }
 
-  // With the rows that came with the video, unless newer ones have come since.
-  start(rows) {
-    if (!this.#saved) this.#setSaved(rows);
+  openAll() {
+    this.#videoId = null;
+    this.#showsAll = true;
     this.sync();
   }
 
-  set(frame, rating, timecode) {
-    const time = Math.max(Date.now(), (this.unsaved.at(-1)?.time ?? 0) + 1);
-    const change = {id: crypto.randomUUID(), time, video: this.#videoId, frame, rating, timecode};
+  // With what came with the video, unless an exchange has told of it, which may be newer.
+  start(answer) {
+    const told = [...this.#saved];
+    this.#setSaved(answer);
+    this.#saved = new Map([...this.#saved, ...told]);
+    this.sync();
+  }
+
+  set(frame, rating, timecode, video = this.#videoId) {
+    this.#timecodes.set(`${video} ${frame}`, timecode);
+    this.#add({video, frame, rating, timecode});
+  }
+
+  // A box of null goes back to bestframe's own.
+  setBox({id, width, height}, frame, shape, box) {
+    this.#add({video: id, frame, shape, box, size: [width, height]});
+  }
+
+  #add(fields) {
+    const time = Math.max(Date.now(), (this.unsaved.at(-1)?.time ?? 0) + 1), change = {id: crypto.randomUUID(), time, ...fields};
     this.#unsaved.set(change.id, change);
     inStorage((storage) => storage.setItem(PREFIX + change.id, JSON.stringify(change)));
     this.sync();
@@ -103,27 +133,34 @@ export class Choices {
       const changes = this.unsaved.filter((change) => change.video === video).slice(0, MOST_AT_ONCE);
       const settled = changes.filter((change) => change.isSettled), due = changes.filter((change) => !change.isSettled);
       try {
-        const rows = await json(`videos/${video}/choices`, {
+        const answer = await json(`videos/${video}/choices`, {
           method: "PATCH",
           headers: {"Content-Type": "application/json"},
-          body: JSON.stringify(due.map(({id, frame, rating}) => ({id, frame, rating}))),
+          body: JSON.stringify(due.map(({id, frame, rating, shape, box, size}) => ({id, frame, rating, shape, box, size}))),
           signal: AbortSignal.timeout(TIMEOUT_MS),
         });
-        if (video === this.#videoId) this.#setSaved(rows);
+        this.#setSaved(answer);
         this.#forget(changes);
       } catch (error) {
         failure ||= error.message;
         this.#forget(settled);
       }
     }
+    try {
+      if (this.#showsAll) this.#setSaved(await json("choices", {signal: AbortSignal.timeout(TIMEOUT_MS)}));
+    } catch (error) {
+      failure ||= error.message;
+    }
     this.failure = failure;
     if (failure || this.#unsaved.size) this.#retry = setTimeout(() => this.sync(), failure ? RETRY_MS : 0);
     queueMicrotask(this.onChange); // so that a fault in drawing cannot end the sending
   }
 
-  #setSaved(rows) {
-    const known = this.byFrame;
-    this.#saved = new Map(rows.map(([frame, rating, timecode]) => [frame, {rating, timecode: timecode ?? known.get(frame)?.timecode}]));
+  #setSaved(answer) {
+    for (const [video, saved] of Object.entries(answer)) {
+      this.#saved.set(video, saved);
+      for (const [frame, , timecode] of saved.ratings) if (timecode) this.#timecodes.set(`${video} ${frame}`, timecode);
+    }
   }
 
   #forget(changes) {

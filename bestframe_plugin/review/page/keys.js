@@ -1,17 +1,19 @@
 // The page's keys work whichever control has the focus.
 
-// `actions` maps lower-case key names to functions of the event.
-export function bindKeys(actions) {
-  let isTabbing = false; // someone who reached a control with Tab needs Space to work it
+const REPEATING = /^(arrow.*|[wasd+=-])$/i;
+
+// `actionsNow` gives a map from lower-case key names to functions of the event.
+export function bindKeys(actionsNow) {
+  let isTabbing = false; // someone who reached a control with Tab needs Space and Enter to work it
   addEventListener("pointerdown", () => isTabbing = false);
   addEventListener("keydown", (event) => {
     isTabbing ||= event.key === "Tab";
     const isShortcut = event.metaKey || event.ctrlKey !== event.altKey; // with both it is AltGr, which types brackets
-    if (isShortcut || (event.key === " " && isTabbing && event.target.matches("button, select"))) return;
-    const action = actions[event.key.toLowerCase()];
+    if (isShortcut || ([" ", "Enter"].includes(event.key) && isTabbing && event.target.matches("button, select"))) return;
+    const action = actionsNow()[event.key.toLowerCase()];
     // A closed drop-down would take a stray letter or Page Down as a choice, and open another video.
     if (action || (event.target.matches("select") && /^(.|Page.*)$/u.test(event.key))) event.preventDefault();
-    if (!event.repeat || event.key.startsWith("Arrow")) action?.(event);
+    if (!event.repeat || REPEATING.test(event.key)) action?.(event);
   });
   addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
   addEventListener("change", (event) => event.target.blur());

@@ -2,14 +2,16 @@
 
 import {complain, connection, json, latestOnly, openSession} from "./api.js";
 import {cardsOf, drawCards, drawMark} from "./cards.js";
-import {Choices, KEEP, REJECT} from "./choices.js";
+import {Choices, inStorage, KEEP, REJECT} from "./choices.js";
+import {CropEditor} from "./crop.js";
 import {byId, counted, element, tell} from "./dom.js";
+import {Grid} from "./grid.js";
 import {bindKeys} from "./keys.js";
 import {Rating} from "./rating.js";
 import {Timeline} from "./timeline.js";
 import {Viewer} from "./viewer.js";
 
-const PROGRESS_MS = 400;
+const PROGRESS_MS = 400, GRID_HASH = "#best";
 const session = await openSession(), {isBlind} = session, ids = session.videos.map(({id}) => id);
 const choices = new Choices(ids, () => {
   rating?.advance();
@@ -18,30 +20,39 @@ const choices = new Choices(ids, () => {
 const viewer = new Viewer(isBlind, refresh, () => rating?.showTarget()), timeline = new Timeline(viewer, choices);
 const rating = isBlind ? new Rating(viewer, choices, showCard) : null;
 const chooser = byId("video"), waiting = byId("waiting");
-let openId = null, isExporting = false;
+const crop = new CropEditor(viewer, choices), hasGrid = !isBlind && ids.length > 1;
+const grid = new Grid(session.videos, choices, refresh, ({video, frame}) => {
+  history.pushState(null, ""); // so that Back returns to the grid
+  open(ids.indexOf(video), frame);
+});
+let openId = null, last = {place: 0}, isExporting = false;
+let visit = new AbortController(); // of the open video. The server stops the work for requests that are aborted.
 
 function refresh() {
   const {video, shown} = viewer, byFrame = choices.byFrame;
-  const count = (wanted) => [...byFrame.values()].filter((choice) => choice.rating === wanted).length;
+  const counting = (grid.isOpen ? ids.map((id) => choices.ratingsOf(id)) : [byFrame]).flatMap((own) => [...own.values()]);
+  const count = (wanted) => counting.filter((choice) => choice.rating === wanted).length;
   const rated = video?.cards.filter((card) => byFrame.get(card.frame)?.rating).length;
-  byId("tally").textContent = !video ? ""
+  byId("tally").textContent = !video && !grid.isOpen ? ""
     : isBlind ? `${session.rater}: ${rated} of ${video.cards.length} rated` : `${count(KEEP)} kept, ${count(REJECT)} rejected`;
   byId("finished").hidden = !(isBlind && video && rated === video.cards.length && !choices.unsaved.length);
   byId("finished").textContent = `This clip is rated. ${byId("next").disabled ? "It was the last." : "Press ] for the next."}`;
   drawMark(byId("badge"), byFrame.get(shown), isBlind);
   for (const button of byId("choosing").children) button.ariaPressed = Number(button.dataset.rating) === byFrame.get(shown)?.rating;
   for (const button of document.querySelectorAll("#details button")) button.disabled = !video;
-  byId("save-posters").disabled = !video || isExporting; // with nothing kept, it still removes earlier posters
+  byId("save-posters").disabled = (!video && !grid.isOpen) || isExporting; // with nothing kept, it still removes earlier posters
   byId("save-markers").disabled = !video || isExporting || !count(KEEP);
   if (shown !== null) waiting.hidden = true;
   drawUnsaved();
-  drawCards(viewer, byFrame, isBlind ? rating.target : shown, selectCard);
+  drawCards(viewer, byFrame, isBlind ? rating.target : shown, (frame) => crop.boxOf(frame), selectCard);
+  crop.draw();
+  grid.draw();
   timeline.draw();
 }
 
 // No message replaces this notice. It goes only when all is on disk.
 function drawUnsaved() {
-  const {failure, unsaved} = choices, count = new Set(unsaved.map(({video, frame}) => `${video} ${frame}`)).size;
+  const {failure, unsaved} = choices, count = new Set(unsaved.map(({video, frame, shape}) => `${video} ${frame} ${shape}`)).size;
   const advice = failure ? `${failure} This page keeps trying, so leave it open.` : "Waiting for the server.";
   const text = count ? `Not saved: ${counted(count, "choice")}. ${advice}` : failure;
   byId("unsaved").hidden = !text;
@@ -50,27 +61,50 @@ function drawUnsaved() {
   byId("discard").hidden = !(count && failure);
 }
 
-function open(place) {
+function leave(nextId) {
+  visit.abort();
+  visit = new AbortController();
+  openId = nextId;
+  document.body.classList.toggle("is-grid", !nextId);
+  byId("show-grid").ariaPressed = !nextId;
+  tell("");
+  rating?.reset();
+  viewer.open(null);
+  timeline.open(null);
+}
+
+function openGrid() {
+  last.frame = viewer.shown ?? last.frame;
+  leave(null);
+  history.replaceState(null, "", GRID_HASH);
+  document.title = "Best of all - bestframe";
+  chooser.value = "";
+  byId("previous").disabled = true;
+  byId("next").disabled = false;
+  choices.openAll();
+  grid.open();
+  refresh();
+}
+
+// At a frame, or else at its first card.
+function open(place, frame) {
   if (!(place in ids)) return;
-  openId = ids[place];
+  leave(ids[place]);
+  grid.close();
+  last = {place, frame};
   chooser.value = place;
   history.replaceState(null, "", `#${openId}`);
   document.title = `${session.videos[place].name} - bestframe`;
   byId("previous").disabled = place === 0;
   byId("next").disabled = place === ids.length - 1;
   Object.assign(waiting, {hidden: false, textContent: "Opening"});
-  tell("");
   choices.open(openId);
-  rating?.reset();
-  viewer.open(null);
-  timeline.open(null);
   refresh();
-  load(openId);
+  load(openId, frame, visit.signal);
 }
 
-// One at a time, since a browser has few connections to a server, and saving a choice must find one free.
-const load = latestOnly(async (id) => {
-  const path = `videos/${id}`, isWanted = () => id === openId && !viewer.video;
+async function load(id, frame, signal) {
+  const path = `videos/${id}`, isWanted = () => !signal.aborted;
   let video, isLoading = true;
   const showProgress = latestOnly(async () => {
     const [stage, done, total] = await json("progress").catch(() => []);
@@ -78,7 +112,7 @@ const load = latestOnly(async (id) => {
   });
   const ticker = setInterval(showProgress, PROGRESS_MS);
   try {
-    video = await json(path);
+    video = await json(path, {signal});
   } catch (error) {
     if (isWanted()) waiting.textContent = error.message;
     choices.sync();
@@ -86,22 +120,23 @@ const load = latestOnly(async (id) => {
   isLoading = false;
   clearInterval(ticker);
   if (!video || !isWanted()) return;
-  Object.assign(video, {path, curve: new Map(), nextCurvePart: isBlind ? null : 0, elements: new Map()});
+  const boxes = new Map(video.cards.map((card) => [card.frame, card.boxes]));
+  Object.assign(video, {id, path, signal, boxes, curve: new Map(), nextCurvePart: isBlind ? null : 0, elements: new Map()});
   byId("stage").style.setProperty("--shape", video.width / video.height);
   choices.start(video.choices);
   viewer.open(video);
   timeline.open(video);
-  viewer.go(video.cards[0].frame);
+  viewer.go(frame ?? video.cards[0]?.frame ?? 0);
   rating?.advance();
   refresh();
   tell(video.warnings.join("\n"));
   loadCurve(video);
-});
+}
 
 const loadCurve = latestOnly(async (video) => {
   try {
     while (video.nextCurvePart !== null && video === viewer.video) {
-      const {points, more} = await json(`${video.path}/curve/${video.nextCurvePart}`);
+      const {points, more} = await json(`${video.path}/curve/${video.nextCurvePart}`, {signal: video.signal});
       for (const [frame, score] of [...points, ...video.cards.map((card) => [card.frame, card.score])]) {
         video.curve.set(frame, score);
       }
@@ -115,10 +150,11 @@ const loadCurve = latestOnly(async (video) => {
 
 // Fetches what could not be fetched while the server was gone.
 function catchUp() {
-  if (!viewer.video) return open(ids.indexOf(openId));
+  if (!viewer.video && !grid.isOpen) return open(last.place, last.frame);
   for (const picture of document.images) {
     if (picture.complete && !picture.naturalWidth) picture.src = picture.getAttribute("src");
   }
+  if (grid.isOpen) return grid.open();
   viewer.go(viewer.wanted);
   loadCurve(viewer.video);
 }
@@ -134,20 +170,22 @@ function choose(value) {
 }
 
 async function exportKept(what) {
-  const {path} = viewer.video, before = choices.unsaved.filter(({video}) => video === openId);
+  const path = viewer.video?.path ?? "grid", before = choices.unsaved.filter(({video}) => grid.isOpen || video === openId);
   isExporting = true;
   refresh();
   tell("Saving\u2026");
   try {
     await choices.sync();
     if (choices.unsaved.some((change) => before.includes(change))) throw new Error("No files were written, since some choices are not saved yet.");
-    const {files, removed = 0, hint = ""} = await json(`${path}/save/${what}`, {method: "POST"});
+    const {files, removed = 0, hint = "", failures = []} = await json(`${path}/save/${what}`, {method: "POST"});
     const lines = [
       files.length && `Saved ${files.length > 3 ? `${files[0]} and ${files.length - 1} more` : files.join("\n")}`,
       removed && `Removed ${counted(removed, "poster")} whose frame is no longer kept.`,
       hint,
+      ...failures.slice(0, 3),
+      failures.length > 3 && `${counted(failures.length - 3, "more video")} failed.`,
     ];
-    tell(lines.filter(Boolean).join("\n") || "Keep a frame first.");
+    tell(lines.filter(Boolean).join("\n") || "Keep a frame first.", failures.length > 0);
   } catch (error) {
     tell(error.message, true);
   }
@@ -178,24 +216,49 @@ function stepCard(direction) {
   selectCard(nearest === from ? frames[frames.indexOf(from) + direction] ?? from : nearest);
 }
 
-const stepVideo = (direction) => open(Number(chooser.value) + direction);
+function stepShape() {
+  const menu = byId("shape");
+  menu.selectedIndex = (menu.selectedIndex + 1) % menu.length;
+  menu.dispatchEvent(new Event("change"));
+}
+
+// A menu stays as it was left, over a reload and in a new tab.
+function fillMenu(id, options) {
+  const menu = byId(id), name = `bestframe/1 ${id}`;
+  menu.append(...options.map(([value, text]) => element("option", {value}, text)));
+  inStorage((storage) => menu.selectedIndex = Math.max(options.findIndex(([value]) => value === storage.getItem(name)), 0));
+  menu.onchange = () => {
+    inStorage((storage) => storage.setItem(name, menu.value));
+    refresh();
+  };
+}
+
+const toggleGrid = () => grid.isOpen ? open(last.place, last.frame) : openGrid();
+const stepVideo = (direction) => open((grid.isOpen ? -1 : Number(chooser.value)) + direction);
 const stride = (event) => (event.shiftKey ? Math.round(viewer.video?.rate ?? 1) : 1);
 
-bindKeys({
+const sharedKeys = {
+  "[": () => stepVideo(-1), "]": () => stepVideo(1),
+  ...(isBlind ? {} : {c: stepShape}), ...(hasGrid ? {g: toggleGrid} : {}),
+};
+const videoKeys = {
   arrowleft: (event) => step(-stride(event)), arrowright: (event) => step(stride(event)),
   arrowup: () => stepCard(-1), arrowdown: () => stepCard(1),
   home: () => step(-Infinity), end: () => step(Infinity),
-  "[": () => stepVideo(-1), "]": () => stepVideo(1),
   " ": () => viewer.togglePlaying(),
-  ...(isBlind ? {1: () => choose(1), 2: () => choose(2), 3: () => choose(3)} : {k: () => choose(KEEP), x: () => choose(REJECT)}),
-});
+  ...(isBlind ? {1: () => choose(1), 2: () => choose(2), 3: () => choose(3)} : {k: () => choose(KEEP), x: () => choose(REJECT), ...crop.keys}),
+};
+bindKeys(() => ({...sharedKeys, ...(grid.isOpen ? grid.keys : videoKeys)}));
 connection.addEventListener("found", catchUp);
 document.body.classList.toggle("is-rating", isBlind);
 chooser.append(...session.videos.map(({name}, value) => element("option", {value}, name)));
-byId("format").append(...session.formats.map((name) => element("option", {}, name)));
-byId("shape").append(...session.shapes.map((value) => element("option", {value}, value || "whole")));
+chooser.append(element("option", {value: "", hidden: true}, `All ${ids.length} videos`));
+fillMenu("format", session.formats);
+fillMenu("shape", isBlind ? [] : [["", "Whole"], ...session.shapes.map((shape) => [shape, shape])]);
+Object.assign(byId("show-grid"), {hidden: !hasGrid, onclick: toggleGrid});
+addEventListener("hashchange", () => hasGrid && location.hash === GRID_HASH ? openGrid() : open(ids.indexOf(location.hash.slice(1))));
 for (const button of byId("choosing").children) button.onclick = () => choose(Number(button.dataset.rating));
-chooser.onchange = () => stepVideo(0);
+chooser.onchange = () => open(Number(chooser.value));
 byId("previous").onclick = () => stepVideo(-1);
 byId("next").onclick = () => stepVideo(1);
 byId("back").onclick = () => step(-1);
@@ -211,4 +274,5 @@ if (isBlind && !ids.includes(first)) {
   await choices.sync(); // what an earlier page left unsaved may finish a clip
   first = await json("first-unrated").catch(complain) ?? ids.at(-1);
 }
-if (!openId) open(Math.max(ids.indexOf(first), 0));
+if (hasGrid && location.hash === GRID_HASH) openGrid();
+else if (!openId) open(Math.max(ids.indexOf(first), 0));

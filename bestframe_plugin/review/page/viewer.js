@@ -121,7 +121,10 @@ export class Viewer {
     const isCurrent = () => video === this.video && frame === this.shown;
     try {
       const details = isCurrent() && await json(`${video.path}/frames/${frame}`);
-      if (isCurrent()) drawDetails(details);
+      if (details) video.boxes.set(frame, details.boxes);
+      if (!isCurrent()) return;
+      drawDetails(details);
+      this.onShown();
     } catch (error) {
       if (!isCurrent()) return;
       drawDetails(null);
