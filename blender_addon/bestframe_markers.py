@@ -123,7 +123,7 @@ def describe(scene: Any, names: set[str] | None) -> dict[str, Message | None]:
             "scene_rate": scene.render.fps / scene.render.fps_base,
             "speed": getattr(strip, "speed_factor", 1),  # until retiming keys took its place
             "reversed": strip.use_reverse_frames,
-            "rounds": bpy.app.version >= (4, 0),
+            "rounds": bpy.app.version >= (4, 0),  # 3.4 cuts the fraction off, and 4.2 rounds it
         } | {name: get(strip, name) for name in EARLIER_NAMES if name.startswith("content")}
     return uses
 
