@@ -8,7 +8,8 @@ from xml.parsers.expat import ExpatError
 from xml.sax.saxutils import escape
 
 from bestframe_plugin.errors import OutputError
-from bestframe_plugin.outputs.markers.base import Markers, plain
+from bestframe_plugin.outputs.markers.base import Markers, conformed, plain
+from bestframe_plugin.timecode import timeline_rate
 
 _RDF, _MEDIA = "http://www.w3.org/1999/02/22-rdf-syntax-ns#", "http://ns.adobe.com/xmp/1.0/DynamicMedia/"
 _PREFIXES = f'xmlns:rdf="{_RDF}" xmlns:xmpDM="{_MEDIA}"'
@@ -46,9 +47,9 @@ def with_markers(packet: bytes | None, markers: Markers) -> bytes:
 
 
 def _track(markers: Markers) -> str:
-    rate, items = markers.source.rate, []
+    rate, items = timeline_rate(markers.video.rate), []
     for marker in markers.markers:
-        frame, name, note = markers.source_frame(marker) - markers.source.start, marker.name, plain(marker.note)
+        frame, name, note = conformed(markers.video, marker.pick.frame_index, rate), marker.name, plain(marker.note)
         fields = _fields(startTime=str(frame), name=name, comment=note, guid=_guid(frame / rate, name, note))
         items.append(f'<rdf:li rdf:parseType="Resource">{fields}</rdf:li>')
     rate_text = f"f{rate.numerator}" + f"s{rate.denominator}" * (rate.denominator > 1)
