@@ -38,9 +38,7 @@ def make_shoot(clips: list[Path], others: list[Path], folder: Path) -> None:
     takes += [(f"retake-{n}", clip, _RETAKE) for n, clip in enumerate(clips[:_RETAKES])]
     takes += [(f"spoiled-{_GOOD + n}", *spoiled) for n, spoiled in enumerate(zip(others, _FAULTS, strict=True))]
     for name, clip, change in takes:
-        options = (
-            f"-t 6 -an -vf {_PLAIN},{change},crop=iw-mod(iw\\,2):ih-mod(ih\\,2)"
-        )
+        options = f"-t 6 -an -vf {_PLAIN},{change},crop=iw-mod(iw\\,2):ih-mod(ih\\,2)"
         ffmpeg(folder / f"{name}.mp4", "-i", clip, options, "-pix_fmt yuv420p -preset superfast")
 
 

@@ -134,19 +134,17 @@ def test_a_budget_gives_the_best_found_so_far(face_models, bunny, tmp_path, monk
 
     hurried, spent = picked(4), len(measured)
     assert (spent <= 45, hurried[0].score > 0.25, "budget" in hurried.warnings[0]) == (True, True, True)
-    assert picked(1000).picks == picked(None).picks and len(measured) > 70
+    assert picked(1000).picks == picked(None).picks and len(measured) > 55
     assert len(picked(0.01)) == 1
 
 
 def test_neighbours_before_a_keyframe_are_left_where_they_cost_a_long_decode(face_models, bunny, tmp_path, monkeypatch):
     video = write_video(tmp_path / "v.mp4", [frame[::4, ::4] for frame in bunny], g="100", sc_threshold="0")
     with open_video(video, Scoring()) as scorer:
-        assert search._around(np.array([100]), scorer.grid.scope, scorer).tolist() == list(range(96, 105))
+        assert search._around(np.array([100]), scorer.grid.scope, scorer).tolist() == [96, 98, 100, 102, 104]
         monkeypatch.setattr(search, "_NEIGHBOUR_DECODE_PIXELS", 0)
-        assert search._around(np.array([50, 100]), scorer.grid.scope, scorer).tolist() == [
-            *range(46, 55),
-            *range(100, 105),
-        ]
+        around = search._around(np.array([50, 100]), scorer.grid.scope, scorer)
+        assert around.tolist() == [46, 48, 50, 52, 54, 100, 102, 104]
 
 
 def test_many_picks_are_no_near_repeats_unless_a_gap_is_set(bunny, talker, tmp_path):

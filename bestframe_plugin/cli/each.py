@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -69,27 +70,33 @@ def write_each(inputs: Sequence[str], write: Callable[[str, "Progress"], tuple["
 
 
 def run_listed(names: Sequence[tuple[str, DecodeError | None]], work: Work, as_json: bool) -> NoReturn:
+    """Several inputs are worked on side by side, and answered in their order."""
+    from bestframe_plugin.jobs.parallel import side_by_side
     from bestframe_plugin.outputs import reports
 
-    failed = False
-    setup_error: SetupError | None = None
-    for position, (name, listing_error) in enumerate(names, 1):
-        title = f"{position}/{len(names)} " * (len(names) > 1) + Path(public_name(name)).name
-        try:
-            if known_error := listing_error or setup_error:
-                raise known_error
-            with console.progress(title) as on_progress:
-                outcome = work(name, on_progress)
-        except Exception as error:
-            message = console.explain(error)
-            if error is not setup_error:
-                console.say(message, None if isinstance(error, SetupError) else name)
-            setup_error = error if isinstance(error, SetupError) else setup_error
-            outcome = Outcome([], reports.error_report(name, message), failed=True)
-        console.warn(outcome.warnings, name)
-        if outcome.hint and not as_json:
-            console.say(outcome.hint, name)
-        for line in [reports.json_line(outcome.report)] if as_json else outcome.lines:
-            console.answer(line)
-        failed |= outcome.failed
+    setup_errors: list[SetupError] = []
+
+    def attempt(listed: tuple[str, DecodeError | None], on_progress: "Progress") -> Outcome:
+        if known_error := listed[1] or next(iter(setup_errors), None):
+            raise known_error
+        return work(listed[0], on_progress)
+
+    failed, title = False, Path(public_name(names[0][0])).name * (len(names) == 1)
+    with console.progress(title) as on_progress, closing(side_by_side(attempt, names, on_progress)) as results:
+        for (name, _), result in zip(names, results, strict=True):
+            try:
+                outcome = result()
+            except Exception as error:
+                outcome = Outcome([], reports.error_report(name, message := console.explain(error)), failed=True)
+                is_setup = isinstance(error, SetupError)
+                if not (is_setup and setup_errors):
+                    console.say(message, None if is_setup else name)
+                setup_errors += [error] if isinstance(error, SetupError) else []
+            console.warn(outcome.warnings, name)
+            if outcome.hint and not as_json:
+                console.say(outcome.hint, name)
+            with console.bar_hidden():
+                for line in [reports.json_line(outcome.report)] if as_json else outcome.lines:
+                    console.answer(line)
+            failed |= outcome.failed
     sys.exit(int(failed))

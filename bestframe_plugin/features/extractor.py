@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from bestframe_plugin.arrays import Pixels, Records
 from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image, shrink
 
 INPUT_SIDE = 224
+_REMEMBERED_KEYS = 64  # one is asked for at every frame, and takes longer to make than the frame's statistics
 
 Record = dict[str, bytes]
 """One frame's features as the cache holds them, by extractor. Trailing zeros are left out."""
@@ -93,6 +95,7 @@ def with_requirements(extractors: Iterable[Extractor]) -> list[Extractor]:
     return list(dict.fromkeys(each for own in extractors for each in (*with_requirements(own.requires), own)))
 
 
+@lru_cache(_REMEMBERED_KEYS)
 def cache_key(extractor: Extractor) -> str:
     """It covers only this extractor and what it requires, so a new one leaves the others' rows valid."""
     versions = [(each.version, each.stride, each.lookback, each.dtype.descr) for each in with_requirements([extractor])]

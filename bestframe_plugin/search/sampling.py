@@ -10,9 +10,9 @@ from bestframe_plugin.arrays import Floats, Ints
 from bestframe_plugin.video.source import Video
 
 LATTICE_SECONDS = 1 / 3
-_SHORT_STEPS = ((4, 1 / 6), (12, 1 / 3), (24, 2 / 3))  # up to this many seconds, a sample this often
+_SHORT_STEPS = ((2.5, 1 / 6), (7, 1 / 3), (24, 2 / 3))  # up to this many seconds, a sample this often
 _FEWEST_SAMPLES, _MOST_SAMPLES = 48, 240  # of a long video
-_LONG_STEP_SECONDS = 2.0
+_SAMPLES_PER_ROOT_SECOND = 5.0  # 122 in ten minutes
 _SNAP_SHARE = 1 / 64  # of the length: a sample moves this far to reach a keyframe, which decodes on its own
 _STANDOUT_WINDOW, _STANDOUT_RATIO, _MOST_STANDOUTS = 8, 1.4, 4
 _JUMPING_SHARE = 0.8
@@ -52,7 +52,7 @@ def survey_grid(seconds: Floats, keyframes: Ints) -> Ints:
     length = float(seconds[-1])
     if _is_short(seconds):
         return lattice(seconds, next(step for longest, step in _SHORT_STEPS if length <= longest))
-    count = int(np.clip(length / _LONG_STEP_SECONDS, _FEWEST_SAMPLES, _MOST_SAMPLES))
+    count = int(np.clip(_SAMPLES_PER_ROOT_SECOND * length**0.5, _FEWEST_SAMPLES, _MOST_SAMPLES))
     targets = (np.arange(count) + 0.5) * length / count
     frames = np.searchsorted(seconds, targets, "right") - 1
     if len(keyframes):

@@ -29,7 +29,7 @@ from bestframe_plugin.video.origin import Origin
 
 _CHUNK_FRAMES = 512
 _REFERENCES = {
-    "small": 3,
+    "small": 2,
     "candid": 3,
     "large": 4,
 }  # frames of the survey; they set only the level of the scores, so a few will do
@@ -52,6 +52,11 @@ class Surveyed:
     def has_finalists(self) -> bool:
         """Whether the model is too slow for all the frames that the search reads."""
         return self.baseline.references is not None
+
+    @property
+    def references(self) -> Ints:
+        """Frames that the whole model has seen already."""
+        return NO_FRAMES if self.baseline.references is None else self.baseline.references.frame_index
 
 
 class VideoScorer:

@@ -1,4 +1,4 @@
-"""The search behind `pick`: survey sparsely, refine the best neighbourhoods at every frame, then select.
+"""The search behind `pick`: survey sparsely, refine the best neighbourhoods, then select.
 
 The quick model does most of it. The whole model sees only finalists: the survey's best, and then each neighbourhood's.
 """
@@ -17,17 +17,18 @@ from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.survey import WIDER_SAMPLES
 
-_REACH_SECONDS = 0.18  # to each side of a promising frame: halfway to the survey's next in a short clip
-_RUNNERS_UP_IF_SHORT, _RUNNERS_UP_IF_LONG = 1, 2  # neighbourhoods; a second gains a short clip 0.002 of score
+_REACH_SECONDS = 0.18  # to each side of a promising frame: halfway to the next of the lattice
+_STEPS_IN_SCENES, _STEPS_IN_PORTRAITS = 2, 3  # frames tried to each side; an expression changes faster than a scene
+_RUNNER_UP_MARGIN = 0.03  # of score; refining seldom gains more
 _RUNNER_UP_DECODE_PIXELS = 45 * 1920 * 1080  # the most that a runner-up is worth decoding for
 _NEIGHBOUR_DECODE_PIXELS = 2 * _RUNNER_UP_DECODE_PIXELS
-_GROUP_FACES = (3, 5)  # from each of these a frame costs so much more to measure that one runner-up is given up
-_FEWEST_SAMPLES = 24  # in a range, where the survey's own frames may be few
-_SAMPLES_PER_PICK = 4
+_GROUP_FACES = 3  # from here a frame costs so much more to measure that the runner-up is given up
+_SAMPLES_PER_ROOT_SECOND, _MOST_SAMPLES = 3.5, 24  # in a range, where the survey's own frames may be few
+_SAMPLES_PER_PICK, _SAMPLES_PER_MOMENT = 4, 61
 _REFINE_TRIES = 3
-_FINALISTS = {False: (3, 24), True: (15, 32)}  # the fewest and the most, by whether the model is the large one
-_FINALISTS_PER_ROOT_SECOND, _FINALISTS_PER_PLACE = 2.5, 2
-_SCORE_ALL_FRAMES = 32  # so few that searching would save nothing
+_FINALISTS = {False: (2, 24), True: (15, 32)}  # the fewest and the most, by whether the model is the large one
+_FINALISTS_PER_ROOT_SECOND, _FINALISTS_PER_PLACE = 2.0, 1
+_SCORE_ALL_FRAMES = 16  # so few that searching would save nothing
 
 
 def pick_frames(scorer: VideoScorer, request: Request) -> Picks:
@@ -49,7 +50,8 @@ def _search(scorer: VideoScorer, request: Request) -> FrameScores:
     seconds = scorer.store.seconds
     if request.anchor is not None or len(request.frames) <= _SCORE_ALL_FRAMES:
         hold = None if scorer.budget.is_limited else NO_FRAMES
-        scored = scorer.score(request.frames, "Refining", request.adjustments, quick=True, hold=hold)
+        frames = sampling.spread(request.frames, _SAMPLES_PER_MOMENT)
+        scored = scorer.score(frames, "Refining", request.adjustments, quick=True, hold=hold)
         if not len(refined := request.eligible(scored)):
             return scored
         finalists = _best(refined, seconds, request.count + _finalist_count(scorer, request), 0)
@@ -66,7 +68,7 @@ def _search(scorer: VideoScorer, request: Request) -> FrameScores:
 
 def _finalist_count(scorer: VideoScorer, request: Request) -> int:
     """How many more frames than are asked for the whole model sees at first. A longer video affords more."""
-    count = _FINALISTS_PER_ROOT_SECOND * math.sqrt(len(request.frames) / scorer.video.rate)
+    count = _FINALISTS_PER_ROOT_SECOND * _root_seconds(scorer, request)
     return int(np.clip(count, *_FINALISTS[scorer.engine.model.kind == "large"]))
 
 
@@ -98,6 +100,7 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
     if scorer.survey().has_finalists:
         shortlist = _best(rough, seconds, request.count + _finalist_count(scorer, request), _REACH_SECONDS)
         shortlist = np.union1d(shortlist, rough.frame_index[request.choose(rough, seconds)])
+        shortlist = np.union1d(shortlist, np.intersect1d(rough.frame_index, scorer.survey().references))
         rescored = scorer.rough_scores(shortlist, shortlist, adjustments, quick=False)
         rough = FrameScores.join(
             [scorer.score(shortlist, "Ranking", adjustments) if scorer.grid.is_short else rescored, rough]
@@ -114,9 +117,12 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
         final = FrameScores.join([final, scorer.score(around, "Refining", adjustments, quick=True, hold=centres)])
         for centre in centres[:, None]:
             beside = final.take(np.isin(final.frame_index, sampling.within(around, seconds, centre, _REACH_SECONDS)))
-            finalists += [centre, _best(beside, seconds, _FINALISTS_PER_PLACE, 0)]
+            finalists += [centre, _best(beside.take(beside.frame_index != centre), seconds, _FINALISTS_PER_PLACE, 0)]
         is_good = (final.flaw <= attainable) & ~final.blink
-        if is_good.any() and len(request.choose(final, seconds)) >= len(request.choose(rough, seconds)):
+        if is_good.any() and (
+            np.isin(centres, final.frame_index[is_good]).all()
+            or len(request.choose(final, seconds)) >= len(request.choose(rough, seconds))
+        ):
             break
     for count in WIDER_SAMPLES:
         if not (final.flaw <= attainable).any() and not budget.is_spent():
@@ -127,32 +133,44 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
 
 def _extra_samples(scorer: VideoScorer, request: Request) -> Ints:
     """Frames worth trying besides the survey's, which are spread over the whole video with no regard to the request."""
-    frames, wanted = request.frames, _SAMPLES_PER_PICK * request.count
-    extra = sampling.standouts(frames, scorer.store.video.packet_sizes)
+    frames, video, wanted = request.frames, scorer.store.video, _SAMPLES_PER_PICK * request.count
+    extra = sampling.standouts(frames, video.packet_sizes)
     if len(frames) < scorer.video.frame_count:
-        wanted = max(wanted, _FEWEST_SAMPLES)
+        wanted = max(wanted, min(round(_SAMPLES_PER_ROOT_SECOND * _root_seconds(scorer, request)), _MOST_SAMPLES))
+    elif request.distinct and scorer.grid.is_short:  # frames between the survey's would be near-repeats of them
+        return extra
     if np.isin(scorer.grid.survey, frames).sum() < wanted:
-        extra = np.union1d(extra, sampling.spread(frames, wanted))
+        # Keyframes decode on their own, and the lattice is decoded for its neighbours' sake.
+        cheap = (np.intersect1d(frames, some) for some in (video.keyframes, scorer.grid.lattice))
+        extra = np.union1d(
+            extra, sampling.spread(next((some for some in cheap if len(some) >= wanted), frames), wanted)
+        )
     return extra
 
 
+def _root_seconds(scorer: VideoScorer, request: Request) -> float:
+    return math.sqrt(len(request.frames) / scorer.video.rate)
+
+
 def _centres(rough: FrameScores, scorer: VideoScorer, request: Request) -> Ints:
-    """The frames that would be picked from the rough scores, and runners-up elsewhere in case they improve more."""
+    """The frames that would be picked from the rough scores, and a runner-up elsewhere in case it improves more."""
     numbers, times = rough.frame_index, scorer.store.seconds[rough.frame_index]
     rows = request.choose(rough, scorer.store.seconds)
-    runners_up = _RUNNERS_UP_IF_SHORT if scorer.grid.is_short else _RUNNERS_UP_IF_LONG
-    runners_up -= sum(int(rough.faces[rows[0]]) >= faces for faces in _GROUP_FACES)
-    for _ in range(max(runners_up, int(rough.blink[rows[0]]))):
-        free = np.abs(times[:, None] - times[rows]).min(1) > _REACH_SECONDS
-        free &= (_decode_pixels(numbers, numbers[rows], scorer) <= _RUNNER_UP_DECODE_PIXELS) | rough.blink[rows[0]]
-        if free.any():
-            rows.append(int(np.where(free, rough.score, -1).argmax()))
+    free = np.abs(times[:, None] - times[rows]).min(1) > _REACH_SECONDS
+    if not rough.blink[rows[0]]:
+        free &= _decode_pixels(numbers, numbers[rows], scorer) <= _RUNNER_UP_DECODE_PIXELS
+        free &= (rough.score >= rough.score[rows[0]] - _RUNNER_UP_MARGIN) & (rough.faces[rows[0]] < _GROUP_FACES)
+    if free.any():
+        rows.append(int(np.where(free, rough.score, -1).argmax()))
     return np.sort(numbers[rows])
 
 
 def _around(centres: Ints, frames: Ints, scorer: VideoScorer) -> Ints:
     """Without those just before a keyframe, where they alone would have a long group of frames decoded again."""
-    around = sampling.within(frames, scorer.store.seconds, centres, _REACH_SECONDS)
+    seconds, steps = scorer.store.seconds, _STEPS_IN_SCENES if scorer.survey().has_finalists else _STEPS_IN_PORTRAITS
+    times = seconds[centres, None] + np.arange(-steps, steps + 1) * _REACH_SECONDS / (steps + 0.5)
+    nearest = np.rint(np.interp(times.ravel(), seconds, np.arange(len(seconds)))).astype(int)
+    around = sampling.within(np.intersect1d(np.append(centres, nearest), frames), seconds, centres, _REACH_SECONDS)
     direct = np.abs(around[:, None] - centres).min(1) * scorer.video.width * scorer.video.height
     return np.asarray(around[_decode_pixels(around, centres, scorer) <= np.maximum(direct, _NEIGHBOUR_DECODE_PIXELS)])
 
