@@ -3,42 +3,69 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError, OutputError, SetupError
+from bestframe_plugin.errors import BestFrameError, DecodeError, NoMatchError, OptionError, OutputError, SetupError
 
 if TYPE_CHECKING:
-    from bestframe_plugin.outputs.ffmpeg_graph import best_frames_stream
-    from bestframe_plugin.results import BurstScores, Flaw, FrameScores, PhotoScore, Pick, Picks, VideoInfo, VideoScores
-    from bestframe_plugin.search.api import find_best_frames, pick_peaks, read_frames, score_burst, score_video
+    from bestframe_plugin.api.ffmpeg_graph import best_frames_stream
+    from bestframe_plugin.api.finding import find_best_frames, pick_peaks, read_frames, score_burst, score_video
+    from bestframe_plugin.api.saving import save_markers, save_posters, save_preview, save_sheet, save_with_cover
+    from bestframe_plugin.api.shoots import find_shoot_best, save_shoot_best
+    from bestframe_plugin.results import (
+        Box,
+        BurstScores,
+        Flaw,
+        FrameScores,
+        PhotoScore,
+        Pick,
+        Picks,
+        SavedFile,
+        Shoot,
+        ShootPick,
+        VideoInfo,
+        VideoScores,
+    )
 
 __all__ = [
     "BestFrameError",
+    "Box",
     "BurstScores",
     "DecodeError",
     "Flaw",
     "FrameScores",
+    "NoMatchError",
     "OptionError",
     "OutputError",
     "PhotoScore",
     "Pick",
     "Picks",
+    "SavedFile",
     "SetupError",
+    "Shoot",
+    "ShootPick",
     "VideoInfo",
     "VideoScores",
     "best_frames_stream",
     "find_best_frames",
+    "find_shoot_best",
     "pick_peaks",
     "read_frames",
+    "save_markers",
+    "save_posters",
+    "save_preview",
+    "save_sheet",
+    "save_shoot_best",
+    "save_with_cover",
     "score_burst",
     "score_video",
 ]
-_MODULES = {"best_frames_stream": "outputs.ffmpeg_graph"}
+_MODULES = ("results", "api.finding", "api.saving", "api.shoots", "api.ffmpeg_graph")
 
 
 if not TYPE_CHECKING:  # or a misspelt name would pass the user's type checker
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that `bestframe --help` loads no decoder."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        usual = "results" if name[0].isupper() else "search.api"
-        return getattr(import_module(f"{__name__}.{_MODULES.get(name, usual)}"), name)
+        for module in _MODULES if name in __all__ else ():
+            if found := getattr(import_module(f"{__name__}.{module}"), name, None):
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,12 +1,12 @@
 """The plain values that the library returns. None of them holds a picture or an open file."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import IntEnum
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal, NamedTuple, Self, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, get_args, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from bestframe_plugin.arrays import Floats, Ints, Mask, Pixels
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.timecode import Timecode
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 Mode = Literal["best", "candid"]
 Side = Literal["left", "right", "top", "bottom"]
@@ -106,6 +109,14 @@ class Box(NamedTuple):
     height: int
 
 
+class Pictures(Protocol):
+    """Makes a pick's still from its video."""
+
+    def image(self, pick: "Pick", width: int | None) -> "Image": ...
+
+    def to_bytes(self, pick: "Pick", **changes: Any) -> bytes: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Pick:
     """One chosen frame. Scores run from 0 to 1 and compare within one video only.
@@ -120,11 +131,32 @@ class Pick:
     score: float
     reasons: tuple[str, ...]
     crop: str | None = None  # its shape, such as `9:16`
-    box: Box | None = None
-    focus: tuple[float, float] | None = None  # the face or subject, in shares of the still's width and height
+    box: Box | None = field(default=None, compare=False)
+    focus: tuple[float, float] | None = field(default=None, compare=False)  # in shares of the still's sides
     path: Path | None = None
     image_width: int | None = None
     image_height: int | None = None
+    pictures: Pictures | None = field(default=None, compare=False, repr=False)
+
+    def image(self, *, width: int | None = None) -> "Image":
+        """Its still as a Pillow image. The video is read again. Raises DecodeError if that has changed."""
+        return self._pictures().image(self, width)
+
+    def to_bytes(
+        self,
+        format: str | None = None,
+        *,
+        width: int | None = None,
+        quality: int | None = None,
+        max_bytes: int | str | None = None,
+    ) -> bytes:
+        """Its still as a file's content. What is not given is as it was when the pick was found."""
+        return self._pictures().to_bytes(self, format=format, width=width, quality=quality, max_bytes=max_bytes)
+
+    def _pictures(self) -> Pictures:
+        if self.pictures is None:
+            raise OptionError("This pick does not come from a video.")
+        return self.pictures
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +223,7 @@ class FrameScores:
     scene: Floats  # (N, 64) and of the scene network's
 
     def __post_init__(self) -> None:
-        lengths = {field.name: len(getattr(self, field.name)) for field in fields(self)}
+        lengths = {column.name: len(getattr(self, column.name)) for column in fields(self)}
         if len(set(lengths.values())) != 1:
             raise ValueError(f"The columns differ in length: {lengths}.")
 
@@ -200,12 +232,12 @@ class FrameScores:
 
     def take(self, rows: Ints | Mask) -> Self:
         """The rows given by an array of positions or a mask."""
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """All the rows in frame order. Where a frame appears twice, the earlier part's row is kept."""
-        whole = cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        whole = cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
         return whole.take(np.unique(whole.frame_index, return_index=True)[1])
 
 
@@ -218,6 +250,16 @@ class VideoScores:
     frames: FrameScores
     warnings: tuple[str, ...]
     mode: Mode = "best"
+    pictures: Pictures | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class SavedFile:
+    """One file that was made from a video, and the picks that it holds."""
+
+    path: Path
+    picks: tuple[Pick, ...]
+    warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)

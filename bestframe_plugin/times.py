@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from numbers import Real
 from typing import cast
@@ -94,7 +94,7 @@ def frame_at(time: Time, video: VideoInfo) -> int:
 
 def frames_in(ranges: Ranges, video: VideoInfo) -> Ints:
     """The frames that start inside any of the ranges, in order; all of them where there is no range."""
-    ranges = _as_list(ranges)
+    ranges = as_list(ranges)
     inside = np.full(video.frame_count, not ranges)
     for span in ranges:
         start, end = (None if time is None else _first_frame_from(time, video) for time in parse_range(span))
@@ -104,7 +104,24 @@ def frames_in(ranges: Ranges, video: VideoInfo) -> Ints:
     return np.flatnonzero(inside)
 
 
-def _as_list(ranges: Ranges) -> list[Range]:
+def wanted_frames(video: VideoInfo, frames: Iterable[int] | None, ranges: Ranges) -> Ints:
+    wanted = frames_in(ranges, video)
+    if frames is not None:
+        wanted = np.intersect1d(wanted, checked_frames(frames, video))
+        if not len(wanted):
+            raise OptionError("None of the frames asked for lies in the range.")
+    return wanted
+
+
+def checked_frames(frames: Iterable[int], video: VideoInfo) -> list[int]:
+    numbers = [int(number) for number in frames]
+    for number in numbers:
+        if not 0 <= number < video.frame_count:
+            raise OptionError(f"There is no frame {number}: the video has frames 0 to {video.frame_count - 1}.")
+    return numbers
+
+
+def as_list(ranges: Ranges) -> list[Range]:
     if isinstance(ranges, str):
         return [ranges] if ranges else []
     is_one_pair = not any(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import as_usage_error, force_option, output_option, scoring_options
+from bestframe_plugin.cli.options import FILE, as_usage_error, force_option, output_option, scoring_options
 from bestframe_plugin.cli.poster_options import count_option, picture_options, take_poster_options
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @picture_options
 @click.option(
     "--timeline",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     metavar="FILE",
     help="Also write a selects reel: .otio, .fcpxml, or .xml for Premiere.",
 )

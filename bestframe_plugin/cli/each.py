@@ -1,6 +1,5 @@
 """Running a command's job on each of its inputs, so that one bad file costs only that file."""
 
-import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -39,15 +38,11 @@ def file_or_folder(output: str | None, inputs: Sequence[str]) -> "Place":
     """What -o names. A name without a suffix is a folder."""
     from bestframe_plugin.jobs.settings import Place
 
-    if output is None:
-        return Place()
     if output == "-":
         raise click.UsageError("This command writes a file. Give -o a name.")
-    if (path := Path(output)).is_dir() or output.endswith(("/", os.sep)) or not path.suffix:
-        return Place(folder=path)
-    if is_many(inputs):
+    if (place := Place.of(output)).file and is_many(inputs):
         raise click.UsageError("With several inputs, -o must be a folder.")
-    return Place(file=path)
+    return place
 
 
 def run_each(inputs: Sequence[str], work: Work, as_json: bool) -> NoReturn:

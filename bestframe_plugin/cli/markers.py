@@ -1,8 +1,7 @@
 """`bestframe markers`."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,13 +16,10 @@ from bestframe_plugin.cli.options import (
     output_option,
     scoring_options,
 )
-from bestframe_plugin.errors import OptionError
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Marking, Scoring
     from bestframe_plugin.results import Progress
-
-_TIMELINES = {".otio": "otio", ".xml": "xmeml"}
 
 
 @click.command(short_help="Write markers on the best frames, for a video editor.")
@@ -43,65 +39,36 @@ _TIMELINES = {".otio": "otio", ".xml": "xmeml"}
 @scoring_options
 def markers(
     inputs: tuple[str, ...],
-    count: int | None,
     output: str | None,
     form: str | None,
-    per_shot: bool,
-    every: str | None,
-    min_gap: str | None,
-    moments: tuple[str, ...],
-    start: str | None,
-    rate: str | None,
-    drop_frame: bool | None,
     as_json: bool,
     force: bool,
     scoring: "Scoring",
+    **values: Any,
 ) -> None:
     """Write a marker file for each video, and print its path. That of clip.mp4 is clip-markers.edl, beside it.
 
     Given a timeline (.otio, or Premiere's .xml), write a copy with markers on the parts of each clip that it uses.
     """
-    from bestframe_plugin.jobs.settings import Marking
-    from bestframe_plugin.timecode import LABEL, exact_rate, timeline_rate
+    from bestframe_plugin.jobs.settings import TIMELINE_HAS_CUTS, Marking
+    from bestframe_plugin.jobs.timeline import TIMELINE_FORMATS
 
-    to_stdout, timelines = output == "-", {_TIMELINES.get(Path(name).suffix.lower()) for name in inputs} - {None}
+    to_stdout, kinds = output == "-", {TIMELINE_FORMATS.get(Path(name).suffix.lower()) for name in inputs}
     with as_usage_error():
-        fps = None if rate is None else exact_rate(rate)
-        if fps and fps != timeline_rate(fps):
-            raise OptionError(f"No timeline runs at {rate}. Give a whole number, or a rate such as 23.976 or 29.97.")
-        if start is not None and not LABEL.fullmatch(start := start.strip()):
-            raise OptionError(f"{start!r} is not a timecode such as 01:00:00:00.")
-        folder, file = file_or_folder(None if to_stdout else output, inputs)
-        form = form or (_format_of(file) if file else None)
-        marking = Marking(
-            form or "edl", folder, file, count, per_shot, moments, (), start, fps, drop_frame, every, min_gap
-        )
+        place = file_or_folder(None if to_stdout else output, inputs)
+        [marking, *_] = [Marking.of(place, form, timeline=kind, **values) for kind in kinds]
     if to_stdout and is_many(inputs):
         raise click.UsageError("With several inputs, -o must be a folder.")
     if to_stdout and as_json:
         raise click.UsageError("Choose -o - or --json, not both.")
-    if timelines and (
-        per_shot or every or min_gap or moments or start or rate or drop_frame is not None or scoring.ranges
-    ):
-        raise click.UsageError("A timeline has its own cuts and timecode: of the marker options, only -n applies.")
-    if timelines and form and timelines != {form}:
-        raise click.UsageError("A timeline's copy keeps its format. Leave out --format, and keep its extension in -o.")
+    if any(kinds) and scoring.ranges:
+        raise click.UsageError(TIMELINE_HAS_CUTS)
 
     def job(name: str, report: "Progress") -> Outcome:
-        mark = _mark_timeline if Path(name).suffix.lower() in _TIMELINES else _mark_video
+        mark = _mark_timeline if Path(name).suffix.lower() in TIMELINE_FORMATS else _mark_video
         return mark(name, scoring, marking, to_stdout, force, report)
 
     run_each(inputs, job, as_json)
-
-
-def _format_of(file: Path) -> str:
-    from bestframe_plugin.outputs.markers import FORMATS
-
-    for name, known in FORMATS.items():
-        if file.suffix.lower() in known.suffixes:
-            return name
-    suffixes = ", ".join(known.suffixes[0] for known in FORMATS.values())
-    raise OptionError(f"{file.suffix} names no marker format. Use one of {suffixes}, or give --format.")
 
 
 def _mark_video(
@@ -130,19 +97,15 @@ def _mark_video(
 def _mark_timeline(
     name: str, scoring: "Scoring", marking: "Marking", to_stdout: bool, force: bool, report: "Progress"
 ) -> Outcome:
-    from bestframe_plugin.jobs.markers import marker_path
-    from bestframe_plugin.jobs.timeline import mark_timeline
-    from bestframe_plugin.outputs import documents
+    from bestframe_plugin.jobs.timeline import TIMELINE_FORMATS, mark_timeline, save_timeline
     from bestframe_plugin.outputs.markers import FORMATS
-    from bestframe_plugin.outputs.ownership import Claim
 
-    source, form = Path(name), _TIMELINES[Path(name).suffix.lower()]
+    source, form = Path(name), TIMELINE_FORMATS[Path(name).suffix.lower()]
     marked = mark_timeline(source, scoring, marking.count, report)
     outcome = Outcome([], {}, marked.warnings, FORMATS[form].hint, marked.failed)
-    claim = Claim(source, force=force, mirrored=True, has_siblings=False)  # a timeline is exported again and again
-    if not to_stdout and (path := marker_path(claim, replace(marking, format=form))):
-        documents.save_document(claim, path, marked.text.encode())
-        facts = {"video": name, "warnings": marked.warnings, "file": str(path), "format": form, "clips": marked.clips}
-        return outcome._replace(lines=[str(path)], report=facts)
-    console.answer_bytes(marked.text.encode())
-    return outcome
+    if to_stdout:
+        console.answer_bytes(marked.text.encode())
+        return outcome
+    path = save_timeline(source, marked, marking, force)
+    facts = {"video": name, "warnings": marked.warnings, "file": str(path), "format": form, "clips": marked.clips}
+    return outcome._replace(lines=[str(path)], report=facts)

@@ -50,7 +50,7 @@ def score(
     from bestframe_plugin import score_burst
     from bestframe_plugin.jobs.video import open_video
     from bestframe_plugin.outputs import naming, reports
-    from bestframe_plugin.search.api import wanted_frames
+    from bestframe_plugin.times import wanted_frames
 
     if as_json and as_csv:
         raise click.UsageError("Choose --json or --csv, not both.")

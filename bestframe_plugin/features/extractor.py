@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +12,6 @@ from bestframe_plugin.arrays import Pixels, Records
 from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image, shrink
 
 INPUT_SIDE = 224
-_REMEMBERED_KEYS = 64  # one is asked for at every frame, and takes longer to make than the frame's statistics
 
 Record = dict[str, bytes]
 """One frame's features as the cache holds them, by extractor. Trailing zeros are left out."""
@@ -95,8 +94,12 @@ def with_requirements(extractors: Iterable[Extractor]) -> list[Extractor]:
     return list(dict.fromkeys(each for own in extractors for each in (*with_requirements(own.requires), own)))
 
 
-@lru_cache(_REMEMBERED_KEYS)
 def cache_key(extractor: Extractor) -> str:
     """It covers only this extractor and what it requires, so a new one leaves the others' rows valid."""
-    versions = [(each.version, each.stride, each.lookback, each.dtype.descr) for each in with_requirements([extractor])]
-    return f"{extractor.name} {hashlib.sha256(repr(versions).encode()).hexdigest()[:12]}"
+    versions = ((each.version, each.stride, each.lookback, each.dtype) for each in with_requirements([extractor]))
+    return f"{extractor.name} {_digest(*versions)}"
+
+
+@cache  # describing a dtype takes longer than a frame's statistics do
+def _digest(*versions: tuple[str, int, int, np.dtype[np.void]]) -> str:
+    return hashlib.sha256(repr([(*plain, dtype.descr) for *plain, dtype in versions]).encode()).hexdigest()[:12]

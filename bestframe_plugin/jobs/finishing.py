@@ -8,7 +8,7 @@ from pathlib import Path
 from bestframe_plugin.errors import DecodeError, OptionError, OutputError
 from bestframe_plugin.files import DEFAULT_MODE, file_version, remove_staged, staged
 from bestframe_plugin.jobs.markers import find_markers
-from bestframe_plugin.jobs.settings import Marking, Place, Scoring
+from bestframe_plugin.jobs.settings import Marking, Place, Preview, Scoring, check_range
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs import animation, documents, embed, stills
 from bestframe_plugin.outputs.markers import chapters
@@ -17,7 +17,9 @@ from bestframe_plugin.outputs.sheet import Sheet
 from bestframe_plugin.results import Picks, Progress
 from bestframe_plugin.search.preview import preview_frames
 from bestframe_plugin.search.request import Request
+from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.video.inputs import Source
 from bestframe_plugin.video.picture import fit
 
 _PREVIEW_SIDE, _COVER_SIDE = 480, 1920
@@ -27,7 +29,7 @@ _MOST_PIXELS = 200 * 10**6  # of a sheet, or of all the frames of a WebP or GIF,
 
 
 def make_sheet(
-    name: str,
+    name: str | Source,
     scoring: Scoring,
     place: Place,
     count: int,
@@ -36,6 +38,9 @@ def make_sheet(
     force: bool,
     on_progress: Progress,
 ) -> tuple[Picks, Path]:
+    check_range("The count", count, 200)
+    check_range("The number of columns", columns, 20)
+    check_range("The width", width, 8192, 320)
     with open_video(name, scoring, on_progress) as scorer:
         picks = pick_frames(scorer, Request.resolve(scorer.video, count, scoring.ranges))
         sheet = Sheet(picks, width, columns)
@@ -48,28 +53,17 @@ def make_sheet(
     return picks, path
 
 
-def make_preview(
-    name: str,
-    scoring: Scoring,
-    place: Place,
-    form: str,
-    count: int,
-    seconds_each: float,
-    width: int | None,
-    force: bool,
-    on_progress: Progress,
-) -> tuple[Picks, Path]:
-    with open_video(name, scoring, on_progress) as scorer:
-        video, request = scorer.video, Request.resolve(scorer.video, count, scoring.ranges)
-        width, rate = width or fit((video.width, video.height), _PREVIEW_SIDE)[0], animation.RATES[form]
-        if form != "mp4" and count * seconds_each * rate * width**2 * video.height / video.width > _MOST_PIXELS:
-            raise OptionError(f"That is too much for a {form} file. Ask for less, or for MP4.")
-        picks = pick_frames(scorer, replace(request, distinct=False))
-        repeats = Counter(preview_frames(scorer, picks, request.frames, seconds_each, rate))
-        pictures = (pixels for n, pixels in scorer.store.video.stills(repeats, width) for _ in range(repeats[n]))
-        claim = Claim(scorer.store.origin, force=force)
-        path = _path(claim, place, f"-preview.{form}")
-        documents.save_document(claim, path, animation.encode_loop(pictures, form, claim.owner(path).text()))
+def make_preview(scorer: VideoScorer, scoring: Scoring, preview: Preview, claim: Claim) -> tuple[Picks, Path]:
+    video, form, request = scorer.video, preview.format, Request.resolve(scorer.video, preview.count, scoring.ranges)
+    width, rate = preview.width or fit((video.width, video.height), _PREVIEW_SIDE)[0], animation.RATES[form]
+    frame_count = preview.count * preview.seconds_each * rate
+    if form != "mp4" and frame_count * width**2 * video.height / video.width > _MOST_PIXELS:
+        raise OptionError(f"That is too much for a {form} file. Ask for less, or for MP4.")
+    picks = pick_frames(scorer, replace(request, distinct=False))
+    repeats = Counter(preview_frames(scorer, picks, request.frames, preview.seconds_each, rate))
+    pictures = (pixels for n, pixels in scorer.store.video.stills(repeats, width) for _ in range(repeats[n]))
+    path = _path(claim, preview.place, f"-preview.{form}")
+    documents.save_document(claim, path, animation.encode_loop(pictures, form, claim.owner(path).text()))
     return picks, path
 
 

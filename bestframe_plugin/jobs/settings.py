@@ -1,5 +1,6 @@
 """What a job is asked to do, as plain values that can be sent to another process."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -10,21 +11,25 @@ from typing import TYPE_CHECKING, NamedTuple, Self, get_args
 from bestframe_plugin import times
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs import servers
+from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, Destination, Encoding
 from bestframe_plugin.outputs.shapes import MOST_SIDE, Crop, parse_bytes, parse_crops
 from bestframe_plugin.results import Mode, Side, check_mode, check_query
-from bestframe_plugin.times import Time
+from bestframe_plugin.timecode import LABEL, exact_rate, timeline_rate
+from bestframe_plugin.times import Range, Time
 
 if TYPE_CHECKING:
     from bestframe_plugin.features.devices import Device
     from bestframe_plugin.ranking.taste import Taste
 
+PREVIEW_FORMATS = ("webp", "gif", "mp4")
+TIMELINE_HAS_CUTS = "A timeline has its own cuts and timecode: of the marker options, only -n applies."
 _MOST_COUNT = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class Scoring:
-    ranges: tuple[str, ...] = ()
+    ranges: tuple[Range, ...] = ()
     mode: Mode = "best"
     model: str = "small"
     device: "Device" = "auto"
@@ -58,8 +63,8 @@ class Posters:
     def __post_init__(self) -> None:
         times.check((), self.near, self.min_gap)
         _check_every(self.every)
-        _check_range("The width", self.width, MOST_SIDE)
-        _check_range("The quality", self.encoding.quality, 100)
+        check_range("The width", self.width, MOST_SIDE)
+        check_range("The quality", self.encoding.quality, 100)
         _check_choice("a side", self.text_room, get_args(Side))
         _check_choice("a media server", self.naming, servers.SERVERS)
         if self.every and (self.count > 1 or self.near or self.min_gap or self.budget_seconds or self.naming):
@@ -90,7 +95,7 @@ class Posters:
         every: Time | None = None,
     ) -> Self:
         """From `pick`'s options, by their names. Raises OptionError."""
-        _check_range("The count", count, _MOST_COUNT)
+        check_range("The count", count, _MOST_COUNT)
         _check_choice("a format", format, tuple(dict.fromkeys(IMAGE_FORMATS.values())))
         seconds = None if budget is None else times.parse_time(budget)
         if isinstance(seconds, str) or seconds == 0:
@@ -109,6 +114,42 @@ class Place(NamedTuple):
 
     folder: Path | None = None
     file: Path | None = None
+
+    @classmethod
+    def of(cls, out: str | None) -> "Place":
+        """What -o names. A name without a suffix is a folder."""
+        if out is None:
+            return cls()
+        is_folder = (path := Path(out)).is_dir() or out.endswith(("/", os.sep)) or not path.suffix
+        return cls(folder=path) if is_folder else cls(file=path)
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    place: Place
+    format: str
+    count: int
+    seconds_each: float
+    width: int | None
+
+    @classmethod
+    def of(
+        cls,
+        place: Place,
+        format: str | None = None,
+        count: int = 3,
+        length: Time = 1.2,
+        width: int | None = None,
+    ) -> Self:
+        _check_choice("a preview's format", format, PREVIEW_FORMATS)
+        check_range("The count", count, 20)
+        check_range("The width", width, 3840, 16)
+        chosen = place.file.suffix.lower()[1:] if place.file else format or PREVIEW_FORMATS[0]
+        if chosen not in PREVIEW_FORMATS or format not in (None, chosen):
+            raise OptionError(f"{place.file} does not end in .{format or 'webp, .gif or .mp4'}.")
+        if isinstance(seconds := times.parse_time(length), str) or not 0.2 <= float(seconds) <= 10:
+            raise OptionError(f"A moment may last from 0.2 to 10 s, not {length}.")
+        return cls(place, chosen, count, float(seconds), width)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,13 +172,58 @@ class Marking:
     def __post_init__(self) -> None:
         times.check((), self.min_gap, *self.moments)
         _check_every(self.every)
-        _check_range("The count", self.count, _MOST_COUNT)
+        check_range("The count", self.count, _MOST_COUNT)
         if sum(map(bool, (self.count or self.min_gap, self.per_shot, self.every))) > 1:
             raise OptionError("Choose one of --per-shot, --every, and -n or --min-gap.")
         if self.format == "otio":
             from bestframe_plugin.outputs.markers.otio import require_opentimelineio
 
             require_opentimelineio()
+
+    @classmethod
+    def of(
+        cls,
+        place: Place,
+        format: str | None = None,
+        *,
+        count: int | None = None,
+        per_shot: bool = False,
+        every: Time | None = None,
+        min_gap: Time | None = None,
+        moments: Sequence[Time] = (),
+        start: str | None = None,
+        rate: str | float | Fraction | None = None,
+        drop_frame: bool | None = None,
+        timeline: str | None = None,
+    ) -> Self:
+        """From the options of `markers`, by their names. `timeline` is the format of an input that is a timeline."""
+        from bestframe_plugin.outputs.markers import format_of
+
+        _check_choice("a marker format", format, (*EDITOR_FORMATS, *MARKER_FORMATS))
+        fps = None if rate is None else exact_rate(str(rate))
+        if fps and fps != timeline_rate(fps):
+            raise OptionError(f"No timeline runs at {rate}. Give a whole number, or a rate such as 23.976 or 29.97.")
+        if start is not None and not LABEL.fullmatch(start := start.strip()):
+            raise OptionError(f"{start!r} is not a timecode such as 01:00:00:00.")
+        form = EDITOR_FORMATS.get(format, format) if format else format_of(place.file) if place.file else None
+        if timeline and (per_shot or every or min_gap or moments or start or rate or drop_frame is not None):
+            raise OptionError(TIMELINE_HAS_CUTS)
+        if timeline and form not in (None, timeline):
+            raise OptionError("A timeline's copy keeps its format. Leave out --format, and keep its extension in -o.")
+        texts = tuple(str(time_text(moment)) for moment in moments)
+        return cls(
+            form or "edl",
+            *place,
+            count,
+            per_shot,
+            texts,
+            (),
+            start,
+            fps,
+            drop_frame,
+            time_text(every),
+            time_text(min_gap),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,9 +253,9 @@ def _check_every(every: str | None) -> None:
         raise OptionError(f"{every!r} is not a length of time, such as 10 or 1m30s.")
 
 
-def _check_range(what: str, number: int | None, most: int) -> None:
-    if number is not None and not (isinstance(number, Integral) and 1 <= number <= most):
-        raise OptionError(f"{what} is {number!r}. Give a whole number from 1 to {most}.")
+def check_range(what: str, number: int | None, most: int, least: int = 1) -> None:
+    if number is not None and not (isinstance(number, Integral) and least <= number <= most):
+        raise OptionError(f"{what} is {number!r}. Ask for {least} to {most}.")
 
 
 def _check_choice(what: str, given: str | None, choices: Sequence[str]) -> None:

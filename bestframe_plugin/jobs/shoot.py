@@ -50,6 +50,11 @@ class ShootJob:
         return Shoot(engine_for(self._scoring).model.name, picks, tuple(dict.fromkeys(self._warnings)), failures)
 
     @property
+    def picks(self) -> list[tuple[str, Posters, ShootPick]]:
+        """Each with its video and the settings of its shape."""
+        return list(self._picks)
+
+    @property
     def names(self) -> list[str]:
         """Of each pick's video, as it was given."""
         return [public_name(name) for name, _, _ in self._picks]

@@ -4,15 +4,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.jobs.settings import Marking, Scoring
 from bestframe_plugin.jobs.video import engine_for
+from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers.otio import require_opentimelineio
+from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.reports import Row, rounded
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.uses import mark_uses
 from bestframe_plugin.timelines.base import Timeline
 from bestframe_plugin.timelines.xmeml import XmemlTimeline
 
+TIMELINE_FORMATS = {".otio": "otio", ".xml": "xmeml"}
 _QUOTED_WARNINGS = 3
 
 
@@ -46,6 +49,13 @@ def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: 
         for use, answer in pairs
     ]
     return MarkedTimeline(timeline.with_markers(answers), clips, warnings, any(answer.failed for answer in answers))
+
+
+def save_timeline(source: Path, marked: MarkedTimeline, marking: Marking, force: bool) -> Path:
+    claim = Claim(source, force=force, mirrored=True, has_siblings=False)  # a timeline is exported again and again
+    path = marking.file or documents.default_path(claim, marking.folder, f"-markers{source.suffix.lower()}")
+    documents.save_document(claim, path, marked.text.encode())
+    return path
 
 
 def _read_timeline(path: Path) -> Timeline:

@@ -1,7 +1,7 @@
 """Opening a video for a job, and making its posters and marker file."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ from bestframe_plugin.results import Picks, Progress, no_progress
 from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.video.container import stated_frames
+from bestframe_plugin.video.inputs import Source
 from bestframe_plugin.video.origin import opened_origin
 
 if TYPE_CHECKING:
@@ -57,14 +58,17 @@ def engine_for(scoring: Scoring, frames: Callable[[], float] = lambda: PICK_FRAM
 
 @contextmanager
 def open_video(
-    video: str | Path, scoring: Scoring, on_progress: Progress = no_progress, *, dense: bool = False
+    video: str | Path | Source, scoring: Scoring, on_progress: Progress = no_progress, *, dense: bool = False
 ) -> Iterator[VideoScorer]:
     """Text may be `-` or an address, as on the command line. A path is always a file. `dense` work sees every frame."""
     dense |= scoring.mode == "candid"
-    engine = engine_for(scoring, lambda: stated_frames(Path(video)) if dense else PICK_FRAMES)
-    with ExitStack() as stack:
-        origin = video if isinstance(video, Path) else stack.enter_context(opened_origin(video, on_progress))
-        yield stack.enter_context(open_scorer(origin, engine, use_cache=scoring.cache, on_progress=on_progress))
+    opened = opened_origin(video, on_progress) if isinstance(video, str) else None
+    with opened or (video.open() if isinstance(video, Source) else nullcontext(Path(video))) as origin:
+        engine = engine_for(
+            scoring, lambda: stated_frames(origin) if dense and isinstance(origin, Path) else PICK_FRAMES
+        )
+        with open_scorer(origin, engine, use_cache=scoring.cache, on_progress=on_progress) as scorer:
+            yield scorer
 
 
 def claim_for(video: Path, job: Job) -> Claim:

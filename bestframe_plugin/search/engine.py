@@ -1,5 +1,6 @@
 """A loaded model with its extractors, which any number of videos can share."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -28,6 +29,7 @@ from bestframe_plugin.video.photos import Photo
 
 _CANDID_STRIDE = 4
 _LOADED_MODELS = 4
+_loading = threading.Lock()  # so that threads which start together share one copy
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,11 +90,11 @@ def load_engine(
     loaded = model if isinstance(model, Model) else Model.load(model)
     if uses_siglip := loaded.kind == "large" or bool(query):
         require_packages()
-    backend = _backend(loaded.weights, choose_device(device, frames, uses_siglip))
+    with _loading:
+        backend = _backend(loaded.weights, choose_device(device, frames, uses_siglip))
+        finder = _face_finder(require_face_models()) if faces else None
     stride = _CANDID_STRIDE if mode == "candid" and backend.batch_size == 1 else 1  # a GPU would lose its batches
-    face_extractor = FaceExtractor(
-        backend, loaded.weights.face_sha256, _face_finder(require_face_models()) if faces else None, stride
-    )
+    face_extractor = FaceExtractor(backend, loaded.weights.face_sha256, finder, stride)
     embedding = EmbeddingExtractor(backend, loaded.weights.ranker_sha256, face_extractor)
     groups = groups_of([*loaded.signals, *signals, *(taste.weights if taste else ())])
     extractors: tuple[Extractor, ...] = (STATISTICS, face_extractor, embedding, SceneExtractor(backend, face_extractor))

@@ -51,11 +51,16 @@ def opened_origin(name: str, on_progress: Progress = no_progress) -> Iterator[Or
             yield Borrowed(Path(digest, "stdin"), Path(folder, "video"))
     else:
         with closing(Remote(name)) as remote:
-            last = PurePosixPath(unquote(urlsplit(public := public_name(name)).path).replace("\\", "/")).name
-            plain = "".join(letter if letter.isprintable() and letter != ":" else "_" for letter in last).strip(".")
-            yield Borrowed(Path(hashlib.sha256(public.encode(errors="replace")).hexdigest(), plain or "video"), remote)
+            plain = plain_name(unquote(urlsplit(public := public_name(name)).path))
+            yield Borrowed(Path(hashlib.sha256(public.encode(errors="replace")).hexdigest(), plain), remote)
             if remote.failure:
                 raise remote.failure
+
+
+def plain_name(path: str) -> str:
+    """The last part of a path that someone else chose, fit to name files with."""
+    last = PurePosixPath(path.replace("\\", "/")).name
+    return "".join(letter if letter.isprintable() and letter != ":" else "_" for letter in last).strip(".") or "video"
 
 
 def _piped(on_progress: Progress) -> Iterator[bytes]:

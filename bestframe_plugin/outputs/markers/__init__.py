@@ -1,8 +1,10 @@
 """Marker files: a module for each format, each of which turns `Markers` into text."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
+from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs.markers import avid, chapters, edl, fcpxml, kdenlive, otio, resolve_lua, table, vtt, xmeml
 from bestframe_plugin.outputs.markers.base import Markers
 from bestframe_plugin.timecode import Timecode
@@ -44,3 +46,13 @@ FORMATS = {
         (".lua",), resolve_lua.render, "In Resolve: Workspace > Scripts > bestframe > Apply saved markers.", False
     ),
 }
+POINTING_FORMATS = ("fcpxml", "xmeml", "otio", "resolve-lua")
+"""Those that hold their video's path."""
+
+
+def format_of(file: Path) -> str:
+    for name, known in FORMATS.items():
+        if file.suffix.lower() in known.suffixes:
+            return name
+    suffixes = ", ".join(known.suffixes[0] for known in FORMATS.values())
+    raise OptionError(f"{file.suffix} names no marker format. Use one of {suffixes}, or give --format.")

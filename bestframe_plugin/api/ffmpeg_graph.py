@@ -6,8 +6,8 @@ from typing import Any
 
 import ffmpeg
 
+from bestframe_plugin.api.finding import find_best_frames
 from bestframe_plugin.outputs.ffmpeg_values import select_expression
-from bestframe_plugin.search.api import find_best_frames
 
 
 def best_frames_stream(video: str | PathLike[str], count: int = 1, **options: Any) -> Any:

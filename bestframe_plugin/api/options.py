@@ -1,0 +1,85 @@
+"""The keywords that the public functions share."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from bestframe_plugin import times
+from bestframe_plugin.addresses import has_scheme
+from bestframe_plugin.errors import OptionError
+from bestframe_plugin.features.devices import Device
+from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.ranking.model import ModelChoice
+from bestframe_plugin.ranking.taste import Taste
+from bestframe_plugin.results import Mode, Progress, Side, no_progress
+from bestframe_plugin.times import Ranges, Time
+
+PathInput = str | os.PathLike[str]
+ImageFormat = Literal["jpeg", "png", "webp", "avif"]
+
+
+class ScoringOptions(TypedDict, total=False):
+    ranges: Ranges
+    mode: Mode
+    model: ModelChoice
+    taste: PathInput | Taste | None
+    query: str | None
+    device: Device
+    faces: bool
+    cache: bool
+    on_progress: Progress
+
+
+class PictureOptions(ScoringOptions, total=False):
+    crop: str | Sequence[str] | None
+    width: int | None
+    trim_bars: bool
+    text_room: Side | None
+    format: ImageFormat | None
+    quality: int | None
+    max_bytes: int | str | None
+    keep_date: bool
+    budget: Time | None
+    min_gap_seconds: Time | None
+
+
+class PosterOptions(PictureOptions, total=False):
+    near: Time | None
+    every: Time | None
+    naming: str | None
+
+
+def scoring_of(
+    *,
+    ranges: Ranges = (),
+    mode: Mode = "best",
+    model: ModelChoice = "small",
+    taste: PathInput | Taste | None = None,
+    query: str | None = None,
+    device: Device = "auto",
+    faces: bool = True,
+    cache: bool = True,
+    on_progress: Progress = no_progress,
+) -> tuple[Scoring, Progress]:
+    name = model if isinstance(model, str) else str(Path(model).absolute())  # a folder may be called `small`
+    return Scoring(
+        tuple(times.as_list(ranges)), mode, name, device, faces, cache, load_taste(taste), query
+    ), on_progress
+
+
+def split_poster_options(options: PosterOptions | PictureOptions) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those for `Posters.of`, and the rest."""
+    own = PosterOptions.__optional_keys__ - ScoringOptions.__optional_keys__
+    posters = {key.removesuffix("_seconds"): value for key, value in options.items() if key in own}
+    return posters, {key: value for key, value in options.items() if key not in own}
+
+
+def load_taste(taste: PathInput | Taste | None) -> Taste | None:
+    return taste if taste is None or isinstance(taste, Taste) else Taste.load(taste)
+
+
+def output_text(out: PathInput | None) -> str | None:
+    if out is not None and has_scheme(os.fspath(out)):
+        raise OptionError("Outputs are written to files, not to an address.")
+    return None if out is None else os.fspath(out)

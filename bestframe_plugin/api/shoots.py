@@ -1,0 +1,58 @@
+"""The best frames of many videos together."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from bestframe_plugin.api.options import PathInput, PictureOptions, output_text, scoring_of, split_poster_options
+from bestframe_plugin.api.pictures import StillMaker
+from bestframe_plugin.jobs.reel import check_reel, save_reel
+from bestframe_plugin.jobs.settings import Posters
+from bestframe_plugin.jobs.shoot import DEFAULT_FOLDER, ShootJob
+from bestframe_plugin.results import Progress, Shoot
+from bestframe_plugin.video.inputs import Source
+
+
+def find_shoot_best(
+    videos: PathInput | Iterable[PathInput], count: int = 20, **options: Unpack[PictureOptions]
+) -> Shoot:
+    """As `bestframe best`, without writing. `videos` are files, folders and addresses."""
+    return _with_pictures(_found(videos, None, count, options)[0])
+
+
+def save_shoot_best(
+    videos: PathInput | Iterable[PathInput],
+    out: PathInput = DEFAULT_FOLDER,
+    *,
+    count: int = 20,
+    timeline: PathInput | None = None,
+    force: bool = False,
+    **options: Unpack[PictureOptions],
+) -> Shoot:
+    """As `bestframe best`. A video that cannot be used is in `failures`, and costs only its own stills."""
+    if timeline:
+        check_reel(Path(timeline), force=force)
+    job, on_progress = _found(videos, out, count, options)
+    job.save(force, on_progress)
+    if timeline:
+        save_reel(job.shoot, Path(timeline), force=force)
+    return _with_pictures(job)
+
+
+def _found(
+    videos: PathInput | Iterable[PathInput], out: PathInput | None, count: int, options: PictureOptions
+) -> tuple[ShootJob, Progress]:
+    wanted, rest = split_poster_options(options)
+    scoring, on_progress = scoring_of(**rest)
+    names = [os.fspath(name) for name in ([videos] if isinstance(videos, str | os.PathLike) else videos)]
+    job = ShootJob(names, scoring, Posters.of(output_text(out), count=count, **wanted))
+    job.find(on_progress)
+    return job, on_progress
+
+
+def _with_pictures(job: ShootJob) -> Shoot:
+    return replace(
+        job.shoot, picks=tuple(StillMaker(Source(name), shape).attach(pick) for name, shape, pick in job.picks)
+    )
