@@ -49,6 +49,8 @@ def test_films_and_episodes(tmp_path):
         ("jellyfin", "logo.png Film-poster.bmp", []),
         ("emby", "cover.jpg thumb.webp", ["-poster"]),
         ("kodi", "poster.png fanart.jpg Film-landscape.jpg", ["-poster", "-fanart"]),
+        ("kodi", "Film.jpg", []),
+        ("kodi", "Film.tbn", ["-poster"]),
         ("plex", "Film.png art.jpg", ["", "-fanart"]),
     ],
 )

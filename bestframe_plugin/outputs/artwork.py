@@ -30,6 +30,7 @@ class LibraryFolder:
                 stem, suffix = os.path.splitext(name.casefold())  # noqa: PTH122
                 if suffix in servers.suffixes(server):
                     self._images[stem].append(name)
+                    self._images[stem + suffix].append(name)
                 elif suffix in VIDEO_SUFFIXES and not name.startswith("."):
                     self.videos.append(name)
 

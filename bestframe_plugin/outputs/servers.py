@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 class Kind(NamedTuple):
-    """One picture. Its names have no suffix and are in lower case."""
+    """One picture. Its names are in lower case, and have a suffix only where no other is read."""
 
     shape: Fraction
     endings: tuple[str, ...]  # that the server reads after the video's name. Ours is the first
@@ -46,11 +46,11 @@ _SERVERS = {
     "emby": _EMBY,
     "kodi": _Server(
         (
-            Kind(_TALL, ("-poster",), ("poster", "folder")),
+            Kind(_TALL, ("-poster", ".tbn"), ("poster", "folder", "movie.tbn")),
             _either_way(_WIDE, "fanart"),
             _either_way(_WIDE, "thumb"),
         ),
-        Kind(_WIDE, ("-thumb",)),
+        Kind(_WIDE, ("-thumb", ".tbn")),
         (".jpg", ".jpeg", ".png", ".tbn", ".gif", ".webp"),
     ),
     "plex": _Server(
