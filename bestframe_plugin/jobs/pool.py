@@ -1,6 +1,5 @@
 """Worker processes on this machine. A file that crashes or hangs the decoder costs only its process."""
 
-import ctypes
 import multiprocessing
 import os
 import signal
@@ -10,6 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from multiprocessing import resource_tracker
+from typing import Any
 
 from pebble import CONSTS, ProcessExpired, ProcessPool
 
@@ -100,8 +100,16 @@ def _interrupts_blocked() -> Iterator[None]:
     """Ctrl-C is for the parent. Processes and threads that start in here inherit the block, from their first import."""
     with ExitStack() as stack:
         if sys.platform == "win32":
-            ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
-            stack.callback(ctypes.windll.kernel32.SetConsoleCtrlHandler, None, False)
+            # Windows cannot hold a Ctrl-C back, but spares a new process group, and multiprocessing asks for none.
+            import _winapi
+
+            create = _winapi.CreateProcess
+
+            def in_new_group(*arguments: Any) -> Any:
+                return create(*arguments[:5], arguments[5] | _winapi.CREATE_NEW_PROCESS_GROUP, *arguments[6:])
+
+            stack.callback(setattr, _winapi, "CreateProcess", create)
+            _winapi.CreateProcess = in_new_group
         else:
             resource_tracker.ensure_running()  # whose own start would lift the block
             before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
