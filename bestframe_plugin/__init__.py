@@ -8,7 +8,14 @@ from bestframe_plugin.errors import BestFrameError, DecodeError, NoMatchError, O
 if TYPE_CHECKING:
     from bestframe_plugin.api.ffmpeg_graph import best_frames_stream
     from bestframe_plugin.api.finding import find_best_frames, pick_peaks, read_frames, score_burst, score_video
-    from bestframe_plugin.api.saving import save_markers, save_posters, save_preview, save_sheet, save_with_cover
+    from bestframe_plugin.api.saving import (
+        save_markers,
+        save_posters,
+        save_preview,
+        save_sheet,
+        save_sprites,
+        save_with_cover,
+    )
     from bestframe_plugin.api.shoots import find_shoot_best, save_shoot_best
     from bestframe_plugin.results import (
         Box,
@@ -19,8 +26,10 @@ if TYPE_CHECKING:
         Pick,
         Picks,
         SavedFile,
+        SavedSprites,
         Shoot,
         ShootPick,
+        Tiles,
         VideoInfo,
         VideoScores,
     )
@@ -39,9 +48,11 @@ __all__ = [
     "Pick",
     "Picks",
     "SavedFile",
+    "SavedSprites",
     "SetupError",
     "Shoot",
     "ShootPick",
+    "Tiles",
     "VideoInfo",
     "VideoScores",
     "best_frames_stream",
@@ -54,6 +65,7 @@ __all__ = [
     "save_preview",
     "save_sheet",
     "save_shoot_best",
+    "save_sprites",
     "save_with_cover",
     "score_burst",
     "score_video",

@@ -83,6 +83,7 @@ def staged(folder: Path, data: Content, label: str = "", mode: int = DEFAULT_MOD
             else:
                 file.write(data)
                 file.flush()
+            del data  # many files may wait to be published
             os.fsync(file.fileno())
             if descriptor is None:
                 file.close()  # Windows renames no open file

@@ -263,6 +263,27 @@ class SavedFile:
 
 
 @dataclass(frozen=True, slots=True)
+class Tiles:
+    """The tiles of a video's sprite sheets. Tile `n` stands for the time from `n * every_seconds`."""
+
+    every_seconds: Fraction
+    width: int
+    height: int
+    columns: int
+    rows: int
+    frame_indices: tuple[int | None, ...]  # None where nothing could be decoded
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SavedSprites:
+    path: Path  # the WebVTT file, or the folder that holds Jellyfin's sheets
+    sheets: tuple[Path, ...]
+    vtt: Path | None
+    tiles: Tiles
+
+
+@dataclass(frozen=True, slots=True)
 class PhotoScore:
     """One photo of a burst. `score` is None, and `error` says why, where it could not be read."""
 

@@ -17,15 +17,15 @@ from bestframe_plugin.api.options import (
 )
 from bestframe_plugin.api.pictures import with_pictures
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.jobs import finishing
+from bestframe_plugin.jobs import finishing, sprites
 from bestframe_plugin.jobs import markers as marker_files
 from bestframe_plugin.jobs.posters import by_shape, make_posters
-from bestframe_plugin.jobs.settings import Job, Marking, Place, Posters, Preview
+from bestframe_plugin.jobs.settings import Job, Marking, Place, Posters, Preview, Scoring, Sprites
 from bestframe_plugin.jobs.timeline import TIMELINE_FORMATS, mark_timeline, save_timeline
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.markers import POINTING_FORMATS
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.results import Picks, SavedFile
+from bestframe_plugin.results import Picks, Progress, SavedFile, SavedSprites, no_progress
 from bestframe_plugin.times import Time
 from bestframe_plugin.video.inputs import Source, VideoInput
 
@@ -122,6 +122,24 @@ def save_preview(
     with open_video(source := Source(video), scoring, on_progress) as scorer:
         claim = Claim(scorer.store.origin, force=force)
         return _saved(source, *finishing.make_preview(scorer, scoring, preview, claim))
+
+
+def save_sprites(
+    video: VideoInput,
+    out: PathInput | None = None,
+    *,
+    every: Time | None = None,
+    width: int | None = None,
+    naming: Literal["jellyfin"] | None = None,
+    force: bool = False,
+    faces: bool = True,
+    cache: bool = True,
+    on_progress: Progress = no_progress,
+) -> SavedSprites:
+    """As `bestframe sprites`. `out` is a folder."""
+    wanted = Sprites.of(Path(folder) if (folder := output_text(out)) else None, every, width, naming)
+    with open_video(Source(video), Scoring(faces=faces, cache=cache), on_progress) as scorer:
+        return sprites.save_sprites(scorer, wanted, Claim(scorer.store.origin, force=force))
 
 
 def save_with_cover(

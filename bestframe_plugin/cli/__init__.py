@@ -25,6 +25,7 @@ _COMMANDS = (
     "embed",
     "sheet",
     "preview",
+    "sprites",
     "review",
     "learn",
     "install",

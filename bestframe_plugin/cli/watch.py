@@ -52,6 +52,8 @@ _STATUS_REASONS = {
 @click.option("--out", type=FOLDER, help="Mirror the outputs under this folder.  [default: beside the videos]")
 @output_option("The stills' names, such as {stem}.webp.", "PATTERN")
 @click.option("--markers", type=MARKER_FORMAT, help="Also write a marker file.")
+@click.option("--sprites", is_flag=True, help="Also write sprites for a seek bar.")
+@click.option("--preview", is_flag=True, help="Also write a short loop of the best moments.")
 @click.option("--exec", "command", metavar="COMMAND", help="Run this for each video, with {video} and {poster}.")
 @click.option("--once", is_flag=True, help="Catch up, and exit.")
 @click.option("--status", is_flag=True, help="List what is done, waiting and failed, and exit.")
@@ -71,6 +73,8 @@ def watch(
     out: Path | None,
     output: str | None,
     markers: str | None,
+    sprites: bool,
+    preview: bool,
     command: str | None,
     once: bool,
     status: bool,
@@ -89,7 +93,7 @@ def watch(
 ) -> None:
     """Give every video in FOLDER and below its poster, now and as more arrive, and print a line for each event."""
     from bestframe_plugin.jobs.scheduler import open_scheduler
-    from bestframe_plugin.jobs.settings import Job, Marking
+    from bestframe_plugin.jobs.settings import Job, Marking, Place, Preview, Sprites
     from bestframe_plugin.jobs.state import open_state, state_path
     from bestframe_plugin.watch.command import Command
     from bestframe_plugin.watch.lock import AlreadyWatched, watcher_lock
@@ -102,6 +106,9 @@ def watch(
     posters = replace(posters, destination=replace(posters.destination, folder=None, pattern=str(pattern)))
     with as_usage_error():
         job = Job(scoring, posters, Marking(markers) if markers else None, force, keeps_others=True, mirrored=True)
+        naming = posters.naming if posters.naming == "jellyfin" else None
+        job = replace(job, sprites=Sprites.of(naming=naming) if sprites else None)
+        job = replace(job, preview=Preview.of(Place()) if preview else None)
         folder = folder.resolve()
         runner = None if command is None or status else CommandRunner(Command(command, bool(markers)), folder)
     path, log = state_path(folder, place), _log_json if as_json else _log_text
@@ -144,6 +151,8 @@ def _log_json(event: str, video: Path | None = None, **facts: Any) -> None:
 def _log_text(event: str, video: Path | None = None, **facts: Any) -> None:
     details = [facts.get("folder"), facts.get("reason"), *facts.get("posters", ()), facts.get("markers")]
     details += [
+        facts.get("preview"),
+        *facts.get("sprites", ())[:1],
         *(f"kept {path}, which is not bestframe's" for path in facts.get("kept", ())),
         *facts.get("warnings", ()),
     ]

@@ -108,6 +108,20 @@ class FeatureStore:
         self.damaged.update(numbers[found["statistics"]["damaged"]].tolist())
         return found
 
+    def pictures(self, frames: Ints, extractors: Sequence[Extractor]) -> Iterator[tuple[Picture, Record]]:
+        """These frames in order, each with its features, from one pass of the decoder."""
+        for _, frame in self._extract(plan_for(frames, extractors), needs_pictures=True):
+            if isinstance(frame.image, Picture):
+                yield frame.image, frame.record
+
+    def warnings(self) -> list[str]:
+        """What has been found wrong with the file so far."""
+        last, damaged = self.video.last_stored_frame, self.damaged
+        if self.video.index.cut_short or (last in damaged and min(damaged) >= last):
+            used = f"only its first {float(self.video.info.duration_seconds):.1f} s were used"
+            return [f"The file is cut short, so {used}. Is it still being copied?"]
+        return ["Some frames are damaged."] if damaged else []
+
     def remember(self, key: str, make: Callable[[], bytes]) -> bytes:
         """A value that is slow to make, kept beside the video's features."""
         if (data := dict(self._cache.get(key, [0])).get(0)) is None:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 PREVIEW_FORMATS = ("webp", "gif", "mp4")
 TIMELINE_HAS_CUTS = "A timeline has its own cuts and timecode: of the marker options, only -n applies."
 _MOST_COUNT = 1000
+_LEAST_TILE_SECONDS = Fraction(1, 10)
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +154,30 @@ class Preview:
 
 
 @dataclass(frozen=True, slots=True)
+class Sprites:
+    folder: Path | None = None  # beside the video if not given
+    every_seconds: Fraction | None = None
+    width: int | None = None
+    naming: str | None = None
+
+    @classmethod
+    def of(
+        cls, folder: Path | None = None, every: Time | None = None, width: int | None = None, naming: str | None = None
+    ) -> Self:
+        """From the options of `sprites`, by their names. Raises OptionError."""
+        _check_every(text := time_text(every))
+        check_range("The width", width, 1280, 16)
+        if naming not in (None, "jellyfin"):
+            raise OptionError(f"Sprites can be named for jellyfin, but not for {naming!r}.")
+        if folder and folder.suffix.lower() in (".vtt", *IMAGE_FORMATS) and not folder.is_dir():
+            raise OptionError(f"Sprites are several files, so {folder} will not do. Name a folder.")
+        seconds = None if text is None else Fraction(times.parse_time(text))
+        if seconds is not None and seconds < _LEAST_TILE_SECONDS:
+            raise OptionError(f"A tile stands for at least {float(_LEAST_TILE_SECONDS)} s, not {every}.")
+        return cls(folder, seconds, width, naming)
+
+
+@dataclass(frozen=True, slots=True)
 class Marking:
     """`start`, `rate` and `drop_frame` describe the editor's timeline, and follow the video where they are None."""
 
@@ -235,10 +260,14 @@ class Job:
     keeps_others: bool = False  # a file of the user's under an output's name stands in for it, and is no failure
     mirrored: bool = False  # this and the next are those of `Claim`
     has_siblings: bool = True
+    sprites: Sprites | None = None
+    preview: Preview | None = None
 
     def __post_init__(self) -> None:
         scoring = self.scoring
         is_plain = scoring.mode == "best" and scoring.model != "large" and not scoring.query and not self.marking
+        if self.posters and self.posters.budget_seconds and self.preview:
+            raise OptionError("--budget cannot cut short --preview.")
         if self.posters and self.posters.budget_seconds and not is_plain:
             raise OptionError("--budget cannot cut short candid mode, the large model, --query or --markers.")
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs import STALL_SECONDS
-from bestframe_plugin.jobs.settings import Job
+from bestframe_plugin.jobs.settings import Job, Place
 from bestframe_plugin.ranking.model import MANIFEST_FILE, SHIPPED
 
 _SLOWEST_BYTES_A_SECOND = 10**6  # a long stretch without keyframes is decoded in silence
@@ -39,6 +39,8 @@ class Task:
         posters, marking = self.job.posters, self.job.marking
         places = [(marking.folder, 0)] if marking else []
         places += [(posters.destination.folder, len(Path(posters.destination.pattern).parts) - 1)] if posters else []
+        places += [(self.job.preview.place.folder, 0)] if self.job.preview else []
+        places += [(sprites.folder, 2 if sprites.naming else 0)] if (sprites := self.job.sprites) else []
         for folder, depth in places:
             remove_staged(folder or self.video.parent, staging_label(self.video), depth)
 
@@ -56,10 +58,12 @@ class Result:
     cut_short: bool = False
     warnings: tuple[str, ...] = ()
     report: dict[str, Any] = field(default_factory=dict)  # as `pick --json` prints it
+    sprites: tuple[str, ...] = ()  # any WebVTT file, and then the sheets
+    preview: str | None = None
 
     @property
     def files(self) -> tuple[str, ...]:
-        return (*self.posters, *filter(None, [self.markers]))
+        return (*self.posters, *filter(None, [self.markers, self.preview]), *self.sprites)
 
     @property
     def needed(self) -> tuple[str, ...]:
@@ -93,6 +97,10 @@ def with_absolute_paths(job: Job, folder: Path | None = None) -> Job:
         posters = replace(posters, destination=replace(posters.destination, folder=place.absolute()))
     if marking and (place := folder or marking.folder):
         marking = replace(marking, folder=place.absolute())
+    if job.sprites and (place := folder or job.sprites.folder):
+        job = replace(job, sprites=replace(job.sprites, folder=place.absolute()))
+    if job.preview and (place := folder or job.preview.place.folder):
+        job = replace(job, preview=replace(job.preview, place=Place(place.absolute())))
     return replace(job, scoring=scoring, posters=posters, marking=marking)
 
 

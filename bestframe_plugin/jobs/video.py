@@ -30,6 +30,8 @@ class Done:
     marker_file: Path | None
     kept: list[Path]
     cut_short: bool
+    sprites: list[Path]
+    preview: Path | None
 
     @property
     def images(self) -> list[Path]:
@@ -37,7 +39,7 @@ class Done:
 
     @property
     def files(self) -> list[Path]:
-        return [*self.images, *filter(None, [self.marker_file])]
+        return [*self.images, *filter(None, [self.marker_file, self.preview]), *self.sprites]
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -91,10 +93,22 @@ def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:
         posters = []
         if job.posters:
             posters = make_posters(scorer, job.scoring, job.posters, claim, keeping_others, kept.append)
-        if job.marking:
+        sprites, preview = [], None
+        if job.preview:
+            from bestframe_plugin.jobs.finishing import make_preview
+
+            with keeping_others():
+                _, preview = make_preview(scorer, job.scoring, job.preview, claim)
+        if job.sprites:
+            from bestframe_plugin.jobs.sprites import save_sprites
+
+            with keeping_others():
+                saved = save_sprites(scorer, job.sprites, claim)
+                sprites = [*filter(None, [saved.vtt]), *saved.sheets]
+        if job.marking:  # last, as `Result.marker_file` expects
             from bestframe_plugin.jobs.markers import find_markers, marker_path, save_markers
 
             with keeping_others():
                 marked = find_markers(scorer, job.scoring, job.marking)
                 marker_file = save_markers(claim, marked, job.marking, marker_path(claim, job.marking))
-    return Done(posters, marked, marker_file, kept, scorer.store.video.index.cut_short)
+    return Done(posters, marked, marker_file, kept, scorer.store.video.index.cut_short, sprites, preview)

@@ -83,6 +83,8 @@ def _run(task: Task, on_progress: Progress) -> Result:
     return Result(
         posters=tuple(map(str, done.images)),
         markers=str(done.marker_file) if done.marker_file else None,
+        sprites=tuple(map(str, done.sprites)),
+        preview=str(done.preview) if done.preview else None,
         kept=tuple(map(str, done.kept)),
         poster_is_kept=bool(done.posters) and not done.posters[0],
         needs=tuple(map(str, [*done.files, *done.kept, *claim.siblings()])),

@@ -1,6 +1,5 @@
 """Saving a marker file, a preview or a copy without ever replacing a file that is not ours."""
 
-import filecmp
 import os
 import re
 from contextlib import suppress
@@ -19,10 +18,10 @@ _TAG_REACH_BYTES = 4 << 20  # more than a cover takes
 def default_path(claim: Claim, folder: Path | None, ending: str) -> Path:
     """The video's name and the ending, in `folder` or else where its outputs go by default."""
     folder = folder or claim.default_folder
-    return folder / _name(claim.choose(lambda stem: [folder / _name(stem, ending)]).stem, ending)
+    return folder / file_name(claim.choose(lambda stem: [folder / file_name(stem, ending)]).stem, ending)
 
 
-def _name(stem: str, ending: str) -> str:
+def file_name(stem: str, ending: str) -> str:
     """Kodi loads any WebVTT file that starts with the video's name as subtitles, so there the ending comes first."""
     if not ending.endswith(".vtt"):
         return fit_name(stem + ending)
@@ -35,7 +34,7 @@ def save_document(claim: Claim, path: Path, content: Content, mode: int = DEFAUL
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with staged(path.parent, content, claim.label, mode) as temporary:
-            is_same = isinstance(content, bytes) and _has_content(path, temporary)
+            is_same = isinstance(content, bytes) and holds(path, content)
             replaces = claim.check(path, unchanged=is_same)
             notes.write(temporary, claim.owner(path))
             publish(temporary, path, replace=replaces, label=claim.label)
@@ -60,5 +59,8 @@ def _is_tagged_or_noted(name: str, version: str | None) -> bool:
     return False
 
 
-def _has_content(path: Path, other: Path) -> bool:
-    return path.is_file() and not path.is_symlink() and filecmp.cmp(path, other, shallow=False)
+def holds(path: Path, content: bytes) -> bool:
+    with suppress(OSError):
+        is_alike = path.is_file() and not path.is_symlink() and path.stat().st_size == len(content)
+        return is_alike and path.read_bytes() == content
+    return False

@@ -10,7 +10,7 @@ from typing import Any, SupportsFloat
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.errors import one_line
 from bestframe_plugin.ranking.shots import shot_numbers
-from bestframe_plugin.results import BurstScores, Flaw, Pick, Picks, Shoot, VideoInfo, VideoScores
+from bestframe_plugin.results import BurstScores, Flaw, Pick, Picks, Shoot, Tiles, VideoInfo, VideoScores
 
 SCHEMA = 1
 FRAME_COLUMNS = ("frame", "time", "timecode", "score", "shot", "faces", "blink", "flaw", "reasons")
@@ -26,6 +26,19 @@ def json_line(report: Row) -> str:
 
 def warnings_of(found: Iterable[Picks]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
+
+
+def tiles_report(name: str, tiles: Tiles) -> Row:
+    return {
+        "video": public_name(name),
+        "warnings": tiles.warnings,
+        "every_seconds": float(tiles.every_seconds),
+        "tile_width": tiles.width,
+        "tile_height": tiles.height,
+        "columns": tiles.columns,
+        "rows": tiles.rows,
+        "frames": tiles.frame_indices,
+    }
 
 
 def video_report(name: str, result: Picks | VideoScores) -> Row:

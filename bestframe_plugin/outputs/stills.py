@@ -116,7 +116,7 @@ def save_picks(
         stem, superseded = claim.choose(lambda stem: [path_of(stem, pick) for pick in picks])
         paths = {pick.frame_index: path_of(stem, pick) for pick in picks}
         if claim.mirrored and not destination.folder:
-            _refuse_linked_folders(claim.default_folder, paths.values())
+            refuse_linked_folders(claim.default_folder, paths.values())
         try:
             save_images(claim, paths, render(list(paths)), encoding, dates)
             break
@@ -173,7 +173,7 @@ def save_images(
                 unfinished.unlink()
 
 
-def _refuse_linked_folders(top: Path, paths: Iterable[Path]) -> None:
+def refuse_linked_folders(top: Path, paths: Iterable[Path]) -> None:
     """Whoever uploads a video can also leave a link where a pattern's folder will be."""
     for folder in {folder for path in paths for folder in path.relative_to(top).parents[:-1]}:
         if (top / folder).is_symlink():

@@ -47,6 +47,12 @@ def count_blinks(frames: Comparison) -> Ints:
     return features.sum_over_faces(blinking & (faces["pixels"] >= _LEAST_PIXELS_FOR_LIDS)).astype(int)
 
 
+def look_shut(faces: Records) -> Mask:
+    """Judged from one sighting, against the eyes of an average person."""
+    shut = _are_shut(faces, np.full(faces.shape, _OPEN_EYES))
+    return np.asarray(shut & (faces["pixels"] >= _LEAST_PIXELS_FOR_LIDS))
+
+
 def _are_shut(faces: Records, opening: Floats) -> Mask:
     return np.asarray(
         (faces["eyes"] < _NARROWED_EYES * opening) & (faces["shut"] > 0) & (faces["smiling"] < _LAUGH_LOGIT)

@@ -55,22 +55,22 @@ class Exposure:
     @classmethod
     def of(cls, survey: Features) -> Self:
         signatures = survey["statistics"]["signature"]
-        full = float(np.sort(_spans(signatures))[-2:][0])  # the second widest, so that one flash is not the standard
+        full = float(np.sort(spans(signatures))[-2:][0])  # the second widest, so that one flash is not the standard
         step_seconds = max(float(np.ptp(survey.seconds)) / max(len(survey) - 1, 1), 1e-6)
         held = min(max(HELD_SECONDS / step_seconds, HELD_SAMPLES), len(survey) // 2 + 1)
-        return cls(full, _spans(signatures[cls(full, np.empty(0), held).is_faint(signatures)]), held)
+        return cls(full, spans(signatures[cls(full, np.empty(0), held).is_faint(signatures)]), held)
 
     def is_faint(self, signatures: Records) -> Mask:
         """Which frames are sunk toward black or white, in a video that elsewhere is not."""
         thumbnails = signatures["thumbnail"]
         at_one_end = (thumbnails.max((1, 2)) < _FAINT_LEVEL) | (thumbnails.min((1, 2)) > 255 - _FAINT_LEVEL)
-        return np.asarray(at_one_end & (_spans(signatures) < _FAINT_SHARE * self.full_span))
+        return np.asarray(at_one_end & (spans(signatures) < _FAINT_SHARE * self.full_span))
 
     def is_faded(self, signatures: Records) -> Mask:
         """Which frames are faint only in passing."""
-        alike = np.abs(np.log(_spans(signatures)[:, None] / self.faint_spans)) <= np.log(_SAME_STRENGTH)
+        alike = np.abs(np.log(spans(signatures)[:, None] / self.faint_spans)) <= np.log(_SAME_STRENGTH)
         return np.asarray(self.is_faint(signatures) & (alike.sum(1) < self.held_samples))
 
 
-def _spans(signatures: Records) -> Floats:
+def spans(signatures: Records) -> Floats:
     return np.asarray(np.maximum(np.ptp(signatures["thumbnail"], axis=(1, 2)), 1), float)

@@ -148,15 +148,10 @@ class VideoScorer:
 
     def file_warnings(self) -> tuple[str, ...]:
         """What was wrong with this video, or with the work on it."""
-        model, damaged, warnings = self.survey().model, self.store.damaged, []
+        model, warnings = self.survey().model, []
         if self.budget.ran_out:
             warnings.append("The time budget ended the search early, so a better frame may have been missed.")
-        last = self.store.video.last_stored_frame
-        if self.store.video.index.cut_short or (last in damaged and min(damaged) >= last):
-            used = f"only its first {float(self.video.duration_seconds):.1f} s were used"
-            warnings.append(f"The file is cut short, so {used}. Is it still being copied?")
-        elif damaged:
-            warnings.append("Some frames are damaged.")
+        warnings += self.store.warnings()
         if self.engine.mode == "candid" and model.kind != "candid":
             warnings.append("No face was found, so the default mode was used in place of candid mode.")
         return tuple(warnings)

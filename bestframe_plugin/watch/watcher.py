@@ -230,6 +230,7 @@ class Watcher:
             self._state.put(row)
             self._state.commit()
             facts = {"posters": result.posters, "markers": result.markers, "kept": result.kept}
+            facts |= {"sprites": result.sprites, "preview": result.preview}
             self._log(
                 "done", self._video(row.path), **facts, warnings=result.warnings, picks=result.report.get("picks", [])
             )

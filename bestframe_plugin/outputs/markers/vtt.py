@@ -9,7 +9,7 @@ from bestframe_plugin.outputs.markers.base import Markers, plain
 def render(markers: Markers) -> str:
     """Times are rounded up, so that a seek lands inside the frame."""
     times = [marker.pick.time_seconds for marker in markers.markers] + [markers.video.duration_seconds]
-    clocks = [_clock(math.ceil(1000 * seconds)) for seconds in times]
+    clocks = [clock(math.ceil(1000 * seconds)) for seconds in times]
     cues = (
         f"{start} --> {end}\n{html.escape(plain(marker.text), quote=False)}\n"
         for marker, start, end in zip(markers.markers, clocks, clocks[1:], strict=False)
@@ -17,6 +17,6 @@ def render(markers: Markers) -> str:
     return "\n".join(["WEBVTT\n", *cues])
 
 
-def _clock(milliseconds: int) -> str:
+def clock(milliseconds: int) -> str:
     seconds = milliseconds // 1000
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{milliseconds % 1000:03}"
