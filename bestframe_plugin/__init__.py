@@ -8,6 +8,7 @@ from bestframe_plugin.errors import BestFrameError, DecodeError, NoMatchError, O
 if TYPE_CHECKING:
     from bestframe_plugin.api.ffmpeg_graph import best_frames_stream
     from bestframe_plugin.api.finding import find_best_frames, pick_peaks, read_frames, score_burst, score_video
+    from bestframe_plugin.api.people import find_people
     from bestframe_plugin.api.saving import (
         save_markers,
         save_posters,
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
         save_with_cover,
     )
     from bestframe_plugin.api.shoots import find_shoot_best, save_shoot_best
+    from bestframe_plugin.jobs.people import PeopleFound
     from bestframe_plugin.results import (
         Box,
         BurstScores,
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
         VideoInfo,
         VideoScores,
     )
+    from bestframe_plugin.search.people import PersonSeen
 
 __all__ = [
     "BestFrameError",
@@ -44,6 +47,8 @@ __all__ = [
     "NoMatchError",
     "OptionError",
     "OutputError",
+    "PeopleFound",
+    "PersonSeen",
     "PhotoScore",
     "Pick",
     "Picks",
@@ -57,6 +62,7 @@ __all__ = [
     "VideoScores",
     "best_frames_stream",
     "find_best_frames",
+    "find_people",
     "find_shoot_best",
     "pick_peaks",
     "read_frames",
@@ -70,7 +76,7 @@ __all__ = [
     "score_burst",
     "score_video",
 ]
-_MODULES = ("results", "api.finding", "api.saving", "api.shoots", "api.ffmpeg_graph")
+_MODULES = ("results", "api.finding", "api.saving", "api.shoots", "api.people", "api.ffmpeg_graph", "jobs.people")
 
 
 if not TYPE_CHECKING:  # or a misspelt name would pass the user's type checker

@@ -36,6 +36,13 @@ def check_mode(mode: Mode, faces: bool) -> None:
         raise OptionError("Candid mode needs the face models. Leave out --no-faces.")
 
 
+def check_person(person: object, faces: bool) -> None:
+    if person is not None and not faces:
+        raise OptionError("Finding a person needs the face models. Leave out --no-faces.")
+    if isinstance(person, int) and person < 1:
+        raise OptionError(f"There is no person {person}: `bestframe people` numbers them from 1.")
+
+
 def check_query(query: str | None) -> None:
     if query is not None and not (query.strip() and len(query) <= 500 and query.replace("\n", " ").isprintable()):
         raise OptionError("A query is a few words that say what the frame shows, in at most 500 letters.")
@@ -121,7 +128,7 @@ class Pictures(Protocol):
 class Pick:
     """One chosen frame. Scores run from 0 to 1 and compare within one video only.
 
-    The fields from `crop` on describe its still, and are None until one is made.
+    The fields from `crop` to `image_height` describe its still, and are None until one is made.
     """
 
     rank: int
@@ -136,6 +143,7 @@ class Pick:
     path: Path | None = None
     image_width: int | None = None
     image_height: int | None = None
+    person: int | None = None  # whose best it is, where each person's was asked for
     pictures: Pictures | None = field(default=None, compare=False, repr=False)
 
     def image(self, *, width: int | None = None) -> "Image":
@@ -214,7 +222,7 @@ class FrameScores:
     score: Floats
     flaw: Ints  # values of Flaw
     blink: Mask  # whether any prominent face has its eyes shut
-    matches: Mask  # whether it shows what a query asks for; no other frame is picked
+    matches: Mask  # whether it shows what a query or a person asks for; no other frame is picked
     faces: Ints  # how many prominent faces there are
     reasons: NDArray[np.object_]  # a tuple of phrases for each frame
     palette: Pixels  # (N, 64) colour histogram; this and the rest tell frames apart

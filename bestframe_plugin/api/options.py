@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -9,13 +10,18 @@ from bestframe_plugin import times
 from bestframe_plugin.addresses import has_scheme
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.features.devices import Device
+from bestframe_plugin.jobs.people import photographed
 from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.ranking.identity import Person
 from bestframe_plugin.ranking.model import ModelChoice
 from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.results import Mode, Progress, Side, no_progress
+from bestframe_plugin.search.people import PersonSeen
 from bestframe_plugin.times import Ranges, Time
 
 PathInput = str | os.PathLike[str]
+PersonChoice = PersonSeen | Person | int | PathInput
+"""One of `find_people`'s, the number that it gives for the same videos, or the path of a photo."""
 ImageFormat = Literal["jpeg", "png", "webp", "avif"]
 
 
@@ -25,6 +31,7 @@ class ScoringOptions(TypedDict, total=False):
     model: ModelChoice
     taste: PathInput | Taste | None
     query: str | None
+    person: PersonChoice | None
     device: Device
     faces: bool
     cache: bool
@@ -57,15 +64,17 @@ def scoring_of(
     model: ModelChoice = "small",
     taste: PathInput | Taste | None = None,
     query: str | None = None,
+    person: PersonChoice | None = None,
     device: Device = "auto",
     faces: bool = True,
     cache: bool = True,
     on_progress: Progress = no_progress,
 ) -> tuple[Scoring, Progress]:
     name = model if isinstance(model, str) else str(Path(model).absolute())  # a folder may be called `small`
-    return Scoring(
-        tuple(times.as_list(ranges)), mode, name, device, faces, cache, load_taste(taste), query
-    ), on_progress
+    scoring = Scoring(tuple(times.as_list(ranges)), mode, name, device, faces, cache, load_taste(taste), query)
+    if isinstance(person, str | os.PathLike):
+        return replace(scoring, person=photographed(Path(person), scoring)), on_progress
+    return replace(scoring, person=person.person if isinstance(person, PersonSeen) else person), on_progress
 
 
 def split_poster_options(options: PosterOptions | PictureOptions) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -18,6 +18,7 @@ from bestframe_plugin.cores import limit_library_threads
 _COMMANDS = (
     "pick",
     "best",
+    "people",
     "score",
     "markers",
     "watch",

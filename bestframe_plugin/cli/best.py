@@ -5,13 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import FILE, as_usage_error, force_option, output_option, scoring_options
+from bestframe_plugin.cli.person_options import person_options
 from bestframe_plugin.cli.poster_options import count_option, picture_options, take_poster_options
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
+
+_COUNT_PER_PERSON = 3
 
 
 @click.command(short_help="Save the best stills of a whole shoot.")
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
 @force_option
 @scoring_options
+@person_options
 def best(
     inputs: tuple[str, ...],
     output: str | None,
@@ -37,6 +42,7 @@ def best(
     as_json: bool,
     force: bool,
     scoring: "Scoring",
+    per_person: bool,
     **values: Any,
 ) -> None:
     """Save the best stills of all the videos together, as best/01-NAME.jpg and so on, and print their paths.
@@ -44,6 +50,7 @@ def best(
     A poor clip gives nothing, and retakes give one still.
     """
     from bestframe_plugin.addresses import is_address
+    from bestframe_plugin.jobs.per_person import PerPersonShootJob
     from bestframe_plugin.jobs.reel import check_reel, save_reel
     from bestframe_plugin.jobs.settings import Posters
     from bestframe_plugin.jobs.shoot import DEFAULT_FOLDER, ShootJob
@@ -56,7 +63,14 @@ def best(
     with as_usage_error():
         if timeline:
             check_reel(timeline, force=force)
-        job = ShootJob(inputs, scoring, Posters.of(output or DEFAULT_FOLDER, **take_poster_options(values)), jobs)
+        if per_person and click.get_current_context().get_parameter_source("count") is ParameterSource.DEFAULT:
+            values["count"] = _COUNT_PER_PERSON
+        posters = Posters.of(output or DEFAULT_FOLDER, **take_poster_options(values))
+        job = (
+            PerPersonShootJob(inputs, scoring, posters, jobs)
+            if per_person
+            else ShootJob(inputs, scoring, posters, jobs)
+        )
     with console.progress() as on_progress:
         job.find(on_progress)
         job.save(force, on_progress)

@@ -16,8 +16,11 @@ from bestframe_plugin.cli.options import (
     output_option,
     scoring_options,
 )
+from bestframe_plugin.cli.person_options import looked_for, person_options
 
 if TYPE_CHECKING:
+    from bestframe_plugin.jobs.markers import Marked
+    from bestframe_plugin.jobs.per_person import PerPerson
     from bestframe_plugin.jobs.settings import Marking, Scoring
     from bestframe_plugin.results import Progress
 
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
 @json_option
 @force_option
 @scoring_options
+@person_options
 def markers(
     inputs: tuple[str, ...],
     output: str | None,
@@ -44,6 +48,7 @@ def markers(
     as_json: bool,
     force: bool,
     scoring: "Scoring",
+    per_person: bool,
     **values: Any,
 ) -> None:
     """Write a marker file for each video, and print its path. That of clip.mp4 is clip-markers.edl, beside it.
@@ -63,8 +68,15 @@ def markers(
         raise click.UsageError("Choose -o - or --json, not both.")
     if any(kinds) and scoring.ranges:
         raise click.UsageError(TIMELINE_HAS_CUTS)
+    if any(kinds) and (per_person or isinstance(scoring.person, int)):
+        raise click.UsageError("People are numbered in videos and folders. For a timeline, give --person a photo.")
+    if per_person and (to_stdout or marking.moments or marking.format == "resolve-lua"):
+        raise click.UsageError("--per-person writes a file for each. Leave out -o -, --moment and resolve-lua.")
+    scoring, each = (scoring, None) if any(kinds) else looked_for(inputs, scoring)
 
     def job(name: str, report: "Progress") -> Outcome:
+        if each:
+            return _mark_people(name, each, marking, force, report)
         mark = _mark_timeline if Path(name).suffix.lower() in TIMELINE_FORMATS else _mark_video
         return mark(name, scoring, marking, to_stdout, force, report)
 
@@ -76,7 +88,6 @@ def _mark_video(
 ) -> Outcome:
     from bestframe_plugin.jobs.markers import find_markers, marker_path, save_markers
     from bestframe_plugin.jobs.video import open_video
-    from bestframe_plugin.outputs import reports
     from bestframe_plugin.outputs.markers import FORMATS, table
     from bestframe_plugin.outputs.ownership import Claim
 
@@ -89,9 +100,30 @@ def _mark_video(
         return Outcome([], {}, marked.picks.warnings, hint)
     claim = Claim(Path(name), force=force)
     path = save_markers(claim, marked, marking, marker_path(claim, marking))
+    details = {"file": str(path), "markers": table.rows(marked.markers)}
+    return Outcome([str(path)], _report(name, marked, marking) | details, marked.picks.warnings, hint)
+
+
+def _mark_people(name: str, each: "PerPerson", marking: "Marking", force: bool, report: "Progress") -> Outcome:
+    from bestframe_plugin.jobs.video import open_video
+    from bestframe_plugin.outputs.markers import FORMATS, table
+    from bestframe_plugin.outputs.ownership import Claim
+
+    with open_video(Path(name), each.scoring, report) as scorer:
+        made = each.make_markers(name, scorer, marking, Claim(Path(name), force=force))
+    rows = [row | {"person": n, "file": str(path)} for n, marked, path in made for row in table.rows(marked.markers)]
+    warnings, first = [f"Person {n}: {text}" for n, marked, _ in made for text in marked.picks.warnings], made[0][1]
+    facts = _report(name, first, marking) | {"warnings": warnings, "markers": rows}
+    hint = FORMATS[marking.format].hint_for(first.markers.timeline)
+    return Outcome([str(path) for _, _, path in made], facts, warnings, hint)
+
+
+def _report(name: str, marked: "Marked", marking: "Marking") -> dict[str, Any]:
+    from bestframe_plugin.outputs import reports
+
+    timeline = marked.markers.timeline
     facts = {"start": timeline.label(0), "rate": reports.ratio(timeline.rate), "drop_frame": timeline.drop_frame}
-    details = {"file": str(path), "format": marking.format, "timeline": facts, "markers": table.rows(marked.markers)}
-    return Outcome([str(path)], reports.video_report(name, marked.picks) | details, marked.picks.warnings, hint)
+    return reports.video_report(name, marked.picks) | {"format": marking.format, "timeline": facts}
 
 
 def _mark_timeline(

@@ -95,6 +95,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one li
 force_option = click.option(
     "--force", is_flag=True, help="Replace files that are not bestframe's own output for this video."
 )
+no_cache_option = click.option("--no-cache", is_flag=True, help="Neither use nor add to the cache of features.")
 taste_option = click.option("--taste", metavar="NAME", help="Apply a profile from `bestframe learn`.")
 mode_option = click.option(
     "--mode",
@@ -139,7 +140,7 @@ def scoring_options(command: Command) -> Command:
             help="Where the network runs.",
         ),
         click.option("--no-faces", is_flag=True, help="Do without the face models. Picks may then show blinks."),
-        click.option("--no-cache", is_flag=True, help="Neither use nor add to the cache of features."),
+        no_cache_option,
         debug_option,
     )
     @wraps(command)

@@ -1,6 +1,7 @@
 """`bestframe pick`."""
 
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -15,6 +16,7 @@ from bestframe_plugin.cli.options import (
     pool_options,
     scoring_options,
 )
+from bestframe_plugin.cli.person_options import looked_for, person_options
 from bestframe_plugin.cli.poster_options import poster_options
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 @json_option
 @force_option
 @scoring_options
+@person_options
 def pick(
     inputs: tuple[str, ...],
     output: str | None,
@@ -46,6 +49,7 @@ def pick(
     as_json: bool,
     force: bool,
     scoring: "Scoring",
+    per_person: bool,
 ) -> None:
     """Save the best frame of each video as a still, and print its path.
 
@@ -66,14 +70,17 @@ def pick(
         raise click.UsageError("--print is for one video and one shape, without --json.")
     if many and not posters.destination.suits_many_videos:
         raise click.UsageError("With several videos, -o must be a folder or a pattern with {stem}.")
+    if per_person and (to_stdout or printed or posters.naming or jobs or scheduler):
+        raise click.UsageError("--per-person names its own files. Leave out -o -, --print, --naming and --jobs.")
     with as_usage_error():
         whole_job = Job(scoring, posters, force=force)
+    scoring, each = looked_for(inputs, scoring)
     if jobs or scheduler:
         from bestframe_plugin.cli.backfill import run_backfill
 
         if to_stdout or printed or any(map(is_borrowed, inputs)):
             raise click.UsageError("--jobs and --scheduler save stills of files and folders. Leave out - and --print.")
-        run_backfill(inputs, whole_job, jobs or 1, scheduler, as_json)
+        run_backfill(inputs, replace(whole_job, scoring=replace(scoring, memory=None)), jobs or 1, scheduler, as_json)
 
     def job(name: str, report: "Progress") -> Outcome:
         with open_video(name, scoring, report) as scorer:
@@ -87,7 +94,11 @@ def pick(
                 elif output:
                     save(scorer.store.stills, picks, wanted, claim)
                 return Outcome(lines, {}, picks.warnings)
-            found = make_posters(scorer, scoring, posters, claim)
+            found = (
+                each.make_posters(name, scorer, posters, claim)
+                if each
+                else make_posters(scorer, scoring, posters, claim)
+            )
         facts = reports.picks_report(name, found)
         return Outcome([pick["image"] for pick in facts["picks"]], facts, facts["warnings"])
 

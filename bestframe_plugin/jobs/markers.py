@@ -42,11 +42,12 @@ def find_markers(scorer: VideoScorer, scoring: Scoring, marking: Marking) -> Mar
     return Marked(picks, Markers.place(video, timeline, markers))
 
 
-def marker_path(claim: Claim, marking: Marking) -> Path | None:
+def marker_path(claim: Claim, marking: Marking, person: int | None = None) -> Path | None:
     """None where the only copy is the one that Resolve's Lua script looks up."""
+    whose = f"-person{person}" if person else ""
     if marking.file or (marking.format == "resolve-lua" and not marking.folder):
-        return marking.file
-    ending = f"-markers{FORMATS[marking.format].suffixes[0]}"
+        return marking.file and marking.file.with_stem(marking.file.stem + whose)
+    ending = f"-markers{whose}{FORMATS[marking.format].suffixes[0]}"
     return documents.default_path(claim, marking.folder, ending)
 
 

@@ -14,12 +14,14 @@ from bestframe_plugin.outputs import servers
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, Destination, Encoding
 from bestframe_plugin.outputs.shapes import MOST_SIDE, Crop, parse_bytes, parse_crops
-from bestframe_plugin.results import Mode, Side, check_mode, check_query
+from bestframe_plugin.results import Mode, Side, check_mode, check_person, check_query
 from bestframe_plugin.timecode import LABEL, exact_rate, timeline_rate
 from bestframe_plugin.times import Range, Time
 
 if TYPE_CHECKING:
+    from bestframe_plugin.features.cache import Row
     from bestframe_plugin.features.devices import Device
+    from bestframe_plugin.ranking.identity import Who
     from bestframe_plugin.ranking.taste import Taste
 
 PREVIEW_FORMATS = ("webp", "gif", "mp4")
@@ -38,11 +40,15 @@ class Scoring:
     cache: bool = True
     taste: "Taste | None" = None
     query: str | None = None
+    person: "Who | None" = None
+    # For a job that opens its videos twice: by name and version, the features that the cache does not keep.
+    memory: "dict[tuple[str, str | None], list[Row]] | None" = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         times.check(self.ranges)
         check_mode(self.mode, self.faces)
         check_query(self.query)
+        check_person(self.person, self.faces)
 
 
 @dataclass(frozen=True, slots=True)
@@ -270,6 +276,8 @@ class Job:
             raise OptionError("--budget cannot cut short --preview.")
         if self.posters and self.posters.budget_seconds and not is_plain:
             raise OptionError("--budget cannot cut short candid mode, the large model, --query or --markers.")
+        if self.posters and self.posters.budget_seconds and scoring.person:
+            raise OptionError("People are found by a whole survey, which --budget would cut short. Leave it out.")
 
 
 def time_text(time: Time | None) -> str | None:

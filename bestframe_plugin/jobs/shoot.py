@@ -13,6 +13,7 @@ from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs import posters as stills
 from bestframe_plugin.jobs.finding import expand_folders
 from bestframe_plugin.jobs.parallel import side_by_side
+from bestframe_plugin.jobs.people import settled
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import engine_for, open_video
 from bestframe_plugin.outputs.ownership import Claim
@@ -23,7 +24,7 @@ from bestframe_plugin.video.origin import opened_origin
 from bestframe_plugin.video.source import Video
 
 DEFAULT_FOLDER = "best/"
-_NAME = "{rank:02}-{stem}"
+NAME = "{rank:02}-{stem}"
 _MOST_RANK_DIGITS = 4
 
 
@@ -38,7 +39,7 @@ class ShootJob:
         self._versions = {name: file_version(name) for name, error in listed.items() if not error}
         self._scoring, self._threads = scoring, threads
         self._shapes = stills.by_shape(
-            replace(posters, destination=posters.destination.with_default_name(_NAME)), Path()
+            replace(posters, destination=posters.destination.with_default_name(NAME)), Path()
         )
         self._warnings: list[str] = []
         self._picks: list[tuple[str, Posters, ShootPick]] = []
@@ -72,6 +73,7 @@ class ShootJob:
 
             return self._offer(name, report_to_both)
 
+        self._scoring = settled(list(self._versions), self._scoring, on_progress)
         self._warnings += engine_for(self._scoring).warnings
         offers, names = dict[str, list[choosing.Candidates]](), list(self._versions)
         with closing(side_by_side(offer, names, on_progress, self._threads)) as results:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bestframe_plugin.errors import OccupiedError
 from bestframe_plugin.features.devices import PICK_FRAMES
+from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs.posters import make_posters
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.outputs.ownership import Claim
@@ -55,6 +56,7 @@ def engine_for(scoring: Scoring, frames: Callable[[], float] = lambda: PICK_FRAM
         mode=scoring.mode,
         taste=scoring.taste,
         query=scoring.query,
+        person=scoring.person,
     )
 
 
@@ -69,7 +71,8 @@ def open_video(
         engine = engine_for(
             scoring, lambda: stated_frames(origin) if dense and isinstance(origin, Path) else PICK_FRAMES
         )
-        with open_scorer(origin, engine, use_cache=scoring.cache, on_progress=on_progress) as scorer:
+        rows = None if scoring.memory is None else scoring.memory.setdefault((str(video), file_version(str(video))), [])
+        with open_scorer(origin, engine, use_cache=scoring.cache, on_progress=on_progress, remembered=rows) as scorer:
             yield scorer
 
 

@@ -81,6 +81,12 @@ class Destination:
             pattern = f"{pattern.removesuffix(suffix)}-{{crop}}{suffix}"
         return replace(self, pattern=_FIELD.sub(lambda field: name if field[1] == "crop" else field[0], pattern))
 
+    def for_person(self, number: int) -> Self:
+        """With the person at the end of the name, but before a rank there."""
+        stem = Path(self.pattern).stem
+        start = stem.removesuffix("-{rank}")
+        return replace(self, pattern=str(Path(self.pattern).with_stem(f"{start}-person{number}{stem[len(start) :]}")))
+
     def path(self, default_folder: Path, stem: str, pick: Pick) -> Path:
         values = {"stem": stem, "rank": pick.rank, "frame": pick.frame_index, "time": f"{float(pick.time_seconds):.3f}"}
 

@@ -149,7 +149,7 @@ def _position(video: VideoInfo, frame_index: int) -> Row:
 def pick_rows(picks: Iterable[Pick]) -> list[Row]:
     rows = []
     for pick in picks:
-        still = {key: getattr(pick, key) for key in ("crop", "image_width", "image_height", "box", "focus")}
+        still = {key: getattr(pick, key) for key in ("crop", "image_width", "image_height", "box", "focus", "person")}
         rows.append(
             {"rank": pick.rank, "frame": pick.frame_index, "time": rounded(pick.time_seconds)}
             | {"timecode": pick.timecode, "score": rounded(pick.score), "reasons": pick.reasons}

@@ -11,7 +11,7 @@ from bestframe_plugin.outputs.lettering import lettering
 from bestframe_plugin.results import Picks
 from bestframe_plugin.video.picture import without_alpha
 
-_BACKGROUND, _TEXT, _FAINT, _ACCENT = "#17191d", "#f2f3f5", "#a3a9b3", "#59d98e"
+BACKGROUND, _TEXT, FAINT, ACCENT = "#17191d", "#f2f3f5", "#a3a9b3", "#59d98e"
 _SHEET_ASPECT = 1.6  # which the number of columns aims at
 _TILE_EMS, _SHEET_EMS, _LEAST_FONT_SIZE = 26, 70, 11  # the least widths, in font sizes
 
@@ -34,14 +34,14 @@ class Sheet:
 
     def draw(self, pictures: Iterable[tuple[int, Pixels]]) -> Pixels:
         """From each pick's frame number and its picture, `tile_width` wide."""
-        canvas, video, text = Image.new("RGB", self.size, _BACKGROUND), self._picks.video, self._text
+        canvas, video, text = Image.new("RGB", self.size, BACKGROUND), self._picks.video, self._text
         draw, font = ImageDraw.Draw(canvas), ImageFont.load_default(text)
         minutes, seconds = divmod(round(video.duration_seconds), 60)
         facts = f"{video.width} x {video.height}   {float(video.rate):.5g} fps   {minutes}:{seconds:02}"
         room = self._width - 3 * self._gap - font.getlength(facts)
         title = lettering(video.path.name, text * 1.4, room, _TEXT)
         canvas.paste(title, (self._gap, self._gap + text - title.height // 2), title)
-        draw.text((self._width - self._gap, self._gap + text), facts, _FAINT, font, "rm")
+        draw.text((self._width - self._gap, self._gap + text), facts, FAINT, font, "rm")
         in_time = sorted(self._picks, key=lambda pick: pick.frame_index)
         places = {pick.frame_index: place for place, pick in enumerate(in_time)}
         for number, pixels in pictures:
@@ -49,8 +49,8 @@ class Sheet:
             canvas.paste(Image.fromarray(without_alpha(pixels)).resize((self.tile_width, self._tile_height)), (x, y))
             y += self._tile_height + text // 2
             draw.text((x, y), pick.timecode, _TEXT, font)
-            draw.text((x + self.tile_width, y), f"#{pick.rank}", _ACCENT if pick.rank == 1 else _TEXT, font, "ra")
-            draw.text((x, y + 1.35 * text), _fitted(", ".join(pick.reasons), font, self.tile_width), _FAINT, font)
+            draw.text((x + self.tile_width, y), f"#{pick.rank}", ACCENT if pick.rank == 1 else _TEXT, font, "ra")
+            draw.text((x, y + 1.35 * text), _fitted(", ".join(pick.reasons), font, self.tile_width), FAINT, font)
         return np.asarray(canvas)
 
     def _corner(self, place: int) -> tuple[int, int]:

@@ -64,7 +64,7 @@ def place(
     if is_cut and window == WHOLE and (window := _typical_window(scorer, frame)) != WHOLE:  # measured with its bars
         [(_, pixels)] = scorer.store.stills([frame_index])
         record = extract(Photo(without_alpha(window.cut(pixels))), scorer.engine.extractors)
-        frame = Features.of(frame.frame_index, frame.seconds, [record], scorer.engine.extractors)
+        frame = scorer.as_ranked(Features.of(frame.frame_index, frame.seconds, [record], scorer.engine.extractors))
     inside = window.box(video.width, video.height)
     if box is None and framing.shape:
         box = _slid(inside, framing.shape, cut_for(frame, _shape_of(inside), framing).start)
@@ -79,7 +79,7 @@ def cut_for(frame: Features, picture_shape: float, framing: Framing) -> Cut:
     if is_card(frame)[0]:
         return Cut((1 - slide.length) / 2, 0, 0, 0)
     busy = clutter(frame, framing.text_room, slide) if framing.text_room else None
-    return best_cut(frame.faces, frame["scene"][0], picture_shape, slide, busy)
+    return best_cut(frame.faces, frame["scene"][0], picture_shape, slide, busy, _follows_person(frame))
 
 
 def _slid(inside: Box, shape: Fraction, start: float) -> Box:
@@ -98,9 +98,13 @@ def _focus(frame: Features) -> Floats:
     """The middle of the largest face, or else of the subject."""
     if is_card(frame)[0]:
         return np.full(2, 0.5)
-    if len(faces := frame.faces) and faces["size"][0] >= _FOCUS_FACE_SIZE:
+    if len(faces := frame.faces) and (faces["size"][0] >= _FOCUS_FACE_SIZE or _follows_person(frame)):
         return np.asarray(faces["centre"][0], float)
     return np.concatenate(centroids(subject_weights(frame["scene"])))
+
+
+def _follows_person(frame: Features) -> bool:
+    return "person" in frame.columns and bool(len(frame.faces))
 
 
 def _window(frame: Features) -> Window:

@@ -15,16 +15,18 @@ from bestframe_plugin.features.embedding import EmbeddingExtractor
 from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.extractor import INPUT_SIDE, Extractor
 from bestframe_plugin.features.faces.extractor import FaceExtractor
+from bestframe_plugin.features.faces.identity import IdentityExtractor
 from bestframe_plugin.features.faces.measure import CROP_SIDE, FaceFinder
 from bestframe_plugin.features.scene import FINALIST, SceneExtractor
 from bestframe_plugin.features.siglip import require_packages
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.identity import Who
 from bestframe_plugin.ranking.model import Model, ModelChoice
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals import groups_of
 from bestframe_plugin.ranking.taste import Taste
-from bestframe_plugin.results import Mode, check_mode, check_query
+from bestframe_plugin.results import Mode, check_mode, check_person, check_query
 from bestframe_plugin.video.photos import Photo
 
 _CANDID_STRIDE = 4
@@ -42,6 +44,7 @@ class Engine:
     extractors: tuple[Extractor, ...]  # those that every scored frame goes through
     taste: Taste | None = None
     query: str | None = None
+    person: Who | None = None
 
     @property
     def adjustments(self) -> list[Adjustment]:
@@ -79,6 +82,7 @@ def load_engine(
     mode: Mode = "best",
     taste: Taste | None = None,
     query: str | None = None,
+    person: Who | None = None,
     signals: Sequence[str] = (),
 ) -> Engine:
     """The networks load once for each choice of device. Raises SetupError.
@@ -87,6 +91,7 @@ def load_engine(
     """
     check_mode(mode, faces)
     check_query(query)
+    check_person(person, faces)
     loaded = model if isinstance(model, Model) else Model.load(model)
     if uses_siglip := loaded.kind == "large" or bool(query):
         require_packages()
@@ -99,7 +104,9 @@ def load_engine(
     groups = groups_of([*loaded.signals, *signals, *(taste.weights if taste else ())])
     extractors: tuple[Extractor, ...] = (STATISTICS, face_extractor, embedding, SceneExtractor(backend, face_extractor))
     extractors += tuple(own for group in groups for own in group.extractors)
-    return Engine(loaded, mode, backend, face_extractor, DescriptionExtractor(backend), extractors, taste, query)
+    extractors += (IdentityExtractor(face_extractor),) if person else ()
+    description = DescriptionExtractor(backend)
+    return Engine(loaded, mode, backend, face_extractor, description, extractors, taste, query, person)
 
 
 @lru_cache(_LOADED_MODELS)

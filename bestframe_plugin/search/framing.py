@@ -46,11 +46,19 @@ class Cut(NamedTuple):
     clutter: float  # of the room for a title
 
 
-def best_cut(faces: Records, scene: np.void, picture_shape: float, slide: Slide, clutter: Floats | None = None) -> Cut:
-    """`clutter` is for each start."""
+def best_cut(
+    faces: Records,
+    scene: np.void,
+    picture_shape: float,
+    slide: Slide,
+    clutter: Floats | None = None,
+    only_faces: bool = False,
+) -> Cut:
+    """`clutter` is for each start. With `only_faces`, it costs nothing to leave the rest of the scene out."""
     lost, through = _scene_costs(scene, slide)
     face_costs, missed = _face_costs(faces, picture_shape, slide) if len(faces) else (0, 0 * lost)
     weight = min(faces["size"].max(initial=0) / _FULL_WEIGHT_SIZE, 1) ** 4
+    lost, weight = (0 * lost, 1) if only_faces else (lost, weight)
     clutter = 0 * lost if clutter is None else clutter
     best = int((lost + through + weight * face_costs + _CLUTTER_COST * clutter).argmin())
     return Cut(

@@ -1,20 +1,25 @@
 """Scoring any frames of one video: it reads what the model needs from the store, and hands that to `rank`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.features import description
+from bestframe_plugin.features.cache import Row
 from bestframe_plugin.features.extractor import Extractor, Record
 from bestframe_plugin.features.faces.expression_extractor import ExpressionExtractor
+from bestframe_plugin.features.memory import RememberingStore
+from bestframe_plugin.features.scene import FINALIST
 from bestframe_plugin.features.store import FeatureStore, plan_for
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking import candid, transitions
 from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.identity import Person, Photographed, Who, shows_person
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ranking.rank import Adjustment, rank
 from bestframe_plugin.ranking.scores import Scores
@@ -22,6 +27,7 @@ from bestframe_plugin.results import FrameScores, Progress, VideoScores, no_prog
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.budget import Budget
 from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.people import cast_of
 from bestframe_plugin.search.query import Query, prepare_query
 from bestframe_plugin.search.sampling import Grid
 from bestframe_plugin.search.survey import read_in_time, take_survey
@@ -47,6 +53,7 @@ class Surveyed:
     model: Model  # the engine's, less any heads that have nothing to say about this video
     extractors: tuple[Extractor, ...]  # that this model needs
     query: Query
+    person: Person | None = None  # whose face alone counts
 
     @property
     def has_finalists(self) -> bool:
@@ -72,8 +79,19 @@ class VideoScorer:
 
     def survey(self, extra: Ints = NO_FRAMES, wanted: Ints = NO_FRAMES) -> Surveyed:
         """Runs once. To save a pass of the decoder it measures `extra` frames too, and looks ahead to `wanted` ones."""
-        self._surveyed = self._surveyed or self._take_survey(extra, wanted)
+        self._surveyed = self._surveyed or self._singling_out(self._take_survey(extra, wanted), self.engine.person)
         return self._surveyed
+
+    def about(self, person: Person) -> "VideoScorer":
+        """The same video and survey, ranked by one person. This scorer's engine must be for everyone."""
+        other = copy(self)
+        other._surveyed = self._singling_out(self.survey(), person)
+        return other
+
+    def as_ranked(self, features: Features) -> Features:
+        """Without the faces that do not count."""
+        person = self.survey().person if self.engine.person else None
+        return person.alone_in(features) if person else features
 
     def rough_scores(
         self, frames: Ints, extra: Ints, adjustments: Sequence[Adjustment] = (), *, quick: bool = True
@@ -82,7 +100,7 @@ class VideoScorer:
         baseline, (model, extractors) = self.survey(extra).baseline, self._model(quick)
         frames = np.intersect1d(frames, np.union1d(baseline.survey.frame_index, extra))
         features = read_in_time(self.store, extractors, frames, self.budget)
-        return rank(model, baseline, features, self._adjustments(adjustments)).banded()
+        return rank(model, baseline, self.as_ranked(features), self._adjustments(adjustments)).banded()
 
     def score(
         self,
@@ -121,7 +139,7 @@ class VideoScorer:
         def priorities(records: Mapping[int, Record]) -> Floats:
             numbers = np.array(list(records))
             features = Features.of(numbers, store.seconds[numbers], list(records.values()), extractors)
-            scores = rank(model, surveyed.baseline, features, adjustments).banded()
+            scores = rank(model, surveyed.baseline, self.as_ranked(features), adjustments).banded()
             return scores.score + np.isin(numbers, NO_FRAMES if hold is None else hold)
 
         (rows, neighbours), may_stop = needed(frames), hold is not None
@@ -133,7 +151,7 @@ class VideoScorer:
                 store.on_progress("Ranking", start, len(frames))
             rows, neighbours = needed(asked := frames[start : start + _CHUNK_FRAMES])
             features, around = store.read(rows, extractors, decode=decode), store.read(neighbours, decode=decode)
-            scores = rank(model, surveyed.baseline, features, adjustments, around)
+            scores = rank(model, surveyed.baseline, self.as_ranked(features), adjustments, around)
             yield scores, np.flatnonzero(np.isin(features.frame_index, asked))
 
     def score_all(self, frames: Ints, adjustments: Sequence[Adjustment] = ()) -> VideoScores:
@@ -159,14 +177,24 @@ class VideoScorer:
     def features(self, frame_index: int) -> Features:
         if not len(found := self.store.read(np.array([frame_index]), self.engine.extractors)):
             raise DecodeError(f"Frame {frame_index} cannot be decoded: the file is damaged there.")
-        return found
+        return self.as_ranked(found)
 
     def _model(self, quick: bool) -> tuple[Model, tuple[Extractor, ...]]:
         surveyed = self.survey()
         return (self.engine.quick_model, self.engine.extractors) if quick else (surveyed.model, surveyed.extractors)
 
     def _adjustments(self, more: Sequence[Adjustment]) -> list[Adjustment]:
-        return [*self.engine.adjustments, *self.survey().query.adjustments, *more]
+        surveyed = self.survey()
+        return [*self.engine.adjustments, *surveyed.query.adjustments, *[shows_person] * bool(surveyed.person), *more]
+
+    def _singling_out(self, surveyed: Surveyed, who: Who | None) -> Surveyed:
+        if isinstance(who, int) and self.engine.mode == "candid":  # whose survey could number people otherwise
+            raise OptionError("In candid mode, give a person from `find_people` or a photo, and not a number.")
+        if isinstance(who, int | Photographed):
+            who = cast_of(surveyed.baseline.survey, self.video).find(who)
+        if not isinstance(who, Person):
+            return surveyed
+        return replace(surveyed, baseline=who.baseline_of(surveyed.baseline), person=who)
 
     def _take_survey(self, extra: Ints, wanted: Ints) -> Surveyed:
         store, engine, everything = self.store, self.engine, np.arange(len(self.store.seconds))
@@ -199,7 +227,16 @@ class VideoScorer:
 
 @contextmanager
 def open_scorer(
-    origin: Origin, engine: Engine, *, use_cache: bool = True, on_progress: Progress = no_progress
+    origin: Origin,
+    engine: Engine,
+    *,
+    use_cache: bool = True,
+    on_progress: Progress = no_progress,
+    remembered: list[Row] | None = None,
 ) -> Iterator[VideoScorer]:
-    with FeatureStore(origin, engine.backend, use_cache=use_cache, on_progress=on_progress) as store:
+    """`remembered` takes features from one opening of the video to the next."""
+    with (
+        RememberingStore(origin, engine.backend, use_cache=use_cache, on_progress=on_progress) as store,
+        nullcontext() if remembered is None else store.remembering(remembered, (*engine.extractors, FINALIST)),
+    ):
         yield VideoScorer(store, engine)

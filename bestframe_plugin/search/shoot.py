@@ -45,6 +45,7 @@ def offered_count(video: VideoInfo, count: int, videos: int) -> int:
 def rate(scorer: VideoScorer, picks: Picks) -> Candidates:
     numbers, own = np.array([pick.frame_index for pick in picks]), np.array([pick.score for pick in picks])
     features = scorer.store.read(np.sort(numbers), scorer.engine.extractors).take(numbers.argsort().argsort())
+    features = scorer.as_ranked(features)
     quality, survey = quality_of(features), scorer.survey().baseline.frames["scene"]["embedding"]
     score = np.interp(quality.appeal + _OWN_SCORE_GAIN * (own - _TYPICAL_PICK), (_WORST - 1, _BEST + 1), (0, 1))
     is_poor = (own < LEAST_UNFLAWED) | (quality.spoiled > 0) | (quality.appeal < _POOR_APPEAL)

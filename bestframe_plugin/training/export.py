@@ -20,7 +20,7 @@ def ranker_files(network: Network) -> dict[str, bytes]:
         torch.zeros(1, FACE_FEATURES),
     )
     return {
-        backends.ONNX_FILE: _as_onnx(network, frame, backends.INPUT_NAMES),
+        backends.ONNX_FILE: as_onnx(network, frame, backends.INPUT_NAMES),
         backends.TORCH_FILE: save(network.state_dict()),
     }
 
@@ -28,12 +28,12 @@ def ranker_files(network: Network) -> dict[str, bytes]:
 def face_files(network: FaceNetwork) -> dict[str, bytes]:
     crop = torch.zeros(1, CROP_SIDE, CROP_SIDE, 3, dtype=torch.uint8)
     return {
-        backends.FACE_ONNX_FILE: _as_onnx(network, (crop,), ["crops"]),
+        backends.FACE_ONNX_FILE: as_onnx(network, (crop,), ["crops"]),
         backends.FACE_TORCH_FILE: save(network.state_dict()),
     }
 
 
-def _as_onnx(network: torch.nn.Module, example: tuple[torch.Tensor, ...], names: Sequence[str]) -> bytes:
+def as_onnx(network: torch.nn.Module, example: tuple[torch.Tensor, ...], names: Sequence[str]) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(network, example, input_names=list(names), opset_version=18, verbose=False)

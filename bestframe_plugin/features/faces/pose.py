@@ -1,5 +1,6 @@
 """Pose normalisation: a face resampled so that its position, size and tilt are always the same."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -30,11 +31,20 @@ class Portrait(NamedTuple):
 def normalise_pose(rgb: Pixels, face: Records) -> Portrait:
     """The FACE row's face, by the similarity transform that best fits its steady points to the template."""
     points = dict(zip(KEY_POINTS, face["points"] @ (rgb.shape[1], 1j * rgb.shape[0]), strict=True))
-    steady, template = np.array([points[name] for name in _TEMPLATE]), np.array(list(_TEMPLATE.values()))
-    turn = np.vdot(steady - steady.mean(), template - template.mean()) / (len(steady) * steady.var())
-    shift = template.mean() - turn * steady.mean()
+    turn, shift = similarity([points[name] for name in _TEMPLATE], list(_TEMPLATE.values()))
     placed = {name: complex(turn * point + shift) for name, point in points.items()}
+    return Portrait(resample(rgb, turn, shift, SIDE), placed)
+
+
+def similarity(points: Sequence[complex], template: Sequence[complex]) -> tuple[complex, complex]:
+    """The factor and the shift that bring the points closest to the template's."""
+    own, wanted = np.array(points), np.array(template)
+    turn = np.vdot(own - own.mean(), wanted - wanted.mean()) / (len(own) * own.var())
+    return turn, wanted.mean() - turn * own.mean()
+
+
+def resample(rgb: Pixels, turn: complex, shift: complex, side: int) -> Pixels:
     while abs(turn) < 0.5:  # or fine lines would alias
         rgb, turn = np.asarray(cv2.pyrDown(rgb)), 2 * turn
     matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-    return Portrait(np.asarray(cv2.warpAffine(rgb, matrix, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)), placed)
+    return np.asarray(cv2.warpAffine(rgb, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE))

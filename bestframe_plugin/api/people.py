@@ -1,0 +1,17 @@
+"""Who recurs in some videos."""
+
+import os
+from collections.abc import Iterable
+
+from bestframe_plugin.api.options import PathInput
+from bestframe_plugin.jobs import people
+from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.results import Progress, no_progress
+
+
+def find_people(
+    videos: PathInput | Iterable[PathInput], *, cache: bool = True, on_progress: Progress = no_progress
+) -> people.PeopleFound:
+    """As `bestframe people`, without the sheet. `videos` are files, folders and addresses."""
+    names = [os.fspath(name) for name in ([videos] if isinstance(videos, str | os.PathLike) else videos)]
+    return people.find_people(names, Scoring(cache=cache), on_progress)

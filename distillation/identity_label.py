@@ -1,0 +1,52 @@
+"""Crops of faces, with what the teacher makes of each: `python -m distillation.identity_label TEACHER PHOTOS WORK`."""
+
+import multiprocessing
+from pathlib import Path
+
+import click
+import numpy as np
+from numpy.lib.format import open_memmap
+
+from bestframe_plugin.assets import require_face_models
+from bestframe_plugin.features.faces.identity import SIDE, aligned
+from bestframe_plugin.features.faces.measure import FaceFinder
+from bestframe_plugin.video.photos import read_photo
+from distillation.identity_teacher import Teacher
+
+COLUMNS = {"crops": ((SIDE, SIDE, 3), "u1"), "embeddings": ((512,), "f4"), "maps": ((128, 7, 7), "f2")}
+_MEASURED_PHOTOS = 80
+_JITTER = 0.012  # of the photo's side, for each key point
+
+
+def typical_points(photos: list[Path]) -> np.ndarray:
+    """The photos are all aligned alike, so that a few say where the face is in each."""
+    finder, pictures = FaceFinder(require_face_models()), map(read_photo, photos[:_MEASURED_PHOTOS])
+    return np.median(np.concatenate([finder.find(own, own.pixels)[0]["points"][:1] for own in pictures]), 0)
+
+
+def label(teacher_file: Path, photos: list[Path], points: np.ndarray, work: Path, rows: range) -> None:
+    teacher, random = Teacher(teacher_file), np.random.default_rng(rows.start)
+    crops, embeddings, maps = (open_memmap(work / f"{name}.npy") for name in COLUMNS)
+    for row in rows:
+        crops[row] = aligned(read_photo(photos[row]).pixels, random.normal(points, _JITTER))
+        embeddings[row], maps[row] = teacher(crops[row])
+
+
+@click.command()
+@click.argument("teacher", type=Path)
+@click.argument("folder", type=Path)
+@click.argument("work", type=Path)
+@click.option("--count", default=22_000, help="How many of the photos.")
+@click.option("--workers", default=4)
+def main(teacher: Path, folder: Path, work: Path, count: int, workers: int) -> None:
+    photos = sorted(folder.glob("*.jpg"))[:count]
+    points = typical_points(photos)
+    work.mkdir(parents=True, exist_ok=True)
+    for name, (shape, dtype) in COLUMNS.items():
+        open_memmap(work / f"{name}.npy", "w+", dtype, (len(photos), *shape))
+    with multiprocessing.get_context("fork").Pool(workers) as pool:
+        pool.starmap(label, [(teacher, photos, points, work, range(n, len(photos), workers)) for n in range(workers)])
+
+
+if __name__ == "__main__":
+    main()
