@@ -80,17 +80,18 @@ def test_scrub_step_keep_and_export_the_frame_on_screen(page, folder):
         page.reload()
         expect(page.locator("#tally")).to_have_text("1 kept, 1 rejected")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert ratings_in(folder) == {(ODD, 39): 3, (ODD, 64): 1}
-    assert all(row[0].startswith(("./", "video")) for row in csv.reader((folder / "bestframe-ratings.csv").open()))
-    with serving(folder) as server:
-        page.goto(server.url)
-        expect(page.locator("#tally")).to_have_text("1 kept, 1 rejected")
         page.keyboard.press("]")
         expect(page.locator("#tally")).to_have_text("0 kept, 0 rejected")
         page.keyboard.press("Home")
         assert on_screen(page, 0) == 100
         page.keyboard.press(" ")
         assert on_screen(page, 39) == 139
+    assert ratings_in(folder) == {(ODD, 39): 3, (ODD, 64): 1}
+    assert all(row[0].startswith(("./", "video")) for row in csv.reader((folder / "bestframe-ratings.csv").open()))
+    with serving(folder) as server:
+        page.goto(server.url)
+        expect(page.locator("#tally")).to_have_text("1 kept, 1 rejected")
+        expect(page.locator("#video option").nth(1)).to_have_text("second.mp4")
     assert server.returncode == 0
 
 

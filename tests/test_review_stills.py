@@ -172,7 +172,7 @@ def _shoot(bunny, talker, samples, face_models, tmp_path_factory):
         ODD: bunny[30:70:10],
         "bikes.mp4": bikes[90:110:5],
         "cap.mp4": [0 * bunny[0]] * 4,
-        "man.mp4": talker[:40:10],
+        "man.mp4": talker[:40:10] + bikes[200:210:5],
     }
     for name, frames in clips.items():
         write_video(folder / name, [frame[::2, ::2] for frame in frames], 4)
@@ -251,3 +251,35 @@ def test_videos_are_reviewed_while_the_grid_is_made_and_stopping_does_not_wait_f
         saved(page, "1 kept, 0 rejected")
         expect(page.locator("#grid-progress")).to_be_visible()
     assert stopped.is_set()
+
+
+def test_one_person_is_followed_in_the_grid_and_in_each_video(page, shoot):
+    folder, names = shoot[0].parent, page.locator(".tile .name")
+
+    def candidates():
+        expect(page.locator("#waiting")).to_be_hidden()
+        return {int(picture.get_attribute("alt").split()[-1]) for picture in page.locator("#cards .picture").all()}
+
+    with running(*reversed(shoot), faces=True) as address:
+        visit(page, address)
+        assert max(candidates()) > 3  # the man is in frames 0 to 3
+        choose(page, 5, "k")
+        choose(page, 1, "k")
+        press(page, "p")
+        page.get_by_title("Person 1, in 1 video").click()
+        expect(page.locator(".person")).to_have_count(1)
+        assert {1} < candidates() - {5} <= {0, 1, 2, 3}
+        assert page.locator(".person img").evaluate("async (face) => (await face.decode(), face.naturalWidth)")
+        page.select_option("#video", label="bikes.mp4")
+        expect(page.locator("#message")).to_contain_text("No frame shows")
+        assert candidates() == set()
+        press(page, "ArrowDown", "g")
+        expect(page.locator("#grid-status")).to_contain_text("of the 5 videos")
+        assert {name.split()[-1] for name in names.all_text_contents()} == {"man.mp4"}
+        expect(page.get_by_alt_text("at frame 5")).to_have_count(0)
+        save_posters(page, "man-kept-1.jpg")
+        assert [path.name for path in folder.glob("best/*")] == ["man-kept-1.jpg"]
+        assert (page.evaluate("localStorage.length + sessionStorage.length"), page.url) == (0, f"{address}#best")
+        page.get_by_text("Everyone").click()
+        expect(page.get_by_alt_text("man.mp4 at frame 5")).to_have_count(1)
+    assert [path.name for path in folder.glob("bestframe-*")] == ["bestframe-ratings.csv"]

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from bestframe_plugin.cores import usable_cores
-from bestframe_plugin.results import Progress
+from bestframe_plugin.results import Progress, no_progress
 
 _MOST_VIDEOS = 4  # more threads would only queue for the interpreter
 _AHEAD = 8  # videos for each thread, so that one long video does not leave the others waiting
@@ -22,17 +22,20 @@ def side_by_side(
     items: Sequence[_Item],
     on_progress: Progress,
     threads: int | None = None,
+    on_step: Progress = no_progress,
 ) -> Generator[Callable[[], _Result], None, None]:
     """For each item in order, a function that gives its result or raises its error. Closing this stops the work.
 
-    One item by itself reports its own stages, and several report how many are done.
+    One item by itself reports its own stages, and several report how many are done. `on_step` hears of the work within
+    each of several, on its thread, and may end it by raising.
     """
     if len(items) == 1:
         yield partial(work, items[0], on_progress)
         return
     threads, stopped = threads or min(usable_cores(), _MOST_VIDEOS), threading.Event()
 
-    def stop_if_asked(*_: object) -> None:
+    def stop_if_asked(stage: str, done: int, total: int) -> None:
+        on_step(stage, done, total)
         if stopped.is_set():
             raise CancelledError
 

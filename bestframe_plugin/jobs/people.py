@@ -32,13 +32,16 @@ class PeopleFound:
 
 
 def find_people(
-    inputs: Sequence[str], scoring: Scoring = _USUAL_SCORING, on_progress: Progress = no_progress
+    inputs: Sequence[str],
+    scoring: Scoring = _USUAL_SCORING,
+    on_progress: Progress = no_progress,
+    on_step: Progress = no_progress,
 ) -> PeopleFound:
     """Those who recur in these videos, folders and addresses. Put one's `person` into `Scoring` to rank by them.
 
     The same inputs give the same numbers, in any order and whatever the range, mode, taste or query.
     """
-    cast, failures = _survey(inputs, scoring, on_progress)
+    cast, failures = _survey(inputs, scoring, on_progress, on_step)
     return PeopleFound(cast.people(), failures)
 
 
@@ -91,7 +94,9 @@ def _surveying(scoring: Scoring) -> Scoring:
     return replace(scoring, mode="best", query=None, person="everyone")
 
 
-def _survey(inputs: Sequence[str], scoring: Scoring, on_progress: Progress) -> tuple[Cast, dict[str, str]]:
+def _survey(
+    inputs: Sequence[str], scoring: Scoring, on_progress: Progress, on_step: Progress = no_progress
+) -> tuple[Cast, dict[str, str]]:
     if "-" in inputs:
         raise OptionError("These videos are read twice, so none can be standard input.")
     listed, scoring = dict(expand_folders(inputs)), _surveying(scoring)
@@ -104,7 +109,7 @@ def _survey(inputs: Sequence[str], scoring: Scoring, on_progress: Progress) -> t
             found = groups_in(scorer.survey(ahead).baseline.survey, scorer.video, name)
             return found, float(scorer.video.duration_seconds)
 
-    with closing(side_by_side(survey, names, on_progress)) as results:
+    with closing(side_by_side(survey, names, on_progress, on_step=on_step)) as results:
         for name, result in zip(names, results, strict=True):
             try:
                 own, length = result()

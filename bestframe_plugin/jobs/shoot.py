@@ -61,22 +61,11 @@ class ShootJob:
         return [public_name(name) for name, _, _ in self._picks]
 
     def find(self, on_progress: Progress = no_progress, on_step: Progress = no_progress) -> None:
-        """A video that fails costs only its own stills. Raises SetupError.
-
-        `on_step` hears of the work within each video, on that video's thread, and may end it by raising.
-        """
-
-        def offer(name: str, report: Progress) -> list[choosing.Candidates]:
-            def report_to_both(stage: str, done: int, total: int) -> None:
-                on_step(stage, done, total)
-                report(stage, done, total)
-
-            return self._offer(name, report_to_both)
-
+        """A video that fails costs only its own stills. Raises SetupError. `on_step` is that of `side_by_side`."""
         self._scoring = settled(list(self._versions), self._scoring, on_progress)
         self._warnings += engine_for(self._scoring).warnings
         offers, names = dict[str, list[choosing.Candidates]](), list(self._versions)
-        with closing(side_by_side(offer, names, on_progress, self._threads)) as results:
+        with closing(side_by_side(self._offer, names, on_progress, self._threads, on_step)) as results:
             for name, result in zip(names, results, strict=True):
                 try:
                     offers[name] = result()

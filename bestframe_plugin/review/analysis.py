@@ -26,12 +26,20 @@ class Scorer:
     def __init__(self, scorer: VideoScorer, scoring: Scoring) -> None:
         self._scorer, self.video = scorer, scorer.store.video
         self.allowed_frames = times.frames_in(scoring.ranges, self.video.info)
+        self._has_person = scoring.person is not None
 
     def candidates(self, count: int) -> Picks:
         return candidates(self._scorer, count, self.allowed_frames)
 
     def scores(self, frames: Ints) -> FrameScores:
         return self._scorer.score_all(frames).frames
+
+    def showing_person(self, frames: Sequence[int]) -> list[int]:
+        """Those of these frames that show the person, if one is chosen."""
+        if not (self._has_person and frames):
+            return list(frames)
+        scored = self.scores(np.array(sorted(frames)))
+        return list(map(int, scored.frame_index[scored.matches]))
 
     def survey(self) -> FrameScores:
         return self._scorer.rough_scores(self._scorer.grid.survey, NO_FRAMES)

@@ -36,10 +36,16 @@ _POSTER_ENDING = re.compile(r"-kept-(\d+)(-\d+x\d+)?\.jpg\Z")
 _UNCUT_LETTERS = 40  # of a video's name, which survive where a poster's name is shortened to fit
 
 
-def export_posters(scorer: Scorer, choices: Choices, shape: str, folder: Path | None) -> Json:
-    """`shape` is empty for whole frames. Also removes the posters, in every shape, of frames no longer kept."""
-    claim = Claim(scorer.video.info.path)
-    files = _save_posters(scorer, choices, shape, folder, claim)
+def export_posters(
+    scorer: Scorer, choices: Choices, shape: str, folder: Path | None, *, of_person: bool = False
+) -> Json:
+    """`shape` is empty for whole frames. Also removes the posters, in every shape, of frames no longer kept.
+
+    With `of_person`, kept frames that do not show the chosen person are passed over.
+    """
+    claim, kept = Claim(scorer.video.info.path), _kept(scorer, choices)
+    kept = scorer.showing_person(kept) if of_person else kept
+    files = _save_posters(scorer, kept, choices, shape, folder, claim) if kept else ()
     removed = _remove_posters(claim, choices, folder or claim.default_folder)
     return {"files": [str(path) for path in files if path not in removed], "removed": len(removed)}
 
@@ -53,7 +59,7 @@ def export_all_posters(
         try:
             if KEEP in own.values():
                 with open_scorer(video, scoring, no_progress) as scorer:
-                    done = export_posters(scorer, choices, shape, folder)
+                    done = export_posters(scorer, choices, shape, folder, of_person=True)
                 files, removed = files + done["files"], removed + done["removed"]
             else:
                 removed += len(_remove_posters(Claim(video), choices, folder))
@@ -78,9 +84,9 @@ def _kept(scorer: Scorer, choices: Choices) -> list[int]:
     return [n for n, rating in choices.of(info.path).items() if rating == KEEP and n < info.frame_count]
 
 
-def _save_posters(scorer: Scorer, choices: Choices, shape: str, folder: Path | None, claim: Claim) -> Sequence[Path]:
-    if not (kept := _kept(scorer, choices)):
-        return ()
+def _save_posters(
+    scorer: Scorer, kept: Sequence[int], choices: Choices, shape: str, folder: Path | None, claim: Claim
+) -> Sequence[Path]:
     info, picks, ending = scorer.video.info, scorer.as_picks(kept), shape and f"-{shape.replace(':', 'x')}"
     posters = Posters(
         Destination(folder, f"{{stem}}-kept-{{frame}}{ending}.jpg", "jpeg"),

@@ -10,10 +10,11 @@ from pathlib import Path
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError, one_line
 from bestframe_plugin.files import file_version
-from bestframe_plugin.jobs.settings import Posters, Scoring
+from bestframe_plugin.jobs.settings import Posters
 from bestframe_plugin.jobs.shoot import ShootJob
 from bestframe_plugin.review.analysis import open_scorer
 from bestframe_plugin.review.choices import KEEP, Choices
+from bestframe_plugin.review.people import People
 from bestframe_plugin.review.video import Json, tile_of
 
 _MOST_THREADS = 4
@@ -28,7 +29,7 @@ class _Search:
     work: Future[None] | None = None
     best: dict[_Frame, Json] | None = None  # in order of rank
     notes: Sequence[str] = ()
-    tiles: dict[_Frame, tuple[Json, bytes] | None] = field(default_factory=dict)  # None if it cannot be decoded
+    tiles: dict[_Frame, tuple[Json, bytes] | None] = field(default_factory=dict)  # None if damaged, or of others
 
     @property
     def is_busy(self) -> bool:
@@ -40,12 +41,12 @@ class _Search:
 
 
 class Grid:
-    def __init__(self, videos: Mapping[str, Path], choices: Choices, scoring: Scoring, count: int) -> None:
-        self._videos, self._choices, self._scoring, self._count = videos, choices, scoring, count
+    def __init__(self, videos: Mapping[str, Path], choices: Choices, people: People, count: int) -> None:
+        self._videos, self._choices, self._people, self._count = videos, choices, people, count
         self._thread, self._lock, self._closed = ThreadPoolExecutor(1), threading.Lock(), False
-        self._search = _Search([])
+        self._searches: dict[int, _Search] = {}  # by person
 
-    def state(self, refresh: bool) -> Json:
+    def state(self, person: int, refresh: bool) -> Json:
         """Starts what is left to do, and never waits for it. The best frames come first, then any other kept ones.
 
         With `refresh`, a search that failed, or whose videos have changed since, is made again.
@@ -53,38 +54,39 @@ class Grid:
         chosen = zip(self._videos, self._choices.of_each(self._videos.values()), strict=True)
         kept = [(video, frame) for video, own in chosen for frame in sorted(own) if own[frame] == KEEP]
         with self._lock:
-            search = self._search
+            search = self._searches.setdefault(person, _Search([]))
             if not search.work or (refresh and not search.is_busy):
                 versions = list(map(file_version, self._videos.values()))
                 if search.failure or versions != search.versions:
-                    search = self._search = _Search(versions)
+                    search = self._searches[person] = _Search(versions)
             if not (is_busy := search.is_busy):
                 if search.failure:
                     raise search.failure
                 if is_busy := search.best is None or not search.tiles.keys() >= set(kept):
-                    search.work = self._thread.submit(self._complete, search, kept)
+                    search.work = self._thread.submit(self._complete, search, person, kept)
         best = search.best or {}
         frames = dict.fromkeys([*best, *kept])
         tiles = [tile[0] | best.get(frame, {}) for frame in frames if (tile := search.tiles.get(frame))]
         return {"progress": search.progress if is_busy else None, "tiles": tiles, "notes": search.notes}
 
-    def picture(self, video_id: str, frame: int) -> bytes | None:
-        tile = self._search.tiles.get((video_id, frame))
+    def picture(self, person: int, video_id: str, frame: int) -> bytes | None:
+        tile = self._searches.get(person, _Search([])).tiles.get((video_id, frame))
         return tile[1] if tile else None
 
     def close(self) -> None:
         self._closed = True
         self._thread.shutdown(cancel_futures=True)
 
-    def _complete(self, search: _Search, kept: Sequence[_Frame]) -> None:
+    def _complete(self, search: _Search, person: int, kept: Sequence[_Frame]) -> None:
         def report(stage: str, done: int, total: int) -> None:
             self._stop_if_closed()
             search.progress = stage, done, total
 
+        scoring = self._people.scoring_for(person)
         if search.best is None:
             ids = {str(path): video_id for video_id, path in self._videos.items()}
             threads = min(max(usable_cores() - 1, 1), _MOST_THREADS)  # a core is left for the video on screen
-            job = ShootJob(list(ids), self._scoring, Posters.of(count=self._count), threads)
+            job = ShootJob(list(ids), scoring, Posters.of(count=self._count), threads)
             job.find(report, self._stop_if_closed)
             failures = [f"{Path(name).name}: {message}" for name, message in job.shoot.failures.items()]
             search.notes = [one_line(note) for note in (*failures, *job.shoot.warnings)]
@@ -97,10 +99,10 @@ class Grid:
             tile = None
             with (
                 suppress(DecodeError, OptionError),
-                open_scorer(self._videos[video_id], self._scoring, self._stop_if_closed) as scorer,
+                open_scorer(self._videos[video_id], scoring, self._stop_if_closed) as scorer,
             ):
                 facts, picture = tile_of(scorer, number)
-                tile = facts | {"video": video_id}, picture
+                tile = (facts | {"video": video_id}, picture) if scorer.showing_person([number]) else None
             search.tiles[video_id, number] = tile
 
     def _stop_if_closed(self, *_: object) -> None:

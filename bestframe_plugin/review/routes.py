@@ -6,8 +6,9 @@ import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from flask import Blueprint, Response, abort, jsonify, request, send_from_directory
+from flask import Blueprint, Response, abort, g, jsonify, request, send_from_directory
 from werkzeug.exceptions import BadRequest
 
 from bestframe_plugin.errors import OccupiedError, OptionError, OutputError, RatingsError, explain, one_line
@@ -17,7 +18,7 @@ from bestframe_plugin.review.choices import Change, CropChange
 from bestframe_plugin.review.crops import SHAPES, parse_crop
 from bestframe_plugin.review.exports import FORMAT_NAMES, export_all_posters, export_markers, export_posters
 from bestframe_plugin.review.frames import as_jpeg
-from bestframe_plugin.review.session import Session
+from bestframe_plugin.review.session import Session, View
 from bestframe_plugin.review.video import Json, OpenVideo
 
 _PAGE = Path(__file__).with_name("page")
@@ -72,20 +73,24 @@ def _shape() -> str:
 def page_routes(session: Session, key: str, folder: Path | None, source: Path) -> Blueprint:
     routes, choices = Blueprint("review", __name__), session.choices
 
+    @routes.url_value_preprocessor
+    def take_person(_: str | None, values: dict[str, Any] | None) -> None:
+        g.person = (values or {}).pop("person", 0)
+
     @routes.before_request
     def check_video() -> None:
         if (video_id := (request.view_args or {}).get("video_id")) and video_id not in session.videos:
             abort(404, "This video is no longer among those under review.")
 
     def opened(video_id: str, frame: int = 0) -> OpenVideo:
-        video = session.open(video_id, _is_awaited())
+        video = session.open(View(video_id, g.person), _is_awaited())
         return video if frame < video.info.frame_count else abort(404)
 
     def choices_of(video_ids: Sequence[str]) -> dict[str, Json]:
         """Each one's ratings and crops. Timecodes are known only of those that are open."""
         paths, found = [session.videos[video_id] for video_id in video_ids], {}
         for video_id, rated, crops in zip(video_ids, choices.of_each(paths), choices.crops_of_each(paths), strict=True):
-            video = session.if_open(video_id) if rated else None
+            video = session.if_open_for_anyone(video_id) if rated else None
             ratings = [
                 (frame, rating, video.info.timecode_of(frame) if video else None)
                 for frame, rating in rated.items()
@@ -107,7 +112,7 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
     def settings() -> Response:
         videos = [{"id": video_id, "name": label(video)} for video_id, video in session.videos.items()]
         formats = [(form, FORMAT_NAMES.get(form, form)) for form in dict.fromkeys([*FORMAT_NAMES, *FORMATS])]
-        offered = {"formats": formats, "shapes": list(SHAPES)}
+        offered = {"formats": formats, "shapes": list(SHAPES), "hasFaces": session.scoring.faces}
         return jsonify(videos=videos, isBlind=session.blind, rater=choices.rater, key=key, **offered)
 
     @routes.get("/first-unrated")
@@ -140,16 +145,16 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
     @routes.get("/videos/<video_id>/frames/<int:frame>")
     def details(video_id: str, frame: int) -> Response:
         opened(video_id, frame)
-        return jsonify(session.run(video_id, lambda video: video.details(frame), _is_awaited()))
+        return jsonify(session.run(View(video_id, g.person), lambda video: video.details(frame), _is_awaited()))
 
     @routes.get("/videos/<video_id>/curve/<int:part>")
     def curve(video_id: str, part: int) -> Response:
-        return jsonify(session.run(video_id, lambda video: video.curve(part), _is_awaited()))
+        return jsonify(session.run(View(video_id, g.person), lambda video: video.curve(part), _is_awaited()))
 
     @routes.patch("/videos/<video_id>/choices")
     def choose(video_id: str) -> Response:
         """Takes a list of changes, and answers with all the video's choices. It never waits for the analysis."""
-        sent, video = request.get_json(), session.if_open(video_id)
+        sent, video = request.get_json(), session.if_open_for_anyone(video_id)
         changes = list(map(_change, sent if isinstance(sent, list) else [None]))
         if video and any(change.frame >= video.info.frame_count for change in changes):
             raise OptionError(f"The video has only {video.info.frame_count} frames now.")
@@ -159,26 +164,38 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
     @routes.post("/videos/<video_id>/save/<what>")
     def export(video_id: str, what: str) -> Response:
         if what in FORMATS:
-            return jsonify(session.run(video_id, lambda video: export_markers(video.scorer, choices, what, folder)))
+            return jsonify(
+                session.run(View(video_id, g.person), lambda video: export_markers(video.scorer, choices, what, folder))
+            )
         shape = _shape() if what == "posters" else abort(400)
-        return jsonify(session.run(video_id, lambda video: export_posters(video.scorer, choices, shape, folder)))
+        return jsonify(
+            session.run(View(video_id, g.person), lambda video: export_posters(video.scorer, choices, shape, folder))
+        )
 
     @routes.get("/choices")
     def all_choices() -> Response:
         return jsonify(choices_of(list(session.videos)))
 
+    @routes.get("/people")
+    def people() -> Response:
+        return jsonify(session.people.state())
+
+    @routes.get("/faces/<int:number>.jpg")
+    def face(number: int) -> Response:
+        return Response(session.people.faces.get(number) or abort(404), mimetype="image/jpeg")
+
     @routes.get("/grid")
     def grid() -> Response:
-        return jsonify(session.grid.state("refresh" in request.args))
+        return jsonify(session.grid.state(g.person, "refresh" in request.args))
 
     @routes.get("/grid/<video_id>/<int:frame>.jpg")
     def tile(video_id: str, frame: int) -> Response:
-        return Response(session.grid.picture(video_id, frame) or abort(404), mimetype="image/jpeg")
+        return Response(session.grid.picture(g.person, video_id, frame) or abort(404), mimetype="image/jpeg")
 
     @routes.post("/grid/save/posters")
     def export_all() -> Response:
         videos, place = list(session.videos.values()), folder or source / DEFAULT_FOLDER
-        done, failures = export_all_posters(videos, session.scoring, choices, _shape(), place)
+        done, failures = export_all_posters(videos, session.people.scoring_for(g.person), choices, _shape(), place)
         return jsonify(done | {"failures": [f"{label(v)}: {explain_on_page(error)}" for v, error in failures.items()]})
 
     return routes

@@ -35,7 +35,9 @@ class ReviewServer:
         app.before_request(self._guard)
         app.after_request(_with_headers)
         app.register_error_handler(Exception, _as_json)
-        app.register_blueprint(page_routes(session, address.key, folder, source), url_prefix=f"/{self._token}")
+        routes = page_routes(session, address.key, folder, source)
+        app.register_blueprint(routes, url_prefix=f"/{self._token}")
+        app.register_blueprint(routes, url_prefix=f"/{self._token}/people/<int:person>", name="person")
         logging.getLogger("werkzeug").setLevel(logging.ERROR)  # it would print the token with every request
         with address.listener as listener:
             self._server = make_server("127.0.0.1", self._port, app, threaded=True, fd=listener.fileno())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError
 from bestframe_plugin.files import file_version
@@ -12,10 +12,16 @@ from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.review.analysis import open_scorer
 from bestframe_plugin.review.choices import Choices
 from bestframe_plugin.review.grid import Grid
+from bestframe_plugin.review.people import People
 from bestframe_plugin.review.video import OpenVideo, frames_to_rate
 
 _Answer = TypeVar("_Answer")
 _MOST_OPEN = 2  # so that two tabs do not close each other's video
+
+
+class View(NamedTuple):
+    video_id: str
+    person: int  # whom it is ranked by
 
 
 def _always() -> bool:
@@ -31,25 +37,28 @@ class Session:
         """`count` is of each video's candidates, and `best` of the grid's."""
         self.videos = {choices.id_of(video): video for video in videos}
         self.choices, self.blind, self.scoring, self._count = choices, blind, scoring, count
-        self.grid = Grid(self.videos, choices, scoring, best)
+        self.people = People(self.videos, scoring)
+        self.grid = Grid(self.videos, choices, self.people, best)
         self.progress: tuple[str, int, int] = ("", 0, 0)
         self._thread, self._closed = ThreadPoolExecutor(1), False
         self._is_wanted: Callable[[], bool] = _always  # of the work in hand
-        self._open: dict[str, tuple[str | None, OpenVideo]] = {}
+        self._open: dict[View, tuple[str | None, OpenVideo]] = {}
 
-    def if_open(self, video_id: str) -> OpenVideo | None:
+    def if_open(self, view: View) -> OpenVideo | None:
         """Never waits. A file that has changed counts as closed."""
-        version, video = self._open.get(video_id, (None, None))
-        return video if version == file_version(self.videos[video_id]) else None
+        version, video = self._open.get(view, (None, None))
+        return video if version == file_version(self.videos[view.video_id]) else None
 
-    def open(self, video_id: str, is_wanted: Callable[[], bool]) -> OpenVideo:
-        return self.if_open(video_id) or self.run(video_id, lambda video: video, is_wanted)
+    def if_open_for_anyone(self, video_id: str) -> OpenVideo | None:
+        return next((self.if_open(view) for view in list(self._open) if view.video_id == video_id), None)
 
-    def run(
-        self, video_id: str, work: Callable[[OpenVideo], _Answer], is_wanted: Callable[[], bool] = _always
-    ) -> _Answer:
+    def open(self, view: View, is_wanted: Callable[[], bool]) -> OpenVideo:
+        return self.if_open(view) or self.run(view, lambda video: video, is_wanted)
+
+    def run(self, view: View, work: Callable[[OpenVideo], _Answer], is_wanted: Callable[[], bool] = _always) -> _Answer:
         """Ends with a BestFrameError within a frame or so of `is_wanted` turning false. What was measured is cached."""
-        return self._submit(lambda: work(self._opened(video_id)), is_wanted)
+        scoring = self.people.scoring_for(view.person)
+        return self._submit(lambda: work(self._opened(view, scoring)), is_wanted)
 
     def first_unrated(self) -> str | None:
         """The first clip that has a frame left to rate."""
@@ -57,6 +66,7 @@ class Session:
 
     def close(self) -> None:
         self._closed = True
+        self.people.close()
         self.grid.close()
         self._thread.submit(self._make_room, 0)
         self._thread.shutdown()
@@ -78,17 +88,17 @@ class Session:
                     return video_id
         return None
 
-    def _opened(self, video_id: str) -> OpenVideo:
+    def _opened(self, view: View, scoring: Scoring) -> OpenVideo:
         self._report("Opening", 0, 0)
-        path = self.videos[video_id]
-        if video_id in self._open and not self.if_open(video_id):
-            self._open.pop(video_id)[1].close()
-        if video_id not in self._open:
+        path = self.videos[view.video_id]
+        if view in self._open and not self.if_open(view):
+            self._open.pop(view)[1].close()
+        if view not in self._open:
             self._make_room(_MOST_OPEN - 1)
             version = file_version(path)
-            self._open[video_id] = version, OpenVideo(path, self.scoring, self._count, self.blind, self._report)
-        latest = self._open[video_id]
-        self._open = {key: value for key, value in self._open.items() if key != video_id} | {video_id: latest}
+            self._open[view] = version, OpenVideo(path, scoring, self._count, self.blind, self._report)
+        latest = self._open[view]
+        self._open = {key: value for key, value in self._open.items() if key != view} | {view: latest}
         return latest[1]
 
     def _make_room(self, most: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bestframe_plugin.arrays import Pixels
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.errors import DecodeError, NoMatchError
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.results import Flaw, Progress
 from bestframe_plugin.review.analysis import Scorer, open_scorer
@@ -75,8 +75,11 @@ class OpenVideo:
         if blind:
             cards: list[Json] = [{"frame": n, "timecode": info.timecode_of(n)} for n in frames_to_rate(self.scorer)]
         else:
-            picks = self.scorer.candidates(count)
-            cards, warnings = [self.details(p.frame_index) | {"rank": p.rank} for p in picks], picks.warnings
+            try:
+                picks = self.scorer.candidates(count)
+                cards, warnings = [self.details(p.frame_index) | {"rank": p.rank} for p in picks], picks.warnings
+            except NoMatchError as error:
+                cards, warnings = [], [str(error)]
         slack = info.frame_count // (2 * _STRIP_FRAMES)
         strip = [
             self.frames.nearest_quick(n, slack)

@@ -6,12 +6,13 @@ import {KEEP, REJECT} from "./choices.js";
 import {cropOf, CropOutline} from "./crop.js";
 import {byId, counted, element} from "./dom.js";
 
-const POLL_MS = 400;
+const POLL_MS = 400, OPENING = {tiles: [], notes: [], progress: ["Opening", 0, 0]};
 const box = byId("tiles"), keyOf = ({video, frame}) => `${video}/${frame}`;
 
 export class Grid {
   #visit = null;
-  #state = {tiles: [], notes: [], progress: ["Opening", 0, 0]};
+  #path = "grid";
+  #state = OPENING;
   #elements = new Map();
   #current = null;
   #askedFor = ""; // the kept frames without a tile, when the server was last asked
@@ -34,8 +35,13 @@ export class Grid {
     return this.#visit !== null;
   }
 
-  open() {
+  get path() {
+    return this.#path;
+  }
+
+  open(path = this.#path) {
     this.close();
+    if (path !== this.#path) [this.#path, this.#state, this.#current, this.#askedFor] = [path, OPENING, null, ""];
     this.#visit = new AbortController();
     byId("grid").hidden = false;
     this.#elements.get(this.#current)?.scrollIntoView({block: "nearest"});
@@ -70,7 +76,7 @@ export class Grid {
     try {
       for (let isDone = false; !isDone; query = "") {
         // A tile that is taken back stays until the grid is opened again, so that nothing moves under the pointer.
-        const state = await json(`grid${query}`, {signal}), keys = new Set(state.tiles.map(keyOf));
+        const state = await json(this.#path + query, {signal}), keys = new Set(state.tiles.map(keyOf));
         if (!query) state.tiles.push(...this.#state.tiles.filter((tile) => !keys.has(keyOf(tile))));
         this.#state = state;
         isDone = !state.progress;
@@ -151,7 +157,7 @@ export class Grid {
       this.#current = keyOf(tile);
       this.onOpen(tile);
     };
-    const picture = element("img", {className: "picture", src: `grid/${keyOf(tile)}.jpg`, alt: `Open ${name} at frame ${frame}`});
+    const picture = element("img", {className: "picture", src: `${this.#path}/${keyOf(tile)}.jpg`, alt: `Open ${name} at frame ${frame}`});
     const words = element(
       "span",
       {className: "words", title: name},

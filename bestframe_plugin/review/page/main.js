@@ -7,6 +7,7 @@ import {CropEditor} from "./crop.js";
 import {byId, counted, element, tell} from "./dom.js";
 import {Grid} from "./grid.js";
 import {bindKeys} from "./keys.js";
+import {People} from "./people.js";
 import {Rating} from "./rating.js";
 import {Timeline} from "./timeline.js";
 import {Viewer} from "./viewer.js";
@@ -25,6 +26,7 @@ const grid = new Grid(session.videos, choices, refresh, ({video, frame}) => {
   history.pushState(null, ""); // so that Back returns to the grid
   open(ids.indexOf(video), frame);
 });
+const people = new People(() => grid.isOpen ? openGrid() : open(last.place)), hasPeople = !isBlind && session.hasFaces;
 let openId = null, last = {place: 0}, isExporting = false;
 let visit = new AbortController(); // of the open video. The server stops the work for requests that are aborted.
 
@@ -47,6 +49,7 @@ function refresh() {
   drawCards(viewer, byFrame, isBlind ? rating.target : shown, (frame) => crop.boxOf(frame), selectCard);
   crop.draw();
   grid.draw();
+  people.draw(openId);
   timeline.draw();
 }
 
@@ -82,7 +85,7 @@ function openGrid() {
   byId("previous").disabled = true;
   byId("next").disabled = false;
   choices.openAll();
-  grid.open();
+  grid.open(`${people.prefix}grid`);
   refresh();
 }
 
@@ -104,7 +107,7 @@ function open(place, frame) {
 }
 
 async function load(id, frame, signal) {
-  const path = `videos/${id}`, isWanted = () => !signal.aborted;
+  const path = `${people.prefix}videos/${id}`, isWanted = () => !signal.aborted;
   let video, isLoading = true;
   const showProgress = latestOnly(async () => {
     const [stage, done, total] = await json("progress").catch(() => []);
@@ -150,6 +153,7 @@ const loadCurve = latestOnly(async (video) => {
 
 // Fetches what could not be fetched while the server was gone.
 function catchUp() {
+  people.load();
   if (!viewer.video && !grid.isOpen) return open(last.place, last.frame);
   for (const picture of document.images) {
     if (picture.complete && !picture.naturalWidth) picture.src = picture.getAttribute("src");
@@ -170,7 +174,7 @@ function choose(value) {
 }
 
 async function exportKept(what) {
-  const path = viewer.video?.path ?? "grid", before = choices.unsaved.filter(({video}) => grid.isOpen || video === openId);
+  const path = viewer.video?.path ?? grid.path, before = choices.unsaved.filter(({video}) => grid.isOpen || video === openId);
   isExporting = true;
   refresh();
   tell("Saving\u2026");
@@ -213,7 +217,7 @@ function stepCard(direction) {
   viewer.pause();
   const frames = cardsOf(viewer.video, choices.byFrame, isBlind).map((card) => card.frame), from = rating?.target ?? viewer.wanted;
   const nearest = [...frames].sort((a, b) => Math.abs(a - from) - Math.abs(b - from))[0];
-  selectCard(nearest === from ? frames[frames.indexOf(from) + direction] ?? from : nearest);
+  if (frames.length) selectCard(nearest === from ? frames[frames.indexOf(from) + direction] ?? from : nearest);
 }
 
 function stepShape() {
@@ -239,7 +243,7 @@ const stride = (event) => (event.shiftKey ? Math.round(viewer.video?.rate ?? 1) 
 
 const sharedKeys = {
   "[": () => stepVideo(-1), "]": () => stepVideo(1),
-  ...(isBlind ? {} : {c: stepShape}), ...(hasGrid ? {g: toggleGrid} : {}),
+  ...(isBlind ? {} : {c: stepShape}), ...(hasGrid ? {g: toggleGrid} : {}), ...(hasPeople ? {p: () => people.toggle()} : {}),
 };
 const videoKeys = {
   arrowleft: (event) => step(-stride(event)), arrowright: (event) => step(stride(event)),
@@ -255,6 +259,7 @@ chooser.append(...session.videos.map(({name}, value) => element("option", {value
 chooser.append(element("option", {value: "", hidden: true}, `All ${ids.length} videos`));
 fillMenu("format", session.formats);
 fillMenu("shape", isBlind ? [] : [["", "Whole"], ...session.shapes.map((shape) => [shape, shape])]);
+byId("show-people").hidden = !hasPeople;
 Object.assign(byId("show-grid"), {hidden: !hasGrid, onclick: toggleGrid});
 addEventListener("hashchange", () => hasGrid && location.hash === GRID_HASH ? openGrid() : open(ids.indexOf(location.hash.slice(1))));
 for (const button of byId("choosing").children) button.onclick = () => choose(Number(button.dataset.rating));
