@@ -1,12 +1,19 @@
 """The benchmarks' videos, made from real footage with ffmpeg."""
 
 import random
+import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 FACE, SCENE = "portrait/woman_kitchen_presenter.mp4", "everyday/woman_walking_dog.mp4"
 GROUP = "everyday/teacher_with_pupils_pexels.mp4"
+CODECS = {
+    "HEVC 10-bit": (".mp4", "-c:v libx265 -preset ultrafast -pix_fmt yuv420p10le -b:v 6M -x265-params log-level=0"),
+    "VP9": (".webm", "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -b:v 5M"),
+    "AV1": (".mp4", "-c:v libsvtav1 -preset 12 -b:v 4M"),
+    "ProRes": (".mov", "-c:v prores"),
+}
 _X264 = "-an -pix_fmt yuv420p -c:v libx264"
 _GRAIN = "noise=alls=6:allf=t"  # stands in for the detail that enlarging cannot bring back
 
@@ -21,10 +28,27 @@ def ffmpeg(target: Path, *arguments: str | Path) -> Path:
     return target
 
 
-def enlarged(source: Path, work: Path, size: str = "1920x1080", megabits: int = 8, keyframe_every: int = 250) -> Path:
-    """Ten seconds at 30 fps. A keyframe every 250 frames is x264's default, and the worst case for a search."""
-    options = f"-t 10 -vf scale={size},fps=30,{_GRAIN} {_X264} -preset fast -b:v {megabits}M -g {keyframe_every}"
-    return ffmpeg(work / f"{source.stem}-{size}-{megabits}-{keyframe_every}.mp4", "-stream_loop 1 -i", source, options)
+def enlarged(
+    source: Path, work: Path, size: str = "1920x1080", megabits: int = 8, keyframe_every: int = 250, seconds: int = 10
+) -> Path:
+    """At 30 fps, with B-frames as x264 places them by default."""
+    options = f"-t {seconds} -vf scale={size},fps=30,{_GRAIN} {_X264} -preset veryfast -b:v {megabits}M"
+    target = work / f"{source.stem}-{size}-{megabits}-{keyframe_every}-{seconds}.mp4"
+    return ffmpeg(target, "-stream_loop 1 -i", source, options, f"-g {keyframe_every} -sc_threshold 0")
+
+
+def in_codec(clip: Path, codec: str) -> Path:
+    """Its first three seconds."""
+    suffix, options = CODECS[codec]
+    return ffmpeg(clip.with_name(f"{clip.stem}-{codec.split()[0]}{suffix}"), "-i", clip, f"-t 3 -g 60 {options}")
+
+
+def folder_of(footage: Path, work: Path, count: int = 20) -> Path:
+    """Copies of some clips, drawn by chance."""
+    (folder := work / f"folder-{count}").mkdir(exist_ok=True)
+    for clip in random.Random(1).sample(sorted(footage.glob("*/*")), count):
+        shutil.copy2(clip, folder)
+    return folder
 
 
 def fill(size: str) -> str:
@@ -48,12 +72,6 @@ def joined(
     options += " -sc_threshold 0 -color_range tv -colorspace bt709 -color_primaries bt709 -color_trc bt709"
     parts = [ffmpeg(folder / f"{clip.stem}.mp4", "-stream_loop -1 -i", clip, options) for clip in clips[:different]]
     return concatenated(work / f"joined-{size}-{seed}.mp4", (parts * 100)[:100])
-
-
-def recoded(long: Path, keyframe_every: int, megabits: int) -> Path:
-    """Its first minute with another spacing of keyframes."""
-    options = f"-t 60 {_X264} -preset veryfast -b:v {megabits}M -g {keyframe_every} -sc_threshold 0"
-    return ffmpeg(long.with_stem(f"{long.stem}-keys-{keyframe_every}"), "-i", long, options)
 
 
 def looped(clip: Path, times: int) -> Path:
