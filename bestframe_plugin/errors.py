@@ -11,6 +11,11 @@ class DecodeError(BestFrameError):
     """This input cannot be read. Other inputs may be fine."""
 
 
+class HostRefused(DecodeError):
+    def __init__(self, message: str = "The address leads to a host that the service's --allow-host lacks.") -> None:
+        super().__init__(message)
+
+
 class OutputError(BestFrameError):
     """A result could not be saved. Nothing partial was left behind."""
 

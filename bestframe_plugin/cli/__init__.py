@@ -22,6 +22,7 @@ _COMMANDS = (
     "score",
     "markers",
     "watch",
+    "serve",
     "filter",
     "embed",
     "sheet",

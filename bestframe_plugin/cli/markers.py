@@ -19,7 +19,6 @@ from bestframe_plugin.cli.options import (
 from bestframe_plugin.cli.person_options import looked_for, person_options
 
 if TYPE_CHECKING:
-    from bestframe_plugin.jobs.markers import Marked
     from bestframe_plugin.jobs.per_person import PerPerson
     from bestframe_plugin.jobs.settings import Marking, Scoring
     from bestframe_plugin.results import Progress
@@ -86,9 +85,9 @@ def markers(
 def _mark_video(
     name: str, scoring: "Scoring", marking: "Marking", to_stdout: bool, force: bool, report: "Progress"
 ) -> Outcome:
-    from bestframe_plugin.jobs.markers import find_markers, marker_path, save_markers
+    from bestframe_plugin.jobs.markers import find_markers, marker_path, markers_report, save_markers
     from bestframe_plugin.jobs.video import open_video
-    from bestframe_plugin.outputs.markers import FORMATS, table
+    from bestframe_plugin.outputs.markers import FORMATS
     from bestframe_plugin.outputs.ownership import Claim
 
     with open_video(Path(name), scoring, report) as scorer:
@@ -100,11 +99,13 @@ def _mark_video(
         return Outcome([], {}, marked.picks.warnings, hint)
     claim = Claim(Path(name), force=force)
     path = save_markers(claim, marked, marking, marker_path(claim, marking))
-    details = {"file": str(path), "markers": table.rows(marked.markers)}
-    return Outcome([str(path)], _report(name, marked, marking) | details, marked.picks.warnings, hint)
+    return Outcome(
+        [str(path)], markers_report(name, marked, marking) | {"file": str(path)}, marked.picks.warnings, hint
+    )
 
 
 def _mark_people(name: str, each: "PerPerson", marking: "Marking", force: bool, report: "Progress") -> Outcome:
+    from bestframe_plugin.jobs.markers import markers_report
     from bestframe_plugin.jobs.video import open_video
     from bestframe_plugin.outputs.markers import FORMATS, table
     from bestframe_plugin.outputs.ownership import Claim
@@ -113,17 +114,9 @@ def _mark_people(name: str, each: "PerPerson", marking: "Marking", force: bool, 
         made = each.make_markers(name, scorer, marking, Claim(Path(name), force=force))
     rows = [row | {"person": n, "file": str(path)} for n, marked, path in made for row in table.rows(marked.markers)]
     warnings, first = [f"Person {n}: {text}" for n, marked, _ in made for text in marked.picks.warnings], made[0][1]
-    facts = _report(name, first, marking) | {"warnings": warnings, "markers": rows}
+    facts = markers_report(name, first, marking) | {"warnings": warnings, "markers": rows}
     hint = FORMATS[marking.format].hint_for(first.markers.timeline)
     return Outcome([str(path) for _, _, path in made], facts, warnings, hint)
-
-
-def _report(name: str, marked: "Marked", marking: "Marking") -> dict[str, Any]:
-    from bestframe_plugin.outputs import reports
-
-    timeline = marked.markers.timeline
-    facts = {"start": timeline.label(0), "rate": reports.ratio(timeline.rate), "drop_frame": timeline.drop_frame}
-    return reports.video_report(name, marked.picks) | {"format": marking.format, "timeline": facts}
 
 
 def _mark_timeline(

@@ -8,8 +8,8 @@ from bestframe_plugin import times
 from bestframe_plugin.errors import OptionError, OutputError
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.jobs.settings import Marking, Scoring
-from bestframe_plugin.outputs import documents
-from bestframe_plugin.outputs.markers import FORMATS, resolve_lua
+from bestframe_plugin.outputs import documents, reports
+from bestframe_plugin.outputs.markers import FORMATS, resolve_lua, table
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Pick, Picks
@@ -40,6 +40,13 @@ def find_markers(scorer: VideoScorer, scoring: Scoring, marking: Marking) -> Mar
         picks = pick_frames(scorer, Request.among(video, frames, marking.count or 1))
     markers = [*(Marker(pick, is_moment=True) for pick in moments), *map(Marker, picks)]
     return Marked(picks, Markers.place(video, timeline, markers))
+
+
+def markers_report(name: str, marked: Marked, marking: Marking) -> reports.Row:
+    timeline = marked.markers.timeline
+    facts = {"start": timeline.label(0), "rate": reports.ratio(timeline.rate), "drop_frame": timeline.drop_frame}
+    details = {"format": marking.format, "timeline": facts, "markers": table.rows(marked.markers)}
+    return reports.video_report(name, marked.picks) | details
 
 
 def marker_path(claim: Claim, marking: Marking, person: int | None = None) -> Path | None:

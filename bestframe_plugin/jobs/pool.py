@@ -20,12 +20,15 @@ from bestframe_plugin.features.shared import BackendManager, BackendServer
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
+from bestframe_plugin.results import Progress
 
 WAIT_SECONDS = 0.25  # at a time, for a future: on Windows a wait hears no Ctrl-C
 
 _TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
 _SPAWN = multiprocessing.get_context("spawn")
-CONSTS.sleep_unit = 0.3  # pebble polls its workers, and at its own 0.1 s that is most of what an idle watcher costs
+# pebble polls for dead workers and cancelled tasks, and at its own 0.1 s that is most of what an idle watcher costs.
+# Tasks and results do not wait for the poll.
+CONSTS.sleep_unit = 0.3
 
 
 class LocalPool:
@@ -52,8 +55,11 @@ class LocalPool:
             self.close = stack.pop_all().close
 
     def submit(self, task: Task) -> Future[Result]:
-        task = replace(task, job=replace(task.job, scoring=self._for_workers(task.job.scoring)))
-        return self._schedule(worker.run_task, task)
+        return self._schedule(worker.run_task, self._placed(task))
+
+    def run(self, work: Callable[[Task, Progress], worker.Outcome], task: Task) -> Future[worker.Outcome]:
+        """Other work for a task than saving its outputs. Cancelling the future replaces its worker."""
+        return self._schedule(worker.run_watched, work, self._placed(task))
 
     @staticmethod
     def explain(task: Task, error: Exception) -> Result:
@@ -64,6 +70,9 @@ class LocalPool:
         cause = f"signal {-error.exitcode}" if error.exitcode < 0 else f"status {error.exitcode}"
         return Result(f"The worker crashed ({cause}).", "crash")
 
+    def _placed(self, task: Task) -> Task:
+        return replace(task, job=replace(task.job, scoring=self._for_workers(task.job.scoring)))
+
     def _for_workers(self, scoring: Scoring) -> Scoring:
         return replace(scoring, device="shared") if self._server else scoring
 
@@ -72,7 +81,7 @@ class LocalPool:
         arguments = self._scoring, self._threads, self._server
         return ProcessPool(self.capacity, _TASKS_PER_PROCESS, worker.initialise, arguments, _SPAWN)
 
-    def _schedule(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    def _schedule(self, function: Callable[..., worker.Outcome], *arguments: object) -> Future[worker.Outcome]:
         with _interrupts_blocked():
             if not self._pool.active:  # pebble gives up when a worker dies while all are idle
                 self._stop()

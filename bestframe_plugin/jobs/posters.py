@@ -16,7 +16,7 @@ from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
 from bestframe_plugin.outputs.artwork import LibraryFolder
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS
-from bestframe_plugin.outputs.ownership import Claim, Occupant, route
+from bestframe_plugin.outputs.ownership import Claim, Occupant
 from bestframe_plugin.outputs.shapes import Crop
 from bestframe_plugin.results import Pick, Picks
 from bestframe_plugin.search import crops, marking
@@ -98,10 +98,7 @@ def save(frames: Frames, picks: Picks, posters: Posters, claim: Claim) -> Picks:
 
 def encode(frames: Frames, picks: Picks, posters: Posters, claim: Claim) -> list[tuple[Pick, bytes]]:
     """Each pick with the bytes that its file would have beside the video."""
-    owner, form = (
-        claim.owner(claim.video)._replace(route=route(claim.video, claim.video)),
-        posters.destination.image_format,
-    )
+    owner, form = claim.owner_beside(Path("still")), posters.destination.image_format
     dates = {pick.frame_index: stills.date_of(picks.video, pick) for pick in picks if posters.keep_date}
     images = {
         number: stills.encode(pixels, form, owner, posters.encoding, dates.get(number))

@@ -74,14 +74,19 @@ class Scheduler:
 
 
 def open_scheduler(scoring: Scoring, jobs: int, address: str | None, videos: float = math.inf) -> Scheduler:
-    """On the Dask cluster at `address`, or else here, where workers share a GPU's one copy of the networks."""
+    """On the Dask cluster at `address`, or else here."""
     if address:
         if not find_spec("distributed"):
             raise SetupError("--scheduler needs Dask. Install bestframe with its `cluster` extra.")
         from bestframe_plugin.jobs.cluster import DaskPool
 
         return Scheduler(DaskPool(address))
+    return Scheduler(open_pool(scoring, jobs, videos))
+
+
+def open_pool(scoring: Scoring, jobs: int, videos: float = math.inf) -> LocalPool:
+    """Its workers share a GPU's one copy of the networks."""
     uses_siglip = scoring.model == "large" or bool(scoring.query)
     device = choose_device(scoring.device, lambda: videos * PICK_FRAMES, uses_siglip)
     shared = None if device == "cpu" else partial(load_backend, Model.load(scoring.model).weights.folder, device)
-    return Scheduler(LocalPool(scoring, jobs, max(_LEAST_THREADS, math.ceil(usable_cores() / jobs)), shared))
+    return LocalPool(scoring, jobs, max(_LEAST_THREADS, math.ceil(usable_cores() / jobs)), shared)

@@ -18,7 +18,7 @@ from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.tiles import choose_tiles
 
 _ENCODING = Encoding(quality=80)
-_VTT_ENDING = "-sprites.vtt"
+VTT_ENDING = "-sprites.vtt"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +29,13 @@ class EncodedSprites:
 
 
 def encode_sprites(scorer: VideoScorer, sprites: Sprites) -> EncodedSprites:
-    """What `save_sprites` would write into an empty folder."""
+    """What `save_sprites` would write into an empty folder, or beside the video."""
     layout, claim, frames = _layout(scorer, sprites), Claim(scorer.store.origin), list[int | None]()
     sheets = {}
     for number, pixels in _draw(scorer, layout, frames):
         path = layout.sheet_path(claim.video.stem, number)
-        owner = claim.owner((sprites.folder or claim.default_folder) / path)
-        sheets[path.name] = stills.encode(pixels, "jpeg", owner, _ENCODING)
+        owner = claim.owner(sprites.folder / path) if sprites.folder else claim.owner_beside(path)
+        sheets[path.as_posix()] = stills.encode(pixels, "jpeg", owner, _ENCODING)
     return EncodedSprites(sheets, render_vtt(layout, sheets), _tiles(scorer, layout, frames))
 
 
@@ -48,7 +48,7 @@ def save_sprites(scorer: VideoScorer, sprites: Sprites, claim: Claim) -> SavedSp
 
     def paths_for(stem: str) -> list[Path]:
         sheets = [folder / layout.sheet_path(stem, number) for number in range(len(layout.sheets))]
-        return sheets if layout.is_trickplay else [*sheets, folder / documents.file_name(stem, _VTT_ENDING)]
+        return sheets if layout.is_trickplay else [*sheets, folder / documents.file_name(stem, VTT_ENDING)]
 
     stem = claim.choose(paths_for).stem
     paths = paths_for(stem)

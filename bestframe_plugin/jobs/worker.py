@@ -11,9 +11,10 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, explain
@@ -27,6 +28,8 @@ STALLED_STATUS = 1
 
 _LOAD_SECONDS = 1800  # a large model on a slow disk
 _REARM_SECONDS = 0.1  # progress is reported far more often, and rearming the watchdog starts a thread
+
+Outcome = TypeVar("Outcome")
 
 
 def follow_parent() -> None:
@@ -66,10 +69,14 @@ def load_models(scoring: Scoring) -> Result:
 
 def run_task(task: Task) -> Result:
     try:
-        with _watchdog(task.stall_limit()) as on_progress:
-            return _run(task, on_progress)
+        return run_watched(_run, task)
     except Exception as error:
         return Result(explain(error), _fault_of(error))
+
+
+def run_watched(work: Callable[[Task, Progress], Outcome], task: Task) -> Outcome:
+    with _watchdog(task.stall_limit()) as on_progress:
+        return work(task, on_progress)
 
 
 def _run(task: Task, on_progress: Progress) -> Result:

@@ -65,6 +65,10 @@ class Claim:
             _hashed(self.video.as_posix()) if self._is_borrowed else route(self.video, output), self._fingerprint
         )
 
+    def owner_beside(self, name: Path) -> Owner:
+        """Of an output that lies under this name beside the video, or would if the video were a file."""
+        return Owner(route(self.video, self.video.parent / name), self._fingerprint)
+
     def occupant(self, path: Path) -> Occupant:
         """Raises OutputError while another program keeps the file from being read."""
         try:

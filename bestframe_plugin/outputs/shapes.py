@@ -11,7 +11,7 @@ MOST_SIDE = 16384
 _MOST_CROPS, _MOST_ASPECT = 12, 10
 _LEAST_SIDE = 32  # `16x9` is a shape, and `64x64` a size
 _LEAST_BYTES = 1000
-_UNITS = {"": 1, "k": 10**3, "m": 10**6, "ki": 1 << 10, "mi": 1 << 20}
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30}
 _SIDE = r"\s*(\d{1,5}(?:\.\d{1,4})?)\s*"
 _CROP = re.compile(f"{_SIDE}([:/x\N{MULTIPLICATION SIGN}]){_SIDE}", re.ASCII | re.IGNORECASE)
 
@@ -38,7 +38,7 @@ def parse_crops(crops: str | Sequence[str] | None) -> tuple[Crop, ...]:
 def parse_bytes(size: int | str | None) -> int | None:
     if size is None:
         return None
-    found = re.fullmatch(r"(\d{1,12}(?:\.\d{1,6})?) ?(|k|m|ki|mi)b?", str(size).strip().lower(), re.ASCII)
+    found = re.fullmatch(r"(\d{1,12}(?:\.\d{1,6})?) ?(|[kmg]i?)b?", str(size).strip().lower(), re.ASCII)
     if not found or Fraction(found[1]) * _UNITS[found[2]] < _LEAST_BYTES:
         raise OptionError(f"{size!r} is not a size of 1 kB or more, such as 200000, 200k or 2MB.")
     return int(Fraction(found[1]) * _UNITS[found[2]])

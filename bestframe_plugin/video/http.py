@@ -4,18 +4,20 @@ import logging
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from http.client import responses
 from queue import Empty, SimpleQueue
 from typing import Any
 
 import requests
 import truststore
-from requests.adapters import HTTPAdapter
+from requests.adapters import BaseAdapter, HTTPAdapter
 from urllib3 import Retry
 from urllib3.exceptions import HTTPError, MaxRetryError
 
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.errors import DecodeError, HostRefused
 from bestframe_plugin.files import CHUNK_BYTES
 
 _RETRY = Retry(total=3, other=0, backoff_factor=0.5, respect_retry_after_header=False)
@@ -24,6 +26,7 @@ _DEADLINE_SECONDS = 90.0  # for the headers, and for each _LEAST_BYTES; it outla
 _LEAST_BYTES = 1 << 18  # about 3 kB/s, which is below any line that carries video
 _THREAD_NAME = "bestframe-request"
 _TOO_SLOW = "The server has stalled, or is too slow. Try again, or download the file first."
+_check_address = ContextVar[Callable[[str], None]]("check_address", default=lambda _: None)
 
 
 def _is_not_about_our_request(_: logging.LogRecord) -> bool:
@@ -43,7 +46,7 @@ class Client:
     """Raises DecodeError, with no other exception chained to it."""
 
     def __init__(self) -> None:
-        self._session, self._retry = requests.Session(), _RETRY
+        self._session, self._retry = _CheckedSession(), _RETRY
         self._session.mount("http://", HTTPAdapter(max_retries=_RETRY))
         self._session.mount("https://", _SystemTrust(max_retries=_RETRY))
         self._session.hooks["response"].append(_skip_redirect_body)
@@ -102,6 +105,36 @@ class Client:
             raise DecodeError("The connection keeps breaking off. Try again.") from None
         self._retry.sleep()
         raise ConnectionLost
+
+
+@contextmanager
+def only_where(is_allowed: Callable[[str], bool]) -> Iterator[None]:
+    """Clients made in here contact no other address, first or redirected to. Raises HostRefused if one was wanted."""
+    refused = threading.Event()
+
+    def check(url: str) -> None:
+        if not is_allowed(url):
+            refused.set()
+            raise HostRefused
+
+    token = _check_address.set(check)
+    try:
+        yield
+    finally:
+        _check_address.reset(token)
+        if refused.is_set():
+            raise HostRefused from None
+
+
+class _CheckedSession(requests.Session):
+    def __init__(self) -> None:
+        super().__init__()
+        self._check = _check_address.get()  # now, since requests are made on other threads
+
+    def get_adapter(self, url: str) -> BaseAdapter:
+        """Each request comes through here with the very address that it will connect to."""
+        self._check(url)
+        return super().get_adapter(url)
 
 
 class _SystemTrust(HTTPAdapter):

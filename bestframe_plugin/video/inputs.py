@@ -24,12 +24,14 @@ VideoInput = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 class Source:
     """Opens its video any number of times, from any thread. Bytes and files are copied to disk while it lives."""
 
-    def __init__(self, video: VideoInput) -> None:
+    def __init__(self, video: VideoInput | Borrowed) -> None:
         self._origin: Origin | str | None
         if isinstance(video, str) and is_address(video):
             self._origin = video
         elif isinstance(video, str | os.PathLike):
             self._origin, self._folder, self._version = Path(video), Path.cwd(), file_version(Path(video))
+        elif isinstance(video, Borrowed):
+            self._origin = video
         else:
             self._origin = self._copied(
                 io.BytesIO(video) if isinstance(video, bytes | bytearray | memoryview) else video

@@ -14,10 +14,11 @@ from bestframe_plugin.addresses import is_address, public_name
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.results import Progress, no_progress
+from bestframe_plugin.video.held import HeldFile
 from bestframe_plugin.video.remote import Remote
 from bestframe_plugin.video.spool import append_chunks
 
-Location = Path | Remote
+Location = Path | Remote | HeldFile
 
 
 class Borrowed(NamedTuple):

@@ -17,6 +17,8 @@ from bestframe_plugin.video.spool import ENDLESS_ADVICE, append_chunks, require_
 if TYPE_CHECKING:
     from requests import Response
 
+    from bestframe_plugin.video.held import HeldFile
+
 MOST_BYTES = 10**12  # over two hours of 4K in ProRes HQ
 # A server states the length of a stored file. What comes without one is made as it is sent, and is short or live.
 MOST_UNSTATED_BYTES, MOST_UNSTATED_SECONDS = 4 * 10**9, 300.0
@@ -54,7 +56,7 @@ class Remote:
         self._copy.close()
 
     def open(self) -> io.RawIOBase:
-        return _Cursor(self)
+        return Cursor(self)
 
     def read(self, start: int, length: int) -> bytes:
         """Up to `length` bytes, and at least one unless the file has ended."""
@@ -130,8 +132,8 @@ def _with_deadline(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield chunk
 
 
-class _Cursor(io.RawIOBase):
-    def __init__(self, remote: Remote) -> None:
+class Cursor(io.RawIOBase):
+    def __init__(self, remote: "Remote | HeldFile") -> None:
         self._remote, self._position = remote, 0
 
     def readable(self) -> bool:

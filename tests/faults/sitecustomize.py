@@ -20,9 +20,15 @@ def _break_opening():
     import av
 
     def opened(file, *rest, real=av.open, **options):
-        if "crash" in Path(str(file)).name and _fault("crash"):
+        name = Path(str(file)).name
+        if name.startswith("video") and isinstance(file, str):  # an upload, which tells by its last bytes
+            name = Path(file).read_bytes()[-5:].decode("latin-1")
+        while "hold" in name and _fault("hold"):
+            Path(os.environ["FAULTS"], f"held-{os.getpid()}").touch()
+            time.sleep(0.02)
+        if "crash" in name and _fault("crash"):
             ctypes.string_at(0)
-        if "hang" in Path(str(file)).name and _fault("hang"):
+        if "hang" in name and _fault("hang"):
             ctypes.PyDLL(None).sleep(3600)  # which keeps the interpreter's lock
         return real(file, *rest, **options)
 

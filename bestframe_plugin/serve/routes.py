@@ -1,0 +1,111 @@
+"""The routes that take a video: from the request to the worker's answer."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse
+from starlette.types import Receive, Scope, Send
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.http import parse_accept_header
+
+from bestframe_plugin.errors import HostRefused, OptionError, SetupError
+from bestframe_plugin.jobs.settings import Job, Scoring
+from bestframe_plugin.jobs.task import Task
+from bestframe_plugin.outputs.markers import POINTING_FORMATS
+from bestframe_plugin.serve import Limits, Refusal, parameters, uploads
+from bestframe_plugin.serve.access import Host, is_allowed
+from bestframe_plugin.serve.roots import path_under
+from bestframe_plugin.serve.work import BODY, JSON, TEXT, ZIP, Headers, Order
+from bestframe_plugin.serve.workers import Workers
+
+MEDIA_TYPES = {
+    "pick": (JSON, *(f"image/{name}" for name in parameters.PARAMETERS["pick"]["format"].choices), ZIP),
+    "markers": (JSON, TEXT, ZIP),
+    "sprites": (JSON, "image/jpeg", ZIP),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """The operator's."""
+
+    scoring: Scoring
+    limits: Limits
+    root: Path | None = None
+    hosts: tuple[Host, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class VideoRoute:
+    command: str
+    settings: Settings
+    workers: Workers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, limits = Request(scope, receive), self.settings.limits
+        values, media_type, job = self._read(request)
+        async with AsyncExitStack() as stack:
+            with self.workers.admission():
+                order = Order(await stack.enter_async_context(uploads.request_folder()), "", media_type)
+                order, video = await self._find_video(request, values, order)
+                headers = await _unless_client_leaves(request, self.workers.run(order, Task(video, job)))
+            with suppress(TimeoutError):  # a client that does not read
+                async with asyncio.timeout(limits.work_seconds):
+                    await FileResponse(order.folder / BODY, 200, headers, media_type)(scope, receive, send)
+
+    def _read(self, request: Request) -> tuple[parameters.Values, str, Job]:
+        try:
+            values = parameters.parse(self.command, request.query_params.multi_items())
+            media_type = self._negotiate(request, values)
+            job = parameters.job_of(self.command, values, self.settings.scoring)
+        except (OptionError, SetupError) as error:
+            raise Refusal(400 if isinstance(error, OptionError) else 501, str(error)) from None
+        if job.marking and job.marking.format in POINTING_FORMATS and "path" not in values:
+            raise Refusal(400, f"The {job.marking.format} format points to its video, so it needs `path`.")
+        uploads.check_headers(request, self.settings.limits)
+        return values, media_type, job
+
+    def _negotiate(self, request: Request, values: parameters.Values) -> str:
+        """A picture's type becomes the `format` in `values`."""
+        offers = MEDIA_TYPES[self.command]
+        if self.command == "pick" and (image := f"image/{values.get('format')}") in offers:
+            offers = (JSON, image, ZIP)
+        accepted = parse_accept_header(request.headers.get("accept") or "*/*", MIMEAccept)
+        if not (chosen := accepted.best_match(offers)):
+            raise Refusal(406, f"This answer can be {', '.join(offers)}.")
+        if self.command == "pick" and chosen.startswith("image/"):
+            values.setdefault("format", chosen.removeprefix("image/"))
+        return chosen
+
+    async def _find_video(self, request: Request, values: parameters.Values, order: Order) -> tuple[Order, Path]:
+        root, hosts = self.settings.root, self.settings.hosts
+        if not values.keys() & {"path", "url"}:
+            file, name = await uploads.receive(request, order.folder, values.get("name"), self.settings.limits)
+            return replace(order, name=name), file
+        if await uploads.has_body(request, self.settings.limits):
+            raise Refusal(400, "Send a video or name one, not both.")
+        if "url" in values:
+            if not is_allowed(hosts, values["url"]):
+                raise Refusal(403, str(HostRefused()))
+            return replace(order, name=values["url"], hosts=hosts), order.folder / "video"
+        if not root:
+            raise Refusal(403, "The service reads no local files. Start it with --root.")
+        return replace(order, name=values["path"], root=root), path_under(root, values["path"])
+
+
+async def _unless_client_leaves(request: Request, work: Awaitable[Headers]) -> Headers:
+    """Once the body is read, all that can come is the end of the connection."""
+    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        working.cancel()
+        leaving.cancel()
+        await asyncio.wait([working, leaving])
+    if working.cancelled():
+        raise ClientDisconnect
+    return working.result()
