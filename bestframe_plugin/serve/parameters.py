@@ -107,6 +107,8 @@ def job_of(command: str, values: Mapping[str, Any], defaults: Scoring) -> Job:
     own = {key: value for key, value in values.items() if key not in _SOURCE}
     scoring: Values = {key: own.pop(key) for key in ("ranges", "mode", "query", "person") if key in own}
     scoring["faces"] = not own.pop("no_faces", False) and defaults.faces
+    if "person" in scoring and scoring.get("mode", defaults.mode) == "candid":
+        raise OptionError("`person` does not go with candid mode, whose survey would number people otherwise.")
     if command == "sprites":
         return Job(Scoring(device=defaults.device, faces=scoring["faces"]), sprites=Sprites.of(None, **own))
     if command == "markers":
