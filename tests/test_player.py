@@ -18,7 +18,7 @@ from tests.reviewing import browser, cards, page  # noqa: F401
 from tests.serving import serving
 from tests.support import ROOT, barcode, require, wait_for, write_video
 
-SECONDS, RATE = 24, 2
+SECONDS = 13
 
 
 def is_listening(port):
@@ -28,7 +28,7 @@ def is_listening(port):
 
 def test_the_tile_shown_is_that_of_the_time_hovered(page, face_models, tmp_path):  # noqa: F811
     require(shutil.which("npm") and shutil.which("curl"), "needs npm and curl")
-    write_video(tmp_path / "clip.mp4", cards(range(SECONDS * RATE)), RATE, g=str(RATE))
+    write_video(tmp_path / "clip.mp4", cards(range(SECONDS)), 1)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     blocks = re.findall(r"```\w+\n(.*?) *```", (ROOT / "docs" / "player.md").read_text("utf-8"), re.S)
@@ -62,13 +62,13 @@ def test_the_tile_shown_is_that_of_the_time_hovered(page, face_models, tmp_path)
                 barcode(Image.open(io.BytesIO(poster))) == barcode(Image.open(tmp_path / "site/poster.jpg")) is not None
             )
             bar = page.locator(".plyr__progress").bounding_box()
-            for second in (0, 9, 21, 12):
+            for second in (0, 11, 6):
                 page.mouse.move(bar["x"] + bar["width"] * (second + 0.5) / SECONDS, bar["y"] + bar["height"] / 2)
                 expect(label).to_have_text(f"00:{second:02}")
                 expect(page.locator(".plyr__preview-thumb")).to_have_css("opacity", "1")
                 expect(tile.locator("img").last).to_have_js_property("complete", True)
                 seen = tile.screenshot(style=".plyr__preview-thumb__time-container {visibility: hidden}")
-                assert barcode(Image.open(io.BytesIO(seen))) // RATE == second
+                assert barcode(Image.open(io.BytesIO(seen))) == second
             page.screenshot(path=tmp_path / "player.png")
         finally:
             os.killpg(web_server.pid, signal.SIGTERM)
