@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         save_with_cover,
     )
     from bestframe_plugin.api.shoots import find_shoot_best, save_shoot_best
+    from bestframe_plugin.buckets.paths import ObjectPath
     from bestframe_plugin.jobs.people import PeopleFound
     from bestframe_plugin.results import (
         Box,
@@ -45,6 +46,7 @@ __all__ = [
     "Flaw",
     "FrameScores",
     "NoMatchError",
+    "ObjectPath",
     "OptionError",
     "OutputError",
     "PeopleFound",
@@ -76,7 +78,16 @@ __all__ = [
     "score_burst",
     "score_video",
 ]
-_MODULES = ("results", "api.finding", "api.saving", "api.shoots", "api.people", "api.ffmpeg_graph", "jobs.people")
+_MODULES = (
+    "buckets.paths",
+    "results",
+    "api.finding",
+    "api.saving",
+    "api.shoots",
+    "api.people",
+    "api.ffmpeg_graph",
+    "jobs.people",
+)
 
 
 if not TYPE_CHECKING:  # or a misspelt name would pass the user's type checker

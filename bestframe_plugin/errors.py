@@ -1,6 +1,6 @@
 """The errors that bestframe raises. Each message is one line that says what failed and what to try."""
 
-from pathlib import Path
+from bestframe_plugin.buckets.paths import AnyPath
 
 
 class BestFrameError(Exception):
@@ -23,7 +23,7 @@ class OutputError(BestFrameError):
 class OccupiedError(OutputError):
     """An output's name is held by a file that must be kept."""
 
-    def __init__(self, path: Path, why: str | None = None) -> None:
+    def __init__(self, path: AnyPath, why: str | None = None) -> None:
         """Without `why`, the file is the user's, and may stand in for the output."""
         self.path, self.is_users, self.why = path, why is None, why or "is not bestframe's own, or has been edited"
         super().__init__(f"{path} exists and {self.why}. Pass --force to replace it, or choose another name with -o.")

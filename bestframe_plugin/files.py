@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from bestframe_plugin.buckets.paths import AnyPath
+
 MAX_NAME_BYTES = 255
 CHUNK_BYTES = 1 << 20
 DEFAULT_MODE = 0o666  # less the umask. Not tempfile's 0600, which would hide a poster from a web server
@@ -53,13 +55,15 @@ def true_case(path: Path) -> Path:
     return spelled
 
 
-def staging_label(video: Path) -> str:
+def staging_label(video: AnyPath) -> str:
     """Goes into the names of staged files, so that a killed job's leftovers can be told from those in use."""
-    return hashlib.sha256(os.fsencode(video.absolute())).hexdigest()[:12]
+    return hashlib.sha256(os.fsencode(str(video.absolute()))).hexdigest()[:12]
 
 
-def remove_staged(folder: Path, label: str, depth: int = 0) -> None:
-    """What killed runs left under this label, `depth` folders down."""
+def remove_staged(folder: AnyPath, label: str, depth: int = 0) -> None:
+    """What killed runs left under this label, `depth` folders down. Nothing is staged in a bucket."""
+    if not isinstance(folder, Path):
+        return
     with suppress(OSError):
         for leftover in folder.glob("*/" * depth + f".bestframe-{label}-*.tmp"):
             leftover.unlink()

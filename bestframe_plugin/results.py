@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bestframe_plugin.arrays import Floats, Ints, Mask, Pixels
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.timecode import Timecode
 
@@ -140,7 +141,7 @@ class Pick:
     crop: str | None = None  # its shape, such as `9:16`
     box: Box | None = field(default=None, compare=False)
     focus: tuple[float, float] | None = field(default=None, compare=False)  # in shares of the still's sides
-    path: Path | None = None
+    path: AnyPath | None = None
     image_width: int | None = None
     image_height: int | None = None
     person: int | None = None  # whose best it is, where each person's was asked for
@@ -265,7 +266,7 @@ class VideoScores:
 class SavedFile:
     """One file that was made from a video, and the picks that it holds."""
 
-    path: Path
+    path: AnyPath
     picks: tuple[Pick, ...]
     warnings: tuple[str, ...]
 
@@ -285,9 +286,9 @@ class Tiles:
 
 @dataclass(frozen=True, slots=True)
 class SavedSprites:
-    path: Path  # the WebVTT file, or the folder that holds Jellyfin's sheets
-    sheets: tuple[Path, ...]
-    vtt: Path | None
+    path: AnyPath  # the WebVTT file, or the folder that holds Jellyfin's sheets
+    sheets: tuple[AnyPath, ...]
+    vtt: AnyPath | None
     tiles: Tiles
 
 

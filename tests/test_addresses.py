@@ -16,7 +16,7 @@ import trustme
 from bestframe_plugin import DecodeError
 from bestframe_plugin.video import http as client
 from bestframe_plugin.video import remote
-from bestframe_plugin.video.remote import Remote
+from bestframe_plugin.video.remote import RemoteAddress
 
 DATA = random.Random(0).randbytes(600_000)
 SECRET = "hunter2"
@@ -82,7 +82,7 @@ def serve(monkeypatch, caplog):
 
 
 def content(url):
-    with closing(Remote(url)) as opened, opened.open() as file:
+    with closing(RemoteAddress(url)) as opened, opened.open() as file:
         return b"".join(iter(file.read, b""))
 
 

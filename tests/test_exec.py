@@ -120,16 +120,15 @@ def test_an_upload_that_is_cut_short_is_left_for_a_later_run(folder, tmp_path, m
         (folder / f"{name}.mkv").write_bytes(whole[: len(whole) // 2])
     options = (*ONCE, *publishing(tmp_path))
 
-    def executed():
-        return [
-            e["video"].rpartition("/")[2] for e in answers(run("watch", folder, *options)) if e["event"] == "executed"
-        ]
+    def outcomes():
+        events = [event for event in answers(run("watch", folder, *options)) if "video" in event]
+        return sorted((e["event"], e["video"].rpartition("/")[2]) for e in events if e["event"] != "done")
 
-    assert executed() == []
+    assert outcomes() == [("postponed", "abandoned.mkv"), ("postponed", "resumed.mkv")]
     (folder / "resumed.mkv").write_bytes(whole)
-    assert executed() == ["resumed.mkv"]
+    assert outcomes() == [("executed", "resumed.mkv"), ("postponed", "abandoned.mkv")]
     monkeypatch.setattr(watcher_module, "seconds_since", lambda _: 3600)
-    assert executed() == ["abandoned.mkv"]
+    assert outcomes() == [("executed", "abandoned.mkv")]
 
 
 def test_hanging_commands_hold_up_no_other_video(folder, monkeypatch):

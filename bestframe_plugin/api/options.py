@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from bestframe_plugin import times
-from bestframe_plugin.addresses import has_scheme
+from bestframe_plugin.addresses import is_place_for_outputs
+from bestframe_plugin.buckets.paths import ObjectPath
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.features.devices import Device
 from bestframe_plugin.jobs.people import photographed
@@ -88,7 +89,8 @@ def load_taste(taste: PathInput | Taste | None) -> Taste | None:
     return taste if taste is None or isinstance(taste, Taste) else Taste.load(taste)
 
 
-def output_text(out: PathInput | None) -> str | None:
-    if out is not None and has_scheme(os.fspath(out)):
-        raise OptionError("Outputs are written to files, not to an address.")
-    return None if out is None else os.fspath(out)
+def output_text(out: PathInput | ObjectPath | None) -> str | None:
+    text = None if out is None else str(out) if isinstance(out, ObjectPath) else os.fspath(out)
+    if text and not is_place_for_outputs(text):
+        raise OptionError("Outputs are written to files or to s3://BUCKET/KEY, not to an address.")
+    return text

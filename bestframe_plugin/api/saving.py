@@ -16,14 +16,13 @@ from bestframe_plugin.api.options import (
     split_poster_options,
 )
 from bestframe_plugin.api.pictures import with_pictures
-from bestframe_plugin.errors import OptionError
+from bestframe_plugin.buckets.paths import AnyPath, folder_of
 from bestframe_plugin.jobs import finishing, sprites
 from bestframe_plugin.jobs import markers as marker_files
 from bestframe_plugin.jobs.posters import by_shape, make_posters
 from bestframe_plugin.jobs.settings import Job, Marking, Place, Posters, Preview, Scoring, Sprites
 from bestframe_plugin.jobs.timeline import TIMELINE_FORMATS, mark_timeline, save_timeline
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.outputs.markers import POINTING_FORMATS
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Picks, Progress, SavedFile, SavedSprites, no_progress
 from bestframe_plugin.times import Time
@@ -83,8 +82,6 @@ def save_markers(
         copy = mark_timeline(Path(video), scoring, marking.count, on_progress)
         return SavedFile(save_timeline(Path(video), copy, marking, force), (), tuple(copy.warnings))
     with open_video(source := Source(video), scoring, on_progress) as scorer:
-        if marking.format in POINTING_FORMATS and not isinstance(scorer.store.origin, Path):
-            raise OptionError(f"The {marking.format} format points to its video, which must then be a file.")
         claim, marked = Claim(scorer.store.origin, force=force), marker_files.find_markers(scorer, scoring, marking)
         path = marker_files.save_markers(claim, marked, marking, marker_files.marker_path(claim, marking))
     return _saved(source, replace(marked.picks, picks=tuple(one.pick for one in marked.markers.markers)), path)
@@ -137,7 +134,7 @@ def save_sprites(
     on_progress: Progress = no_progress,
 ) -> SavedSprites:
     """As `bestframe sprites`. `out` is a folder."""
-    wanted = Sprites.of(Path(folder) if (folder := output_text(out)) else None, every, width, naming)
+    wanted = Sprites.of(folder_of(folder) if (folder := output_text(out)) else None, every, width, naming)
     with open_video(Source(video), Scoring(faces=faces, cache=cache), on_progress) as scorer:
         return sprites.save_sprites(scorer, wanted, Claim(scorer.store.origin, force=force))
 
@@ -158,5 +155,5 @@ def save_with_cover(
     return _saved(source, *made)
 
 
-def _saved(source: Source, picks: Picks, path: Path) -> SavedFile:
+def _saved(source: Source, picks: Picks, path: AnyPath) -> SavedFile:
     return SavedFile(path, with_pictures(source, [(Posters.of(), picks)]).picks, picks.warnings)

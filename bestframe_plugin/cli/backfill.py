@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
 
+from bestframe_plugin.buckets.paths import path_of
 from bestframe_plugin.cli import console
 from bestframe_plugin.jobs.backfill import backfill
 from bestframe_plugin.jobs.finding import expand_folders
@@ -27,7 +28,7 @@ def run_backfill(inputs: Sequence[str], job: Job, jobs: int, scheduler: str | No
         for name, message in failures.items():
             console.answer(reports.json_line(reports.error_report(name, message)))
     with open_state(state_path(Path(os.sep)).with_name("backfill.sqlite")) as state, console.progress() as report:
-        videos, workers = list(map(Path, names)), min(jobs, len(names))
+        videos, workers = list(map(path_of, names)), min(jobs, len(names))
         with closing(
             backfill(videos, job, state, lambda: open_scheduler(job.scoring, workers, scheduler, len(names)))
         ) as results:

@@ -49,7 +49,7 @@ def best(
 
     A poor clip gives nothing, and retakes give one still.
     """
-    from bestframe_plugin.addresses import is_address
+    from bestframe_plugin.addresses import has_scheme
     from bestframe_plugin.jobs.per_person import PerPersonShootJob
     from bestframe_plugin.jobs.reel import check_reel, save_reel
     from bestframe_plugin.jobs.settings import Posters
@@ -58,7 +58,7 @@ def best(
 
     if output == "-":
         raise click.UsageError("This command writes files. Give -o a folder.")
-    if timeline and any(map(is_address, inputs)):
+    if timeline and any(map(has_scheme, inputs)):
         raise click.UsageError("A timeline can hold only files on this machine. Download the videos first.")
     with as_usage_error():
         if timeline:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import click
 
 from bestframe_plugin.addresses import public_name
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.cli import console
 from bestframe_plugin.errors import DecodeError, SetupError
 
@@ -52,7 +53,9 @@ def run_each(inputs: Sequence[str], work: Work, as_json: bool) -> NoReturn:
     run_listed(list(expand_folders(inputs)), work, as_json)
 
 
-def write_each(inputs: Sequence[str], write: Callable[[str, "Progress"], tuple["Picks", Path]], as_json: bool) -> None:
+def write_each(
+    inputs: Sequence[str], write: Callable[[str, "Progress"], tuple["Picks", AnyPath]], as_json: bool
+) -> None:
     """For the commands that make one file from each video."""
     from bestframe_plugin.outputs import reports
 

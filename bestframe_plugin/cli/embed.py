@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bestframe_plugin.addresses import is_in_bucket
 from bestframe_plugin.cli.each import file_or_folder, write_each
 from bestframe_plugin.cli.options import force_option, json_option, output_option, scoring_options
 
@@ -37,6 +38,8 @@ def embed(
     """
     from bestframe_plugin.jobs.finishing import make_covered_copy
 
+    if any(map(is_in_bucket, [*inputs, output or ""])):
+        raise click.UsageError("This command copies only files on this machine, not objects in a bucket.")
     place = file_or_folder(output, inputs)
     if count and not (chapters or markers):
         raise click.UsageError("-n counts chapters or markers. Add --chapters or --markers.")

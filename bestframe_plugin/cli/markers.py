@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bestframe_plugin.addresses import is_in_bucket
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.each import Outcome, file_or_folder, is_many, run_each
 from bestframe_plugin.cli.options import (
@@ -82,6 +83,10 @@ def markers(
     run_each(inputs, job, as_json)
 
 
+def _file_or_object(name: str) -> str | Path:
+    return name if is_in_bucket(name) else Path(name)
+
+
 def _mark_video(
     name: str, scoring: "Scoring", marking: "Marking", to_stdout: bool, force: bool, report: "Progress"
 ) -> Outcome:
@@ -90,15 +95,15 @@ def _mark_video(
     from bestframe_plugin.outputs.markers import FORMATS
     from bestframe_plugin.outputs.ownership import Claim
 
-    with open_video(Path(name), scoring, report) as scorer:
+    with open_video(_file_or_object(name), scoring, report) as scorer:
         marked = find_markers(scorer, scoring, marking)
+        claim = Claim(scorer.store.origin, force=force)
+        path = None if to_stdout else save_markers(claim, marked, marking, marker_path(claim, marking))
     form, timeline = FORMATS[marking.format], marked.markers.timeline
     hint = form.hint_for(timeline)
     if to_stdout:
         console.answer_bytes(form.render(marked.markers).encode(errors="replace"))
         return Outcome([], {}, marked.picks.warnings, hint)
-    claim = Claim(Path(name), force=force)
-    path = save_markers(claim, marked, marking, marker_path(claim, marking))
     return Outcome(
         [str(path)], markers_report(name, marked, marking) | {"file": str(path)}, marked.picks.warnings, hint
     )
@@ -110,8 +115,8 @@ def _mark_people(name: str, each: "PerPerson", marking: "Marking", force: bool, 
     from bestframe_plugin.outputs.markers import FORMATS, table
     from bestframe_plugin.outputs.ownership import Claim
 
-    with open_video(Path(name), each.scoring, report) as scorer:
-        made = each.make_markers(name, scorer, marking, Claim(Path(name), force=force))
+    with open_video(_file_or_object(name), each.scoring, report) as scorer:
+        made = each.make_markers(name, scorer, marking, Claim(scorer.store.origin, force=force))
     rows = [row | {"person": n, "file": str(path)} for n, marked, path in made for row in table.rows(marked.markers)]
     warnings, first = [f"Person {n}: {text}" for n, marked, _ in made for text in marked.picks.warnings], made[0][1]
     facts = markers_report(name, first, marking) | {"warnings": warnings, "markers": rows}

@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from bestframe_plugin.addresses import has_scheme
+from bestframe_plugin.addresses import has_scheme, is_in_bucket, is_place_for_outputs
+from bestframe_plugin.buckets.paths import folder_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 
@@ -27,6 +28,21 @@ def _local(text: str) -> str:
 class _LocalPath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return super().convert(_local(str(value)), param, ctx)
+
+
+def _local_or_bucket(text: str) -> str:
+    if not is_place_for_outputs(text):
+        raise click.BadParameter("This must lead to a file, a folder or s3://BUCKET/KEY, not to an address.")
+    return text
+
+
+class FolderOrPrefix(click.Path):
+    def __init__(self, exists: bool = False) -> None:
+        super().__init__(exists, file_okay=False, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        text = _local_or_bucket(str(value))
+        return folder_of(text) if is_in_bucket(text) else super().convert(text, param, ctx)
 
 
 FILE = _LocalPath(dir_okay=False, path_type=Path)
@@ -68,7 +84,7 @@ def seconds_option(*names: str, may_be_zero: bool = False, **settings: Any) -> _
 
 
 def output_option(help: str, metavar: str = "PATH") -> _Decorator:
-    return click.option("-o", "--output", type=_local, metavar=metavar, help=help)
+    return click.option("-o", "--output", type=_local_or_bucket, metavar=metavar, help=help)
 
 
 def _turn_on_debugging(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:

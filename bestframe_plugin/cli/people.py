@@ -31,6 +31,8 @@ def people(inputs: tuple[str, ...], output: str | None, as_json: bool, force: bo
 
     place = file_or_folder(output, [""])  # one sheet, however many videos
     path = place.file or (place.folder or Path()) / _SHEET
+    if not isinstance(path, Path):
+        raise click.UsageError("The sheet of people is written to a file, not to a bucket.")
     with as_usage_error(), console.progress() as on_progress:
         naming.format_of(path)
         sheet_claim(path, force).check(path)

@@ -1,10 +1,10 @@
 """`bestframe preview`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.cli.each import file_or_folder, write_each
 from bestframe_plugin.cli.options import as_usage_error, force_option, json_option, output_option, scoring_options
 from bestframe_plugin.cli.poster_options import count_option
@@ -46,7 +46,7 @@ def preview(
     with as_usage_error():
         wanted = Preview.of(file_or_folder(output, inputs), form, count, length, width)
 
-    def write(name: str, on_progress: "Progress") -> tuple["Picks", Path]:
+    def write(name: str, on_progress: "Progress") -> tuple["Picks", AnyPath]:
         with open_video(name, scoring, on_progress) as scorer:
             return make_preview(scorer, scoring, wanted, Claim(scorer.store.origin, force=force))
 

@@ -1,10 +1,10 @@
 """`bestframe sprites`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from bestframe_plugin.buckets.paths import folder_of
 from bestframe_plugin.cli.each import Outcome, run_each
 from bestframe_plugin.cli.options import as_usage_error, debug_option, force_option, json_option, output_option
 
@@ -44,7 +44,7 @@ def sprites(
     if output == "-":
         raise click.UsageError("This command writes several files. Give -o a folder.")
     with as_usage_error():
-        wanted = Sprites.of(Path(output) if output else None, every, width, naming)
+        wanted = Sprites.of(folder_of(output) if output else None, every, width, naming)
 
     def work(name: str, on_progress: "Progress") -> Outcome:
         with open_video(name, Scoring(faces=not no_faces, cache=not no_cache), on_progress) as scorer:

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bestframe_plugin.addresses import has_scheme
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.config import load_config
 from bestframe_plugin.cli.options import (
     FILE,
     FOLDER,
     MARKER_FORMAT,
+    FolderOrPrefix,
     as_usage_error,
     force_option,
     output_option,
@@ -30,17 +33,18 @@ from bestframe_plugin.jobs import STALL_SECONDS
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Posters, Scoring
     from bestframe_plugin.jobs.state import State
+    from bestframe_plugin.watch.tree import Tree
 
 _DEFAULT_JOBS = 2
 _STATUS_REASONS = {
     "waiting": "It is settling or queued.",
     "working": "It is being worked on.",
-    "announcing": "--exec is due.",
+    "announcing": "--exec or --webhook is due.",
 }
 
 
-@click.command(short_help="Make a poster for every video that arrives in a folder.")
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.command(short_help="Make a poster for every video that arrives in a folder or bucket.")
+@click.argument("folder", type=FolderOrPrefix(exists=True))
 @click.option(
     "--config",
     type=FILE,
@@ -49,12 +53,21 @@ _STATUS_REASONS = {
     callback=load_config,
     help="Take options from this TOML file.",
 )
-@click.option("--out", type=FOLDER, help="Mirror the outputs under this folder.  [default: beside the videos]")
+@click.option(
+    "--out", type=FolderOrPrefix(), help="Mirror the outputs under this folder.  [default: beside the videos]"
+)
 @output_option("The stills' names, such as {stem}.webp.", "PATTERN")
 @click.option("--markers", type=MARKER_FORMAT, help="Also write a marker file.")
 @click.option("--sprites", is_flag=True, help="Also write sprites for a seek bar.")
 @click.option("--preview", is_flag=True, help="Also write a short loop of the best moments.")
 @click.option("--exec", "command", metavar="COMMAND", help="Run this for each video, with {video} and {poster}.")
+@click.option("--webhook", "url", metavar="URL", help="Post each video's JSON there, signed.")
+@click.option(
+    "--webhook-secret-file",
+    "secret_file",
+    type=FILE,
+    help="Holds the secret to sign with.  [default: $BESTFRAME_WEBHOOK_SECRET]",
+)
 @click.option("--once", is_flag=True, help="Catch up, and exit.")
 @click.option("--status", is_flag=True, help="List what is done, waiting and failed, and exit.")
 @click.option("--retry", is_flag=True, help="Try the failures again.")
@@ -69,13 +82,15 @@ _STATUS_REASONS = {
 @force_option
 @scoring_options
 def watch(
-    folder: Path,
-    out: Path | None,
+    folder: AnyPath,
+    out: AnyPath | None,
     output: str | None,
     markers: str | None,
     sprites: bool,
     preview: bool,
     command: str | None,
+    url: str | None,
+    secret_file: Path | None,
     once: bool,
     status: bool,
     retry: bool,
@@ -91,17 +106,22 @@ def watch(
     force: bool,
     scoring: "Scoring",
 ) -> None:
-    """Give every video in FOLDER and below its poster, now and as more arrive, and print a line for each event."""
+    """Give every video in FOLDER and below its poster, now and as more arrive, and print a line for each event.
+
+    FOLDER and --out may be s3://BUCKET/PREFIX/.
+    """
     from bestframe_plugin.jobs.scheduler import open_scheduler
     from bestframe_plugin.jobs.settings import Job, Marking, Place, Preview, Sprites
     from bestframe_plugin.jobs.state import open_state, state_path
     from bestframe_plugin.watch.command import Command
     from bestframe_plugin.watch.lock import AlreadyWatched, watcher_lock
     from bestframe_plugin.watch.runner import CommandRunner
+    from bestframe_plugin.watch.tree import Tree
     from bestframe_plugin.watch.watcher import Watch, Watcher
+    from bestframe_plugin.watch.webhook import Webhook
 
-    pattern = Path(posters.destination.folder or "", posters.destination.pattern)
-    if output and (output == "-" or "{stem}" not in output or pattern.is_absolute() or ".." in pattern.parts):
+    pattern = Path(str(posters.destination.folder or ""), posters.destination.pattern)
+    if output and (has_scheme(output) or "{stem}" not in output or pattern.is_absolute() or ".." in pattern.parts):
         raise click.UsageError("Here -o is a name with {stem}, such as {stem}.webp. For a folder, use --out.")
     posters = replace(posters, destination=replace(posters.destination, folder=None, pattern=str(pattern)))
     with as_usage_error():
@@ -109,7 +129,10 @@ def watch(
         naming = posters.naming if posters.naming == "jellyfin" else None
         job = replace(job, sprites=Sprites.of(naming=naming) if sprites else None)
         job = replace(job, preview=Preview.of(Place()) if preview else None)
+        if job.marking:
+            job.marking.require_file(isinstance(folder, Path))
         folder = folder.resolve()
+        webhook = None if url is None or status else Webhook(url, secret_file)
         runner = None if command is None or status else CommandRunner(Command(command, bool(markers)), folder)
     path, log = state_path(folder, place), _log_json if as_json else _log_text
     if status and not path.exists():
@@ -117,14 +140,13 @@ def watch(
     with open_state(path) as state:
         retried = state.retry() if retry else 0
         if status:
-            _show_status(folder, state, as_json)
+            _show_status(Tree(folder, None), state, as_json)
             return
         try:
             with watcher_lock(folder, path):
-                watching = Watch(folder, job, out, settle, rescan, timeout, once, not no_events)
-                watcher = Watcher(
-                    watching, state, open_scheduler(scoring, jobs or _DEFAULT_JOBS, scheduler), runner, log
-                )
+                watching = Watch(Tree(folder, out), job, settle, rescan, timeout, once, not no_events)
+                workers = open_scheduler(scoring, jobs or _DEFAULT_JOBS, scheduler)
+                watcher = Watcher(watching, state, workers, runner, webhook, log)
                 for number in console.STOP_SIGNALS:
                     signal.signal(number, lambda *_: watcher.stop())
                 log("watching", folder=str(folder), state=str(path))
@@ -142,13 +164,13 @@ def _now() -> str:
     return datetime.now().astimezone().isoformat(timespec="milliseconds")
 
 
-def _log_json(event: str, video: Path | None = None, **facts: Any) -> None:
+def _log_json(event: str, video: AnyPath | None = None, **facts: Any) -> None:
     from bestframe_plugin.outputs.reports import json_line
 
     console.answer(json_line({"time": _now(), "event": event} | ({"video": str(video)} if video else {}) | facts))
 
 
-def _log_text(event: str, video: Path | None = None, **facts: Any) -> None:
+def _log_text(event: str, video: AnyPath | None = None, **facts: Any) -> None:
     details = [facts.get("folder"), facts.get("reason"), *facts.get("posters", ()), facts.get("markers")]
     details += [
         facts.get("preview"),
@@ -160,15 +182,14 @@ def _log_text(event: str, video: Path | None = None, **facts: Any) -> None:
     console.answer(one_line(f"{_now()[:19]} {event:<9} {said}".rstrip()))
 
 
-def _show_status(folder: Path, state: "State", as_json: bool) -> None:
+def _show_status(tree: "Tree", state: "State", as_json: bool) -> None:
     """Of the videos that are there now."""
-    from bestframe_plugin.files import file_version
     from bestframe_plugin.jobs.task import Result
     from bestframe_plugin.outputs.reports import json_line
 
     counts: Counter[str] = Counter()
     for row in state.everything():
-        if not (version := file_version(video := folder / row.path)) and row.status != "announcing":
+        if not (version := tree.version(row.path)) and row.status != "announcing":
             continue
         shown = row.status if row.status in ("done", "failed") and version == row.version else "waiting"
         reason = row.reason or _STATUS_REASONS.get(row.status, "")
@@ -177,7 +198,12 @@ def _show_status(folder: Path, state: "State", as_json: bool) -> None:
         counts[shown] += 1
         if as_json:
             result = Result.from_json(row.result)
-            facts = {"video": str(video), "status": shown, "reason": reason or None, "files": result.files}
+            facts = {
+                "video": str(tree.folder / row.path),
+                "status": shown,
+                "reason": reason or None,
+                "files": result.files,
+            }
             console.answer(json_line(facts))
         else:
             console.answer(one_line(f"{shown:<8}{row.path}{': ' * bool(reason)}{reason}"))

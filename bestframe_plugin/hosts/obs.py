@@ -78,4 +78,4 @@ def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tup
             written += filter(
                 None, (pick.path for pick in save(scorer.store.stills, picks, stills, claim_for(video, job)))
             )
-    return written, done.warnings
+    return [path for path in written if isinstance(path, Path)], done.warnings

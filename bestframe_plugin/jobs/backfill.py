@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from bestframe_plugin.files import file_version
+from bestframe_plugin.buckets import client
+from bestframe_plugin.buckets.paths import AnyPath, path_of
 from bestframe_plugin.jobs.pool import WAIT_SECONDS
 from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
@@ -24,7 +25,7 @@ class Finished(NamedTuple):
 
 
 def backfill(
-    videos: Sequence[Path], job: Job, state: State, open_scheduler: Callable[[], Scheduler]
+    videos: Sequence[AnyPath], job: Job, state: State, open_scheduler: Callable[[], Scheduler]
 ) -> Generator[Finished, None, None]:
     """The videos as they finish. Workers are started only if there is work."""
     job, scheduler = with_absolute_paths(job), None
@@ -33,13 +34,15 @@ def backfill(
     server = job.posters.naming if job.posters and not job.posters.destination.folder else None
     listed = lru_cache(64)(LibraryFolder)
 
-    def hides_artwork(video: Path, result: Result) -> bool:
-        return server is not None and listed(server, video.parent).is_hidden_by(video, result.posters)
+    def hides_artwork(video: AnyPath, result: Result) -> bool:
+        if server is None or not isinstance(video, Path):
+            return False
+        return listed(server, video.parent).is_hidden_by(video, result.posters)
 
     def collect(scheduler: Scheduler) -> Iterator[Finished]:
         for future in wait(working, WAIT_SECONDS, FIRST_COMPLETED).done:
             (position, row), result = working.pop(future), scheduler.collect(future)
-            if not result.error and file_version(row.path) == row.version:
+            if not result.error and _version(row.path) == row.version:
                 row.result, row.announced = result.to_json(), _versions(result)
                 state.put(row)
                 state.commit()
@@ -47,14 +50,14 @@ def backfill(
 
     with ExitStack() as stack:
         for position, video in enumerate(path.absolute() for path in videos):
-            row = Row(str(video), file_version(video) or "", wanted, "done")
+            row = Row(str(video), _version(str(video)) or "", wanted, "done")
             if not job.force and (earlier := _earlier_result(state, row)) and not hides_artwork(video, earlier):
                 yield Finished(position, earlier, was_skipped=True)
                 continue
             scheduler = scheduler or stack.enter_context(closing(open_scheduler()))
             while scheduler.is_full:
                 yield from collect(scheduler)
-            working[scheduler.submit(Task(video, job))] = position, row
+            working[scheduler.submit(Task(video, job, version=row.version))] = position, row
         while scheduler and working:
             yield from collect(scheduler)
 
@@ -68,5 +71,11 @@ def _earlier_result(state: State, row: Row) -> Result | None:
     return result if known.announced == _versions(result) else None
 
 
+def _version(name: str) -> str | None:
+    with suppress(OSError):  # the job itself will tell why
+        return client.version_of(path_of(name))
+    return None
+
+
 def _versions(result: Result) -> str:
-    return " ".join(str(file_version(path)) for path in (*result.files, *result.kept))
+    return " ".join(str(_version(path)) for path in (*result.files, *result.kept))

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from concurrent.futures import CancelledError, Future
+from pathlib import Path
 from typing import Any
 
 import distributed
@@ -64,7 +65,7 @@ def _run_on_cluster(task: Task) -> Result:
     """In a Dask worker, which keeps one process with the models however many threads it has."""
     global _local
     with _one_at_a_time:
-        if not os.path.exists(task.video):  # noqa: PTH110
+        if isinstance(task.video, Path) and not os.path.exists(task.video):  # noqa: PTH110
             return Result(
                 "A Dask worker does not see the file. Mount the storage at the same path everywhere.", "transient"
             )

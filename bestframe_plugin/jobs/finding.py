@@ -1,12 +1,15 @@
-"""Finding the videos in a folder."""
+"""Finding the videos in a folder, or under a prefix in a bucket."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from bestframe_plugin.buckets import client
+from bestframe_plugin.buckets.paths import ODD_PARTS, ObjectPath, path_of
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.outputs.documents import is_our_video
+from bestframe_plugin.outputs.documents import is_our_object, is_our_video
 from bestframe_plugin.outputs.naming import VIDEO_SUFFIXES
 
 # In lower case, since Windows, Samba and camera cards each spell them in their own way.
@@ -29,6 +32,13 @@ _MAY_BE_PROXY = re.compile(r"prox|lrv_|s\d\d\.", re.IGNORECASE)
 
 
 def is_folder(name: str) -> bool:
+    """A prefix may be named without its slash, unless it ends as a video does or is an object too."""
+    if isinstance(path := path_of(name), ObjectPath):
+        if path.is_dir() or path.suffix.lower() in VIDEO_SUFFIXES:
+            return path.is_dir()
+        with suppress(OSError):  # reading it will tell why
+            return not client.version_of(path) and bool(client.first_key(path.as_folder()))
+        return False
     return name != "-" and os.path.isdir(name)  # noqa: PTH112  (Path raises for an address that is too long for a name)
 
 
@@ -37,10 +47,32 @@ def expand_folders(inputs: Iterable[str]) -> Iterator[tuple[str, DecodeError | N
     for name in inputs:
         if not is_folder(name):
             yield name, None
-        elif found := list(find_videos(Path(name))):
-            yield from ((str(path), error) for path, error in found)
+        elif found := list(_videos_in(name)):
+            yield from found
         else:
             yield name, DecodeError("The folder holds no videos.")
+
+
+def _videos_in(name: str) -> Iterable[tuple[str, DecodeError | None]]:
+    if isinstance(path := path_of(name), Path):
+        return walk_videos(str(path))
+    prefix = path.as_folder()
+    try:
+        versions = {key.removeprefix(prefix.key): version for key, version in client.listing(prefix)}
+    except OSError as error:
+        return [(name, DecodeError(f"The bucket cannot be listed: {error.strerror}."))]
+    return ((str(prefix / inside), error) for inside, error in videos_among(prefix, versions))
+
+
+def videos_among(prefix: ObjectPath, versions: Mapping[str, str]) -> Iterator[tuple[str, DecodeError | None]]:
+    """By the rules for a folder. `versions` has what follows the prefix in each key."""
+    for inside, version in versions.items():
+        is_shown = not any(is_hidden(part) and part not in ODD_PARTS for part in inside.split("/"))
+        try:
+            if is_shown and _is_original(inside, versions.__contains__) and not is_our_object(prefix / inside, version):
+                yield inside, None
+        except OSError as error:
+            yield inside, DecodeError(f"The object cannot be read: {error.strerror}.")
 
 
 def find_videos(folder: Path) -> Iterator[tuple[Path, DecodeError | None]]:
@@ -76,18 +108,18 @@ def is_hidden(name: str) -> bool:
 
 def is_footage(top: str, path: str) -> bool:
     """Not `clip.mp4.part`, yt-dlp's `clip.temp.mp4`, a preview or copy of ours, or the proxy of a video in `top`."""
-    stem, _, suffix = path.rpartition(".")
-    if suffix.lower() not in _SUFFIXES or stem.endswith(".temp") or is_our_video(path):
+    inside = path[len(top) :].lstrip(os.sep).replace(os.sep, "/")
+    return _is_original(inside, lambda name: os.path.isfile(Path(top, name))) and not is_our_video(path)  # noqa: PTH113
+
+
+def _is_original(inside: str, is_file: Callable[[str], bool]) -> bool:
+    stem, _, suffix = inside.rpartition(".")
+    if suffix.lower() not in _SUFFIXES or stem.endswith(".temp") or not stem:
         return False
-    return not (_MAY_BE_PROXY.search(path, len(top)) and _has_original(top, stem))
-
-
-def _has_original(top: str, stem: str) -> bool:
-    inside = Path(stem).relative_to(top).as_posix()
-    for pattern, originals in _PROXIES:
-        if proxy := re.fullmatch(f"(?P<folder>(?:.*/)?){pattern}", inside, re.IGNORECASE):
-            stems = [Path(top, proxy["folder"], original.format_map(proxy.groupdict())) for original in originals]
+    for pattern, originals in _PROXIES if _MAY_BE_PROXY.search(inside) else ():
+        if proxy := re.fullmatch(f"(?P<folder>(?:.*/)?){pattern}", stem, re.IGNORECASE):
+            stems = [proxy["folder"] + original.format_map(proxy.groupdict()) for original in originals]
             names = (f"{each}{cased}" for each in stems for end in VIDEO_SUFFIXES for cased in (end, end.upper()))
-            if any(map(os.path.isfile, names)):
-                return True
-    return False
+            if any(map(is_file, names)):
+                return False
+    return True

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import DecodeError, OptionError, OutputError
 from bestframe_plugin.files import DEFAULT_MODE, file_version, remove_staged, staged
 from bestframe_plugin.jobs.markers import find_markers
@@ -37,7 +38,7 @@ def make_sheet(
     width: int,
     force: bool,
     on_progress: Progress,
-) -> tuple[Picks, Path]:
+) -> tuple[Picks, AnyPath]:
     check_range("The count", count, 200)
     check_range("The number of columns", columns, 20)
     check_range("The width", width, 8192, 320)
@@ -53,7 +54,7 @@ def make_sheet(
     return picks, path
 
 
-def make_preview(scorer: VideoScorer, scoring: Scoring, preview: Preview, claim: Claim) -> tuple[Picks, Path]:
+def make_preview(scorer: VideoScorer, scoring: Scoring, preview: Preview, claim: Claim) -> tuple[Picks, AnyPath]:
     video, form, request = scorer.video, preview.format, Request.resolve(scorer.video, preview.count, scoring.ranges)
     width, rate = preview.width or fit((video.width, video.height), _PREVIEW_SIDE)[0], animation.RATES[form]
     frame_count = preview.count * preview.seconds_each * rate
@@ -76,10 +77,12 @@ def make_covered_copy(
     count: int | None,
     force: bool,
     on_progress: Progress,
-) -> tuple[Picks, Path]:
+) -> tuple[Picks, AnyPath]:
     version, claim = file_version(video), Claim(video, force=force, has_siblings=False)
     layout = embed.check_embeddable(video, with_chapters, with_markers, force)
     path = _path(claim, place, f"-cover{video.suffix}")
+    if not isinstance(path, Path):
+        raise OptionError("A copy of a video is written to a file, not to a bucket.")
     if path.suffix.lower() != video.suffix.lower():
         raise OutputError(f"The copy keeps the video's container, so its name must end in {video.suffix}.")
     claim.check(path)
@@ -106,5 +109,5 @@ def make_covered_copy(
     return picks, path
 
 
-def _path(claim: Claim, place: Place, ending: str) -> Path:
+def _path(claim: Claim, place: Place, ending: str) -> AnyPath:
     return place.file or documents.default_path(claim, place.folder, ending)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin import times
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import OptionError, OutputError
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.jobs.settings import Marking, Scoring
@@ -25,6 +26,7 @@ class Marked(NamedTuple):
 
 
 def find_markers(scorer: VideoScorer, scoring: Scoring, marking: Marking) -> Marked:
+    marking.require_file(isinstance(scorer.store.origin, Path))
     video = scorer.video
     timeline = timeline_for(video, marking.start, marking.rate, marking.drop_frame)
     frames = times.frames_in(scoring.ranges, video)
@@ -49,7 +51,7 @@ def markers_report(name: str, marked: Marked, marking: Marking) -> reports.Row:
     return reports.video_report(name, marked.picks) | details
 
 
-def marker_path(claim: Claim, marking: Marking, person: int | None = None) -> Path | None:
+def marker_path(claim: Claim, marking: Marking, person: int | None = None) -> AnyPath | None:
     """None where the only copy is the one that Resolve's Lua script looks up."""
     whose = f"-person{person}" if person else ""
     if marking.file or (marking.format == "resolve-lua" and not marking.folder):
@@ -58,7 +60,7 @@ def marker_path(claim: Claim, marking: Marking, person: int | None = None) -> Pa
     return documents.default_path(claim, marking.folder, ending)
 
 
-def save_markers(claim: Claim, marked: Marked, marking: Marking, path: Path | None) -> Path:
+def save_markers(claim: Claim, marked: Marked, marking: Marking, path: AnyPath | None) -> AnyPath:
     video, content = marked.markers.video.path, FORMATS[marking.format].render(marked.markers).encode(errors="replace")
     if path:
         documents.save_document(claim, path, content)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import NoMatchError
 from bestframe_plugin.jobs.markers import Marked, find_markers, marker_path, save_markers
 from bestframe_plugin.jobs.people import find_people, is_one_video
@@ -40,10 +40,10 @@ class PerPerson:
 
     def make_markers(
         self, name: str, scorer: VideoScorer, marking: Marking, claim: Claim
-    ) -> list[tuple[int, Marked, Path]]:
+    ) -> list[tuple[int, Marked, AnyPath]]:
         """A file for each person, with their number."""
 
-        def make(own: VideoScorer, number: int) -> tuple[int, Marked, Path]:
+        def make(own: VideoScorer, number: int) -> tuple[int, Marked, AnyPath]:
             marked = find_markers(own, self.scoring, marking)
             return number, marked, save_markers(claim, marked, marking, marker_path(claim, marking, number))
 

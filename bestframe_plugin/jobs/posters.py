@@ -12,6 +12,7 @@ from PIL import Image
 
 from bestframe_plugin import times
 from bestframe_plugin.arrays import Pixels
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
 from bestframe_plugin.outputs.artwork import LibraryFolder
@@ -113,7 +114,7 @@ def make_posters(
     posters: Posters,
     claim: Claim,
     guard: Guard = nullcontext,
-    on_kept: Callable[[Path], None] = lambda _: None,
+    on_kept: Callable[[AnyPath], None] = lambda _: None,
 ) -> list[Picks]:
     """The saved picks of each shape. A shape for which the user has artwork of their own gets a warning instead."""
     found, users = [], _make_way_for_user(posters, claim)
@@ -130,7 +131,7 @@ def make_posters(
 
 def _make_way_for_user(posters: Posters, claim: Claim) -> dict[str, Path]:
     """The user's artwork, by the ending of our picture of its kind. Such a picture from an earlier run is removed."""
-    folder = Path(posters.destination.folder or claim.default_folder, posters.destination.pattern).parent
+    folder = ((posters.destination.folder or claim.default_folder) / Path(posters.destination.pattern)).parent
     if not posters.naming or claim.force or not claim.follows_place(folder / "-"):
         return {}
     users = LibraryFolder(posters.naming, claim.video.parent).users_artwork(claim.video)
@@ -145,7 +146,7 @@ def _framing(posters: Posters) -> crops.Framing:
     return crops.Framing(posters.crops[0].shape if posters.crops else None, posters.text_room, posters.trim_bars)
 
 
-def _measured(pick: Pick, file: Path | BytesIO) -> Pick:
+def _measured(pick: Pick, file: AnyPath | BytesIO) -> Pick:
     """The size is read back, since fitting a number of bytes may have shrunk the picture."""
-    with Image.open(file) as image:
+    with Image.open(BytesIO(file.read_bytes()) if isinstance(file, ObjectPath) else file) as image:
         return replace(pick, image_width=image.width, image_height=image.height)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from numbers import Integral
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, get_args
 
 from bestframe_plugin import times
+from bestframe_plugin.buckets.paths import AnyPath, folder_of, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs import servers
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
@@ -119,16 +119,16 @@ class Posters:
 class Place(NamedTuple):
     """Where one output goes: beside its video, unless one of these is given."""
 
-    folder: Path | None = None
-    file: Path | None = None
+    folder: AnyPath | None = None
+    file: AnyPath | None = None
 
     @classmethod
     def of(cls, out: str | None) -> "Place":
         """What -o names. A name without a suffix is a folder."""
         if out is None:
             return cls()
-        is_folder = (path := Path(out)).is_dir() or out.endswith(("/", os.sep)) or not path.suffix
-        return cls(folder=path) if is_folder else cls(file=path)
+        is_folder = (path := path_of(out)).is_dir() or out.endswith(("/", os.sep)) or not path.suffix
+        return cls(folder=folder_of(out)) if is_folder else cls(file=path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,14 +161,18 @@ class Preview:
 
 @dataclass(frozen=True, slots=True)
 class Sprites:
-    folder: Path | None = None  # beside the video if not given
+    folder: AnyPath | None = None  # beside the video if not given
     every_seconds: Fraction | None = None
     width: int | None = None
     naming: str | None = None
 
     @classmethod
     def of(
-        cls, folder: Path | None = None, every: Time | None = None, width: int | None = None, naming: str | None = None
+        cls,
+        folder: AnyPath | None = None,
+        every: Time | None = None,
+        width: int | None = None,
+        naming: str | None = None,
     ) -> Self:
         """From the options of `sprites`, by their names. Raises OptionError."""
         _check_every(text := time_text(every))
@@ -188,8 +192,8 @@ class Marking:
     """`start`, `rate` and `drop_frame` describe the editor's timeline, and follow the video where they are None."""
 
     format: str = "edl"
-    folder: Path | None = None  # beside the video if neither this nor `file` is given
-    file: Path | None = None
+    folder: AnyPath | None = None  # beside the video if neither this nor `file` is given
+    file: AnyPath | None = None
     count: int | None = None
     per_shot: bool = False
     moments: tuple[str, ...] = ()
@@ -210,6 +214,12 @@ class Marking:
             from bestframe_plugin.outputs.markers.otio import require_opentimelineio
 
             require_opentimelineio()
+
+    def require_file(self, is_file: bool) -> None:
+        from bestframe_plugin.outputs.markers import POINTING_FORMATS
+
+        if self.format in POINTING_FORMATS and not is_file:
+            raise OptionError(f"The {self.format} format points to its video, which must then be a file.")
 
     @classmethod
     def of(

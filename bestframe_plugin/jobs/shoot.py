@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from bestframe_plugin.addresses import public_name
+from bestframe_plugin.buckets.paths import AnyPath, path_of
 from bestframe_plugin.errors import BestFrameError, NoMatchError, OptionError, SetupError, explain
 from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs import posters as stills
@@ -126,13 +127,16 @@ class ShootJob:
 
     def _remove_earlier(self, posters: Posters) -> None:
         kept, example = {pick.path for _, _, pick in self._picks}, self._picks[0][2]
-        with suppress(OSError):
-            for path in set(posters.destination.path(Path(), "", example).parent.iterdir()) - kept:
+        with suppress(OSError, BestFrameError):
+            listed: set[AnyPath] = set(posters.destination.path(Path(), "", example).parent.iterdir())
+            for path in listed - kept:
                 ranks = [int(digits) for digits in re.findall(r"\d+", path.name) if len(digits) <= _MOST_RANK_DIGITS]
-                for video in (Path(name) for name in self._versions if name not in self._failures):
+                for name, video in ((name, path_of(name)) for name in self._versions if name not in self._failures):
                     stems = [stem for stem in (video.stem, video.name) if stem in path.name]
                     names = (
                         posters.destination.path(Path(), s, replace(example, rank=r)) for s in stems for r in ranks
                     )
-                    if path in names and Claim(video).remove(path):
-                        break
+                    if path in names:
+                        with opened_origin(name) as origin:
+                            if Claim(origin).remove(path):
+                                break

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path
 
 from bestframe_plugin.arrays import Pixels
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.files import remove_staged
 from bestframe_plugin.jobs.settings import Sprites
 from bestframe_plugin.outputs import documents, stills
 from bestframe_plugin.outputs.naming import Encoding
-from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.ownership import Claim, Occupant
 from bestframe_plugin.outputs.sprites import Layout, draw_sheet, render_vtt
 from bestframe_plugin.results import SavedSprites, Tiles
 from bestframe_plugin.search.scorer import VideoScorer
@@ -46,7 +46,7 @@ def save_sprites(scorer: VideoScorer, sprites: Sprites, claim: Claim) -> SavedSp
         claim = copy(claim)
         claim.mirrored = True  # two folders down, the sheets are still kept with their video
 
-    def paths_for(stem: str) -> list[Path]:
+    def paths_for(stem: str) -> list[AnyPath]:
         sheets = [folder / layout.sheet_path(stem, number) for number in range(len(layout.sheets))]
         return sheets if layout.is_trickplay else [*sheets, folder / documents.file_name(stem, VTT_ENDING)]
 
@@ -64,7 +64,7 @@ def save_sprites(scorer: VideoScorer, sprites: Sprites, claim: Claim) -> SavedSp
     if vtt:
         documents.save_document(claim, vtt, text)
     for number in count(len(sheets)):  # of an earlier run with more tiles
-        if not (stale := folder / layout.sheet_path(stem, number)).exists():
+        if claim.occupant(stale := folder / layout.sheet_path(stem, number)) == Occupant.FREE:
             break
         claim.remove(stale)
     return SavedSprites(vtt or sheets[0].parent, tuple(sheets), vtt, _tiles(scorer, layout, frames))

@@ -12,11 +12,12 @@ from typing import Literal
 import psutil
 
 from bestframe_plugin.assets import data_folder
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import SetupError
 
 SCHEMA_VERSION = 2  # whose results have `needs`
 Status = Literal["waiting", "working", "announcing", "done", "failed"]
-"""`announcing` has its outputs, and its --exec command is still to run."""
+"""`announcing` has its outputs, and its --exec command or its webhook is still due."""
 
 _BUSY_SECONDS = 30  # to wait for another process's write
 _NETWORK_SYSTEMS: tuple[str, ...] = ("nfs", "cifs", "smb", "afpfs", "afs", "webdav", "ceph", "lustre", "gpfs", "beegfs")
@@ -43,12 +44,12 @@ class Row:
     failures: int = 0
     reason: str = ""
     result: str | None = None  # of the last success, as JSON
-    announced: str | None = None  # the outputs as they were last handed on: to --exec, or by a backfill to its user
+    announced: str | None = None  # the outputs as they were last handed on, by a watcher or by a backfill
 
 
-def state_path(folder: Path, place: Path | None = None) -> Path:
+def state_path(folder: AnyPath, place: Path | None = None) -> Path:
     """Raises SetupError for a network share, where SQLite's locks are not to be trusted."""
-    name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
+    name = hashlib.sha256(os.fsencode(str(folder.resolve()))).hexdigest()[:16]
     path = (place or data_folder() / "watch").resolve() / f"{name}.sqlite"
     mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
     mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)

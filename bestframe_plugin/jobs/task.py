@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bestframe_plugin.assets import sha256_of
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs import STALL_SECONDS
 from bestframe_plugin.jobs.settings import Job, Place
@@ -23,16 +24,18 @@ Fault = Literal["file", "transient", "crash", "setup"]
 class Task:
     """Its paths are absolute, so that any process can run it."""
 
-    video: Path
+    video: AnyPath
     job: Job
     stall_seconds: float = STALL_SECONDS
     earlier: tuple[str, ...] = ()  # the outputs of an earlier version of the video
+    version: str = ""  # of an object, which tells its size
 
     def stall_limit(self) -> float:
         """The seconds that its worker may go without progress."""
+        size = int(self.version.partition(":")[0] or 0)
         with suppress(OSError):
-            return self.stall_seconds + self.video.stat().st_size / _SLOWEST_BYTES_A_SECOND
-        return self.stall_seconds
+            size = self.video.stat().st_size if isinstance(self.video, Path) else size
+        return self.stall_seconds + size / _SLOWEST_BYTES_A_SECOND
 
     def remove_staged(self) -> None:
         """Remove what a killed worker left half-written for this video, and nothing else."""
@@ -66,6 +69,11 @@ class Result:
         return (*self.posters, *filter(None, [self.markers, self.preview]), *self.sprites)
 
     @property
+    def outputs(self) -> dict[str, Any]:
+        """As events and webhooks tell them."""
+        return {key: getattr(self, key) for key in ("posters", "markers", "kept", "sprites", "preview", "warnings")}
+
+    @property
     def needed(self) -> tuple[str, ...]:
         """The files without which the job is due again: its outputs, and any video that holds their plain name."""
         return (*self.files, *self.kept) if self.needs is None else self.needs
@@ -89,7 +97,7 @@ class Result:
         return cls(**values | lists)
 
 
-def with_absolute_paths(job: Job, folder: Path | None = None) -> Job:
+def with_absolute_paths(job: Job, folder: AnyPath | None = None) -> Job:
     """With every path absolute, and its outputs under `folder` where that is given."""
     model, posters, marking = job.scoring.model, job.posters, job.marking
     scoring = replace(job.scoring, model=model if model in SHIPPED else str(Path(model).absolute()))

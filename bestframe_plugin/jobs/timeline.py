@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.jobs.settings import Marking, Scoring
 from bestframe_plugin.jobs.video import engine_for
@@ -51,7 +52,7 @@ def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: 
     return MarkedTimeline(timeline.with_markers(answers), clips, warnings, any(answer.failed for answer in answers))
 
 
-def save_timeline(source: Path, marked: MarkedTimeline, marking: Marking, force: bool) -> Path:
+def save_timeline(source: Path, marked: MarkedTimeline, marking: Marking, force: bool) -> AnyPath:
     claim = Claim(source, force=force, mirrored=True, has_siblings=False)  # a timeline is exported again and again
     path = marking.file or documents.default_path(claim, marking.folder, f"-markers{source.suffix.lower()}")
     documents.save_document(claim, path, marked.text.encode())

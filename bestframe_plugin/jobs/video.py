@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import OccupiedError
 from bestframe_plugin.features.devices import PICK_FRAMES
 from bestframe_plugin.files import file_version
@@ -18,7 +19,7 @@ from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.video.container import stated_frames
 from bestframe_plugin.video.inputs import Source
-from bestframe_plugin.video.origin import opened_origin
+from bestframe_plugin.video.origin import Origin, opened_origin
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.markers import Marked
@@ -28,18 +29,19 @@ if TYPE_CHECKING:
 class Done:
     posters: list[Picks]
     marked: "Marked | None"
-    marker_file: Path | None
-    kept: list[Path]
+    marker_file: AnyPath | None
+    kept: list[AnyPath]
     cut_short: bool
-    sprites: list[Path]
-    preview: Path | None
+    sprites: list[AnyPath]
+    preview: AnyPath | None
+    claim: Claim
 
     @property
-    def images(self) -> list[Path]:
+    def images(self) -> list[AnyPath]:
         return [pick.path for picks in self.posters for pick in picks if pick.path]
 
     @property
-    def files(self) -> list[Path]:
+    def files(self) -> list[AnyPath]:
         return [*self.images, *filter(None, [self.marker_file, self.preview]), *self.sprites]
 
     @property
@@ -76,12 +78,12 @@ def open_video(
             yield scorer
 
 
-def claim_for(video: Path, job: Job) -> Claim:
+def claim_for(video: Origin, job: Job) -> Claim:
     return Claim(video, force=job.force, mirrored=job.mirrored, has_siblings=job.has_siblings)
 
 
-def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:
-    marked, marker_file, kept, claim = None, None, [], claim_for(video, job)
+def run_job(video: AnyPath, job: Job, on_progress: Progress = no_progress) -> Done:
+    marked, marker_file, kept = None, None, []
 
     @contextmanager
     def keeping_others() -> Iterator[None]:
@@ -92,7 +94,8 @@ def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:
                 raise
             kept.append(error.path)
 
-    with open_video(video, job.scoring, on_progress) as scorer:
+    with open_video(video if isinstance(video, Path) else str(video), job.scoring, on_progress) as scorer:
+        claim = claim_for(scorer.store.origin, job)
         posters = []
         if job.posters:
             posters = make_posters(scorer, job.scoring, job.posters, claim, keeping_others, kept.append)
@@ -114,4 +117,4 @@ def run_job(video: Path, job: Job, on_progress: Progress = no_progress) -> Done:
             with keeping_others():
                 marked = find_markers(scorer, job.scoring, job.marking)
                 marker_file = save_markers(claim, marked, job.marking, marker_path(claim, job.marking))
-    return Done(posters, marked, marker_file, kept, scorer.store.video.index.cut_short, sprites, preview)
+    return Done(posters, marked, marker_file, kept, scorer.store.video.index.cut_short, sprites, preview, claim)

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from bestframe_plugin.assets import sha256_of
+from bestframe_plugin.buckets.paths import path_of
 from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, explain
 from bestframe_plugin.features.shared import BackendServer, SharedBackend
 from bestframe_plugin.jobs.settings import Scoring
@@ -80,12 +80,12 @@ def run_watched(work: Callable[[Task, Progress], Outcome], task: Task) -> Outcom
 
 
 def _run(task: Task, on_progress: Progress) -> Result:
-    from bestframe_plugin.jobs.video import claim_for, run_job
+    from bestframe_plugin.jobs.video import run_job
     from bestframe_plugin.outputs import reports
 
     done = run_job(task.video, task.job, on_progress)
-    claim = claim_for(task.video, task.job)
-    for stale in set(map(Path, task.earlier)) - set(done.files):  # a name may change with the pick
+    claim = done.claim
+    for stale in set(map(path_of, task.earlier)) - set(done.files):  # a name may change with the pick
         claim.remove(stale)
     return Result(
         posters=tuple(map(str, done.images)),
@@ -95,7 +95,7 @@ def _run(task: Task, on_progress: Progress) -> Result:
         kept=tuple(map(str, done.kept)),
         poster_is_kept=bool(done.posters) and not done.posters[0],
         needs=tuple(map(str, [*done.files, *done.kept, *claim.siblings()])),
-        digest=hashlib.sha256(repr([sha256_of(path) for path in done.files]).encode()).hexdigest()[:16],
+        digest=hashlib.sha256(repr([claim.digest_of(path) for path in done.files]).encode()).hexdigest()[:16],
         cut_short=done.cut_short,
         warnings=done.warnings,
         report=reports.picks_report(str(task.video), done.posters) if done.posters else {},

@@ -6,16 +6,18 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from bestframe_plugin.buckets import client
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
 from bestframe_plugin.errors import OutputError
 from bestframe_plugin.files import DEFAULT_MODE, Content, file_version, fit_name, publish, staged
-from bestframe_plugin.outputs import mp4_cover, notes, tags
+from bestframe_plugin.outputs import mp4_cover, notes, objects, tags
 from bestframe_plugin.outputs.ownership import Claim
 
 _OUR_VIDEO_NAME = re.compile(r"-(preview|cover)\.\w+$")
 _TAG_REACH_BYTES = 4 << 20  # more than a cover takes
 
 
-def default_path(claim: Claim, folder: Path | None, ending: str) -> Path:
+def default_path(claim: Claim, folder: AnyPath | None, ending: str) -> AnyPath:
     """The video's name and the ending, in `folder` or else where its outputs go by default."""
     folder = folder or claim.default_folder
     return folder / file_name(claim.choose(lambda stem: [folder / file_name(stem, ending)]).stem, ending)
@@ -29,8 +31,12 @@ def file_name(stem: str, ending: str) -> str:
     return fit_name(f"_{name}" if name.lower().startswith(stem.lower()) else name)  # a film may be called M
 
 
-def save_document(claim: Claim, path: Path, content: Content, mode: int = DEFAULT_MODE) -> None:
+def save_document(claim: Claim, path: AnyPath, content: Content, mode: int = DEFAULT_MODE) -> None:
     """The note is written first, so the file is ours wherever this is cut off."""
+    if isinstance(path, ObjectPath):
+        assert isinstance(content, bytes)  # only a copy of a video is written by a function
+        claim.upload(path, content)
+        return
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with staged(path.parent, content, claim.label, mode) as temporary:
@@ -47,6 +53,16 @@ def is_our_video(path: str) -> bool:
     return bool(_OUR_VIDEO_NAME.search(path)) and _is_tagged_or_noted(path, file_version(path))
 
 
+def is_our_object(path: ObjectPath, version: str) -> bool:
+    """As `is_our_video`. Raises OSError."""
+    return bool(_OUR_VIDEO_NAME.search(path.key)) and not version.startswith("0:") and _is_tagged_object(path, version)
+
+
+@lru_cache(1 << 16)
+def _is_tagged_object(path: ObjectPath, version: str) -> bool:
+    return objects.is_tagged(path, _TAG_REACH_BYTES)
+
+
 @lru_cache(1 << 16)
 def _is_tagged_or_noted(name: str, version: str | None) -> bool:
     """The tag lies at the file's start, at its end, or at the end of an MP4's index. Format 1 previews have none."""
@@ -59,8 +75,10 @@ def _is_tagged_or_noted(name: str, version: str | None) -> bool:
     return False
 
 
-def holds(path: Path, content: bytes) -> bool:
+def holds(path: AnyPath, content: bytes) -> bool:
     with suppress(OSError):
+        if isinstance(path, ObjectPath):
+            return client.read(path, range(len(content) + 1)).data == content
         is_alike = path.is_file() and not path.is_symlink() and path.stat().st_size == len(content)
         return is_alike and path.read_bytes() == content
     return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.files import fit_name
 from bestframe_plugin.results import Pick
@@ -31,17 +32,14 @@ class Encoding(NamedTuple):
 class Destination:
     """`pattern` lies under `folder`, or beside each video where that is None."""
 
-    folder: Path | None
+    folder: AnyPath | None
     pattern: str
     image_format: str
 
     @classmethod
     def parse(cls, option: str | None, image_format: str | None, count: int) -> Self:
         """From the text of `-o`: a file, a folder or a pattern. With a count above 1, each pick gets its own name."""
-        if option is None or Path(option).is_dir():
-            folder, pattern = None if option is None else Path(option), ""
-        else:
-            folder, pattern = _split_existing(option)
+        folder, pattern = (None, "") if option is None else _split_existing(option)
         suffix = Path(pattern).suffix
         if not suffix or (option or "").endswith(("/", os.sep)):
             suffix = next(key for key, name in IMAGE_FORMATS.items() if name == (image_format or "jpeg"))
@@ -87,24 +85,33 @@ class Destination:
         start = stem.removesuffix("-{rank}")
         return replace(self, pattern=str(Path(self.pattern).with_stem(f"{start}-person{number}{stem[len(start) :]}")))
 
-    def path(self, default_folder: Path, stem: str, pick: Pick) -> Path:
+    def path(self, default_folder: AnyPath, stem: str, pick: Pick) -> AnyPath:
         values = {"stem": stem, "rank": pick.rank, "frame": pick.frame_index, "time": f"{float(pick.time_seconds):.3f}"}
 
         def filled(match: re.Match[str]) -> str:
             return str(values[match[1]]).rjust(int(match[2] or 0), "0")
 
         parts = (fit_name(_FIELD.sub(filled, part)) for part in Path(self.pattern).parts)
-        return Path(self.folder or default_folder, *parts)
+        return (self.folder or default_folder).joinpath(*parts)
 
 
-def format_of(path: Path) -> str:
+def as_key(name: str) -> str:
+    """A file's name need not be text, and a key must."""
+    return re.sub("[\ud800-\udfff]", "_", name)
+
+
+def format_of(path: AnyPath) -> str:
     if path.suffix.lower() not in IMAGE_FORMATS:
         raise OptionError(f"{path.name} does not end in .jpg, .png, .webp or .avif. End a folder's name with a slash.")
     return IMAGE_FORMATS[path.suffix.lower()]
 
 
-def _split_existing(option: str) -> tuple[Path, str]:
-    """The leading folders that exist, whose braces are only text, and the rest."""
-    path = Path(option)
+def _split_existing(option: str) -> tuple[AnyPath, str]:
+    """The leading folders that exist, whose braces are only text, and the rest. In a bucket, those before a field."""
+    if isinstance(path := path_of(option), ObjectPath):
+        start = path.key.rfind("/", 0, field.start() if (field := _FIELD.search(path.key)) else None) + 1
+        return ObjectPath(path.bucket, path.key[:start]), path.key[start:]
+    if path.is_dir():
+        return path, ""
     folder = next((parent for parent in path.parents if parent.is_dir()), Path())
     return folder, str(path.relative_to(folder))

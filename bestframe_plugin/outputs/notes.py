@@ -5,6 +5,7 @@ A note is found by the output's size and hash, so it holds wherever the output i
 held `bestframe/1 <route> <hash> <size> [<earlier hash>]`.
 """
 
+import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -14,27 +15,35 @@ from bestframe_plugin.files import write_whole
 from bestframe_plugin.outputs.tags import Owner
 
 
-def write(content: Path, owner: Owner) -> None:
+def write(content: Path | bytes, owner: Owner) -> None:
     """Note whose output a file with this content is. Where that fails, a later run asks for --force."""
     with suppress(OSError):
-        if digest := sha256_of(content):
-            _store(content.stat().st_size, digest, owner)
+        if digest := _digest(content):
+            _store(_size(content), digest, owner)
 
 
-def owners(path: Path) -> list[Owner]:
+def owners(content: Path | bytes) -> list[Owner]:
     """Two videos can give the same marker file, so there may be several."""
     found = []
     with suppress(OSError, ValueError):
-        if (folder := _folder_for(path)).is_dir():
-            for note in folder.glob(f"{sha256_of(path)}-*"):
+        if (folder := _folder_for(content)).is_dir():
+            for note in folder.glob(f"{_digest(content)}-*"):
                 _, route, fingerprint, _ = note.read_text("ascii").split()
                 found.append(Owner.parse(route, fingerprint))
     return found
 
 
-def _folder_for(path: Path) -> Path:
+def _size(content: Path | bytes) -> int:
+    return len(content) if isinstance(content, bytes) else content.stat().st_size
+
+
+def _digest(content: Path | bytes) -> str | None:
+    return hashlib.sha256(content).hexdigest() if isinstance(content, bytes) else sha256_of(content)
+
+
+def _folder_for(content: Path | bytes) -> Path:
     _migrate_format_1()
-    return data_folder() / "notes" / str(path.stat().st_size)
+    return data_folder() / "notes" / str(_size(content))
 
 
 def _store(size: int, digest: str, owner: Owner) -> None:

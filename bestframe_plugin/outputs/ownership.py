@@ -7,6 +7,7 @@ the same place is another video, as when camera cards are mounted in turn.
 
 import hashlib
 import os
+import posixpath
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -15,13 +16,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from bestframe_plugin.assets import sha256_of
+from bestframe_plugin.buckets import client
+from bestframe_plugin.buckets.paths import ODD_PARTS, AnyPath, ObjectPath
 from bestframe_plugin.errors import OccupiedError, OutputError
 from bestframe_plugin.files import InUse, staging_label, true_case, when_free
-from bestframe_plugin.outputs import notes, tags
-from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES
+from bestframe_plugin.outputs import notes, objects, tags
+from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES, as_key
 from bestframe_plugin.outputs.tags import Owner
 from bestframe_plugin.video import fingerprints
 from bestframe_plugin.video.origin import Location, Origin
+from bestframe_plugin.video.remote import Remote, RemoteObject
 
 _LARGEST_IMAGE_BYTES = 1 << 29
 
@@ -38,7 +43,7 @@ class Occupant(Enum):
 
 class Choice(NamedTuple):
     stem: str
-    superseded: list[Path]  # this video's outputs under a name that it no longer needs
+    superseded: list[AnyPath]  # this video's outputs under a name that it no longer needs
 
 
 class Claim:
@@ -54,23 +59,28 @@ class Claim:
         self._typed = origin if isinstance(origin, Path) else origin.name
         self.video = true_case(origin) if isinstance(origin, Path) else origin.name
         self._location: Location = origin if isinstance(origin, Path) else origin.location
-        self._is_borrowed, self.force = not isinstance(origin, Path), force
+        in_bucket = self._location.path if isinstance(self._location, RemoteObject) else None
+        self._is_borrowed, self.force = not isinstance(origin, Path) and not in_bucket, force
+        self._place: AnyPath = in_bucket or self.video
         self.mirrored, self._has_siblings = mirrored, has_siblings
-        self.label = staging_label(self._typed)
-        self.default_folder = Path() if self._is_borrowed else self.video.parent
+        self.label = staging_label(in_bucket or self._typed)
+        self.default_folder: AnyPath = Path() if self._is_borrowed else self._place.parent
+        self._objects: dict[ObjectPath, objects.Stored | None] = {}  # as last seen
 
-    def owner(self, output: Path) -> Owner:
+    def owner(self, output: AnyPath) -> Owner:
         """What to mark an output at this path with."""
         return Owner(
-            _hashed(self.video.as_posix()) if self._is_borrowed else route(self.video, output), self._fingerprint
+            _hashed(self.video.as_posix()) if self._is_borrowed else route(self._place, output), self._fingerprint
         )
 
     def owner_beside(self, name: Path) -> Owner:
         """Of an output that lies under this name beside the video, or would if the video were a file."""
         return Owner(route(self.video, self.video.parent / name), self._fingerprint)
 
-    def occupant(self, path: Path) -> Occupant:
-        """Raises OutputError while another program keeps the file from being read."""
+    def occupant(self, path: AnyPath) -> Occupant:
+        """Raises OutputError while another program keeps the file from being read, or a bucket cannot be asked."""
+        if isinstance(path, ObjectPath):
+            return self._occupant_among(stored.owners, path) if (stored := self._stored(path)) else Occupant.FREE
         try:
             if not stat.S_ISREG(path.lstat().st_mode):
                 return Occupant.LINK
@@ -82,13 +92,13 @@ class Claim:
             raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
         except OSError:
             return Occupant.USERS
-        if not (found := owners(path)):
-            return Occupant.USERS
-        return Occupant.OURS if any(self._owns(owner, path) for owner in found) else Occupant.ANOTHERS
+        return self._occupant_among(owners(path), path)
 
-    def choose(self, paths_for: Callable[[str], Sequence[Path]]) -> Choice:
+    def choose(self, paths_for: Callable[[str], Sequence[AnyPath]]) -> Choice:
         """`clip`, or `clip.mov` where that name is taken, or failing that `clip.mov-` and a hash."""
-        video = self.video
+        video: AnyPath = self.video
+        if isinstance(paths_for(video.name)[0], ObjectPath):  # where a key's name need not be made fit for a file
+            video = ObjectPath("", as_key(self._place.name))
         plain = video.stem if video.stem.strip(".") else video.name
         owner = self.owner(first := paths_for(plain)[0])
         hashes = owner.route[:8], _hashed(owner.text())[:8]
@@ -105,13 +115,15 @@ class Claim:
             return Choice(plain, [path for path in others if path not in occupants[plain]])
         return Choice([*earlier, *usable, *reversed(stems)][0], [])
 
-    def check(self, path: Path, *, unchanged: bool = False) -> bool:
+    def check(self, path: AnyPath, *, unchanged: bool = False) -> bool:
         """Whether there is a file to replace. Raises OutputError for one to keep, unless it would be `unchanged`."""
         with suppress(OSError):
-            if not self._is_borrowed and path.samefile(self.video):
+            place = self._place
+            is_same = path.samefile(place) if isinstance(path, Path) and isinstance(place, Path) else path == place
+            if is_same and not self._is_borrowed:
                 raise OutputError(f"{path} is the input itself. Choose another name with -o.")
         if self.force or unchanged:
-            return os.path.lexists(path)
+            return os.path.lexists(path) if isinstance(path, Path) else bool(self._stored(path))
         if (occupant := self.occupant(path)) not in (Occupant.FREE, Occupant.OURS):
             why = {Occupant.ANOTHERS: "was made from another video", Occupant.LINK: "is a link, or not a plain file"}
             raise OccupiedError(path, why.get(occupant))
@@ -119,34 +131,82 @@ class Claim:
             raise OccupiedError(path, "holds another video, perhaps its only copy")
         return occupant == Occupant.OURS
 
-    def remove(self, path: Path) -> bool:
+    def upload(self, path: ObjectPath, data: bytes) -> None:
+        """Write an object, if `check` allows it at this moment. Raises OutputError."""
+        self._objects.pop(path, None)
+        stored = self._stored(path)
+        if stored and stored.digest == hashlib.sha256(data).hexdigest() and self.occupant(path) != Occupant.OURS:
+            return
+        self.check(path)
+        del self._objects[path]
+        try:
+            self._objects[path] = objects.write(path, data, self.owner(path), stored)
+        except FileExistsError as error:
+            raise OccupiedError(path, "was written by something else meanwhile") from error
+        except OSError as error:
+            raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+
+    def digest_of(self, output: AnyPath) -> str | None:
+        if isinstance(output, Path):
+            return sha256_of(output)
+        return stored.digest if (stored := self._stored(output)) else None
+
+    def remove(self, path: AnyPath) -> bool:
         """Delete a file if it is an unedited output of this video, and say whether it was."""
         with suppress(OSError, OutputError):
+            if isinstance(path, ObjectPath):
+                self._objects.pop(path, None)
             if self.occupant(path) == Occupant.OURS and path.suffix.lower() not in VIDEO_SUFFIXES:
-                when_free(path.unlink)
+                if isinstance(path, Path):
+                    when_free(path.unlink)
+                elif stored := self._objects.pop(path):
+                    client.delete(path, stored.etag)
                 return True
         return False
 
-    def follows_place(self, output: Path) -> bool:
+    def follows_place(self, output: AnyPath) -> bool:
         """Whether an output there is kept with its video."""
-        return not self._is_borrowed and (self.mirrored or output.parent.resolve() == self.video.parent.resolve())
+        return not self._is_borrowed and (self.mirrored or output.parent.resolve() == self._place.parent.resolve())
 
-    def siblings(self) -> list[Path]:
+    def siblings(self) -> list[AnyPath]:
         """The videos beside this one that differ from it only in suffix."""
+        if isinstance(place := self._place, ObjectPath):
+            try:
+                keys = dict(client.listing(place.with_name(f"{place.stem}."), deep=False))
+            except OSError as error:
+                raise OutputError(f"{place.parent} cannot be listed: {error.strerror}.") from error
+            listed = {ObjectPath(place.bucket, key) for key in keys}
+            return [sibling for sibling in self._sibling_names() if sibling in listed]
         # Not Path.is_file, which raises for a name that the longer suffix makes too long.
-        return [sibling for sibling in self._sibling_names() if os.path.isfile(sibling)]  # noqa: PTH113
+        return [sibling for sibling in self._sibling_names() if os.path.isfile(str(sibling))]  # noqa: PTH113
 
     @cached_property
     def _fingerprint(self) -> str | None:
-        return fingerprints.of_file(self._location)
+        fingerprint = fingerprints.of_file(self._location)
+        if isinstance(self._location, Remote) and self._location.failure:  # after which every read is empty
+            raise self._location.failure
+        return fingerprint
 
-    def _owns(self, owner: Owner, path: Path) -> bool:
+    def _stored(self, path: ObjectPath) -> objects.Stored | None:
+        if path not in self._objects:
+            try:
+                self._objects[path] = objects.look(path)
+            except OSError as error:
+                raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+        return self._objects[path]
+
+    def _occupant_among(self, found: list[Owner], path: AnyPath) -> Occupant:
+        if not found:
+            return Occupant.USERS
+        return Occupant.OURS if any(self._owns(owner, path) for owner in found) else Occupant.ANOTHERS
+
+    def _owns(self, owner: Owner, path: AnyPath) -> bool:
         if owner.route in (self.owner(path).route, route(self._typed, path)):  # the second is from earlier releases
             if self.force or self.follows_place(path) or owner.fingerprint in (None, self._fingerprint):
                 return True
             return fingerprints.has_grown_from(self._location, str(owner.fingerprint))
         is_same = owner.fingerprint is not None and owner.fingerprint == self._fingerprint
-        if is_same and true_case(path).name != path.name:
+        if is_same and isinstance(path, Path) and true_case(path).name != path.name:
             return True  # the video was renamed in case alone
         if not self.follows_place(path):
             return False
@@ -155,32 +215,44 @@ class Claim:
                 return sibling not in self.siblings()  # `clip.mkv` succeeds a `clip.mp4` that is gone
         return is_same  # both were renamed
 
-    def _sibling_names(self) -> Iterator[Path]:
+    def _sibling_names(self) -> Iterator[AnyPath]:
         """In order of their right to the plain name."""
         others = (suffix for suffix in VIDEO_SUFFIXES if suffix != self.video.suffix.lower())
-        return (self.video.with_name(self.video.stem + cased) for each in others for cased in (each, each.upper()))
+        return (self._place.with_name(self._place.stem + cased) for each in others for cased in (each, each.upper()))
 
     def _yields_to_sibling(self) -> bool:
         own = self.video.suffix.lower()
         preferred = VIDEO_SUFFIXES[: VIDEO_SUFFIXES.index(own)] if own in VIDEO_SUFFIXES else VIDEO_SUFFIXES
         return self._has_siblings and any(sibling.suffix.lower() in preferred for sibling in self.siblings())
 
-    def _holds_other_video(self, path: Path) -> bool:
+    def _holds_other_video(self, path: AnyPath) -> bool:
         """By every packet, since no tag or sample of a file is proof enough to delete a video on."""
+        if not isinstance(path, Path):  # no copy is ever written to a bucket
+            return False
         return fingerprints.has_cover(path) and not fingerprints.have_same_streams(path, self._location)
 
 
-def owners(path: Path) -> list[Owner]:
+def owners(path: AnyPath) -> list[Owner]:
     """Of a regular file that bestframe wrote and nobody changed since."""
     with suppress(OSError):
+        if isinstance(path, ObjectPath):
+            return stored.owners if (stored := objects.look(path)) else []
         is_image = path.suffix.lower() in IMAGE_FORMATS and path.stat().st_size < _LARGEST_IMAGE_BYTES
         if is_image and (owner := tags.owner(path.read_bytes())):
             return [owner]
-    return notes.owners(path)
+    return notes.owners(path) if isinstance(path, Path) else []
 
 
-def route(video: Path, output: Path) -> str:
-    """Names the video as seen from the output."""
+def route(video: AnyPath, output: AnyPath) -> str:
+    """Names the video as seen from the output. Outputs keep their owners when a folder is copied to a bucket."""
+    if isinstance(video, ObjectPath):
+        is_near = isinstance(output, ObjectPath) and output.bucket == video.bucket
+        keys = video.key, output.key if isinstance(output, ObjectPath) else ""
+        if not is_near or any(part in ODD_PARTS for key in keys for part in key.split("/")):
+            return _hashed(str(video))
+        return _hashed(posixpath.relpath(f"/{keys[0]}", posixpath.dirname(f"/{keys[1]}")))
+    if isinstance(output, ObjectPath):
+        return _hashed((video.parent.resolve() / video.name).as_posix())
     whole, folder = video.parent.resolve() / video.name, output.parent.resolve()
     return _hashed((os.path.relpath(whole, folder) if whole.drive == folder.drive else str(whole)).replace(os.sep, "/"))
 

@@ -10,12 +10,13 @@ from datetime import datetime, timedelta
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PIL import ExifTags, Image
 from PIL.PngImagePlugin import PngInfo
 
 from bestframe_plugin.arrays import Pixels
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
 from bestframe_plugin.errors import OccupiedError, OutputError
 from bestframe_plugin.files import publish, staged
 from bestframe_plugin.outputs import tags
@@ -105,10 +106,10 @@ def save_picks(
     render: Callable[[list[int]], Iterable[tuple[int, Pixels]]],
     encoding: Encoding = _DEFAULT_ENCODING,
     keep_date: bool = False,
-) -> list[Path]:
+) -> list[AnyPath]:
     """Save a still for each pick, and return their paths in rank order. `render` gives frames by number."""
 
-    def path_of(stem: str, pick: Pick) -> Path:
+    def path_of(stem: str, pick: Pick) -> AnyPath:
         return destination.path(claim.default_folder, stem, pick)
 
     dates = {pick.frame_index: date_of(picks.video, pick) for pick in picks if keep_date}
@@ -138,26 +139,36 @@ def date_of(video: VideoInfo, pick: Pick) -> datetime | None:
 
 def save_images(
     claim: Claim,
-    paths: Mapping[int, Path],
+    paths: Mapping[int, AnyPath],
     images: Iterable[tuple[int, Pixels]],
     encoding: Encoding = _DEFAULT_ENCODING,
     dates: Mapping[int, datetime | None] | None = None,
 ) -> None:
-    """Save each image under its key's path. None gets its name until all are safely on disk."""
-    path = next(iter(paths.values()))
-    created: list[Path] = []
+    """Save each image under its key's path. None gets its name until all are safely on disk, except in a bucket."""
+    if len(set(paths.values())) < len(paths):
+        raise OutputError("Two picks would share a name. Put {rank} or {frame} in the pattern.")
+    existing = set(filter(claim.check, paths.values()))
+    encoded = (
+        (path, encode(pixels, format_of(path), claim.owner(path), encoding, (dates or {}).get(key)))
+        for key, pixels in images
+        for path in [paths[key]]
+    )
+    if isinstance(next(iter(paths.values())), Path):
+        _save_files(claim, cast(list[Path], [*paths.values()]), cast(Iterable[tuple[Path, bytes]], encoded), existing)
+        return
+    for path, data in encoded:
+        claim.upload(cast(ObjectPath, path), data)
+
+
+def _save_files(claim: Claim, paths: list[Path], images: Iterable[tuple[Path, bytes]], existing: set[AnyPath]) -> None:
+    path, created = paths[0], list[Path]()
     try:
-        if len(set(paths.values())) < len(paths):
-            raise OutputError("Two picks would share a name. Put {rank} or {frame} in the pattern.")
-        existing = set(filter(claim.check, paths.values()))
         with ExitStack() as stack:
             ready = {}
-            for key, pixels in images:
-                path = paths[key]
+            for path, data in images:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                data = encode(pixels, format_of(path), claim.owner(path), encoding, (dates or {}).get(key))
                 ready[path] = stack.enter_context(staged(path.parent, data, claim.label))
-            for path in paths.values():
+            for path in paths:
                 try:  # checked again: rendering took time, in which the user may have edited it
                     publish(ready[path], path, replace=path in existing and claim.check(path))
                 except FileExistsError as error:
@@ -173,8 +184,10 @@ def save_images(
                 unfinished.unlink()
 
 
-def refuse_linked_folders(top: Path, paths: Iterable[Path]) -> None:
+def refuse_linked_folders(top: AnyPath, paths: Iterable[AnyPath]) -> None:
     """Whoever uploads a video can also leave a link where a pattern's folder will be."""
-    for folder in {folder for path in paths for folder in path.relative_to(top).parents[:-1]}:
+    if not isinstance(top, Path):
+        return
+    for folder in {folder for path in paths for folder in Path(str(path)).relative_to(top).parents[:-1]}:
         if (top / folder).is_symlink():
             raise OccupiedError(top / folder, "is a link")

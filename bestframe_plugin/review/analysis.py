@@ -63,7 +63,7 @@ class Scorer:
 
     def save_posters(self, picks: Picks, posters: Posters, claim: Claim) -> Sequence[Path]:
         saved = save(self._scorer.store.stills, framed(self._scorer, picks, posters), posters, claim)
-        return [pick.path for pick in saved if pick.path]
+        return [pick.path for pick in saved if isinstance(pick.path, Path)]
 
 
 @contextmanager

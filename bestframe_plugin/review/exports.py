@@ -46,7 +46,7 @@ def export_posters(
     claim, kept = Claim(scorer.video.info.path), _kept(scorer, choices)
     kept = scorer.showing_person(kept) if of_person else kept
     files = _save_posters(scorer, kept, choices, shape, folder, claim) if kept else ()
-    removed = _remove_posters(claim, choices, folder or claim.default_folder)
+    removed = _remove_posters(claim, choices, folder or claim.video.parent)
     return {"files": [str(path) for path in files if path not in removed], "removed": len(removed)}
 
 

@@ -1,4 +1,4 @@
-"""Range requests that always end, and whose errors and logs never hold the address, since it may carry a secret."""
+"""Requests that always end, and whose errors and logs never hold the address, since it may carry a secret."""
 
 import logging
 import ssl
@@ -50,7 +50,12 @@ class Client:
         self._session.mount("http://", HTTPAdapter(max_retries=_RETRY))
         self._session.mount("https://", _SystemTrust(max_retries=_RETRY))
         self._session.hooks["response"].append(_skip_redirect_body)
+        self._outcome: SimpleQueue[requests.Response | str] = SimpleQueue()
         self.restart_clock()
+
+    def interrupt(self) -> None:
+        """From another thread: the request under way, or else the next, fails at once."""
+        self._outcome.put("The request was called off.")
 
     def close(self) -> None:
         self._session.close()
@@ -59,29 +64,39 @@ class Client:
         self._deadline, self._received = time.monotonic() + _DEADLINE_SECONDS, 0
 
     def get(self, url: str, start: int, end: int) -> requests.Response:
-        """Waits on a thread, since a socket's timeout does not end headers that trickle in."""
         headers = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
-        outcome: SimpleQueue[requests.Response | str] = SimpleQueue()
+        response = self._request("GET", url, headers=headers)
+        if not response.ok:
+            response.close()
+            status = f"{response.status_code} {responses.get(response.status_code, '')}"  # its own words may quote us
+            raise DecodeError(f"The server answered {status.strip()}.")
+        return response
+
+    def post(self, url: str, body: bytes, headers: dict[str, str]) -> int:
+        """The answer's status. A redirect is not followed."""
+        with self._request("POST", url, data=body, headers=headers, allow_redirects=False) as response:
+            return response.status_code
+
+    def _request(self, method: str, url: str, **options: Any) -> requests.Response:
+        """Waits on a thread, since a socket's timeout does not end headers that trickle in."""
+        outcome, is_read = self._outcome, method == "GET"
 
         def request() -> None:
             try:
-                outcome.put(self._session.get(url, headers=headers, stream=True, timeout=_READ_TIMEOUT_SECONDS))
+                outcome.put(self._session.request(method, url, stream=True, timeout=_READ_TIMEOUT_SECONDS, **options))
             except requests.exceptions.SSLError:
                 outcome.put("No secure connection could be made. Is the server's certificate one this system trusts?")
             except Exception as error:  # a malformed address raises several kinds, and each one's text repeats it
-                outcome.put(f"The address cannot be read ({type(error).__name__}).")
+                outcome.put(f"The address cannot be {'read' if is_read else 'reached'} ({type(error).__name__}).")
 
         threading.Thread(target=request, name=_THREAD_NAME, daemon=True).start()
         try:
             response = outcome.get(timeout=max(self._deadline - time.monotonic(), 0))
         except Empty:
-            response = _TOO_SLOW
+            self._outcome = SimpleQueue()  # a late answer is not that of the next request
+            response = _TOO_SLOW if is_read else "The server has stalled."
         if isinstance(response, str):
             raise DecodeError(response)
-        if not response.ok:
-            response.close()
-            status = f"{response.status_code} {responses.get(response.status_code, '')}"  # its own words may quote us
-            raise DecodeError(f"The server answered {status.strip()}.")
         return response
 
     def body(self, response: requests.Response) -> Iterator[bytes]:

@@ -12,13 +12,14 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from bestframe_plugin.addresses import is_address, public_name
+from bestframe_plugin.addresses import is_address, is_in_bucket, public_name
+from bestframe_plugin.buckets.paths import ObjectPath
 from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.files import CHUNK_BYTES, file_version
 from bestframe_plugin.video.origin import Borrowed, Origin, opened_origin, plain_name
 from bestframe_plugin.video.spool import append_chunks
 
-VideoInput = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | io.IOBase
+VideoInput = str | os.PathLike[str] | ObjectPath | bytes | bytearray | memoryview | IO[bytes] | io.IOBase
 
 
 class Source:
@@ -26,8 +27,8 @@ class Source:
 
     def __init__(self, video: VideoInput | Borrowed) -> None:
         self._origin: Origin | str | None
-        if isinstance(video, str) and is_address(video):
-            self._origin = video
+        if isinstance(video, ObjectPath) or (isinstance(video, str) and (is_address(video) or is_in_bucket(video))):
+            self._origin = str(video)
         elif isinstance(video, str | os.PathLike):
             self._origin, self._folder, self._version = Path(video), Path.cwd(), file_version(Path(video))
         elif isinstance(video, Borrowed):

@@ -1,4 +1,4 @@
-"""Where a video named on the command line comes from: a file, standard input, or an address."""
+"""Where a video named on the command line comes from: a file, standard input, an address or a bucket."""
 
 import hashlib
 import os
@@ -11,11 +11,12 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from bestframe_plugin.addresses import is_address, public_name
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.buckets.paths import ObjectPath, path_of
+from bestframe_plugin.errors import BestFrameError, DecodeError
 from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.video.held import HeldFile
-from bestframe_plugin.video.remote import Remote
+from bestframe_plugin.video.remote import Remote, RemoteAddress, RemoteObject
 from bestframe_plugin.video.spool import append_chunks
 
 Location = Path | Remote | HeldFile
@@ -38,7 +39,13 @@ def is_borrowed(name: str) -> bool:
 @contextmanager
 def opened_origin(name: str, on_progress: Progress = no_progress) -> Iterator[Origin]:
     """Standard input is first copied to disk, since the search goes back, and an MP4's index may come last."""
-    if not is_borrowed(name):
+    if isinstance(path := path_of(name), ObjectPath):
+        parent = plain_name(path.parent.key)  # which tells an episode from a film
+        with _opened_remote(RemoteObject(path), name, Path(parent, plain_name(path.name))) as origin:
+            yield origin
+    elif name.lower().startswith("s3://"):
+        raise DecodeError("Write s3://BUCKET/KEY. Credentials and the endpoint come from the usual AWS settings.")
+    elif not is_borrowed(name):
         yield Path(name)
     elif name == "-":
         if sys.stdin is None or sys.stdin.isatty():
@@ -51,11 +58,22 @@ def opened_origin(name: str, on_progress: Progress = no_progress) -> Iterator[Or
                 digest = hashlib.file_digest(copy, "sha256").hexdigest()
             yield Borrowed(Path(digest, "stdin"), Path(folder, "video"))
     else:
-        with closing(Remote(name)) as remote:
-            plain = plain_name(unquote(urlsplit(public := public_name(name)).path))
-            yield Borrowed(Path(hashlib.sha256(public.encode(errors="replace")).hexdigest(), plain), remote)
-            if remote.failure:
-                raise remote.failure
+        remote, public = RemoteAddress(name), public_name(name)
+        with _opened_remote(remote, public, Path(plain_name(unquote(urlsplit(public).path)))) as origin:
+            yield origin
+
+
+@contextmanager
+def _opened_remote(remote: Remote, public: str, name: Path) -> Iterator[Borrowed]:
+    """A failed read looks to the decoder like the file's end, so it outranks whatever was made of that."""
+    with closing(remote):
+        try:
+            yield Borrowed(Path(hashlib.sha256(public.encode(errors="replace")).hexdigest(), name), remote)
+        except BestFrameError:
+            if not remote.failure:
+                raise
+        if remote.failure:
+            raise remote.failure
 
 
 def plain_name(path: str) -> str:

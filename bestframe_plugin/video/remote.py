@@ -1,16 +1,20 @@
-"""A video at an http(s) address, read with range requests. Each part is fetched once, into a temporary file.
+"""A video at an http(s) address or in a bucket, read by ranges. Each part is fetched once, into a temporary file.
 
 Parts lie there in the order that they came, not at their places: NTFS and exFAT would write the gaps out in full.
 """
 
+import errno
 import io
 import re
 import tempfile
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from bestframe_plugin.buckets import client
+from bestframe_plugin.buckets.paths import ObjectPath
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.video.spool import ENDLESS_ADVICE, append_chunks, require_room
 
@@ -29,30 +33,22 @@ _LIVE_TYPES = ("multipart/x-mixed-replace", "video/mp2t", "video/x-flv")
 _CHANGED = "The file changed on the server while it was being read. Try again."
 
 
-class Remote:
+class Remote(ABC):
     """Raises DecodeError for any failure of the server or the network."""
 
-    def __init__(self, url: str) -> None:
-        from bestframe_plugin.video.http import Client, ConnectionLost  # importing requests would slow every start
-
-        self._url, self._client, self._retrying = url, Client(), suppress(ConnectionLost)
+    def __init__(self) -> None:
         self._copy = tempfile.TemporaryFile(prefix="bestframe-")  # noqa: SIM115
         self._blocks: dict[int, int] = {}  # where each lies in the copy
         self._next, self._run = -1, 1
         self.failure: DecodeError | None = None
         self.skipped = range(0)  # bytes that read as zeros, unless they are here already
         try:
-            while True:
-                with self._retrying, self._client.get(self._url, 0, _BLOCK) as response:
-                    self._url, self._version = response.url, response.headers.get("ETag")
-                    self.size = self._begin(response) if response.status_code == 206 else self._download(response)
-                    break
+            self.size = self._start()
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        self._client.close()
         self._copy.close()
 
     def open(self) -> io.RawIOBase:
@@ -69,6 +65,60 @@ class Remote:
             self._fetch(block)
         self._copy.seek(self._blocks[block] + start % _BLOCK)
         return self._copy.read(length)
+
+    @abstractmethod
+    def _start(self) -> int:
+        """Fetch the first block or more, and return the file's size."""
+
+    @abstractmethod
+    def _append(self, start: int, end: int) -> None:
+        """Add these bytes of the file to the copy."""
+
+    def _fetch(self, first: int) -> None:
+        self._run = min(2 * self._run, _MOST_BLOCKS) if first == self._next else 1
+        self._next = next((n for n in range(first, first + self._run) if n in self._blocks), first + self._run)
+        shift = self._copy.seek(0, io.SEEK_END) - first * _BLOCK
+        self._append(first * _BLOCK, min(self._next * _BLOCK, self.size))
+        self._blocks |= {block: block * _BLOCK + shift for block in range(first, self._next)}
+
+
+class RemoteObject(Remote):
+    def __init__(self, path: ObjectPath) -> None:
+        self.path = path
+        self._etag: str | None = None
+        super().__init__()
+
+    def _start(self) -> int:
+        self._append(0, _BLOCK)
+        self._blocks[0] = 0
+        return self.size
+
+    def _append(self, start: int, end: int) -> None:
+        try:
+            data, size, self._etag, _ = client.read(self.path, range(start, end), self._etag)
+        except OSError as error:
+            is_lasting = error.errno in (errno.ENOENT, errno.ERANGE)  # a cause makes the watcher try again
+            raise DecodeError(f"The object cannot be read: {error.strerror}.") from None if is_lasting else error
+        self.size = _within_limit(size)
+        append_chunks(self._copy, [data])
+
+
+class RemoteAddress(Remote):
+    def __init__(self, url: str) -> None:
+        from bestframe_plugin.video.http import Client, ConnectionLost  # importing requests would slow every start
+
+        self._url, self._client, self._retrying = url, Client(), suppress(ConnectionLost)
+        super().__init__()
+
+    def close(self) -> None:
+        self._client.close()
+        super().close()
+
+    def _start(self) -> int:
+        while True:
+            with self._retrying, self._client.get(self._url, 0, _BLOCK) as response:
+                self._url, self._version = response.url, response.headers.get("ETag")
+                return self._begin(response) if response.status_code == 206 else self._download(response)
 
     def _begin(self, response: "Response") -> int:
         """The file's size, from a server with ranges."""
@@ -94,11 +144,8 @@ class Remote:
         self._blocks = dict(enumerate(range(0, size, _BLOCK)))
         return size
 
-    def _fetch(self, first: int) -> None:
-        self._run = min(2 * self._run, _MOST_BLOCKS) if first == self._next else 1
-        self._next = next((n for n in range(first, first + self._run) if n in self._blocks), first + self._run)
-        end = min(self._next * _BLOCK, self.size)
-        shift = self._copy.seek(0, io.SEEK_END) - first * _BLOCK
+    def _append(self, start: int, end: int) -> None:
+        shift = self._copy.tell() - start
         self._client.restart_clock()
         while (position := self._copy.tell() - shift) < end:  # a server may send less than was asked for
             with self._retrying, self._client.get(self._url, position, end) as response:
@@ -106,7 +153,6 @@ class Remote:
                 is_same = fits and response.headers.get("ETag") == self._version
                 if not (is_same and self._store(response, end + shift)):
                     raise DecodeError(_CHANGED)
-        self._blocks |= {block: block * _BLOCK + shift for block in range(first, self._next)}
 
     def _store(self, response: "Response", end: int) -> int:
         """Add a part to the copy until that ends at `end`, however much more the server sends."""

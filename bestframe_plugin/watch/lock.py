@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import SetupError
 
 
@@ -16,12 +17,12 @@ class AlreadyWatched(SetupError):
 
 
 @contextmanager
-def watcher_lock(folder: Path, state: Path) -> Iterator[None]:
+def watcher_lock(folder: AnyPath, state: Path) -> Iterator[None]:
     """Locks the state, and where the system can, the folder too, which stops a watcher with other state."""
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(state.with_suffix(".lock"), timeout=0))
-            if sys.platform != "win32":
+            if sys.platform != "win32" and isinstance(folder, Path):
                 import fcntl
 
                 stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))

@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 import psutil
 
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.jobs.task import Result
-from bestframe_plugin.outputs import notes, ownership
+from bestframe_plugin.outputs import notes, objects, ownership
 from bestframe_plugin.outputs.tags import Owner
 from bestframe_plugin.watch.command import Command
 
 MOST_RUNNING = 64
+SECRET_VARIABLE = "BESTFRAME_WEBHOOK_SECRET"
 _SLOTS, _SLOT_SECONDS = 2, 3  # a command needs a slot to start, and gives it up after this long
 _TIMEOUT_SECONDS = 3600
 _TERMINATE_SECONDS = 3  # before it is killed
@@ -28,17 +30,21 @@ class Failure(NamedTuple):
     is_final: bool = False
 
 
+STOPPED = Failure("The watcher was stopped.")
+
+
 class CommandRunner:
-    def __init__(self, command: Command, folder: Path) -> None:
+    def __init__(self, command: Command, folder: AnyPath) -> None:
         """`folder` is the one watched, resolved."""
         self._command, self._folder = command, folder
         self._environment = dict(os.environ)  # the user's, before the workers' settings are added
+        self._environment.pop(SECRET_VARIABLE, None)
         self._running: set[psutil.Popen] = set()
         self._lock, self._closed, self._slots = threading.Lock(), False, threading.Semaphore(_SLOTS)
 
-    def run(self, video: Path, result: Result) -> Failure | None:
+    def run(self, video: AnyPath, result: Result) -> Failure | None:
         with self._slots:
-            ours = [path for path in result.files if ownership.owners(Path(path))]
+            ours = [path for path in result.files if ownership.owners(path_of(path))]
             process = self._start(video, result)
             if isinstance(process, Failure):
                 return process
@@ -60,16 +66,16 @@ class CommandRunner:
             self._closed, running = True, list(self._running)
         _terminate(running)
 
-    def _start(self, video: Path, result: Result) -> psutil.Popen | Failure:
+    def _start(self, video: AnyPath, result: Result) -> psutil.Popen | Failure:
         markers = result.marker_file if self._command.has_markers else ""
         paths = {"video": str(video), "poster": result.poster, "markers": markers}
         for path in filter(None, paths.values()):
-            if self._is_link(Path(path), is_kept=path in result.kept):
+            if isinstance(file := path_of(path), Path) and self._is_link(file, is_kept=path in result.kept):
                 return Failure(f"{path} is a link, which could lead to any file.", is_final=True)
         variables = {f"BESTFRAME_{key.upper()}": value for key, value in paths.items()}
         with self._lock:
             if self._closed:
-                return Failure("The watcher was stopped.")
+                return STOPPED
             try:
                 words = self._command.words(paths)
                 process = psutil.Popen(words, stdin=subprocess.DEVNULL, stdout=2, env=self._environment | variables)
@@ -86,14 +92,22 @@ class CommandRunner:
             status = path.lstat()
             if not stat.S_ISREG(status.st_mode) or (is_kept and status.st_nlink > 1):
                 return True
-            return path.is_relative_to(self._folder) and path.parent.resolve() != path.parent
+            return (
+                isinstance(self._folder, Path)
+                and path.is_relative_to(self._folder)
+                and path.parent.resolve() != path.parent
+            )
         return False
 
 
-def keep_ownership(video: Path, outputs: Iterable[str]) -> None:
+def keep_ownership(video: AnyPath, outputs: Iterable[str]) -> None:
     """Outputs that the command has rewritten, as by compressing them further, stay bestframe's own."""
-    for path in map(Path, outputs):
-        if path.is_file() and not path.is_symlink() and not ownership.owners(path):
+    for path in map(path_of, outputs):
+        if isinstance(path, ObjectPath):
+            with suppress(OSError):
+                if (stored := objects.look(path)) and stored.digest and not stored.owners:
+                    notes.write(path.read_bytes(), Owner(ownership.route(video, path)))
+        elif path.is_file() and not path.is_symlink() and not ownership.owners(path):
             notes.write(path, Owner(ownership.route(video, path)))
 
 

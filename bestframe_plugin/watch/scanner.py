@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from bestframe_plugin.files import file_version
+from bestframe_plugin.errors import SetupError
 from bestframe_plugin.jobs.finding import is_footage, is_hidden, walk_videos
+from bestframe_plugin.watch.tree import Tree
 
 _BATCH = 500
 _DEBOUNCE_MILLISECONDS = 250
@@ -19,7 +20,7 @@ _MOST_SCAN_SHARE = 0.008  # of one core; a huge tree is scanned less often
 
 
 class Scanner:
-    """Works on its own threads, since a share may take minutes to list. Paths are relative to `folder`.
+    """Works on its own threads, since a share may take minutes to list. Paths are relative to the tree.
 
     `on_seen` gets paths that may have changed, and None at the end of each scan. `on_folder` gets each folder of videos
     in which pictures may have arrived.
@@ -27,12 +28,13 @@ class Scanner:
 
     def __init__(
         self,
-        folder: Path,
+        tree: Tree,
         on_seen: Callable[[list[str] | None], None],
         on_warning: Callable[[str], None],
         on_folder: Callable[[str], None] | None = None,
     ) -> None:
-        self._folder, self._on_seen, self._on_warning = folder, on_seen, on_warning
+        self._tree, self._on_seen, self._on_warning = tree, on_seen, on_warning
+        self._folder = Path(str(tree.folder))  # for events and `on_folder`, which a bucket does not have
         self._on_folder = on_folder
         self._listings: dict[str, int] = {}  # a hash of each folder's names
         self._stopped = threading.Event()
@@ -61,28 +63,34 @@ class Scanner:
         self._listings.pop(os.path.dirname(path), None)  # noqa: PTH120  (a picture may have come during the work)
 
     def _scan_forever(self, rescan_seconds: float | None, listen: bool) -> None:
+        is_listed = True  # the tree has just done it
         while not self._stopped.is_set():
             if listen and not self._listener:
                 self._listener = threading.Thread(target=self._listen, daemon=True)
                 self._listener.start()
                 self._stopped.wait(_LISTENER_START_SECONDS)
             began = time.thread_time()
-            self._scan()
+            self._scan(is_listed)
+            is_listed = False
             if rescan_seconds is None:
                 return
             self._stopped.wait(max(rescan_seconds, (time.thread_time() - began) / _MOST_SCAN_SHARE))
 
-    def _scan(self) -> None:
+    def _scan(self, is_listed: bool) -> None:
         before, self._versions, changed, problems = self._versions, {}, list[str](), set()
         while self._forgotten:
             before.pop(self._forgotten.pop(), None)
-        start = len(os.path.join(self._folder, ""))  # noqa: PTH118
-        for path, error in walk_videos(str(self._folder)):
-            if error:
-                problems.add(f"{path}: {error}")
-            elif version := file_version(path):
-                self._versions[name := path[start:]] = version
-                changed += [name] if before.pop(name, None) != version else []
+        try:
+            if not is_listed:
+                self._tree.list_buckets()
+        except SetupError as error:
+            problems.add(str(error))
+        for path, version in self._tree.videos():
+            if isinstance(version, str):
+                self._versions[path] = version
+                changed += [path] if before.pop(path, None) != version else []
+            else:
+                problems.add(f"{path}: {version}")
             if len(changed) >= _BATCH:
                 self._on_seen(changed)
                 changed = []
@@ -125,7 +133,7 @@ class Scanner:
 
     def _missing_among(self, needed: Iterable[str]) -> list[str]:
         """The videos that needed them."""
-        return [path for file in needed if not os.path.lexists(file) and (path := self._needed.pop(file, None))]
+        return [path for file in needed if not self._tree.exists(file) and (path := self._needed.pop(file, None))]
 
     def _report_videos_at(self, path: Path, is_new: bool) -> None:
         if not path.is_relative_to(self._folder) or os.path.realpath(path) != str(path):

@@ -1,4 +1,4 @@
-"""The watcher's loop: let a file settle, have a worker do it, check that it is unchanged, and run --exec."""
+"""The watcher's loop: let a file settle, have a worker do it, check that it is unchanged, and announce it."""
 
 import heapq
 import os
@@ -12,7 +12,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
-from bestframe_plugin.files import file_version, seconds_since
+from bestframe_plugin.buckets.paths import AnyPath
+from bestframe_plugin.files import seconds_since
 from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State
@@ -20,7 +21,11 @@ from bestframe_plugin.jobs.task import Result, Task, settings_hash, with_absolut
 from bestframe_plugin.outputs.artwork import LibraryFolder
 from bestframe_plugin.watch.runner import MOST_RUNNING, CommandRunner, Failure, keep_ownership
 from bestframe_plugin.watch.scanner import Scanner
+from bestframe_plugin.watch.tree import Tree
+from bestframe_plugin.watch.webhook import Webhook
 
+_EXEC, _WEBHOOK = "--exec", "--webhook"
+_SUCCESS_EVENTS = {_EXEC: "executed", _WEBHOOK: "posted"}
 _MOST_CRASHES = 3
 _MOST_STARTS = 25  # that ended with the watcher's own death, which is seldom the file's fault
 _MOST_EXEC_FAILURES = 100  # which takes a day
@@ -32,14 +37,13 @@ _BACKLOG_SETTLES, _BACKLOG_SECONDS = 2, 1  # a file that has settled this soon a
 
 
 class Log(Protocol):
-    def __call__(self, event: str, video: Path | None = None, **facts: Any) -> None: ...
+    def __call__(self, event: str, video: AnyPath | None = None, **facts: Any) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Watch:
-    folder: Path  # resolved
+    tree: Tree
     job: Job
-    out: Path | None
     settle_seconds: float
     rescan_seconds: float
     stall_seconds: float
@@ -51,15 +55,24 @@ class Watcher:
     """All decisions are made on the thread that calls `run`. Other threads only add to its queue of events."""
 
     def __init__(
-        self, watch: Watch, state: State, scheduler: Scheduler, runner: CommandRunner | None, log: Log
+        self,
+        watch: Watch,
+        state: State,
+        scheduler: Scheduler,
+        runner: CommandRunner | None,
+        webhook: Webhook | None,
+        log: Log,
     ) -> None:
         self._watch, self._state, self._scheduler = watch, state, scheduler
-        self._runner, self._log = runner, log
-        self._settings_hash = settings_hash(with_absolute_paths(watch.job, watch.out))
+        self._runner, self._webhook, self._log, self._tree = runner, webhook, log, watch.tree
+        self._is_local = isinstance(watch.tree.folder, Path)
+        self._settings_hash = settings_hash(with_absolute_paths(watch.job, watch.tree.out))
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._server = watch.job.posters.naming if watch.job.posters and not watch.job.force else None
+        self._server = (
+            watch.job.posters.naming if watch.job.posters and not watch.job.force and self._is_local else None
+        )
         self._scanner = Scanner(
-            watch.folder,
+            watch.tree,
             lambda seen: self._events.put(partial(self._on_seen, seen)),
             lambda text: self._events.put(partial(log, "warning", reason=text)),
             (lambda folder: self._events.put(partial(self._check_artwork, folder))) if self._server else None,
@@ -69,7 +82,7 @@ class Watcher:
         self._timers: list[tuple[float, str]] = []
         self._ready: list[tuple[int, bool, int, str, str]] = []
         self._working: set[str] = set()
-        self._executing: set[str] = set()  # whose command is under way
+        self._executing: set[str] = set()  # whose command or webhook is under way
         self._order, self._began = count(), time.monotonic()
         self._scanned = self._stopping = self.failed = False
 
@@ -82,7 +95,8 @@ class Watcher:
         watch, data_version = self._watch, self._state.data_version()
         try:
             self._resume()
-            self._scanner.start(None if watch.once else watch.rescan_seconds, watch.listen and not watch.once)
+            listens = watch.listen and self._is_local and not watch.once
+            self._scanner.start(None if watch.once else watch.rescan_seconds, listens)
             while not self._stopping:
                 while self._timers and self._timers[0][0] <= time.monotonic() and not self._stopping:
                     due, path = heapq.heappop(self._timers)
@@ -123,12 +137,13 @@ class Watcher:
                 continue
             if row.starts:  # its command was cut off
                 keep_ownership(self._video(row.path), Result.from_json(row.result).files)
-            self._queue_command(row, is_new=False)
+            if self._due_for(row) and self._current_row(row.path):  # what was known of another version is void
+                self._queue_command(row, is_new=False)
 
     def _on_seen(self, seen: list[str] | None) -> None:
         self._scanned |= seen is None
         for path in seen or ():
-            if path in self._working or path in self._executing or not (version := self._version(path)):
+            if path in self._working or path in self._executing or not (version := self._tree.version(path)):
                 continue  # it is looked at again when that is over
             row = self._state.get(path)
             if not row or (row.version, row.settings_hash) != (version, self._settings_hash):
@@ -143,7 +158,7 @@ class Watcher:
     def _check_outputs(self, row: Row) -> bool:
         """Whether all are there. If not, the video is done again once the rest of a move or deletion has had time."""
         result = Result.from_json(row.result)
-        if not (missing := {file for file in result.needed if not os.path.lexists(file)}):
+        if not (missing := {file for file in result.needed if not self._tree.exists(file)}):
             self._scanner.expect(row.path, result.needed)
         else:
             self._reset(row if missing.isdisjoint(result.files) else replace(row, announced=None), row.version)
@@ -151,9 +166,9 @@ class Watcher:
 
     def _check_artwork(self, folder: str) -> None:
         """A video is done again where the user has brought artwork that ours would hide from the server."""
-        library = LibraryFolder(str(self._server), self._video(folder))
+        library = LibraryFolder(str(self._server), Path(str(self._video(folder))))
         for path in (os.path.join(folder, name) for name in library.videos):  # noqa: PTH118
-            row, video = self._state.get(path), self._video(path)
+            row, video = self._state.get(path), Path(str(self._video(path)))
             if row and row.status == "done" and library.is_hidden_by(video, Result.from_json(row.result).posters):
                 self._reset(row, row.version)
 
@@ -168,9 +183,9 @@ class Watcher:
         self._due[path] = time.monotonic() + seconds
         heapq.heappush(self._timers, (self._due[path], path))
 
-    def _current_row(self, path: str) -> Row | None:
+    def _current_row(self, path: str, fresh: bool = False) -> Row | None:
         """Its row, if the file is there and as the row has it."""
-        row, version = self._state.get(path), self._version(path)
+        row, version = self._state.get(path), self._tree.version(path, fresh=fresh)
         if row and version and (row.version, row.settings_hash) != (version, self._settings_hash):
             self._reset(row, version)
         elif not version:
@@ -188,16 +203,32 @@ class Watcher:
             backlog_until = self._began + _BACKLOG_SETTLES * self._watch.settle_seconds + _BACKLOG_SECONDS
             is_backlog = time.monotonic() < backlog_until or not self._scanned
             heapq.heappush(self._ready, (row.starts + row.failures, is_backlog, next(self._order), path, row.version))
-        elif row.status == "announcing" and (runner := self._runner):
-            if not row.starts and self._version(path) and not self._check_outputs(row):
+        elif row.status == "announcing" and (due := self._due_for(row)):
+            result, is_there = Result.from_json(row.result), bool(self._tree.version(path))
+            if is_there and _WEBHOOK in due and result.posters and not result.report:  # done without a webhook
+                self._reset(row, row.version)
                 return
-            run = partial(runner.run, self._video(path), Result.from_json(row.result))
-            self._state.put(replace(row, starts=1))
+            if not row.starts and is_there and not self._check_outputs(row):
+                return
+            self._state.put(replace(row, starts=int(_EXEC in due)))
             self._state.commit()
             self._executing.add(path)
-            self._command_threads.submit(
-                lambda: self._events.put(partial(self._command_ended, replace(row, starts=0), run()))
-            )
+            self._command_threads.submit(self._announce, replace(row, starts=0), due)
+
+    def _due_for(self, row: Row) -> list[str]:
+        """`announced` is a version of the outputs, and on further lines whatever is still to be told of it."""
+        version, *left = (row.announced or "").split("\n")
+        wanted = [name for name, by in ((_EXEC, self._runner), (_WEBHOOK, self._webhook)) if by]
+        return [name for name in wanted if version != self._outputs_version(row) or name in left]
+
+    def _announce(self, row: Row, due: list[str]) -> None:
+        """On a thread of its own. Neither depends on the other's success."""
+        video, result, outcomes = self._video(row.path), Result.from_json(row.result), {}
+        if self._runner and _EXEC in due:
+            outcomes[_EXEC] = self._runner.run(video, result)
+        if self._webhook and _WEBHOOK in due:
+            outcomes[_WEBHOOK] = self._webhook.post(video, row.version, result)
+        self._events.put(partial(self._announced, row, outcomes))
 
     def _start(self, path: str, version: str) -> None:
         row = None if path in self._working or path in self._due else self._current_row(path)
@@ -219,28 +250,25 @@ class Watcher:
         row.status, row.starts = "waiting", 0
         row.result = row.result if result.error else replace(result, report={}).to_json()
         self._state.put(row)
-        if not self._current_row(row.path):
+        if not self._current_row(row.path, fresh=True):
             self._log("changed", self._video(row.path))
         elif result.error:
             is_final = result.fault == "file" or (result.fault == "crash" and row.failures + 1 >= _MOST_CRASHES)
             self._fail(row, result.error, is_final, is_crash=result.fault == "crash")
         else:
-            runs_command = bool(self._runner) and row.announced != self._outputs_version(row)
+            runs_command = bool(due := self._due_for(row))
+            row.result = result.to_json() if _WEBHOOK in due else row.result
             row.status, row.failures, row.reason = "announcing" if runs_command else "done", 0, ""
             self._state.put(row)
             self._state.commit()
-            facts = {"posters": result.posters, "markers": result.markers, "kept": result.kept}
-            facts |= {"sprites": result.sprites, "preview": result.preview}
-            self._log(
-                "done", self._video(row.path), **facts, warnings=result.warnings, picks=result.report.get("picks", [])
-            )
+            self._log("done", self._video(row.path), **result.outputs, picks=result.report.get("picks", []))
             if runs_command:
                 self._queue_command(row, is_new=True)
             else:
                 self._check_outputs(row)
 
     def _queue_command(self, row: Row, is_new: bool) -> None:
-        """Have its command run. An upload that looks cut short is first given time to go on."""
+        """Have it announced. An upload that looks cut short is first given time to go on."""
         wait = _CUT_SHORT_SETTLES * self._watch.settle_seconds
         if not Result.from_json(row.result).cut_short or row.failures:
             self._set_timer(row.path, 0)
@@ -249,21 +277,27 @@ class Watcher:
         elif not is_new and seconds_since(row.version) > max(wait, _ONCE_WAIT_SECONDS):
             self._set_timer(row.path, 0)
         else:
-            self._log("postponed", self._video(row.path), reason="It is cut short, so --exec is left for a later run.")
+            reason = f"It is cut short, so a later run will see to {' and '.join(self._due_for(row))}."
+            self._log("postponed", self._video(row.path), reason=reason)
 
-    def _command_ended(self, row: Row, failure: Failure | None) -> None:
+    def _announced(self, row: Row, outcomes: dict[str, Failure | None]) -> None:
         self._executing.remove(row.path)
+        failures = {name: failure for name, failure in outcomes.items() if failure}
         result = Result.from_json(row.result)  # an output that the command took away is not wanted back
-        row.result = replace(result, needs=tuple(filter(os.path.lexists, result.needed))).to_json()
-        if failure:
-            is_final = failure.is_final or row.failures + 1 >= _MOST_EXEC_FAILURES
-            self._fail(row, f"--exec: {failure.reason}", is_final)
+        needs = tuple(filter(partial(self._tree.exists, fresh=_EXEC in outcomes), result.needed))
+        row.result = replace(result, needs=needs, report=result.report if _WEBHOOK in failures else {}).to_json()
+        if len(failures) < len(outcomes):
+            row.announced = "\n".join([self._outputs_version(row), *failures])
+        self._state.put(row if failures else replace(row, status="done", failures=0, reason=""))
+        self._state.commit()
+        for name in (name for name in outcomes if name not in failures):
+            self._log(_SUCCESS_EVENTS[name], self._video(row.path))
+        if failures:
+            is_final = all(one.is_final for one in failures.values()) or row.failures + 1 >= _MOST_EXEC_FAILURES
+            self._fail(row, " ".join(f"{name}: {failure.reason}" for name, failure in failures.items()), is_final)
         else:
-            self._state.put(replace(row, status="done", failures=0, reason="", announced=self._outputs_version(row)))
-            self._state.commit()
-            self._log("executed", self._video(row.path))
-            self._scanner.expect(row.path, Result.from_json(row.result).needed)
-        self._current_row(row.path)
+            self._scanner.expect(row.path, needs)
+        self._current_row(row.path, fresh=True)
 
     def _fail(self, row: Row, reason: str, is_final: bool, is_crash: bool = False) -> None:
         row.status, row.failures, row.reason = "failed" if is_final else row.status, row.failures + 1, reason
@@ -282,8 +316,8 @@ class Watcher:
         """Work that was under way is left for the next run, and does not count against its file."""
         self._scanner.stop()
         self._scheduler.close()
-        if self._runner:
-            self._runner.close()
+        for announcer in filter(None, [self._webhook, self._runner]):
+            announcer.close()
         self._command_threads.shutdown(cancel_futures=True)
         for path in self._executing:
             if row := self._state.get(path):
@@ -293,18 +327,13 @@ class Watcher:
                 self._state.put(replace(row, starts=max(row.starts - 1, 0)))
         self._state.commit()
 
-    def _video(self, path: str) -> Path:
-        return self._watch.folder / path
-
-    def _version(self, path: str) -> str | None:
-        """None too where a link has taken the place of the video, or of a folder above it."""
-        video = str(self._video(path))
-        return file_version(video) if os.path.realpath(video) == video else None
+    def _video(self, path: str) -> AnyPath:
+        return self._tree.folder / path
 
     def _task(self, row: Row) -> Task:
         watch = self._watch
-        job = with_absolute_paths(watch.job, watch.out and watch.out / os.path.dirname(row.path))  # noqa: PTH120
-        return Task(self._video(row.path), job, watch.stall_seconds, Result.from_json(row.result).files)
+        job = with_absolute_paths(watch.job, self._tree.out_folder(row.path))
+        return Task(self._video(row.path), job, watch.stall_seconds, Result.from_json(row.result).files, row.version)
 
     @staticmethod
     def _outputs_version(row: Row) -> str:

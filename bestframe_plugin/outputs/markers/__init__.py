@@ -1,9 +1,9 @@
 """Marker files: a module for each format, each of which turns `Markers` into text."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs.markers import avid, chapters, edl, fcpxml, kdenlive, otio, resolve_lua, table, vtt, xmeml
 from bestframe_plugin.outputs.markers.base import Markers
@@ -50,7 +50,7 @@ POINTING_FORMATS = ("fcpxml", "xmeml", "otio", "resolve-lua")
 """Those that hold their video's path."""
 
 
-def format_of(file: Path) -> str:
+def format_of(file: AnyPath) -> str:
     for name, known in FORMATS.items():
         if file.suffix.lower() in known.suffixes:
             return name
