@@ -20,7 +20,7 @@ _SAME_ARRANGEMENT = 0.25  # change of layout within which frames that lie apart 
 _SAME_LAYOUT_LEVEL = 12  # of 255, in the cell that differs most; grain and compression stay below it
 _SAME_CONTENT = 0.25  # distance between embeddings, whose spread within a usual clip is 1
 _UNRELATED_CONTENT = 2.5
-_REPEAT_CONTENT, _REPEAT_SCENE = 0.6, 4.0  # distances at which pairs of training frames began to look different
+_REPEAT_CONTENT, _REPEAT_SCENE = 0.84, 5.6  # distances from which nearly all pairs of training frames looked different
 
 
 class Appearance(NamedTuple):
