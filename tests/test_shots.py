@@ -5,6 +5,7 @@ import pytest
 
 from bestframe_plugin import Flaw
 from bestframe_plugin.ranking.shots import Appearance, shot_numbers
+from bestframe_plugin.video.reader import Reader
 from tests.support import answers, features_of, run, write_video
 
 
@@ -68,3 +69,23 @@ def test_flashes_beside_cuts_in_a_video(face_models, bunny, talker, tmp_path):
     pictures = [lit(frame, lift=255 if n == 75 else 90) if n in flashed else frame for n, frame in enumerate(frames)]
     shots, markers = shots_and_markers(write_video(tmp_path / "a.mp4", pictures))
     assert (shots, [frame // 30 for frame in markers]) == ([0] * 30 + [1] * 30 + [2] * 30, [0, 1, 2])
+
+
+def test_a_dissolve_parts_two_shots_and_gets_no_marker(face_models, bunny, talker, tmp_path):
+    shares = np.clip((np.arange(50) - 20) / 10, 0, 1)
+    pairs = zip(shares, talker[::2], bunny[20::2], strict=False)
+    pictures = [((1 - share) * a[::2, ::2] + share * b[::2, ::2]).astype("u1") for share, a, b in pairs]
+    [marked] = answers(run("markers", write_video(tmp_path / "a.mp4", pictures, 10), "--per-shot", "--json"))
+    assert [round(shares[marker["frame"]], 1) for marker in marked["markers"]] == [0, 1]
+
+
+def test_shots_take_one_pass_of_the_decoder_and_then_none(face_models, bunny, talker, tmp_path, monkeypatch):
+    video = write_video(tmp_path / "a.mp4", [frame[::2, ::2] for frame in talker[:30] + bunny[40:70]])
+    packets, next_packet, counts, found = [], Reader._next_packet, [], []
+    monkeypatch.setattr(Reader, "_next_packet", lambda reader: packets.append(1) or next_packet(reader))
+    for _ in range(2):
+        packets.clear()
+        found.append(answers(run("markers", video, "--per-shot", "--json", "--no-faces"))[0]["markers"])
+        counts.append(len(packets))
+    assert [marker["frame"] // 30 for marker in found[0]] == [0, 1]
+    assert (found[1], counts[0] in range(60, 63), counts[1] < 3) == (found[0], True, True), counts

@@ -71,6 +71,11 @@ def signature(small: Pixels) -> Records:
     return np.array((thumbnail, (mean, contrast, detail, np.hypot(_spread(red), _spread(blue)))), SIGNATURE)
 
 
+def palette(small: Pixels) -> Pixels:
+    shares = cv2.calcHist([small], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3).ravel() / small[..., 0].size
+    return np.asarray(np.rint(255 * np.sqrt(shares)), np.uint8)
+
+
 def _measure(frame: Frame) -> tuple[object, ...]:
     """The constants under the logarithms keep noise in a flat picture from counting."""
     image, small = frame.image, shrink(frame.rgb, SIGNATURE_SOURCE_SIZE)
@@ -91,9 +96,8 @@ def _measure(frame: Frame) -> tuple[object, ...]:
         "centre_detail": np.log((edges[_CENTRE].mean() + 1) / (edges.mean() + 1)),
         "centre_light": np.log((small_grey[_CENTRE].mean() + 8) / (mean + 8)),
     }
-    shares = cv2.calcHist([small], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3).ravel() / small_grey.size
-    flaw, palette = card_flaw(np.asarray(cv2.pyrDown(frame.rgb))), np.rint(255 * np.sqrt(shares))
-    return flaw, image.damaged, image.mixed, image.window, own, palette, *(measures[name] for name in MEASURES)
+    flaw, colours = card_flaw(np.asarray(cv2.pyrDown(frame.rgb))), palette(small)
+    return flaw, image.damaged, image.mixed, image.window, own, colours, *(measures[name] for name in MEASURES)
 
 
 def _spread(plane: cv2.typing.MatLike) -> float:

@@ -1,16 +1,18 @@
 """One open video: the features and the stills of any of its frames. Nothing else holds its decoder or its cache."""
 
-from collections import defaultdict
+import hashlib
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import chain, starmap
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Ints, Pixels
-from bestframe_plugin.features import cache
+from bestframe_plugin.arrays import Floats, Ints, Pixels, Records
+from bestframe_plugin.features import cache, glimpses
 from bestframe_plugin.features.backends import Backend
 from bestframe_plugin.features.extraction import Decoded, extract_in_parallel
 from bestframe_plugin.features.extractor import Extractor, Frame, Record, cache_key, with_requirements
@@ -28,6 +30,7 @@ _WRITE_EVERY = 128  # frames, so that an interrupted run keeps most of its work
 _HELD_BYTES, _FEWEST_HELD = 24 << 20, 2  # of decoded pictures
 _KEPT_SQUARES = 96  # a short clip's survey and its refinement
 _MOST_CACHED_STILLS = 3
+_GLIMPSES_AT_ONCE = 4096  # frames in a row of the cache, and the rest of the last keyframe's group
 _SLOW_DECODE_PIXELS = 45 * 1920 * 1080  # a picture that takes this much decoding to reach is worth caching
 
 Plan = Mapping[int, Sequence[Extractor]]
@@ -114,6 +117,30 @@ class FeatureStore:
             if isinstance(frame.image, Picture):
                 yield frame.image, frame.record
 
+    def glimpses(self, frames: Ints, plan: Plan, stage: str) -> Records:
+        """A GLIMPSE of each of these sorted frames that decodes. The same pass completes their part of the plan."""
+        groups = np.append(0, self.video.keyframes)[np.searchsorted(self.video.keyframes, frames, "right")]
+
+        def take(part: Ints) -> bytes:
+            wanted, seen = set(part.tolist()), dict[int, tuple[int, Pixels, Pixels]]()
+
+            def read(planned: Iterable[int]) -> Iterator[Picture]:
+                for picture in self.video.read(wanted | (needed := set(planned))):
+                    if (number := picture.frame_index) in wanted:
+                        seen[number] = glimpses.glimpse(picture)
+                        self.on_progress(stage, int(np.searchsorted(frames, number)), len(frames))
+                    if number in needed:
+                        yield picture
+
+            missing = self._missing({number: plan[number] for number in wanted & plan.keys() - self._undecodable})
+            deque(self._extract(missing, True, read) if missing else read(()), maxlen=0)
+            return np.array(list(seen.values()), glimpses.GLIMPSE).tobytes()
+
+        parts = np.split(frames, 1 + np.flatnonzero(np.diff(groups // _GLIMPSES_AT_ONCE)))
+        keys = (f"{glimpses.KEY} {hashlib.sha256(part.tobytes()).hexdigest()[:16]}" for part in parts)
+        data = b"".join(self.remember(key, partial(take, part)) for key, part in zip(keys, parts, strict=True))
+        return np.frombuffer(data, glimpses.GLIMPSE)
+
     def warnings(self) -> list[str]:
         """What has been found wrong with the file so far."""
         last, damaged = self.video.last_stored_frame, self.damaged
@@ -171,7 +198,9 @@ class FeatureStore:
             missing |= wanted.difference(number for number, _ in self._cache.get(cache_key(extractor), wanted))
         return {number: plan[number] for number in missing}
 
-    def _extract(self, plan: Plan, needs_pictures: bool = False) -> Iterator[Decoded]:
+    def _extract(
+        self, plan: Plan, needs_pictures: bool = False, read: Callable[[Iterable[int]], Iterator[Picture]] | None = None
+    ) -> Iterator[Decoded]:
         """Complete these frames' records, and cache what is new. A frame is decoded unless its square will do."""
         if not (unseen := plan.keys() - self._undecodable):
             return
@@ -184,7 +213,8 @@ class FeatureStore:
             return number, Frame(image, everything[number], record)
 
         squares = {} if needs_pictures else self._squares_for(everything, extractors)
-        pictures = ((picture.frame_index, picture) for picture in self.video.read(everything.keys() - squares.keys()))
+        decoded = (read or self.video.read)(everything.keys() - squares.keys())
+        pictures = ((picture.frame_index, picture) for picture in decoded)
         frames = starmap(start, chain(squares.items(), pictures))
         stride, lookback = max(own.stride for own in extractors), max(own.lookback for own in extractors)
         unsaved: list[cache.Row] = []

@@ -15,7 +15,7 @@ from bestframe_plugin.ranking.heads import contributions
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ranking.reasons import reasons_for
 from bestframe_plugin.ranking.scores import RATING_SLOPE, Scores
-from bestframe_plugin.ranking.transitions import transition_chances
+from bestframe_plugin.ranking.transitions import LIKELY, in_transition, transition_chances
 from bestframe_plugin.results import Flaw
 
 Adjustment = Callable[[Comparison], Floats]
@@ -24,7 +24,6 @@ Adjustment = Callable[[Comparison], Floats]
 Minus infinity says that the frame does not show what was asked for.
 """
 
-_LIKELY_TRANSITION = 0.5
 _MIXED_SHARE = 0.4  # of its preference that is left to a frame of telecine that is woven from two others
 _FULL_CONTRAST = 128
 _MISMATCH_STEPS = -20.0
@@ -44,9 +43,8 @@ def rank(
     """
     frames, statistics = Comparison(features, baseline), features["statistics"]
     chance = transition_chances(model.heads, features, baseline, neighbours)
-    in_transition = (chance > _LIKELY_TRANSITION) | baseline.exposure.is_faded(statistics["signature"])
     flaw, blinks = (
-        np.maximum(own_flaws(features, baseline.slides), in_transition * Flaw.TRANSITION),
+        np.maximum(own_flaws(features, baseline.slides), in_transition(chance, features, baseline) * Flaw.TRANSITION),
         count_blinks(frames),
     )
 
@@ -57,7 +55,7 @@ def rank(
 
     # A near miss of being ruled out still counts against a frame, and so does a face that is hidden for a moment.
     preference = _logistic(RATING_SLOPE * rating)
-    preference *= np.where(flaw == Flaw.NONE, (1 - chance / _LIKELY_TRANSITION) / np.maximum(blinks, 1), 1 - chance)
+    preference *= np.where(flaw == Flaw.NONE, (1 - chance / LIKELY) / np.maximum(blinks, 1), 1 - chance)
     may_be_title = (flaw != Flaw.TITLE) & (features.face_count == 0) & (not baseline.slides)
     preference *= np.where(may_be_title, _logistic(-features["embedding"]["title_logit"]), 1)
     preference /= 1 + np.maximum(baseline.people.expected(features.seconds) - features.face_count, 0)

@@ -8,13 +8,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Records
+from bestframe_plugin.arrays import Floats, Mask, Records
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.flaws import is_card
 
 MARGIN_SECONDS = 2.0
 """How far to each side a frame needs close neighbours. Beyond that the survey's frames serve."""
+
+LIKELY = 0.5
+"""The chance above which a frame is ruled out."""
 
 _DISTANCES_SECONDS = np.array([1 / 3, 2 / 3, 1.0, 2.0, 4.0, 8.0])
 _COUNT = len(_DISTANCES_SECONDS)
@@ -43,6 +46,10 @@ def transition_chances(
         if (known & has_picture & (np.abs(times - now) > _DISTANCES_SECONDS[0] / 2)).any():
             chances[row] = transition_chance(weights, describe(now, own, times[known], signatures[known]))
     return chances
+
+
+def in_transition(chances: Floats, features: Features, baseline: Baseline) -> Mask:
+    return (chances > LIKELY) | baseline.exposure.is_faded(features["statistics"]["signature"])
 
 
 def describe(seconds: float, own: Records, neighbour_seconds: Floats, neighbours: Records) -> Floats:

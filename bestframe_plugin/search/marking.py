@@ -10,24 +10,20 @@ import numpy as np
 from bestframe_plugin import times
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.features.store import plan_for
 from bestframe_plugin.ranking.rank import Adjustment
-from bestframe_plugin.ranking.shots import Appearance, shot_numbers
-from bestframe_plugin.results import Flaw, Pick, Picks, VideoInfo
-from bestframe_plugin.search import sampling
+from bestframe_plugin.results import Pick, Picks, VideoInfo
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames, score_requests
+from bestframe_plugin.search.shots import candidates_in, find_shots
 
 MOMENT_SECONDS = (-2.0, 1.0)
 """The stretch around a key press. People press after the thing has happened."""
 
 _MOST_UNASKED = 99
 _SQUARED_COUNT_PER_SECOND = 0.7
-_CHUNK_FRAMES = 4096
 _COVERING_GAP = 0.25  # of a stretch, so that two picks do not meet at its border
 _MOST_STRETCHES = 10_000
-_FEWEST_SHOT_FRAMES = 2  # a single frame is a flash
 
 
 def mark_stretches(
@@ -67,7 +63,7 @@ def candidates(scorer: VideoScorer, count: int = 6, frames: Ints | None = None) 
 
 def mark_shots(scorer: VideoScorer, frames: Ints) -> Picks | None:
     """The best frame of each shot that has an unflawed one, ranked by score."""
-    return _best_of_each(scorer, _shots(scorer, frames))
+    return _best_of_each(scorer, candidates_in(scorer, frames, find_shots(scorer, frames)))
 
 
 def moment_frames(video: VideoInfo, moment: times.Time) -> Ints:
@@ -111,19 +107,3 @@ def _best_of_each(
         return None
     warnings = tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
     return replace(found[0], picks=ranked([picks[0] for picks in found]), warnings=warnings)
-
-
-def _shots(scorer: VideoScorer, frames: Ints) -> list[Ints]:
-    """Cuts show in every frame's statistics. Dissolves show only in full scores, which a few frames a second get."""
-    store = scorer.store
-    sampled = np.intersect1d(sampling.lattice(store.seconds), frames)
-    store.prefetch(plan_for(frames, ()) | plan_for(sampled, scorer.engine.extractors), "Finding shots")
-    scored = scorer.score(sampled, "Scoring", quick=True)
-    # With a dissolve's frames left out, the shots on its two sides meet, and are parted only if they differ.
-    mixed = scored.frame_index[scored.flaw == Flaw.TRANSITION]
-    kept = np.setdiff1d(frames, sampling.within(frames, store.seconds, mixed, sampling.LATTICE_SECONDS / 2))
-    chunks = map(store.read, np.array_split(kept, len(kept) // _CHUNK_FRAMES + 1))
-    parts = [Appearance.of(features, np.full(len(features), Flaw.NONE)) for features in chunks]
-    whole = Appearance(*map(np.concatenate, zip(*parts, strict=True)))
-    shots = np.split(whole.frame_index, 1 + np.flatnonzero(np.diff(shot_numbers(whole))))
-    return [shot for shot in shots if len(shot) >= min(_FEWEST_SHOT_FRAMES, len(frames))]

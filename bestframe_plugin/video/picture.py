@@ -126,6 +126,10 @@ class Picture:
         inside = max(self.size[0] * self.window.width, self.size[1] * self.window.height)
         return np.ascontiguousarray(self.window.cut(self._fast_rgb(int(longest_side * max(self.size) / inside))))
 
+    def sampled(self, longest_side: int) -> Pixels:
+        """The quickest conversion, which takes single pixels and keeps any bars."""
+        return without_alpha(self._render(self.frame, [], fit(self.size, longest_side), Interpolation.POINT))
+
     @property
     def window(self) -> Window:
         return self._for_analysis()[1]
