@@ -70,7 +70,7 @@ def start(folder: Path) -> tuple[str, int]:
     command = [str(program()), "-logtostderr", "server", "-dir=.", "-s3.config=s3.json", *_OPTIONS]
     command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]
     command += [f"-{name}={port}" for name, port in ports.items()]
-    # Or a bucket's first write waits for more volumes, which a master makes only when it has led for a while.
+    # One volume for each bucket, not seven. Even so, SeaweedFS 4.18 holds writes back in its first 15 s.
     environment = {"HOME": str(folder), "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (folder / "log").open("w") as log:
         server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)

@@ -178,6 +178,9 @@ def test_from_a_file_to_a_bucket_and_back(bucket, tmp_path):
     assert barcode(Image.open(io.BytesIO(saved.path.read_bytes()))) == 2
     [saved] = save_posters(bucket.put("no-suffix", 5), tmp_path, faces=False)
     assert (saved.path, shown(saved.path), barcode(saved.image())) == (tmp_path / "no-suffix-poster.jpg", 5, 5)
+    bucket.put("no-suffix", 6)
+    with pytest.raises(DecodeError, match="has changed"):
+        saved.image()
 
 
 @pytest.mark.parametrize("options", [(), ("--jobs", 2)])
@@ -208,6 +211,12 @@ def test_nor_is_one_replaced_that_comes_just_before_the_write(bucket, monkeypatc
     assert is_new or pick(video).returncode == 0
     monkeypatch.setattr(objects, "write", lambda *values: bucket.put("a-poster.jpg", b"theirs") and write(*values))
     assert (pick(video).returncode, bucket.get("a-poster.jpg")["Body"]) == (1, b"theirs")
+
+
+def test_a_write_that_is_repeated_after_a_lost_answer_succeeds(bucket, monkeypatch):
+    write, repeats = objects.write, iter([True, False])
+    monkeypatch.setattr(objects, "write", lambda *values: [write(*values) for _ in range(1 + next(repeats))][-1])
+    assert (run("markers", bucket.put("a.mp4"), "--no-faces").returncode, len(bucket.listed())) == (0, 2)
 
 
 def test_other_commands_read_and_write_objects(bucket, tmp_path):

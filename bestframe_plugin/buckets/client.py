@@ -8,11 +8,11 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.files import file_version
 
@@ -100,6 +100,13 @@ def version_of(path: AnyPath) -> str | None:
     if not isinstance(path, ObjectPath):
         return file_version(path)
     return next((version for key, version in [first_key(path) or ("", "")] if key == path.key), None)
+
+
+def known_version(name: str) -> str | None:
+    """Of a file or an object. None too where it cannot be asked for: reading it will tell why."""
+    with suppress(OSError):
+        return version_of(path_of(name))
+    return None
 
 
 def _on_condition(request: Callable[..., Any], condition: Mapping[str, str]) -> Any:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from bestframe_plugin.buckets import client
-from bestframe_plugin.buckets.paths import AnyPath, path_of
+from bestframe_plugin.buckets.client import known_version
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.jobs.pool import WAIT_SECONDS
 from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
@@ -42,7 +42,7 @@ def backfill(
     def collect(scheduler: Scheduler) -> Iterator[Finished]:
         for future in wait(working, WAIT_SECONDS, FIRST_COMPLETED).done:
             (position, row), result = working.pop(future), scheduler.collect(future)
-            if not result.error and _version(row.path) == row.version:
+            if not result.error and known_version(row.path) == row.version:
                 row.result, row.announced = result.to_json(), _versions(result)
                 state.put(row)
                 state.commit()
@@ -50,7 +50,7 @@ def backfill(
 
     with ExitStack() as stack:
         for position, video in enumerate(path.absolute() for path in videos):
-            row = Row(str(video), _version(str(video)) or "", wanted, "done")
+            row = Row(str(video), known_version(str(video)) or "", wanted, "done")
             if not job.force and (earlier := _earlier_result(state, row)) and not hides_artwork(video, earlier):
                 yield Finished(position, earlier, was_skipped=True)
                 continue
@@ -71,11 +71,5 @@ def _earlier_result(state: State, row: Row) -> Result | None:
     return result if known.announced == _versions(result) else None
 
 
-def _version(name: str) -> str | None:
-    with suppress(OSError):  # the job itself will tell why
-        return client.version_of(path_of(name))
-    return None
-
-
 def _versions(result: Result) -> str:
-    return " ".join(str(_version(path)) for path in (*result.files, *result.kept))
+    return " ".join(str(known_version(path)) for path in (*result.files, *result.kept))

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import cast
 
 from bestframe_plugin.addresses import public_name
+from bestframe_plugin.buckets.client import known_version
 from bestframe_plugin.buckets.paths import AnyPath, path_of
 from bestframe_plugin.errors import BestFrameError, NoMatchError, OptionError, SetupError, explain
-from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs import posters as stills
 from bestframe_plugin.jobs.finding import expand_folders
 from bestframe_plugin.jobs.parallel import side_by_side
@@ -37,7 +37,7 @@ class ShootJob:
             raise OptionError("A shoot's videos are read twice, so none can be standard input.")
         listed = dict(expand_folders(inputs))
         self._failures = {name: str(error) for name, error in listed.items() if error}
-        self._versions = {name: file_version(name) for name, error in listed.items() if not error}
+        self._versions = {name: known_version(name) for name, error in listed.items() if not error}
         self._scoring, self._threads = scoring, threads
         self._shapes = stills.by_shape(
             replace(posters, destination=posters.destination.with_default_name(NAME)), Path()
@@ -115,7 +115,7 @@ class ShootJob:
     def _save(self, name: str, force: bool) -> list[tuple[str, Posters, ShootPick]]:
         saved = []
         with opened_origin(name) as origin, Video(origin) as video:
-            if file_version(name) != self._versions[name]:
+            if known_version(name) != self._versions[name]:
                 raise BestFrameError("The video changed while the others were being analysed. Try again.")
             for posters in self._shapes:
                 if own := tuple(pick for by, shape, pick in self._picks if (by, shape) == (name, posters)):

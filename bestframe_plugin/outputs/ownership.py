@@ -29,6 +29,7 @@ from bestframe_plugin.video.origin import Location, Origin
 from bestframe_plugin.video.remote import Remote, RemoteObject
 
 _LARGEST_IMAGE_BYTES = 1 << 29
+_UPLOAD_TRIES = 3
 
 
 class Occupant(Enum):
@@ -133,18 +134,19 @@ class Claim:
 
     def upload(self, path: ObjectPath, data: bytes) -> None:
         """Write an object, if `check` allows it at this moment. Raises OutputError."""
-        self._objects.pop(path, None)
-        stored = self._stored(path)
-        if stored and stored.digest == hashlib.sha256(data).hexdigest() and self.occupant(path) != Occupant.OURS:
-            return
-        self.check(path)
-        del self._objects[path]
-        try:
-            self._objects[path] = objects.write(path, data, self.owner(path), stored)
-        except FileExistsError as error:
-            raise OccupiedError(path, "was written by something else meanwhile") from error
-        except OSError as error:
-            raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+        digest = hashlib.sha256(data).hexdigest()
+        for _ in range(_UPLOAD_TRIES):
+            self._objects.pop(path, None)
+            if (stored := self._stored(path)) and stored.digest == digest and self.occupant(path) != Occupant.OURS:
+                return
+            self.check(path)
+            try:
+                with suppress(FileExistsError):  # perhaps by this very write, whose first answer was lost
+                    self._objects[path] = objects.write(path, data, self.owner(path), stored)
+                    return
+            except OSError as error:
+                raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise OutputError(f"Cannot write {path}: something else keeps changing it.")
 
     def digest_of(self, output: AnyPath) -> str | None:
         if isinstance(output, Path):

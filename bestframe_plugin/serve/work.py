@@ -81,6 +81,7 @@ def answer(order: Order, task: Task, on_progress: Progress) -> Headers | Refusal
 @contextmanager
 def _video(order: Order, task: Task) -> Iterator[str | Source]:
     """Borrowed, and so never cached."""
+    assert isinstance(task.video, Path)  # the service reads no bucket
     if order.hosts:
         with only_where(partial(is_allowed, order.hosts)):
             yield order.name

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -17,9 +17,11 @@ from bestframe_plugin.buckets.paths import ObjectPath
 from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.files import CHUNK_BYTES, file_version
 from bestframe_plugin.video.origin import Borrowed, Origin, opened_origin, plain_name
+from bestframe_plugin.video.remote import RemoteObject
 from bestframe_plugin.video.spool import append_chunks
 
 VideoInput = str | os.PathLike[str] | ObjectPath | bytes | bytearray | memoryview | IO[bytes] | io.IOBase
+_CHANGED = "The video has changed or gone since its frames were picked."
 
 
 class Source:
@@ -27,6 +29,7 @@ class Source:
 
     def __init__(self, video: VideoInput | Borrowed) -> None:
         self._origin: Origin | str | None
+        self._etag: str | None = None  # of an object, as it was first opened
         if isinstance(video, ObjectPath) or (isinstance(video, str) and (is_address(video) or is_in_bucket(video))):
             self._origin = str(video)
         elif isinstance(video, str | os.PathLike):
@@ -41,14 +44,14 @@ class Source:
     def open(self) -> AbstractContextManager[Origin]:
         if self._origin is None:
             raise DecodeError("This result was pickled without its video, which was not a file of its own.")
-        return opened_origin(self._origin) if isinstance(self._origin, str) else nullcontext(self._origin)
+        return self._opened_address(self._origin) if isinstance(self._origin, str) else nullcontext(self._origin)
 
     def reopen(self) -> AbstractContextManager[Origin]:
         """Raises DecodeError if the file is no longer the one that was first opened."""
         if not isinstance(self._origin, Path):
             return self.open()
         if file_version(path := self._folder / self._origin) != self._version:
-            raise DecodeError("The video has changed or gone since its frames were picked.")
+            raise DecodeError(_CHANGED)
         return nullcontext(path)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -60,6 +63,15 @@ class Source:
 
     def __repr__(self) -> str:
         return f"Source({public_name(str(self._origin))!r})"
+
+    @contextmanager
+    def _opened_address(self, address: str) -> Iterator[Origin]:
+        with opened_origin(address) as origin:
+            if isinstance(origin, Borrowed) and isinstance(origin.location, RemoteObject):
+                self._etag = self._etag or origin.location.etag
+                if origin.location.etag != self._etag:
+                    raise DecodeError(_CHANGED)
+            yield origin
 
     def _copied(self, file: Any) -> Borrowed:
         if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):

@@ -85,7 +85,7 @@ class Remote(ABC):
 class RemoteObject(Remote):
     def __init__(self, path: ObjectPath) -> None:
         self.path = path
-        self._etag: str | None = None
+        self.etag: str | None = None
         super().__init__()
 
     def _start(self) -> int:
@@ -95,7 +95,7 @@ class RemoteObject(Remote):
 
     def _append(self, start: int, end: int) -> None:
         try:
-            data, size, self._etag, _ = client.read(self.path, range(start, end), self._etag)
+            data, size, self.etag, _ = client.read(self.path, range(start, end), self.etag)
         except OSError as error:
             is_lasting = error.errno in (errno.ENOENT, errno.ERANGE)  # a cause makes the watcher try again
             raise DecodeError(f"The object cannot be read: {error.strerror}.") from None if is_lasting else error
