@@ -22,7 +22,7 @@ _TOP = 16  # rows of the crop that are left out, since the photos end below the 
 _CELLS = ((SIDE - _TOP) // 16, SIDE // 16)
 _SHARE, _SHIFT_PIXELS = 16, 2  # faces for each worker in a step
 _MATRIX_RATE, _OTHER_RATE, _MOMENTUM, _WARM_SHARE = 0.025, 0.008, 0.85, 0.02
-_SETTLING_BATCHES = 6
+_SETTLING_BATCHES, _WHITENING_FLOOR = 6, 0.1
 
 
 class Student(Stages):
@@ -46,7 +46,7 @@ class Student(Stages):
         self.embed = nn.Linear(2 * _WIDE, EMBEDDING_SIZE, bias=False)
 
     def forward(self, crops: Tensor) -> Tensor:
-        return self.embedding(self.features(crops)) / EMBEDDING_SIZE**0.5
+        return self.embedding(self.features(crops))
 
     def features(self, crops: Tensor) -> Tensor:
         features = self.layers(self.normalise(crops[:, _TOP:]))
@@ -56,6 +56,22 @@ class Student(Stages):
 
     def embedding(self, features: Tensor) -> Tensor:
         return self.embed((features * self.places).mean((2, 3)) * 4)
+
+
+class Finished(nn.Module):
+    """The mean for a face and its mirror image, partly whitened, or age and sex would outweigh all else."""
+
+    def __init__(self, student: Student, examples: Tensor) -> None:
+        super().__init__()
+        variances, axes = torch.linalg.eigh(examples.T.cov())
+        matrix = axes * (variances + _WHITENING_FLOOR * variances.mean()) ** -0.25
+        self.student = student
+        self.register_buffer("centre", examples.mean(0))
+        self.register_buffer("matrix", matrix / ((examples - self.centre) @ matrix).norm(dim=1).mean())
+
+    def forward(self, crops: Tensor) -> Tensor:
+        both = self.student(torch.cat([crops, crops.flip(2)])).unflatten(0, (2, -1))
+        return (both.mean(0) - self.centre) @ self.matrix
 
 
 def _normed(inputs: int, outputs: int, kernel: int = 1, groups: int = 1, gain: float = 1) -> list[nn.Module]:
@@ -160,11 +176,18 @@ def train(student: Student, lessons: Lessons, seconds: float, workers: int) -> N
             print(f"{done:.2f} {len(losses) * workers * _SHARE} faces", np.mean(losses[-25:], 0).round(3), flush=True)
 
 
+@torch.no_grad()
+def export(student: Student, batches: list[Tensor], folder: Path) -> None:
+    finished = Finished(student.eval(), torch.cat(list(map(student, batches)))).eval()
+    folder.mkdir(exist_ok=True)
+    (folder / "network.onnx").write_bytes(as_onnx(finished, (batches[0][:1],), ["crops"]))
+
+
 @click.command()
 @click.argument("work", type=Path)
 @click.argument("folder", type=Path)
-@click.option("--seconds", default=900.0)
-@click.option("--workers", default=4)
+@click.option("--seconds", default=960.0)
+@click.option("--workers", default=5)
 def main(work: Path, folder: Path, seconds: float, workers: int) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
@@ -174,8 +197,7 @@ def main(work: Path, folder: Path, seconds: float, workers: int) -> None:
     batches = [torch.tensor(lessons.crops[batch::_SETTLING_BATCHES][:128]) for batch in range(_SETTLING_BATCHES)]
     torch.optim.swa_utils.update_bn(batches, student)
     torch.save(student.state_dict(), work / "student.pt")
-    folder.mkdir(exist_ok=True)
-    (folder / "network.onnx").write_bytes(as_onnx(student.eval(), (batches[0][:1],), ["crops"]))
+    export(student, batches, folder)
 
 
 if __name__ == "__main__":

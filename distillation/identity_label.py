@@ -37,7 +37,7 @@ def label(teacher_file: Path, photos: list[Path], points: np.ndarray, work: Path
 @click.argument("folder", type=Path)
 @click.argument("work", type=Path)
 @click.option("--count", default=22_000, help="How many of the photos.")
-@click.option("--workers", default=4)
+@click.option("--workers", default=5)
 def main(teacher: Path, folder: Path, work: Path, count: int, workers: int) -> None:
     photos = sorted(folder.glob("*.jpg"))[:count]
     points = typical_points(photos)

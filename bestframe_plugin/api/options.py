@@ -1,5 +1,6 @@
 """The keywords that the public functions share."""
 
+import operator
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.features.devices import Device
 from bestframe_plugin.jobs.people import photographed
 from bestframe_plugin.jobs.settings import Scoring
-from bestframe_plugin.ranking.identity import Person
+from bestframe_plugin.ranking.identity import Person, Who
 from bestframe_plugin.ranking.model import ModelChoice
 from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.results import Mode, Progress, Side, no_progress
@@ -73,9 +74,7 @@ def scoring_of(
 ) -> tuple[Scoring, Progress]:
     name = model if isinstance(model, str) else str(Path(model).absolute())  # a folder may be called `small`
     scoring = Scoring(tuple(times.as_list(ranges)), mode, name, device, faces, cache, load_taste(taste), query)
-    if isinstance(person, str | os.PathLike):
-        return replace(scoring, person=photographed(Path(person), scoring)), on_progress
-    return replace(scoring, person=person.person if isinstance(person, PersonSeen) else person), on_progress
+    return replace(scoring, person=_who(person, scoring)), on_progress
 
 
 def split_poster_options(options: PosterOptions | PictureOptions) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -94,3 +93,11 @@ def output_text(out: PathInput | ObjectPath | None) -> str | None:
     if text and not is_place_for_outputs(text):
         raise OptionError("Outputs are written to files or to s3://BUCKET/KEY, not to an address.")
     return text
+
+
+def _who(person: PersonChoice | None, scoring: Scoring) -> Who | None:
+    if isinstance(person, str | os.PathLike):
+        return photographed(Path(person), scoring)
+    if isinstance(person, PersonSeen):
+        return person.person
+    return person if person is None or isinstance(person, Person) else operator.index(person)

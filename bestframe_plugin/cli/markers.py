@@ -55,7 +55,7 @@ def markers(
 
     Given a timeline (.otio, or Premiere's .xml), write a copy with markers on the parts of each clip that it uses.
     """
-    from bestframe_plugin.jobs.settings import TIMELINE_HAS_CUTS, Marking
+    from bestframe_plugin.jobs.settings import TIMELINE_HAS_CUTS, TIMELINE_HAS_NO_NUMBERS, Marking
     from bestframe_plugin.jobs.timeline import TIMELINE_FORMATS
 
     to_stdout, kinds = output == "-", {TIMELINE_FORMATS.get(Path(name).suffix.lower()) for name in inputs}
@@ -69,7 +69,7 @@ def markers(
     if any(kinds) and scoring.ranges:
         raise click.UsageError(TIMELINE_HAS_CUTS)
     if any(kinds) and (per_person or isinstance(scoring.person, int)):
-        raise click.UsageError("People are numbered in videos and folders. For a timeline, give --person a photo.")
+        raise click.UsageError(TIMELINE_HAS_NO_NUMBERS)
     if per_person and (to_stdout or marking.moments or marking.format == "resolve-lua"):
         raise click.UsageError("--per-person writes a file for each. Leave out -o -, --moment and resolve-lua.")
     scoring, each = (scoring, None) if any(kinds) else looked_for(inputs, scoring)

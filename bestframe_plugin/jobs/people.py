@@ -5,6 +5,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from PIL.Image import Image
+
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.errors import DecodeError, NoMatchError, OptionError, SetupError, explain
 from bestframe_plugin.jobs.finding import expand_folders, is_folder
@@ -76,7 +78,7 @@ def photographed(photo: Path, scoring: Scoring) -> Photographed:
 
 def save_sheet(people: Sequence[PersonSeen], path: Path, force: bool = False) -> None:
     """A sheet has no one video, so it belongs to its own name. A face whose video has gone meanwhile is left blank."""
-    heads = {}
+    heads: dict[int, Image] = {}
     for name in dict.fromkeys(seen.face.video for seen in people):
         own = [seen for seen in people if seen.face.video == name]
         with suppress(DecodeError), opened_origin(name) as origin, Video(origin) as video:

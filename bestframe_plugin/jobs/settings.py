@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from bestframe_plugin.ranking.taste import Taste
 
 PREVIEW_FORMATS = ("webp", "gif", "mp4")
+TIMELINE_HAS_NO_NUMBERS = "People are numbered in videos and folders. For a timeline, give the person's photo."
 TIMELINE_HAS_CUTS = "A timeline has its own cuts and timecode: of the marker options, only -n applies."
 _MOST_COUNT = 1000
 _LEAST_TILE_SECONDS = Fraction(1, 10)

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin.buckets.paths import AnyPath
-from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.jobs.settings import Marking, Scoring
+from bestframe_plugin.errors import DecodeError, OptionError
+from bestframe_plugin.jobs.settings import TIMELINE_HAS_NO_NUMBERS, Marking, Scoring
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers.otio import require_opentimelineio
@@ -29,6 +29,8 @@ class MarkedTimeline(NamedTuple):
 
 def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: Progress) -> MarkedTimeline:
     """`count` is for each clip. Raises DecodeError where no clip at all can be analysed."""
+    if isinstance(scoring.person, int):
+        raise OptionError(TIMELINE_HAS_NO_NUMBERS)
     timeline = _read_timeline(path)
     engine = engine_for(scoring)
     answers = mark_uses(timeline.uses, engine, count, scoring.cache, on_progress)

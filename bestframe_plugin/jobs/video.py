@@ -1,5 +1,6 @@
 """Opening a video for a job, and making its posters and marker file."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -73,7 +74,8 @@ def open_video(
         engine = engine_for(
             scoring, lambda: stated_frames(origin) if dense and isinstance(origin, Path) else PICK_FRAMES
         )
-        rows = None if scoring.memory is None else scoring.memory.setdefault((str(video), file_version(str(video))), [])
+        key = os.path.normpath(str(video)), file_version(str(video))
+        rows = None if scoring.memory is None else scoring.memory.setdefault(key, [])
         with open_scorer(origin, engine, use_cache=scoring.cache, on_progress=on_progress, remembered=rows) as scorer:
             yield scorer
 

@@ -22,7 +22,7 @@ from bestframe_plugin.video.photos import Photo, read_photo
 
 MOST_PEOPLE = 48
 _FEWEST_SIGHTINGS = 3  # of someone who recurs
-_PHOTO_MATCH = 0.45  # the least cosine between a photo and its person, who may be years older
+_PHOTO_MATCH = 0.55  # the least cosine with its person; about 1 stranger in 200 is as like a photo
 _PHOTO_NEARLY_BEST = 0.08  # someone whose faces fell into two groups is about as like the photo in each
 _ALIKE_IN_SIZE = 0.7  # of the largest face's width
 _CROP_WIDTHS = 1.9  # of the face, so that the hair shows
@@ -98,7 +98,8 @@ class Cast:
 
     def people(self) -> tuple[PersonSeen, ...]:
         """Those who recur, the most seen first."""
-        recurring = [rows for rows in self._members if round(sum(self._groups[row].weight for row in rows), 6) >= 1]
+        weights = np.array([group.weight for group in self._groups])
+        recurring = [rows for rows in self._members if weights[rows].sum().round(6) >= 1]
         return tuple(self._seen(number, rows) for number, rows in enumerate(recurring[:MOST_PEOPLE], 1))
 
     def find(self, who: Photographed | int) -> Person:

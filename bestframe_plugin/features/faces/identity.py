@@ -26,9 +26,9 @@ _CLOSE_SIDE = 1280
 
 
 class IdentityExtractor(Extractor):
-    """An embedding's direction says who it is, and its length, from 0 to about 1, how plainly the face shows that."""
+    """An embedding's direction says who it is. Its length says nothing."""
 
-    name, version, per_face = "identity", repr((1, IDENTITY_FOLDER.name)), True
+    name, version, per_face = "identity", repr((2, IDENTITY_FOLDER.name)), True
     dtype = np.dtype([("embedding", "<f2", EMBEDDING_SIZE)])
     _network = OnnxNetwork(IDENTITY_FOLDER / "network.onnx")
 
