@@ -1,6 +1,10 @@
 """Draw what `--person` picks for the most seen people of each video, to be judged by eye, or time it on a folder.
 
 Each row of a sheet has the person's face from `bestframe people`, and then the picks, cut square around their focus.
+
+The figure in docs/people.md is of these clips. From data/sealed: chocolate_advert_jeep, extended_family_outside_house,
+three_friends_on_white_sofa and two_men_chatting_in_studio. From data/training-long: korean_drama_ticker,
+period_film_scenes, stage_show_duet, superhero_film_scene, talent_show_audition and thriller_scenes.
 """
 
 import json
