@@ -79,6 +79,13 @@ def test_a_dissolve_parts_two_shots_and_gets_no_marker(face_models, bunny, talke
     assert [round(shares[marker["frame"]], 1) for marker in marked["markers"]] == [0, 1]
 
 
+def test_a_dip_to_black_parts_two_like_views(face_models, bunny, tmp_path):
+    pictures = [(bunny[40 + n][::4, ::4] * min(abs(n - 15) / 3, 1)).astype("u1") for n in range(30)]
+    video = write_video(tmp_path / "a.mp4", pictures, 10)
+    [marked] = answers(run("markers", video, "--per-shot", "--json", "--no-faces"))
+    assert [marker["frame"] // 15 for marker in marked["markers"]] == [0, 1]
+
+
 def test_shots_take_one_pass_of_the_decoder_and_then_none(face_models, bunny, talker, tmp_path, monkeypatch):
     video = write_video(tmp_path / "a.mp4", [frame[::2, ::2] for frame in talker[:30] + bunny[40:70]])
     packets, next_packet, counts, found = [], Reader._next_packet, [], []

@@ -14,6 +14,7 @@ from bestframe_plugin.search.scorer import VideoScorer
 _SAMPLE_SECONDS = 1.0
 _SEARCHED_SECONDS = 15.0  # from this length, searching a shot adds little to the cost of decoding it
 _CANDIDATES, _SECOND_TRIES = 2, 3
+_DIPPED_SHARE = 0.2  # of the brightness on either side
 _CHUNK_FRAMES = 512
 _FEWEST_SHOT_FRAMES = 2  # a single frame is a flash
 
@@ -27,9 +28,11 @@ def find_shots(scorer: VideoScorer, frames: Ints) -> list[Ints]:
     # With a dissolve's frames left out, the shots on its two sides meet, and are parted only if they differ.
     mixed = _in_transition(scorer, np.intersect1d(lattice, frames))
     left_out = sampling.within(frames, store.seconds, mixed, sampling.LATTICE_SECONDS / 2)
+    levels = np.full(len(store.seconds), np.inf)
+    levels[seen["frame_index"]] = seen["layout"].mean(1)
     seen = seen[~np.isin(seen["frame_index"], left_out)]
     kept = Appearance(seen["frame_index"], np.full(len(seen), Flaw.NONE), seen["palette"], seen["layout"])
-    shots = np.split(kept.frame_index, _starts(kept, store.seconds[kept.frame_index]))
+    shots = np.split(kept.frame_index, _starts(kept, store.seconds[kept.frame_index], levels))
     return [shot for shot in shots if len(shot) >= min(_FEWEST_SHOT_FRAMES, len(frames))]
 
 
@@ -49,14 +52,19 @@ def candidates_in(scorer: VideoScorer, frames: Ints, shots: list[Ints]) -> list[
     return [best.get(number, shot) for number, shot in enumerate(shots)]
 
 
-def _starts(kept: Appearance, seconds: Floats) -> list[int]:
-    """The rows at which a shot follows another. A dissolve's ends stay in, so a gap is also judged from further out."""
+def _starts(kept: Appearance, seconds: Floats, levels: Floats) -> list[int]:
+    """The rows at which a shot follows another. `levels` is the brightness of each frame of the video.
+
+    A dissolve's ends stay in, so a gap is also judged from further out. A dip to black parts even two like views.
+    """
     numbers = shot_numbers(kept)
     starts = (1 + np.flatnonzero(np.diff(numbers))).tolist()
     for row in np.flatnonzero(np.diff(kept.frame_index) > 1).tolist():
         rows = np.searchsorted(seconds, seconds[row : row + 2] + np.array([-0.5, 0.5]) * sampling.LATTICE_SECONDS)
         rows = np.minimum(rows, len(seconds) - 1)
-        if not np.ptp(numbers[rows]) and shot_numbers(Appearance(*(column[rows] for column in kept))).any():
+        sides = Appearance(*(column[rows] for column in kept))
+        dips = levels[slice(*sides.frame_index)].min() < _DIPPED_SHARE * levels[sides.frame_index].min()
+        if not np.ptp(numbers[rows]) and (dips or shot_numbers(sides).any()):
             starts.append(row + 1)
     return sorted(starts)
 
