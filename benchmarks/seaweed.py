@@ -51,7 +51,7 @@ def connect(endpoint: str) -> "S3Client":
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ.update(settings(endpoint))
-    return boto3.Session().client("s3", endpoint_url=endpoint)
+    return boto3.client("s3", endpoint_url=endpoint)
 
 
 def start(folder: Path) -> tuple[str, int]:
