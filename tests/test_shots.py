@@ -96,3 +96,11 @@ def test_shots_take_one_pass_of_the_decoder_and_then_none(face_models, bunny, ta
         counts.append(len(packets))
     assert [marker["frame"] // 30 for marker in found[0]] == [0, 1]
     assert (found[1], counts[0] in range(60, 63), counts[1] < 3) == (found[0], True, True), counts
+
+
+def test_a_pale_card_parts_two_like_views(face_models, bunny, tmp_path):
+    card = np.full((90, 160, 3), 255, "u1")
+    card[40:44, 30:130:3] = 0
+    video = write_video(tmp_path / "a.mp4", [card if n // 10 == 1 else bunny[40 + n][::4, ::4] for n in range(30)], 10)
+    [marked] = answers(run("markers", video, "--per-shot", "--json", "--no-faces"))
+    assert [marker["frame"] // 10 for marker in marked["markers"]] == [0, 2]

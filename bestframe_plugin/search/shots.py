@@ -28,11 +28,9 @@ def find_shots(scorer: VideoScorer, frames: Ints) -> list[Ints]:
     # With a dissolve's frames left out, the shots on its two sides meet, and are parted only if they differ.
     mixed = _in_transition(scorer, np.intersect1d(lattice, frames))
     left_out = sampling.within(frames, store.seconds, mixed, sampling.LATTICE_SECONDS / 2)
-    levels = np.full(len(store.seconds), np.inf)
-    levels[seen["frame_index"]] = seen["layout"].mean(1)
-    seen = seen[~np.isin(seen["frame_index"], left_out)]
-    kept = Appearance(seen["frame_index"], np.full(len(seen), Flaw.NONE), seen["palette"], seen["layout"])
-    shots = np.split(kept.frame_index, _starts(kept, store.seconds[kept.frame_index], levels))
+    whole = Appearance(seen["frame_index"], np.full(len(seen), Flaw.NONE), seen["palette"], seen["layout"])
+    kept = np.flatnonzero(~np.isin(whole.frame_index, left_out))
+    shots = np.split(whole.frame_index[kept], _starts(whole, kept, store.seconds[whole.frame_index[kept]]))
     return [shot for shot in shots if len(shot) >= min(_FEWEST_SHOT_FRAMES, len(frames))]
 
 
@@ -52,20 +50,24 @@ def candidates_in(scorer: VideoScorer, frames: Ints, shots: list[Ints]) -> list[
     return [best.get(number, shot) for number, shot in enumerate(shots)]
 
 
-def _starts(kept: Appearance, seconds: Floats, levels: Floats) -> list[int]:
-    """The rows at which a shot follows another. `levels` is the brightness of each frame of the video.
+def _starts(whole: Appearance, kept: Ints, seconds: Floats) -> list[int]:
+    """The places among the `kept` rows at which a shot follows another.
 
-    A dissolve's ends stay in, so a gap is also judged from further out. A dip to black parts even two like views.
+    A dissolve's ends stay in, so a gap is also judged from further out. A cut or a dip to black within it parts even
+    two like views.
     """
-    numbers = shot_numbers(kept)
+
+    def numbers_of(rows: Ints) -> Ints:
+        return shot_numbers(Appearance._make(column[rows] for column in whole))
+
+    numbers, by_cuts, levels = numbers_of(kept), shot_numbers(whole), whole.layout.mean(1)
     starts = (1 + np.flatnonzero(np.diff(numbers))).tolist()
-    for row in np.flatnonzero(np.diff(kept.frame_index) > 1).tolist():
-        rows = np.searchsorted(seconds, seconds[row : row + 2] + np.array([-0.5, 0.5]) * sampling.LATTICE_SECONDS)
-        rows = np.minimum(rows, len(seconds) - 1)
-        sides = Appearance(*(column[rows] for column in kept))
-        dips = levels[slice(*sides.frame_index)].min() < _DIPPED_SHARE * levels[sides.frame_index].min()
-        if not np.ptp(numbers[rows]) and (dips or shot_numbers(sides).any()):
-            starts.append(row + 1)
+    for place in np.flatnonzero(np.diff(kept) > 1).tolist():
+        further = seconds[place : place + 2] + np.array([-0.5, 0.5]) * sampling.LATTICE_SECONDS
+        sides = kept[places := np.minimum(np.searchsorted(seconds, further), len(kept) - 1)]
+        dips = levels[slice(*sides)].min() < _DIPPED_SHARE * levels[sides].min()
+        if not np.ptp(numbers[places]) and (dips or np.ptp(by_cuts[sides]) or numbers_of(sides).any()):
+            starts.append(place + 1)
     return sorted(starts)
 
 
