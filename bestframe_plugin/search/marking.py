@@ -15,7 +15,7 @@ from bestframe_plugin.results import Pick, Picks, VideoInfo
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames, score_requests
-from bestframe_plugin.search.shots import candidates_in, find_shots
+from bestframe_plugin.search.shots import find_shots
 
 MOMENT_SECONDS = (-2.0, 1.0)
 """The stretch around a key press. People press after the thing has happened."""
@@ -63,7 +63,7 @@ def candidates(scorer: VideoScorer, count: int = 6, frames: Ints | None = None) 
 
 def mark_shots(scorer: VideoScorer, frames: Ints) -> Picks | None:
     """The best frame of each shot that has an unflawed one, ranked by score."""
-    return _best_of_each(scorer, candidates_in(scorer, frames, find_shots(scorer, frames)))
+    return _best_of_each(scorer, find_shots(scorer, frames))
 
 
 def moment_frames(video: VideoInfo, moment: times.Time) -> Ints:

@@ -1,4 +1,4 @@
-"""Finding a video's shots, and the frames worth trying in each, in one pass of the decoder."""
+"""Finding a video's shots in one pass of the decoder."""
 
 import numpy as np
 
@@ -11,9 +11,6 @@ from bestframe_plugin.results import Flaw
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.scorer import VideoScorer
 
-_SAMPLE_SECONDS = 1.0
-_SEARCHED_SECONDS = 15.0  # from this length, searching a shot adds little to the cost of decoding it
-_CANDIDATES, _SECOND_TRIES = 2, 3
 _DIPPED_SHARE = 0.2  # of the brightness on either side
 _CHUNK_FRAMES = 512
 _FEWEST_SHOT_FRAMES = 2  # a single frame is a flash
@@ -23,7 +20,7 @@ def find_shots(scorer: VideoScorer, frames: Ints) -> list[Ints]:
     """Cuts show in a glimpse of every frame, and dissolves in the statistics of a few frames a second."""
     store, lattice = scorer.store, scorer.grid.lattice
     neighbours = sampling.within(lattice, store.seconds, frames, transitions.MARGIN_SECONDS + 1e-6)
-    plan = plan_for(neighbours, ()) | plan_for(_samples(scorer, frames), scorer.engine.extractors)
+    plan = plan_for(neighbours, ()) | plan_for(np.intersect1d(scorer.grid.survey, frames), scorer.engine.extractors)
     seen = store.glimpses(frames, plan, "Finding shots")
     # With a dissolve's frames left out, the shots on its two sides meet, and are parted only if they differ.
     mixed = _in_transition(scorer, np.intersect1d(lattice, frames))
@@ -32,22 +29,6 @@ def find_shots(scorer: VideoScorer, frames: Ints) -> list[Ints]:
     kept = np.flatnonzero(~np.isin(whole.frame_index, left_out))
     shots = np.split(whole.frame_index[kept], _starts(whole, kept, store.seconds[whole.frame_index[kept]]))
     return [shot for shot in shots if len(shot) >= min(_FEWEST_SHOT_FRAMES, len(frames))]
-
-
-def candidates_in(scorer: VideoScorer, frames: Ints, shots: list[Ints]) -> list[Ints]:
-    """The best of the frames that `find_shots` measured in each shot, or the whole shot where it is to be searched.
-
-    A shot in which none was good gets a few more first.
-    """
-    engine, seconds = scorer.engine, scorer.store.seconds
-    if engine.mode == "candid" or engine.query or engine.model.kind == "large":
-        return shots
-    brief = {number: shot for number, shot in enumerate(shots) if np.ptp(seconds[shot]) < _SEARCHED_SECONDS}
-    best = _best_among(scorer, _samples(scorer, frames), brief)
-    if lacking := {number: shot for number, shot in brief.items() if number not in best}:
-        more = np.concatenate([sampling.spread(shot, _SECOND_TRIES) for shot in lacking.values()])
-        best |= _best_among(scorer, more, lacking)
-    return [best.get(number, shot) for number, shot in enumerate(shots)]
 
 
 def _starts(whole: Appearance, kept: Ints, seconds: Floats) -> list[int]:
@@ -69,25 +50,6 @@ def _starts(whole: Appearance, kept: Ints, seconds: Floats) -> list[int]:
         if not np.ptp(numbers[places]) and (dips or np.ptp(by_cuts[sides]) or numbers_of(sides).any()):
             starts.append(place + 1)
     return sorted(starts)
-
-
-def _best_among(scorer: VideoScorer, frames: Ints, shots: dict[int, Ints]) -> dict[int, Ints]:
-    """For those of the shots in which any of the frames is good."""
-    scored = scorer.score(frames, "Scoring", quick=True)
-    is_good = (scored.flaw == Flaw.NONE) & ~scored.blink
-    good, scores, best = scored.frame_index[is_good], scored.score[is_good], {}
-    for number, shot in shots.items():
-        if len(rows := np.flatnonzero(np.isin(good, shot))):
-            best[number] = np.sort(good[rows[np.argsort(-scores[rows], kind="stable")[:_CANDIDATES]]])
-    return best
-
-
-def _samples(scorer: VideoScorer, frames: Ints) -> Ints:
-    """The survey's, which are measured anyway, and one of the lattice for each second that has none of those."""
-    survey, lattice = (np.intersect1d(some, frames) for some in (scorer.grid.survey, scorer.grid.lattice))
-    both = np.concatenate([survey, lattice])
-    first = np.unique(scorer.store.seconds[both] // _SAMPLE_SECONDS, return_index=True)[1]
-    return np.union1d(survey, both[first])
 
 
 def _in_transition(scorer: VideoScorer, frames: Ints) -> Ints:
