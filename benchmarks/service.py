@@ -14,19 +14,27 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
 import click
+import numpy as np
 import psutil
 import requests
 
-from benchmarks.soak import clip
 from bestframe_plugin import find_best_frames
+from bestframe_plugin.video.encode import encode_clip
 
 _CLIPS, _TIMED = 8, 15
 _MOST_GROWTH = 1.15
 _KILLED = "The worker crashed (signal 9)."
+
+
+def clip(number: int) -> bytes:
+    """Two frames of texture, so that the service's own work is much of the whole."""
+    frames = np.random.default_rng(number).integers(60, 200, (2, 9, 16, 3), np.uint8).repeat(10, 1).repeat(10, 2)
+    return encode_clip(frames, Fraction(25), "mp4", "libx264", "yuv420p", options={"preset": "ultrafast"})
 
 
 def ask(address: str, video: bytes, as_form: bool) -> tuple[int, bytes | str]:
@@ -69,7 +77,7 @@ def milliseconds(action: Callable[[], object]) -> float:
 @click.option("--clients", default=16, show_default=True)
 @click.option("--kills", default=8, show_default=True)
 def main(total: int, clients: int, kills: int) -> None:
-    chance, clips = random.Random(0), [clip(number, "mp4") for number in range(_CLIPS)]
+    chance, clips = random.Random(0), [clip(number) for number in range(_CLIPS)]
     good = [(video, find_best_frames(video)[0].to_bytes()) for video in clips]
     broken = [b"", chance.randbytes(50_000), clips[0][: len(clips[0]) // 2], b"#EXTM3U\n#EXTINF:1,\na.mp4\n"]
     cases = [(chance.choice(broken), None) if n % 10 == 9 else chance.choice(good) for n in range(total)]
@@ -91,6 +99,8 @@ def main(total: int, clients: int, kills: int) -> None:
                 found = verdict(*ask(address, video, as_form=number % 3 == 0), expected)
                 with lock, suppress(psutil.Error, IndexError, ValueError):
                     verdicts[found] += 1
+                    if not verdicts.total() % 50:
+                        click.echo(f"{verdicts.total()} answered", err=True)
                     if verdicts.total() in kill_at:
                         chance.choice(workers_of(server)).kill()
                     largest = max(worker.memory_info().rss for worker in workers_of(server))
