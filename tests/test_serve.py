@@ -190,6 +190,7 @@ def test_a_name_stays_text(service, video):
         ("pick", {"person": "photo.jpg"}, "whole number"),
         ("pick", {"output": "a.jpg"}, "not a parameter"),
         ("pick", {"url": "file:///a.mp4"}, "must start with http"),
+        ("pick", {"url": "s3://bucket/a.mp4"}, "must start with http"),
         ("pick", {"path": "a.mp4"}, "not both"),
         ("markers", {"format": "fcpxml"}, "needs `path`"),
         ("markers", {"rate": "fast"}, "rate"),

@@ -62,7 +62,12 @@ class App:
         self._access.check(Headers(scope=scope), needs_token=scope["path"] != "/healthz")
         if scope["path"] not in self._paths:
             raise Refusal(404, f"There is no such route. Use {', '.join(self._paths)}.")
-        await self._router(scope, exchange.receive, exchange.send)
+        try:
+            await self._router(scope, exchange.receive, exchange.send)
+        except asyncio.CancelledError:  # by a stop that could wait no longer
+            if exchange.is_answered:
+                raise ClientDisconnect from None
+            raise Refusal(503, "The service was stopped. Try again shortly.") from None
 
     async def _health(self, _: Request) -> Response:
         if self._workers.fault:
@@ -75,7 +80,7 @@ class _Exchange:
 
     def __init__(self, receive: Receive, send: Send) -> None:
         self._receive, self._send, self._is_read = receive, send, False
-        self.status = 500
+        self.status, self.is_answered = 500, False
 
     async def receive(self) -> Message:
         message = await self._receive()
@@ -84,7 +89,7 @@ class _Exchange:
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
-            self.status = message["status"]
+            self.status, self.is_answered = message["status"], True
             message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
         elif not message.get("more_body") and not self._is_read:
             await self._send({**message, "more_body": True})

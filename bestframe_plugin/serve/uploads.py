@@ -38,7 +38,7 @@ async def request_folder() -> AsyncIterator[Path]:
         with FileLock(folder / _LOCK):
             yield folder
     finally:
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, shutil.rmtree, folder, True))
 
 
 def remove_abandoned() -> None:
