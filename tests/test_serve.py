@@ -192,7 +192,7 @@ def test_a_name_stays_text(service, video):
         ("pick", {"url": "file:///a.mp4"}, "must start with http"),
         ("pick", {"url": "s3://bucket/a.mp4"}, "must start with http"),
         ("pick", {"path": "a.mp4"}, "not both"),
-        ("markers", {"format": "fcpxml"}, "needs `path`"),
+        ("markers", {"format": "fcpxml"}, "points to its video"),
         ("markers", {"rate": "fast"}, "rate"),
         ("sprites", {"every": 0}, "not a length"),
     ],

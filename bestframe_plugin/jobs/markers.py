@@ -18,6 +18,7 @@ from bestframe_plugin.search import marking as choosing
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.video.origin import is_named_file
 
 
 class Marked(NamedTuple):
@@ -26,7 +27,7 @@ class Marked(NamedTuple):
 
 
 def find_markers(scorer: VideoScorer, scoring: Scoring, marking: Marking) -> Marked:
-    marking.require_file(isinstance(scorer.store.origin, Path))
+    marking.require_file(is_named_file(scorer.store.origin))
     video = scorer.video
     timeline = timeline_for(video, marking.start, marking.rate, marking.drop_frame)
     frames = times.frames_in(scoring.ranges, video)

@@ -15,7 +15,6 @@ from werkzeug.http import parse_accept_header
 from bestframe_plugin.errors import HostRefused, OptionError, SetupError
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.jobs.task import Task
-from bestframe_plugin.outputs.markers import POINTING_FORMATS
 from bestframe_plugin.serve import Limits, Refusal, parameters, uploads
 from bestframe_plugin.serve.access import Host, is_allowed
 from bestframe_plugin.serve.roots import path_under
@@ -62,10 +61,10 @@ class VideoRoute:
             values = parameters.parse(self.command, request.query_params.multi_items())
             media_type = self._negotiate(request, values)
             job = parameters.job_of(self.command, values, self.settings.scoring)
+            if job.marking:
+                job.marking.require_file("path" in values)
         except (OptionError, SetupError) as error:
             raise Refusal(400 if isinstance(error, OptionError) else 501, str(error)) from None
-        if job.marking and job.marking.format in POINTING_FORMATS and "path" not in values:
-            raise Refusal(400, f"The {job.marking.format} format points to its video, so it needs `path`.")
         uploads.check_headers(request, self.settings.limits)
         return values, media_type, job
 

@@ -32,6 +32,11 @@ class Borrowed(NamedTuple):
 Origin = Path | Borrowed
 
 
+def is_named_file(origin: Origin) -> bool:
+    """Whether its name is a path by which another program can find it."""
+    return isinstance(origin, Path) or isinstance(origin.location, HeldFile)
+
+
 def is_borrowed(name: str) -> bool:
     return name == "-" or is_address(name)
 
