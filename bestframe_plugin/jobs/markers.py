@@ -1,7 +1,6 @@
 """Finding a video's markers, and saving them."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin import times
