@@ -30,7 +30,9 @@ def trained(tmp_path_factory):
         ("taste.json", "taste", {"model": "small-2"}),
     ],
 )
-def test_it_scores_as_it_did(face_models, samples, trained, name, option, more):
+def test_it_scores_as_it_did(face_models, samples, trained, name, option, more, monkeypatch):
+    """Given the survey that it had then, since a score is relative to that."""
+    monkeypatch.setattr("bestframe_plugin.search.sampling._SHORT_STEPS", ((4, 1 / 6), (12, 1 / 3), (24, 2 / 3)))
     scores = score_video(samples / "carphone_pristine.mp4", frames=[0, 30, 60, 90], **{option: trained / name}, **more)
     assert scores.frames.score == pytest.approx(json.loads((trained / "scores.json").read_text())[name], abs=0.01)
     assert scores.warnings == ()
