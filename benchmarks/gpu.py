@@ -1,105 +1,154 @@
-"""On a GPU: the ranking network's rate, a batch against the CPU and against decoding, and whether the picks agree.
+"""On a GPU: scoring every frame of 1080p against the hardware decoder's rate, and a folder against two cores.
 
-It needs no network and no ffmpeg: the batch is copies of CLIPS, and SigLIP 2 is timed with random weights.
-For the large model it needs the `large` extra.
+It needs no network and no ffmpeg. Without CLIPS it draws two, one with a face and one without.
 """
 
-import shutil
+import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
+from shutil import copy
+from typing import NamedTuple
 
 import av
 import click
+import cv2
 import numpy as np
-import torch
 
-from bestframe_plugin.cores import usable_cores
-from bestframe_plugin.features.siglip import Describer, Siglip, has_packages
-from bestframe_plugin.features.siglip_torch import PictureHalf
-from bestframe_plugin.features.torch_backend import TorchBackend
-from bestframe_plugin.jobs.pool import LocalPool
-from bestframe_plugin.jobs.settings import Job, Posters, Scoring
-from bestframe_plugin.jobs.task import Task
-from bestframe_plugin.outputs.naming import Destination
-from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.cores import limit_library_threads
+from bestframe_plugin.features.devices import Device, own_gpu, videos_for_gpu
+from bestframe_plugin.features.gpu.backend import TorchBackend
+from bestframe_plugin.features.trial import drawing
+from bestframe_plugin.search.engine import Engine, load_engine
+from bestframe_plugin.search.scorer import open_scorer
+from bestframe_plugin.video.container import Hardware
+from bestframe_plugin.video.hardware import HardwareVideo
+from bestframe_plugin.video.reader import Reader
+from bestframe_plugin.video.source import Video
 
-
-class WithRandomSiglip(TorchBackend):
-    def __init__(self, folder: Path, device: str) -> None:
-        super().__init__(folder, device)
-        self._siglip = Siglip(PictureHalf().to(device, torch.float if device == "cpu" else torch.half).describe)
-
-    def siglip(self) -> Describer:
-        return self._siglip
+_RATE, _KEYFRAME_EVERY = 30, 60
 
 
-def network_rate(device: str, batch: int) -> tuple[float, float]:
-    """Frames a second with the pictures already on the device, and with their way there and back."""
-    backend = TorchBackend(Model.load().weights.folder, device, batch)
-    arrays = np.zeros((batch, 224, 224, 3), np.uint8), np.zeros((batch, 7, 7), "f4"), np.zeros((batch, 32), "f4")
-    tensors, rates = [torch.from_numpy(array).to(device) for array in arrays], []
-    with torch.inference_mode():
-        for step in (lambda: backend.network(*tensors).sum().item(), lambda: backend.embed(*arrays)):
-            step()
-            began, done = time.perf_counter(), 0
-            while time.perf_counter() - began < 3:
-                step()
-                done += batch
-            rates.append(done / (time.perf_counter() - began))
-    return rates[0], rates[1]
+class Load(NamedTuple):
+    size: tuple[int, int]
+    frames: int  # of a drawn clip
+    loops: int  # of it, where every frame is scored
+    videos: int
+    videos_on_cpu: int
 
 
-def decode(path: Path) -> int:
-    with av.open(str(path)) as container:
-        return sum(1 for _ in container.decode(video=0))
+_LOADS = {
+    "full": Load((1920, 1080), 300, 10, 400, 32),
+    "short": Load((1920, 1080), 300, 3, 48, 8),
+    "smoke": Load((320, 180), 6, 2, 2, 2),
+}
 
 
-def pick_all(videos: list[Path], model: str, shared: Callable[[], TorchBackend] | None) -> tuple[float, list[int]]:
-    """Seconds, with the workers' start-up, and each video's pick."""
-    job = Job(Scoring(model=model, device="cpu", cache=False), Posters(Destination.parse(None, None, 1)))
-    began = time.perf_counter()
-    with closing(LocalPool(job.scoring, usable_cores(), 2, shared)) as pool:
-        futures = [pool.submit(Task(video, job, 600)) for video in videos]
-        found = [future.result() for future in futures]
-    if errors := [result.error for result in found if result.error]:
-        raise click.ClickException(errors[0])
-    return time.perf_counter() - began, [r.report["picks"][0]["frame"] for r in found]
+def drawn(path: Path, load: Load, has_face: bool) -> Path:
+    """A swaying picture with grain, at 8 Mbit/s."""
+    picture = cv2.resize(drawing()[60:-60, 107:-107] if has_face else drawing()[60:-60, 660:], load.size)
+    grain = np.random.default_rng(0).integers(0, 12, (8, *picture.shape), np.uint8)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", _RATE, {"preset": "veryfast", "b": "8M", "g": str(_KEYFRAME_EVERY)})
+        stream.width, stream.height = load.size
+        for number in range(load.frames):
+            moved = np.roll(picture, round(load.size[0] / 20 * np.sin(number / _RATE)), 1)
+            pixels = np.asarray(cv2.add(moved, grain[number % len(grain)]), np.uint8)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def looped(clip: Path, times: int) -> Path:
+    with av.open(str(path := clip.with_stem(f"{clip.stem}-long")), "w") as container:
+        stream, start = None, 0
+        for _ in range(times):
+            with av.open(str(clip)) as source:
+                stream = stream or container.add_stream_from_template(source.streams.video[0])
+                for packet in source.demux(video=0):
+                    if packet.pts is not None and packet.dts is not None:
+                        packet.pts, packet.dts, packet.stream = packet.pts + start, packet.dts + start, stream
+                        container.mux(packet)
+                start += source.streams.video[0].duration or 0
+    return path
+
+
+def decoding_rate(clip: Path, backend: TorchBackend) -> tuple[float, str | None]:
+    """Frames a second, and why that is the CPU's rate if it is."""
+    with Video(clip) as video, closing(HardwareVideo(video, backend)) as hardware:
+        list(hardware.read([0]))
+        decoder = Hardware(backend.decoder) if backend.decoder and not hardware.unfit else None
+        with closing(Reader(clip, video.index.packets, decoder)) as reader:
+            began = time.perf_counter()
+            return sum(1 for _ in reader.everything()) / (time.perf_counter() - began), hardware.unfit
+
+
+def score_every_frame(clip: Path, engine: Engine, backend: TorchBackend) -> None:
+    decoding, unfit = decoding_rate(clip, backend)
+    decoder = f"the CPU (no hardware decoding: {unfit})" if unfit else backend.decoder
+    click.echo(f"{clip.name}: {decoding:.0f} frames a second are decoded by {decoder}")
+    own = backend.decoder
+    for backend.decoder in [None] if unfit else [own, None]:
+        began, backend.batcher.batches, backend.batcher.frames = time.perf_counter(), 0, 0
+        with open_scorer(clip, engine, use_cache=False) as scorer:
+            rate = len(scorer.score_all(np.arange(scorer.video.frame_count)).frames) / (time.perf_counter() - began)
+            way = "decoded by the CPU" if scorer.store.hardware and scorer.store.hardware.unfit else "all on the device"
+        fill = f"batches held {backend.batcher.frames / backend.batcher.batches:.1f} of {backend.batch_size} frames"
+        click.echo(f"  Every frame, {way}: {rate:.0f} a second, {rate / decoding:.0%} of that (target 70%); {fill}")
+    backend.decoder = own
+
+
+def pick_folder(videos: Sequence[Path], title: str, *options: str, cores: int = 0) -> tuple[float, dict[str, int]]:
+    """Videos a second, with start-up, and each one's pick. Only Linux can hold the command to some cores."""
+    command = [sys.executable, "-m", "bestframe_plugin", "pick", *map(str, videos), "--json", "--no-cache", "--force"]
+    if cores and hasattr(os, "sched_getaffinity"):
+        command = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores])), *command]
+    with tempfile.TemporaryDirectory() as own:
+        environment = os.environ | {"BESTFRAME_CACHE": own, "BESTFRAME_DATA": own}
+        environment |= {"BESTFRAME_THREADS": str(cores)} if cores else {}
+        began, picks = time.perf_counter(), {}
+        with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, env=environment) as process:
+            for row in map(json.loads, process.stdout or ()):
+                if "error" in row:
+                    process.terminate()
+                    raise click.ClickException(row["error"])
+                picks[Path(row["video"]).name] = row["picks"][0]["frame"]
+                if len(picks).bit_count() == 1:
+                    click.echo(f"  {title}: {len(picks)} of {len(videos)} after {time.perf_counter() - began:.1f} s")
+    if process.returncode:
+        raise click.ClickException(f"`pick` ended with status {process.returncode}.")
+    return len(picks) / (time.perf_counter() - began), picks
 
 
 @click.command(help=__doc__)
-@click.argument("clips", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--device", default="cuda", show_default=True, help="`cpu` tries the benchmark without a GPU.")
-@click.option("--videos", "count", default=200, show_default=True)
-def main(clips: tuple[Path, ...], device: str, count: int) -> None:
-    alone, fed = network_rate(device, 8 if device == "cpu" else 512)
-    click.echo(f"Ranking network on {device}: {alone:.0f} frames a second; {fed:.0f} with transfers")
+@click.argument("clips", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--device", type=click.Choice(["cuda", "mps", "torch-cpu"]), default=own_gpu(), show_default=True)
+@click.option("--short", is_flag=True, help="48 videos in place of 400, and 30 s of frames in place of 100.")
+def main(clips: Sequence[Path], device: Device, short: bool) -> None:
+    limit_library_threads()
+    load, began = _LOADS["smoke" if device == "torch-cpu" else "short" if short else "full"], time.perf_counter()
+    backend = (engine := load_engine(device)).backend
+    assert isinstance(backend, TorchBackend)
+    click.echo(f"{backend.name} loaded and passed its trial in {time.perf_counter() - began:.1f} s")
+    if device == "torch-cpu":
+        click.echo("This only shows that the benchmark runs: the inputs are tiny, and there is no GPU.")
     with tempfile.TemporaryDirectory() as scratch:
-        videos = [
-            Path(shutil.copy(clip := clips[n % len(clips)], Path(scratch, f"{n}{clip.suffix}"))) for n in range(count)
-        ]
-        with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as decoders:
-            list(decoders.map(decode, videos[: usable_cores()]))  # so that their imports are not counted
-            began = time.perf_counter()
-            list(decoders.map(decode, videos))
-        decoding, folder = time.perf_counter() - began, Model.load().weights.folder
-        click.echo(f"Decoding {count} videos on {usable_cores()} cores: {decoding:.1f} s")
-        runs = {
-            "CPU": pick_all(videos, "small", None),
-            device: pick_all(videos, "small", partial(TorchBackend, folder, device)),
-        }
-        if has_packages():
-            runs[f"{device}, large model with random weights"] = pick_all(
-                videos, "large", partial(WithRandomSiglip, folder, device)
-            )
-    for name, (seconds, _) in runs.items():
-        click.echo(f"{name}: {seconds:.1f} s, {decoding / seconds:.0%} of the decoder's rate")
-    click.echo(f"{np.equal(runs['CPU'][1], runs[device][1]).sum()} of {count} picks are the CPU's")
+        own = clips or [drawn(Path(scratch, f"{name}.mp4"), load, name == "face") for name in ("face", "scene")]
+        for clip in own:
+            score_every_frame(clip if clips else looped(clip, load.loops), engine, backend)
+        sources = (own[n % len(own)] for n in range(load.videos))
+        videos = [Path(copy(clip, Path(scratch, f"{n:03}{clip.suffix}"))) for n, clip in enumerate(sources)]
+        on_cpu, expected = pick_folder(videos[: load.videos_on_cpu], "Two cores", "--device=cpu", cores=2)
+        click.echo(f"Two cores: {on_cpu:.2f} videos a second")
+        for title, options in {"A folder": [], "With --jobs": [f"--jobs={videos_for_gpu()}"]}.items():
+            rate, picks = pick_folder(videos, title, f"--device={device}", *options)
+            same = f"{sum(picks[name] == frame for name, frame in expected.items())} of {len(expected)}"
+            click.echo(f"{title}: {rate:.2f} a second, {rate / on_cpu:.1f} times that (target 10); {same} picks agree")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ _FRAMES = (2, 12, 22, 32)
 @click.argument("clips", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def main(clips: tuple[Path, ...]) -> None:
     torch.set_num_threads(1)
-    forms = load_siglip().describe, PictureHalf.pretrained(published_weights().get_tensor, batch_size=1).describe
+    forms = load_siglip().describe, PictureHalf.pretrained(published_weights().get_tensor).describe
     squares = [network_input(rgb)[np.newaxis] for clip in clips for _, rgb in read_frames(clip, _FRAMES)]
     described, seconds = np.empty((2, len(squares), 4 * MEANING_SIZE)), np.empty((2, len(squares)))
     for frame, square in enumerate(squares):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from bestframe_plugin import OptionError, find_best_frames, pick_peaks, read_frames, score_video
+from bestframe_plugin import OptionError, find_best_frames, pick_peaks, read_frames, score_video, steps
 from bestframe_plugin.features.faces import expression
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.features.faces.pose import Portrait, normalise_pose
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("face_models")
 @pytest.fixture(scope="module")
 def portrait_of(face_models):
     finder = FaceFinder(face_models)
-    return lambda rgb: normalise_pose(rgb, finder.find(Photo(rgb), Photo(rgb).rgb(640))[0][0])
+    return lambda rgb: steps.run(normalise_pose(rgb, finder.find(Photo(rgb), Photo(rgb).rgb(640))[0][0]))
 
 
 @pytest.fixture(scope="module")

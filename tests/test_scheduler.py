@@ -4,39 +4,22 @@ import os
 import signal
 import subprocess
 from contextlib import closing
-from functools import partial
 from multiprocessing import active_children
 
 import psutil
 import pytest
 
-from bestframe_plugin import SetupError, find_best_frames
-from bestframe_plugin.features.devices import load_backend
-from bestframe_plugin.jobs.pool import LocalPool
-from bestframe_plugin.jobs.scheduler import Scheduler, open_scheduler
+from bestframe_plugin import SetupError
+from bestframe_plugin.jobs.scheduler import open_scheduler
 from bestframe_plugin.jobs.settings import Job, Posters, Scoring
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.outputs.naming import Destination
-from bestframe_plugin.ranking.model import Model
 from tests.support import COMMAND, run, wait_for
 from tests.watching import faulty, shown, upload, wait_until_gone
 
 
 def posters_job(**scoring):
     return Job(Scoring(cache=False, **scoring), Posters(Destination.parse(None, None, 1)))
-
-
-def test_workers_share_one_copy_of_the_networks_and_stop_without_it(clip):
-    job = posters_job(device="cpu")
-    shared = partial(load_backend, Model.load().weights.folder, "cpu")
-    with closing(Scheduler(LocalPool(job.scoring, 1, shared=shared))) as scheduler:
-        [pick] = scheduler.collect(scheduler.submit(Task(clip, job))).report["picks"]
-        assert pick["frame"] == find_best_frames(clip, device="cpu")[0].frame_index
-        [server] = [child for child in active_children() if "Manager" in child.name]
-        server.kill()
-        with pytest.raises(SetupError):
-            scheduler.collect(scheduler.submit(Task(clip, job)))
-    assert active_children() == []
 
 
 def test_a_worker_that_is_killed_while_idle_costs_no_video(tmp_path):

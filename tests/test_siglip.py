@@ -22,7 +22,7 @@ def test_torch_gives_the_published_description_and_the_quantised_graph_is_close(
     from bestframe_plugin.features.siglip_torch import PictureHalf
 
     squares = np.stack([PATTERN[0], network_input(bunny[60]), network_input(talker[9])])
-    exact = PictureHalf.pretrained(siglip.published_weights().get_tensor, batch_size=2).describe(squares)
+    exact = PictureHalf.pretrained(siglip.published_weights().get_tensor).describe(squares)
     assert exact.shape == (3, 3072)
     assert exact[0, ::256] == pytest.approx(PUBLISHED_PICTURE, abs=2e-3)
 
@@ -32,7 +32,7 @@ def test_torch_gives_the_published_description_and_the_quantised_graph_is_close(
 
 
 def test_text_of_any_case_and_length_is_described_as_published():
-    describe = siglip.load_siglip().describe_text
+    describe = siglip.describe_text
     assert describe("A dog on the beach")[::48] == pytest.approx(PUBLISHED_TEXT, abs=0.06)
     np.testing.assert_array_equal(describe("word " * 100), describe("word " * 100 + "past the end"))
 

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 
 import click
 
@@ -73,19 +72,18 @@ def _model() -> str:
 
 
 def _device() -> str:
-    from bestframe_plugin.features.devices import gpu_in_sight
+    from bestframe_plugin.errors import SetupError
+    from bestframe_plugin.features.devices import gpu_in_sight, load_gpu, own_gpu
     from bestframe_plugin.search.engine import load_engine
 
-    short, long = load_engine(faces=False), load_engine(faces=False, frames=lambda: float("inf"))
-    for engine in (short, long):
-        engine.warm_up()
-    used = f"--device auto will use {short.backend.name}"
-    if long.backend is not short.backend:
-        return f"{used}, and {long.backend.name} for long jobs and SigLIP 2"
-    if gpu_in_sight():
-        mend = "check its driver and torch's build" if find_spec("torch") else "install bestframe with the `gpu` extra"
-        raise _Note(f"{used}. To use the GPU, {mend}.")
-    return used
+    (engine := load_engine("cpu", faces=False)).warm_up()
+    used = f"--device auto will use {engine.backend.name}"
+    if not gpu_in_sight():
+        return used
+    try:
+        return f"{used}, and {load_gpu(engine.model.weights.folder, own_gpu()).name} for long jobs and SigLIP 2"
+    except SetupError as error:
+        raise _Note(f"{used}. {error}") from error
 
 
 def _faces() -> str:

@@ -22,7 +22,7 @@ def install(large: bool) -> None:
     """
     from bestframe_plugin.assets import fetched_models_folder
     from bestframe_plugin.errors import SetupError
-    from bestframe_plugin.features.siglip import load_siglip
+    from bestframe_plugin.features.siglip import describe_text, load_siglip
 
     try:
         (folder := fetched_models_folder()).mkdir(parents=True, exist_ok=True)
@@ -31,5 +31,6 @@ def install(large: bool) -> None:
     if large:
         with console.progress() as report:
             report("Fetching SigLIP 2 (1.4 GB, once)", 0, 0)
-            load_siglip().describe_text("")  # which prepares the text half too
+            load_siglip()
+            describe_text("")  # which prepares the text half too
     console.answer(str(folder))

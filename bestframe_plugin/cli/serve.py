@@ -82,7 +82,7 @@ def serve(
         listener = listen(host, port, access)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S")
     logging.getLogger("bestframe_plugin.serve").setLevel(logging.INFO)
-    with listener, closing(open_pool(scoring, jobs or usable_cores())) as pool:
+    with listener, closing(open_pool(scoring, jobs, cpu_jobs=usable_cores())) as pool:
         server = make_server(settings, access, pool)
         for number in console.STOP_SIGNALS:
             signal.signal(number, server.handle_exit)

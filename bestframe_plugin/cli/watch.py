@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from bestframe_plugin.jobs.state import State
     from bestframe_plugin.watch.tree import Tree
 
-_DEFAULT_JOBS = 2
 _STATUS_REASONS = {
     "waiting": "It is settling or queued.",
     "working": "It is being worked on.",
@@ -145,7 +144,7 @@ def watch(
         try:
             with watcher_lock(folder, path):
                 watching = Watch(Tree(folder, out), job, settle, rescan, timeout, once, not no_events)
-                workers = open_scheduler(scoring, jobs or _DEFAULT_JOBS, scheduler)
+                workers = open_scheduler(scoring, jobs, scheduler)
                 watcher = Watcher(watching, state, workers, runner, webhook, log)
                 for number in console.STOP_SIGNALS:
                     signal.signal(number, lambda *_: watcher.stop())

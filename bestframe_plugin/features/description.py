@@ -18,5 +18,5 @@ class DescriptionExtractor(Extractor):
         self.version, self._backend = repr((2, GRAPH_VERSION, backend.name)), backend
 
     def __call__(self, batch: FrameBatch) -> Records:
-        described = self._backend.siglip().describe(batch.squares)
+        described = self._backend.describe(batch)
         return np.ascontiguousarray(described, "<f4").view(self.dtype)[:, 0]

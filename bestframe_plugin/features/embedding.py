@@ -32,7 +32,7 @@ class EmbeddingExtractor(Extractor):
         faces = batch[self._faces]
         if batch.earlier and faces["tracked"].any():
             return batch.earlier[self]
-        embedded = self._backend.embed(batch.squares, *face_inputs(faces))
+        embedded = self._backend.embed(batch, *face_inputs(faces))
         return np.ascontiguousarray(embedded, "<f4").view(EMBEDDING)[:, 0]
 
 

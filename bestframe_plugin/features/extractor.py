@@ -4,17 +4,25 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from bestframe_plugin.arrays import Pixels, Records
+from bestframe_plugin.steps import Steps, run_each
 from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image, shrink
 
 INPUT_SIDE = 224
 
 Record = dict[str, bytes]
 """One frame's features as the cache holds them, by extractor. Trailing zeros are left out."""
+
+
+_Result = TypeVar("_Result")
+
+
+class Runner(Protocol):
+    def __call__(self, many: Iterable[Steps[_Result]], /) -> list[_Result]: ...
 
 
 class Extractor(Protocol):
@@ -46,14 +54,19 @@ class Frame:
     image: Image
     wanted: Sequence[Extractor]
     record: Record = field(default_factory=dict)
+    on_device: Image | None = None  # the same picture as a GPU holds it
     _rgb: Pixels | None = None
     _square: Pixels | None = None
 
     @property
+    def view(self) -> Image:
+        return self.on_device or self.image
+
+    @property
     def rgb(self) -> Pixels:
-        """Without black bars, and no larger than ANALYSIS_SIDE."""
+        """Without black bars, and no larger than ANALYSIS_SIDE. It is fetched if it lies on a GPU."""
         if self._rgb is None:
-            self._rgb = self.image.rgb(ANALYSIS_SIDE)
+            self._rgb = self.view.rgb(ANALYSIS_SIDE)
         return self._rgb
 
     @property
@@ -67,6 +80,7 @@ class Frame:
 class FrameBatch:
     frames: Sequence[Frame]
     earlier: "FrameBatch | None" = None  # of one frame
+    run: Runner = run_each  # on a GPU, it runs the frames' steps there together
 
     @property
     def squares(self) -> Pixels:
@@ -74,6 +88,16 @@ class FrameBatch:
 
     def __getitem__(self, extractor: Extractor) -> Records:
         return column_of(extractor, [frame.record for frame in self.frames])
+
+
+def pixels_of(frame: Frame, longest_side: int) -> Pixels:
+    """For `call`. On a GPU it gives a tensor, of which only the shape may be read, and slices given to other calls."""
+    return frame.rgb if longest_side == ANALYSIS_SIDE else frame.image.rgb(longest_side)
+
+
+def fetched(pixels: Pixels) -> Pixels:
+    """For `call`: as an array, wherever it lies."""
+    return pixels
 
 
 def network_input(rgb: Pixels) -> Pixels:

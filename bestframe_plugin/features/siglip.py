@@ -2,12 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -31,13 +30,6 @@ _PACKAGES = ("huggingface_hub", "onnx", "tokenizers")
 _loading = threading.Lock()
 
 
-class Describer(Protocol):
-    def describe(self, squares: Pixels) -> Floats:
-        """For each (224, 224, 3) uint8 picture, its embedding, then the mean token of the top layer and two others."""
-
-    def describe_text(self, text: str) -> Floats: ...
-
-
 def has_packages() -> bool:
     return all(map(find_spec, _PACKAGES))
 
@@ -47,24 +39,31 @@ def require_packages() -> None:
         raise SetupError("The large model and --query need more packages. Install bestframe with its `large` extra.")
 
 
-def load_siglip(device: str = "cpu") -> "Siglip":
-    """Once in a process: in 8-bit integers on the CPU, and in torch on any other device. Raises SetupError."""
+def load_siglip() -> "Siglip":
+    """Once in a process, in 8-bit integers for the CPU. Raises SetupError."""
     with _loading:
-        return _loaded(device)
+        return _loaded()
 
 
 class Siglip:
-    """Safe to call from several threads. Text is described on the CPU whatever the device, since it is done once."""
+    """Safe to call from several threads."""
 
-    def __init__(self, picture_half: Callable[[Pixels], Floats]) -> None:
+    def __init__(self, picture_half: OnnxNetwork) -> None:
         self._picture_half = picture_half
 
     def describe(self, squares: Pixels) -> Floats:
-        return self._picture_half(squares)
+        """For each (224, 224, 3) uint8 picture, its embedding, then the mean token of the top layer and two others.
 
-    def describe_text(self, text: str) -> Floats:
-        with _loading:
-            return _described_text(text)
+        They go one at a time, so that the scales of a picture's integers depend on no other picture.
+        """
+        return np.concatenate([self._picture_half(square[np.newaxis])[0] for square in squares])
+
+
+def describe_text(text: str) -> Floats:
+    """On the CPU whatever the device, since it is done once. Raises SetupError."""
+    require_packages()
+    with _loading:
+        return _described_text(text)
 
 
 def published_weights() -> Any:
@@ -76,15 +75,9 @@ def published_weights() -> Any:
 
 
 @cache
-def _loaded(device: str) -> Siglip:
+def _loaded() -> Siglip:
     require_packages()
-    if device == "cpu":
-        network = _quantised("picture")
-        # One at a time, so that the scales of a picture's integers depend on no other picture.
-        return Siglip(lambda squares: np.concatenate([network(square[np.newaxis])[0] for square in squares]))
-    from bestframe_plugin.features.siglip_torch import PictureHalf
-
-    return Siglip(PictureHalf.pretrained(published_weights().get_tensor).half().to(device).describe)
+    return Siglip(_quantised("picture"))
 
 
 @lru_cache(1)

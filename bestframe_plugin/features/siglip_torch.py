@@ -1,10 +1,8 @@
 """SigLIP 2's picture half in torch, for a GPU."""
 
-import threading
 from collections.abc import Callable
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,9 +14,8 @@ from bestframe_plugin.features.siglip_shape import EPSILON, HEADS, LAYERS, MIDDL
 class PictureHalf(nn.Module):
     """Its parts have the published weights' names."""
 
-    def __init__(self, batch_size: int = 8) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._batch_size, self._lock = batch_size, threading.Lock()
         patches, places = nn.Conv2d(3, WIDTH, PATCH, PATCH), nn.Embedding((SIDE // PATCH) ** 2, WIDTH)
         self.embeddings = nn.ModuleDict({"patch_embedding": patches, "position_embedding": places})
         self.layers = nn.ModuleList(_Layer() for _ in range(LAYERS))
@@ -26,12 +23,12 @@ class PictureHalf(nn.Module):
         self.eval()
 
     @classmethod
-    def pretrained(cls, weights: Callable[[str], Floats], batch_size: int = 8) -> Self:
+    def pretrained(cls, weights: Callable[[str], Floats]) -> Self:
         with torch.device("meta"):
-            half = cls(batch_size)
+            half = cls()
         published = {name: f"vision_model.{name}".replace(".layers", ".encoder.layers") for name in half.state_dict()}
         half.load_state_dict({name: torch.from_numpy(weights(key)) for name, key in published.items()}, assign=True)
-        return half
+        return half.requires_grad_(False)
 
     def forward(self, squares: Tensor) -> Tensor:
         pixels = (squares.permute(0, 3, 1, 2) / 127.5 - 1).to(self.head.probe.dtype)
@@ -44,11 +41,9 @@ class PictureHalf(nn.Module):
         return torch.cat([tokens.float().mean(1) for tokens in parts], 1)
 
     def describe(self, squares: Pixels) -> Floats:
-        """In batches of one size, so that the others in a picture's batch make no difference."""
-        with self._lock, torch.inference_mode():
-            padded = np.concatenate([squares, np.zeros((-len(squares) % self._batch_size, SIDE, SIDE, 3), np.uint8)])
-            batches = torch.split(torch.from_numpy(padded).to(self.head.probe.device), self._batch_size)
-            return torch.cat([self(batch) for batch in batches])[: len(squares)].cpu().numpy()
+        """At full precision on the CPU, which the quantised form is held to."""
+        described: Floats = self(torch.from_numpy(squares)).numpy()
+        return described
 
 
 class _Mlp(nn.Module):

@@ -1,11 +1,16 @@
 """Image statistics: what can be measured in a picture without a network, in about a millisecond."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from bestframe_plugin.arrays import Pixels, Records
+from bestframe_plugin.arrays import Floats, Pixels, Records
 from bestframe_plugin.features.cards import card_flaw
 from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch
+from bestframe_plugin.results import Flaw
+from bestframe_plugin.steps import call
 from bestframe_plugin.video.picture import shrink
 
 SIGNATURE_SOURCE_SIZE = (128, 72)
@@ -32,13 +37,27 @@ MEASURES = (
     "centre_light",
 )
 
-_CRUSHED_LEVEL, _BLOWN_LEVEL = 16, 245
-_CENTRE = np.s_[14:58, 32:96]
+CRUSHED_LEVEL, BLOWN_LEVEL = 16, 245
+CENTRE = np.s_[..., 14:58, 32:96]
 # Second differences across, down and along both diagonals. Motion blur empties one of them.
-_DIRECTIONS = [
+DIRECTIONS = [
     np.array(kernel, np.float32)
     for kernel in ([[1, -2, 1]], [[1], [-2], [1]], np.diag([1, -2, 1]), np.diag([1, -2, 1])[::-1])
 ]
+
+
+class Moments(NamedTuple):
+    """What is taken from a picture's pixels. All but `fine` and `flaw` are of a copy of SIGNATURE_SOURCE_SIZE."""
+
+    signature: Records
+    fine: Sequence[float]  # the spread of each of DIRECTIONS
+    crushed: float
+    blown: float
+    edges: float  # the mean size of the Laplacian
+    centre_edges: float
+    centre_light: float
+    palette: Pixels
+    flaw: Flaw
 
 
 class _Statistics(Extractor):
@@ -56,7 +75,8 @@ class _Statistics(Extractor):
     )
 
     def __call__(self, batch: FrameBatch) -> Records:
-        return np.array([_measure(frame) for frame in batch.frames], self.dtype)
+        found = batch.run(call(moments, frame) for frame in batch.frames)
+        return np.array([_row(frame, own) for frame, own in zip(batch.frames, found, strict=True)], self.dtype)
 
 
 STATISTICS = _Statistics()
@@ -66,38 +86,60 @@ def signature(small: Pixels) -> Records:
     """The SIGNATURE of a picture of SIGNATURE_SOURCE_SIZE."""
     luma, red, blue = cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb))
     mean, contrast = (value.item() for value in cv2.meanStdDev(luma))
-    detail = np.hypot(_spread(cv2.Sobel(luma, cv2.CV_16S, 1, 0)), _spread(cv2.Sobel(luma, cv2.CV_16S, 0, 1))) / 8
-    thumbnail = cv2.resize(luma, THUMBNAIL_SHAPE[::-1], interpolation=cv2.INTER_AREA)
-    return np.array((thumbnail, (mean, contrast, detail, np.hypot(_spread(red), _spread(blue)))), SIGNATURE)
+    slopes = [_spread(cv2.Sobel(luma, cv2.CV_16S, across, 1 - across)) for across in (1, 0)]
+    thumbnail = np.asarray(cv2.resize(luma, THUMBNAIL_SHAPE[::-1], interpolation=cv2.INTER_AREA), np.uint8)
+    return signature_of(thumbnail, mean, contrast, slopes, [_spread(red), _spread(blue)])
+
+
+def signature_of(
+    thumbnail: Pixels, mean: float, contrast: float, slopes: Sequence[float], colours: Sequence[float]
+) -> Records:
+    """`slopes` are the spreads of both Sobel filters, and `colours` those of Cr and Cb."""
+    (across, down), (red, blue) = slopes, colours
+    return np.array((thumbnail, (mean, contrast, np.hypot(across, down) / 8, np.hypot(red, blue))), SIGNATURE)
 
 
 def palette(small: Pixels) -> Pixels:
-    shares = cv2.calcHist([small], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3).ravel() / small[..., 0].size
+    return palette_of(cv2.calcHist([small], [0, 1, 2], None, [4, 4, 4], [0, 256] * 3).ravel() / small[..., 0].size)
+
+
+def palette_of(shares: Floats) -> Pixels:
     return np.asarray(np.rint(255 * np.sqrt(shares)), np.uint8)
 
 
-def _measure(frame: Frame) -> tuple[object, ...]:
-    """The constants under the logarithms keep noise in a flat picture from counting."""
-    image, small = frame.image, shrink(frame.rgb, SIGNATURE_SOURCE_SIZE)
-    own = signature(small)
-    mean, contrast, detail, colour = own["levels"]
+def moments(frame: Frame) -> Moments:
+    small = shrink(frame.rgb, SIGNATURE_SOURCE_SIZE)
     grey, small_grey = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (frame.rgb, small))
-    fine = [_spread(cv2.filter2D(grey, cv2.CV_16S, kernel)) for kernel in _DIRECTIONS]
     edges = np.abs(cv2.Laplacian(small_grey, cv2.CV_16S))
+    return Moments(
+        signature(small),
+        [_spread(cv2.filter2D(grey, cv2.CV_16S, kernel)) for kernel in DIRECTIONS],
+        (small_grey < CRUSHED_LEVEL).mean(),
+        (small_grey > BLOWN_LEVEL).mean(),
+        edges.mean(),
+        edges[CENTRE].mean(),
+        small_grey[CENTRE].mean(),
+        palette(small),
+        card_flaw(np.asarray(cv2.pyrDown(frame.rgb))),
+    )
+
+
+def _row(frame: Frame, own: Moments) -> tuple[object, ...]:
+    """The constants under the logarithms keep noise in a flat picture from counting."""
+    (mean, contrast, detail, colour), fine, view = own.signature["levels"], np.mean(own.fine), frame.view
     measures = {
         "brightness": np.log(mean + 8),
         "contrast": np.log(contrast + 2),
         "colour": np.log(colour + 2),
-        "crushed": (small_grey < _CRUSHED_LEVEL).mean(),
-        "blown": (small_grey > _BLOWN_LEVEL).mean(),
-        "detail": np.log(np.mean(fine) + 0.2),
-        "sharpness": np.log((np.mean(fine) + 0.2) / (detail + 1)),
-        "weakest_direction": np.log((min(fine) + 0.2) / (detail + 1)),
-        "centre_detail": np.log((edges[_CENTRE].mean() + 1) / (edges.mean() + 1)),
-        "centre_light": np.log((small_grey[_CENTRE].mean() + 8) / (mean + 8)),
+        "crushed": own.crushed,
+        "blown": own.blown,
+        "detail": np.log(fine + 0.2),
+        "sharpness": np.log((fine + 0.2) / (detail + 1)),
+        "weakest_direction": np.log((min(own.fine) + 0.2) / (detail + 1)),
+        "centre_detail": np.log((own.centre_edges + 1) / (own.edges + 1)),
+        "centre_light": np.log((own.centre_light + 8) / (mean + 8)),
     }
-    flaw, colours = card_flaw(np.asarray(cv2.pyrDown(frame.rgb))), palette(small)
-    return flaw, image.damaged, image.mixed, image.window, own, colours, *(measures[name] for name in MEASURES)
+    return own.flaw, view.damaged, view.mixed, view.window, own.signature, own.palette, *map(measures.get, MEASURES)
 
 
 def _spread(plane: cv2.typing.MatLike) -> float:

@@ -20,6 +20,7 @@ from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.video import frozen
+from bestframe_plugin.video.hardware import HardwareVideo
 from bestframe_plugin.video.index import FrameIndex
 from bestframe_plugin.video.origin import Origin
 from bestframe_plugin.video.photos import Photo
@@ -49,7 +50,8 @@ class FeatureStore:
     def __init__(
         self, origin: Origin, backend: Backend, *, use_cache: bool = True, on_progress: Progress = no_progress
     ) -> None:
-        self.origin, self.on_progress, self._batch_size = origin, on_progress, backend.batch_size
+        self.origin, self.on_progress, self._gpu = origin, on_progress, backend.gpu
+        self._key_suffix = f" {backend.name}" if self._gpu else ""  # its pictures are rounded otherwise
         with ExitStack() as stack:
             path = cache.path_for(origin) if use_cache and isinstance(origin, Path) else None
             self._cache = stack.enter_context(closing(cache.FeatureCache(path)))
@@ -59,13 +61,12 @@ class FeatureStore:
             )
             if not index:
                 self._cache.put([("index", 0, self.video.index.to_bytes())])
-            if backend.device == "cuda":
-                self.video.try_hardware("cuda")
+            self.hardware = stack.enter_context(closing(HardwareVideo(self.video, self._gpu))) if self._gpu else None
             self._opened = stack.pop_all()
         self.seconds = self.video.info.seconds()
         self.damaged: set[int] = set()  # frames found damaged or undecodable so far
         self._undecodable: set[int] = set()
-        self._squares: dict[int, Pixels] = {}
+        self._squares: dict[int, Image] = {}
         self._held, self._unranked, self._priority = dict[int, Picture](), dict[int, Record](), dict[int, float]()
 
     def __enter__(self) -> Self:
@@ -184,10 +185,13 @@ class FeatureStore:
             self._held = {number: self._held[number] for number in kept[: max(len(kept) // 2, _FEWEST_HELD)]}
             self._unranked, self._priority = {}, {number: self._priority[number] for number in self._held}
 
+    def _key(self, extractor: Extractor) -> str:
+        return cache_key(extractor) + self._key_suffix
+
     def _cached(self, frames: Iterable[int], extractors: Iterable[Extractor]) -> dict[int, Record]:
         records: dict[int, Record] = defaultdict(dict)
         for extractor in extractors:
-            for number, data in self._cache.get(cache_key(extractor), frames):
+            for number, data in self._cache.get(self._key(extractor), frames):
                 records[number][extractor.name] = data
         return records
 
@@ -195,7 +199,7 @@ class FeatureStore:
         missing: set[int] = set()
         for extractor in _extractors_in(plan):
             wanted = {number for number, extractors in plan.items() if extractor in extractors}
-            missing |= wanted.difference(number for number, _ in self._cache.get(cache_key(extractor), wanted))
+            missing |= wanted.difference(number for number, _ in self._cache.get(self._key(extractor), wanted))
         return {number: plan[number] for number in missing}
 
     def _extract(
@@ -205,7 +209,7 @@ class FeatureStore:
         if not (unseen := plan.keys() - self._undecodable):
             return
         extractors, everything = _extractors_in(plan), _with_earlier_frames({n: plan[n] for n in unseen})
-        keys, cached = {own.name: cache_key(own) for own in extractors}, dict[int, Set[str]]()
+        keys, cached = {own.name: self._key(own) for own in extractors}, dict[int, Set[str]]()
 
         def start(number: int, image: Image) -> Decoded:
             record = self._cached([number], everything[number])[number]
@@ -213,20 +217,21 @@ class FeatureStore:
             return number, Frame(image, everything[number], record)
 
         squares = {} if needs_pictures else self._squares_for(everything, extractors)
-        decoded = (read or self.video.read)(everything.keys() - squares.keys())
+        decoded = (read or (self.hardware or self.video).read)(everything.keys() - squares.keys())
         pictures = ((picture.frame_index, picture) for picture in decoded)
         frames = starmap(start, chain(squares.items(), pictures))
         stride, lookback = max(own.stride for own in extractors), max(own.lookback for own in extractors)
         unsaved: list[cache.Row] = []
         try:
-            for done, (number, frame) in enumerate(extract_in_parallel(frames, self._batch_size, stride, lookback), 1):
+            for done, (number, frame) in enumerate(extract_in_parallel(frames, self._gpu, stride, lookback), 1):
                 new = frame.record.keys() - cached.pop(number)
                 unsaved += [(keys[name], number, frame.record[name]) for name in new]
                 if not done % _WRITE_EVERY:
                     self._cache.put(unsaved)
                     unsaved = []
                 if new - {STATISTICS.name}:
-                    self._squares = dict([*self._squares.items(), (number, frame.square)][-_KEPT_SQUARES:])
+                    square = self._gpu.square_of(frame) if self._gpu else Photo(frame.square)
+                    self._squares = dict([*self._squares.items(), (number, square)][-_KEPT_SQUARES:])
                 if number in unseen:
                     unseen.remove(number)
                     yield number, frame
@@ -240,7 +245,7 @@ class FeatureStore:
         if not any(own.square_only for own in extractors):
             return {}
         others = {n: [own for own in plan[n] if not own.square_only] for n in plan.keys() & self._squares.keys()}
-        return {number: Photo(self._squares[number]) for number in sorted(others.keys() - self._missing(others).keys())}
+        return {number: self._squares[number] for number in sorted(others.keys() - self._missing(others).keys())}
 
 
 def _extractors_in(plan: Plan) -> list[Extractor]:

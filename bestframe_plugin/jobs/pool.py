@@ -15,8 +15,6 @@ from pebble import CONSTS, ProcessExpired, ProcessPool
 
 from bestframe_plugin.cores import limit_library_threads
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.features.backends import Backend
-from bestframe_plugin.features.shared import BackendManager, BackendServer
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
@@ -25,41 +23,29 @@ from bestframe_plugin.results import Progress
 WAIT_SECONDS = 0.25  # at a time, for a future: on Windows a wait hears no Ctrl-C
 
 _TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
-_SPAWN = multiprocessing.get_context("spawn")
+SPAWN = multiprocessing.get_context("spawn")
 # pebble polls for dead workers and cancelled tasks, and at its own 0.1 s that is most of what an idle watcher costs.
 # Tasks and results do not wait for the poll.
 CONSTS.sleep_unit = 0.3
 
 
 class LocalPool:
-    def __init__(
-        self, scoring: Scoring, jobs: int, threads: int | None = None, shared: Callable[[], Backend] | None = None
-    ) -> None:
-        """`threads` is for each worker. `shared` loads the one back end that all of them use. Raises SetupError."""
-        limit_library_threads()
-        os.environ["PYTHONSAFEPATH"] = "1"  # or a new process would import an upload in the working folder
-        self.capacity, self._threads = jobs, threads
-        self._server: BackendServer | None = None
+    def __init__(self, scoring: Scoring, jobs: int, threads: int | None = None) -> None:
+        """`threads` is for each worker. For them, `auto` is the CPU. Raises SetupError."""
+        prepare_for_workers()
+        self.capacity, self._threads, self._scoring = jobs, threads, replace(scoring, device="cpu")
         with ExitStack() as stack:
-            if shared:
-                manager = BackendManager(ctx=_SPAWN)
-                with _interrupts_blocked():
-                    manager.start(worker.follow_parent)
-                    stack.enter_context(manager)
-                self._server = manager.BackendServer()
-                self._server.load(shared)
-            self._scoring = self._for_workers(scoring)
             self._pool = self._new_pool()
             stack.callback(self._stop)
             self._check_models()
             self.close = stack.pop_all().close
 
     def submit(self, task: Task) -> Future[Result]:
-        return self._schedule(worker.run_task, self._placed(task))
+        return self._schedule(worker.run_task, task.placed("cpu"))
 
     def run(self, work: Callable[[Task, Progress], worker.Outcome], task: Task) -> Future[worker.Outcome]:
         """Other work for a task than saving its outputs. Cancelling the future replaces its worker."""
-        return self._schedule(worker.run_watched, work, self._placed(task))
+        return self._schedule(worker.run_watched, work, task.placed("cpu"))
 
     @staticmethod
     def explain(task: Task, error: Exception) -> Result:
@@ -70,19 +56,13 @@ class LocalPool:
         cause = f"signal {-error.exitcode}" if error.exitcode < 0 else f"status {error.exitcode}"
         return Result(f"The worker crashed ({cause}).", "crash")
 
-    def _placed(self, task: Task) -> Task:
-        return replace(task, job=replace(task.job, scoring=self._for_workers(task.job.scoring)))
-
-    def _for_workers(self, scoring: Scoring) -> Scoring:
-        return replace(scoring, device="shared") if self._server else scoring
-
     def _new_pool(self) -> ProcessPool:
         """Its processes start with its first use."""
-        arguments = self._scoring, self._threads, self._server
-        return ProcessPool(self.capacity, _TASKS_PER_PROCESS, worker.initialise, arguments, _SPAWN)
+        arguments = self._scoring, self._threads
+        return ProcessPool(self.capacity, _TASKS_PER_PROCESS, worker.initialise, arguments, SPAWN)
 
     def _schedule(self, function: Callable[..., worker.Outcome], *arguments: object) -> Future[worker.Outcome]:
-        with _interrupts_blocked():
+        with interrupts_blocked():
             if not self._pool.active:  # pebble gives up when a worker dies while all are idle
                 self._stop()
                 self._pool = self._new_pool()
@@ -104,8 +84,13 @@ class LocalPool:
         self._pool.join()
 
 
+def prepare_for_workers() -> None:
+    limit_library_threads()
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a new process would import an upload in the working folder
+
+
 @contextmanager
-def _interrupts_blocked() -> Iterator[None]:
+def interrupts_blocked() -> Iterator[None]:
     """Ctrl-C is for the parent. Processes and threads that start in here inherit the block, from their first import."""
     with ExitStack() as stack:
         if sys.platform == "win32":

@@ -2,19 +2,23 @@
 
 import math
 from concurrent.futures import Future
-from functools import partial
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Protocol
 
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.features.devices import PICK_FRAMES, choose_device, load_backend
+from bestframe_plugin.features.devices import PICK_FRAMES, choose_device, videos_for_gpu, warn_of_fallback
+from bestframe_plugin.jobs.gpu_pool import GpuPool
+from bestframe_plugin.jobs.gpu_process import StartCrashed
 from bestframe_plugin.jobs.pool import LocalPool
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
-from bestframe_plugin.ranking.model import Model
 
+_USUAL_JOBS = 2
 _LEAST_THREADS = 2  # of a worker, so that it decodes while it measures
+
+MachinePool = LocalPool | GpuPool
 
 
 class Pool(Protocol):
@@ -32,7 +36,7 @@ class Pool(Protocol):
 
 
 class Scheduler:
-    """For one thread. A task is under way from `submit` until its future is given to `collect`."""
+    """One thread at a time may `submit`. A task is under way from then until its future is given to `collect`."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -73,7 +77,7 @@ class Scheduler:
             task.remove_staged()
 
 
-def open_scheduler(scoring: Scoring, jobs: int, address: str | None, videos: float = math.inf) -> Scheduler:
+def open_scheduler(scoring: Scoring, jobs: int | None, address: str | None, videos: float = math.inf) -> Scheduler:
     """On the Dask cluster at `address`, or else here."""
     if address:
         if not find_spec("distributed"):
@@ -84,9 +88,18 @@ def open_scheduler(scoring: Scoring, jobs: int, address: str | None, videos: flo
     return Scheduler(open_pool(scoring, jobs, videos))
 
 
-def open_pool(scoring: Scoring, jobs: int, videos: float = math.inf) -> LocalPool:
-    """Its workers share a GPU's one copy of the networks."""
+def open_pool(scoring: Scoring, jobs: int | None, videos: float = math.inf, cpu_jobs: int = _USUAL_JOBS) -> MachinePool:
+    """Threads of the one process that owns a GPU, or else processes. Without `jobs`, the CPU has `cpu_jobs`."""
     uses_siglip = scoring.model == "large" or bool(scoring.query)
-    device = choose_device(scoring.device, lambda: videos * PICK_FRAMES, uses_siglip)
-    shared = None if device == "cpu" else partial(load_backend, Model.load(scoring.model).weights.folder, device)
-    return LocalPool(scoring, jobs, max(_LEAST_THREADS, math.ceil(usable_cores() / jobs)), shared)
+    frames = math.inf if scoring.mode == "candid" else videos * PICK_FRAMES
+    if (device := choose_device(scoring.device, lambda: frames, uses_siglip)) != "cpu":
+        try:
+            if (pool := GpuPool(replace(scoring, device=device), jobs or videos_for_gpu())).has_gpu:
+                return pool
+            pool.close()
+        except StartCrashed as error:
+            if device != "gpu-or-cpu":
+                raise
+            warn_of_fallback(error)
+    jobs = jobs or cpu_jobs
+    return LocalPool(scoring, jobs, max(_LEAST_THREADS, math.ceil(usable_cores() / jobs)))

@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.buckets.paths import AnyPath
@@ -13,6 +13,9 @@ from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs import STALL_SECONDS
 from bestframe_plugin.jobs.settings import Job, Place
 from bestframe_plugin.ranking.model import MANIFEST_FILE, SHIPPED
+
+if TYPE_CHECKING:
+    from bestframe_plugin.features.devices import Device
 
 _SLOWEST_BYTES_A_SECOND = 10**6  # a long stretch without keyframes is decoded in silence
 
@@ -36,6 +39,13 @@ class Task:
         with suppress(OSError):
             size = self.video.stat().st_size if isinstance(self.video, Path) else size
         return self.stall_seconds + size / _SLOWEST_BYTES_A_SECOND
+
+    def on(self, device: "Device") -> "Task":
+        return replace(self, job=replace(self.job, scoring=replace(self.job.scoring, device=device)))
+
+    def placed(self, device: "Device") -> "Task":
+        """On this device, unless it names one."""
+        return self.on(device) if self.job.scoring.device == "auto" else self
 
     def remove_staged(self) -> None:
         """Remove what a killed worker left half-written for this video, and nothing else."""

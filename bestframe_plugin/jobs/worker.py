@@ -13,12 +13,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import cache
 from typing import TypeVar
 
 from bestframe_plugin.buckets.paths import path_of
 from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, explain
-from bestframe_plugin.features.shared import BackendServer, SharedBackend
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Fault, Result, Task
 from bestframe_plugin.results import Progress
@@ -30,6 +29,8 @@ _LOAD_SECONDS = 1800  # a large model on a slow disk
 _REARM_SECONDS = 0.1  # progress is reported far more often, and rearming the watchdog starts a thread
 
 Outcome = TypeVar("Outcome")
+
+_deadlines, _arming = dict[int, float](), threading.Lock()  # by thread, since a GPU's process has many tasks
 
 
 def follow_parent() -> None:
@@ -47,12 +48,10 @@ def follow_parent() -> None:
     os.dup2(2, 1)  # whatever a library prints stays out of the command's answers
 
 
-def initialise(scoring: Scoring, threads: int | None, server: BackendServer | None) -> None:
+def initialise(scoring: Scoring, threads: int | None) -> None:
     follow_parent()
     if threads:
         os.environ.setdefault("BESTFRAME_THREADS", str(threads))
-    if server:
-        SharedBackend.server = server
     load_models(scoring)
 
 
@@ -115,17 +114,32 @@ def _fault_of(error: Exception) -> Fault:
 @contextmanager
 def _watchdog(seconds: float) -> Iterator[Progress]:
     """Ends the process after this long without progress, even if a hung decoder holds the interpreter's lock."""
-    armed_at = float("-inf")
-    with Path(os.devnull).open("w") as nowhere:
+    armed_at, thread = float("-inf"), threading.get_ident()
 
-        def rearm(*_: object) -> None:
-            nonlocal armed_at
-            if time.monotonic() - armed_at > _REARM_SECONDS:
-                armed_at = time.monotonic()
-                faulthandler.dump_traceback_later(min(seconds, threading.TIMEOUT_MAX / 2), exit=True, file=nowhere)
+    def rearm(*_: object) -> None:
+        nonlocal armed_at
+        if time.monotonic() - armed_at > _REARM_SECONDS:
+            _set_deadline(thread, (armed_at := time.monotonic()) + seconds)
 
-        rearm()
-        try:
-            yield rearm
-        finally:
+    rearm()
+    try:
+        yield rearm
+    finally:
+        _set_deadline(thread, None)
+
+
+def _set_deadline(thread: int, deadline: float | None) -> None:
+    """The process has one timer, which is set for the first of them."""
+    with _arming:
+        _deadlines.pop(thread, None)
+        _deadlines.update({thread: deadline} if deadline else {})
+        if _deadlines:
+            seconds = min(max(min(_deadlines.values()) - time.monotonic(), 1e-3), threading.TIMEOUT_MAX / 2)
+            faulthandler.dump_traceback_later(seconds, exit=True, file=_nowhere())
+        else:
             faulthandler.cancel_dump_traceback_later()
+
+
+@cache
+def _nowhere() -> int:
+    return os.open(os.devnull, os.O_WRONLY)

@@ -69,7 +69,7 @@ class Engine:
 
     def warm_up(self) -> None:
         """Load the networks now. They otherwise load when the first frame needs them."""
-        self.backend.rate_faces(np.zeros((1, CROP_SIDE, CROP_SIDE, 3), np.uint8))
+        self.backend.rate_faces([np.zeros((CROP_SIDE, CROP_SIDE, 3), np.uint8)])
         extract(Photo(np.indices((INPUT_SIDE, INPUT_SIDE, 3), np.uint8)[0]), self.extractors)
 
 
@@ -98,20 +98,28 @@ def load_engine(
     with _loading:
         backend = _backend(loaded.weights, choose_device(device, frames, uses_siglip))
         finder = _face_finder(require_face_models()) if faces else None
-    stride = _CANDID_STRIDE if mode == "candid" and backend.batch_size == 1 else 1  # a GPU would lose its batches
-    face_extractor = FaceExtractor(backend, loaded.weights.face_sha256, finder, stride)
-    embedding = EmbeddingExtractor(backend, loaded.weights.ranker_sha256, face_extractor)
+        stride = _CANDID_STRIDE if mode == "candid" and not backend.gpu else 1  # a GPU would lose its batches
+        face_extractor, embedding, scene, description, identity = _extractors(backend, loaded.weights, finder, stride)
     groups = groups_of([*loaded.signals, *signals, *(taste.weights if taste else ())])
-    extractors: tuple[Extractor, ...] = (STATISTICS, face_extractor, embedding, SceneExtractor(backend, face_extractor))
+    extractors: tuple[Extractor, ...] = (STATISTICS, face_extractor, embedding, scene)
     extractors += tuple(own for group in groups for own in group.extractors)
-    extractors += (IdentityExtractor(face_extractor),) if person else ()
-    description = DescriptionExtractor(backend)
+    extractors += (identity,) if person else ()
     return Engine(loaded, mode, backend, face_extractor, description, extractors, taste, query, person)
 
 
 @lru_cache(_LOADED_MODELS)
 def _backend(weights: Weights, device: Device) -> Backend:
     return load_backend(weights.folder, device)
+
+
+@lru_cache(_LOADED_MODELS)
+def _extractors(
+    backend: Backend, weights: Weights, finder: FaceFinder | None, stride: int
+) -> tuple[FaceExtractor, Extractor, Extractor, DescriptionExtractor, Extractor]:
+    """The same ones for every video, since only frames that want the same extractor share its batch."""
+    faces = FaceExtractor(backend, weights.face_sha256, finder, stride)
+    embedding = EmbeddingExtractor(backend, weights.ranker_sha256, faces)
+    return faces, embedding, SceneExtractor(backend, faces), DescriptionExtractor(backend), IdentityExtractor(faces)
 
 
 _face_finder = cache(FaceFinder)

@@ -11,7 +11,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
 from bestframe_plugin.features import description
-from bestframe_plugin.features.siglip import MEANING_SIZE
+from bestframe_plugin.features.siglip import MEANING_SIZE, describe_text
 from bestframe_plugin.features.store import FeatureStore, plan_for
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card, own_flaws
@@ -67,7 +67,7 @@ def prepare_query(store: FeatureStore, engine: Engine, grid: Grid, slides: bool)
 def _text_embedding(store: FeatureStore, engine: Engine, query: str) -> Floats:
     store.on_progress(description.STAGE, 0, 0)
     key = f"text {hashlib.sha256((engine.description.version + query).encode(errors='replace')).hexdigest()[:16]}"
-    data = store.remember(key, lambda: engine.backend.siglip().describe_text(query).astype("<f4").tobytes())
+    data = store.remember(key, lambda: describe_text(query).astype("<f4").tobytes())
     return np.asarray((text := np.frombuffer(data, "<f4")) / np.linalg.norm(text))
 
 

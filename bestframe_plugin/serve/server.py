@@ -7,7 +7,7 @@ import socket
 import uvicorn
 
 from bestframe_plugin.errors import OptionError, SetupError
-from bestframe_plugin.jobs.pool import LocalPool
+from bestframe_plugin.jobs.scheduler import MachinePool
 from bestframe_plugin.serve import TOKEN_VARIABLE
 from bestframe_plugin.serve.access import Access
 from bestframe_plugin.serve.app import App
@@ -34,7 +34,7 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def make_server(settings: Settings, access: Access, pool: LocalPool) -> uvicorn.Server:
+def make_server(settings: Settings, access: Access, pool: MachinePool) -> uvicorn.Server:
     """At a signal it takes no more requests, and ends when those that it has are done, or after their time limit."""
     remove_abandoned()
     config = uvicorn.Config(

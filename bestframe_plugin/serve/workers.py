@@ -9,7 +9,7 @@ from functools import partial
 
 from pebble import ProcessExpired
 
-from bestframe_plugin.jobs.pool import LocalPool
+from bestframe_plugin.jobs.scheduler import MachinePool
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.serve import Limits, Refusal, work
 
@@ -20,7 +20,7 @@ _STOP_SECONDS = 5
 class Workers:
     """For one event loop. The pool is given no more than it can start at once, so that time limits count work alone."""
 
-    def __init__(self, pool: LocalPool, limits: Limits) -> None:
+    def __init__(self, pool: MachinePool, limits: Limits) -> None:
         self._pool, self._limits, self._free = pool, limits, asyncio.Semaphore(pool.capacity)
         self.capacity, self.admitted, self.running = pool.capacity, 0, 0
         self.fault: str | None = None  # why the last job found no usable model

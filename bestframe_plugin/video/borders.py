@@ -1,17 +1,20 @@
 """Finding the picture inside letterbox and pillarbox bars."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 
-from bestframe_plugin.arrays import Mask, Pixels
+from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.results import Box
+from bestframe_plugin.steps import Steps, call, run
 
-_BAR_LEVEL = 14  # of 255; compression leaves a little noise in a bar
+BAR_LEVEL = 14  # of 255; compression leaves a little noise in a bar
 _EDGE_SHARE = 0.35  # of the line just inside a bar, which is lit where the edge is straight
 _CAPTION_SHARE = 0.15  # of a bar that subtitles or a logo may cover
 _THINNEST_SHARE = 0.012  # of the side; a thinner bar is a codec's padding, and changes no score
 _LEAST_PICTURE_SHARE = 0.22  # a portrait video in a cinema frame keeps 0.24
+
+_Picture = TypeVar("_Picture")
 
 
 class Window(NamedTuple):
@@ -30,9 +33,12 @@ class Window(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
-    def cut(self, pixels: Pixels) -> Pixels:
-        x, y, width, height = self.box(pixels.shape[1], pixels.shape[0])
-        return pixels[y : y + height, x : x + width]
+    def cut(self, pixels: _Picture) -> _Picture:
+        """Of an array or a tensor."""
+        whole: Any = pixels
+        x, y, width, height = self.box(whole.shape[1], whole.shape[0])
+        inside: _Picture = whole[y : y + height, x : x + width]
+        return inside
 
     def box(self, width: int, height: int) -> Box:
         """In a picture of this size."""
@@ -45,21 +51,30 @@ WHOLE = Window()
 
 def find_window(rgb: Pixels) -> Window:
     """Bars are black, lie on opposite sides, and end in a straight edge. `rgb` is a few hundred pixels across."""
-    if min(rgb[[0, -1]].mean(), rgb[:, [0, -1]].mean()) > _BAR_LEVEL:
+    if min(rgb[[0, -1]].mean(), rgb[:, [0, -1]].mean()) > BAR_LEVEL:
         return WHOLE
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    lit = grey > _BAR_LEVEL
+    return run(window_steps(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)))
+
+
+def window_steps(grey: Any) -> Steps[Window]:
+    """For a picture, as an array or a tensor, with two opposite edges that are as dark as BAR_LEVEL."""
+    lit = grey > BAR_LEVEL
     height, width = lit.shape
-    top, bottom = _between_bars(lit.mean(1))
-    left, right = _between_bars(lit[top:bottom].mean(0))
+    top, bottom = _between_bars((yield from call(line_means, lit, 1)))
+    left, right = _between_bars((yield from call(line_means, lit[top:bottom], 0)))
     if left:  # the picture's lines are shorter than they seemed, so its edge may show only now
-        top, bottom = _between_bars(lit[:, left:right].mean(1))
-    top, bottom = _without_soft_edges(grey[:, left:right].mean(1), top, bottom)
-    left, right = _without_soft_edges(grey[top:bottom].mean(0), left, right)
+        top, bottom = _between_bars((yield from call(line_means, lit[:, left:right], 1)))
+    top, bottom = _without_soft_edges((yield from call(line_means, grey[:, left:right], 1)), top, bottom)
+    left, right = _without_soft_edges((yield from call(line_means, grey[top:bottom], 0)), left, right)
     return Window(left / width, top / height, right / width, bottom / height)
 
 
-def _between_bars(lit: Mask) -> tuple[int, int]:
+def line_means(plane: Any, axis: int) -> Floats:
+    means: Floats = plane.mean(axis)
+    return means
+
+
+def _between_bars(lit: Floats) -> tuple[int, int]:
     """The first line of the picture and the one after its last, given how much of each line is lit."""
     length, sides = len(lit), (lit, lit[::-1])
     bars = [int((side > 0.005).argmax()) for side in sides]
@@ -80,7 +95,7 @@ def _between_bars(lit: Mask) -> tuple[int, int]:
     return bars[0], length - bars[1]
 
 
-def _without_soft_edges(levels: Pixels, first: int, end: int) -> tuple[int, int]:
+def _without_soft_edges(levels: Floats, first: int, end: int) -> tuple[int, int]:
     """Without a line at either end that is partly bar."""
     if not first or end - first < 4:
         return first, end

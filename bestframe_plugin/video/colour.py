@@ -1,6 +1,7 @@
 """Bringing HDR and wide-gamut pictures into the SDR, BT.709 colours that a still is shown in."""
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,9 +17,16 @@ TO_BT709 = {
 }
 _WHITE_NITS = 203  # diffuse white, by ITU-R BT.2408
 _HLG_PEAK_NITS = 1000
+LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]])  # of BT.2020
+HLG_GAMMA, HLG_GAIN = 0.2, _HLG_PEAK_NITS / _WHITE_NITS  # the display's own gamma is 1.2 on luminance at this peak
+SIGNAL_STEPS = 4095
 _GAMMA = 2.4  # BT.1886, which SDR video is made for
-_KNEE = 0.5  # share of white below which light is left alone, so that skin and midtones keep their level
+KNEE = 0.5  # share of white below which light is left alone, so that skin and midtones keep their level
 _STRIP_PIXELS = 1 << 18  # floats for a whole 4K frame would take 100 MB a copy
+
+
+def needs_mapping(transfer: int, primaries: int) -> bool:
+    return transfer in (PQ, HLG) or primaries in TO_BT709
 
 
 def to_sdr(signal: Ints, transfer: int, primaries: int) -> Pixels:
@@ -26,22 +34,28 @@ def to_sdr(signal: Ints, transfer: int, primaries: int) -> Pixels:
     result = np.empty(signal.shape, np.uint8)
     rows = max(1, _STRIP_PIXELS // signal.shape[1])
     for top in range(0, len(signal), rows):
-        light: Floats = _light_table(transfer).take(signal[top : top + rows])
-        if transfer == HLG:  # the display's own gamma, 1.2 on luminance at this peak
-            light *= cv2.pow(cv2.transform(light, np.array([[0.2627, 0.6780, 0.0593]])), 0.2)[..., None]
-            light *= _HLG_PEAK_NITS / _WHITE_NITS
+        light: Floats = light_table(transfer).take(signal[top : top + rows])
+        if transfer == HLG:
+            light *= cv2.pow(cv2.transform(light, LUMINANCE), HLG_GAMMA)[..., None]
+            light *= HLG_GAIN
         if primaries in TO_BT709:
             light = np.maximum(cv2.transform(light, TO_BT709[primaries]), 0)
         if transfer in (PQ, HLG):
-            peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], _KNEE))
-            excess = peak - _KNEE
-            light *= ((_KNEE + excess / (1 + excess / (1 - _KNEE))) / peak)[..., None]
-        result[top : top + rows] = _signal_table().take((np.sqrt(np.minimum(light, 1)) * 4095 + 0.5).astype(np.uint16))
+            peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], KNEE))
+            light *= roll_off(peak)[..., None]
+        steps = np.sqrt(np.minimum(light, 1)) * SIGNAL_STEPS + 0.5
+        result[top : top + rows] = signal_table().take(steps.astype(np.uint16))
     return result
 
 
+def roll_off(peak: Any) -> Any:
+    """The gain for pixels with this much light in their brightest channel, at least KNEE. An array or a tensor."""
+    excess = peak - KNEE
+    return (KNEE + excess / (1 + excess / (1 - KNEE))) / peak
+
+
 @cache
-def _light_table(transfer: int) -> Floats:
+def light_table(transfer: int) -> Floats:
     """Linear light for each 16-bit code: 1 is diffuse white, except for HLG, where it is the scene's peak."""
     code = np.linspace(0, 1, 65536)
     if transfer == PQ:
@@ -56,6 +70,6 @@ def _light_table(transfer: int) -> Floats:
 
 
 @cache
-def _signal_table() -> Pixels:
+def signal_table() -> Pixels:
     """8-bit codes by the square root of light, which leaves the shadows enough steps."""
-    return np.rint(255 * np.linspace(0, 1, 4096) ** (2 / _GAMMA)).astype(np.uint8)
+    return np.rint(255 * np.linspace(0, 1, SIGNAL_STEPS + 1) ** (2 / _GAMMA)).astype(np.uint8)

@@ -21,11 +21,11 @@ from bestframe_plugin.video.reader import Decoded
 _T = TypeVar("_T")
 _Decode = Callable[[Pixels], Iterable[tuple[int, Decoded]]]
 
-_COLUMNS = 320  # that are looked at, of a frame of any width
-_FEWEST_LINES = 32
-_TOOTH_LEVELS = 6  # of 255, between a line and those next to it; fainter teeth hardly show
-_TEETH = np.ones((3, 2), np.uint8)  # teeth above each other, and columns, that make a comb rather than an edge or noise
-_COMBED_SHARE = 0.0001  # of the places looked at: about a moving hand
+COLUMNS = 320  # that are looked at, of a frame of any width
+FEWEST_LINES = 32
+TOOTH_LEVELS = 6  # of 255, between a line and those next to it; fainter teeth hardly show
+TEETH = np.ones((3, 2), np.uint8)  # teeth above each other, and columns, that make a comb rather than an edge or noise
+COMBED_SHARE = 0.0001  # of the places looked at: about a moving hand
 _MOTION_LEVELS = 16  # of 255; a smaller change from one frame to the next may be noise
 _MOVING_SHARE = 0.001  # of the places, below which two frames say nothing about their order
 _NOISE_LEVELS = 4  # of 255, by which any line may differ from those around it
@@ -63,9 +63,9 @@ class LineSampler:
 
     def __call__(self, frame: VideoFrame) -> Pixels | None:
         """None for a frame that is flagged as interlaced, or is too small or cannot be converted."""
-        if frame.interlaced_frame or frame.height < _FEWEST_LINES:
+        if frame.interlaced_frame or frame.height < FEWEST_LINES:
             return None
-        width, layout = min(frame.width, _COLUMNS), frame.format
+        width, layout = min(frame.width, COLUMNS), frame.format
         if layout.is_planar and layout.components[0].bits == 8:
             plane = frame.planes[0]
             if plane.line_size > 0:
@@ -84,8 +84,8 @@ def has_teeth(lines: Pixels | None, among: Mask | bool = True) -> bool:
         return False
     above, middle, below = lines[:-2:2], lines[1:-1:2], lines[2::2]
     lighter, darker = cv2.subtract(middle, cv2.max(above, below)), cv2.subtract(cv2.min(above, below), middle)
-    teeth = cv2.max(cv2.erode(lighter, _TEETH), cv2.erode(darker, _TEETH)) >= _TOOTH_LEVELS
-    return bool(np.count_nonzero(teeth if among is True else teeth & among) > _COMBED_SHARE * teeth.size)
+    teeth = cv2.max(cv2.erode(lighter, TEETH), cv2.erode(darker, TEETH)) >= TOOTH_LEVELS
+    return bool(np.count_nonzero(teeth if among is True else teeth & among) > COMBED_SHARE * teeth.size)
 
 
 def field_order(earlier: Pixels | None, later: Pixels | None) -> int | None:
@@ -101,7 +101,7 @@ def field_order(earlier: Pixels | None, later: Pixels | None) -> int | None:
 
 def _moved(earlier: Pixels, later: Pixels) -> Mask:
     """Where a field has changed, or is next to such a place."""
-    return np.asarray(cv2.dilate(cv2.absdiff(earlier, later), _TEETH) >= _MOTION_LEVELS)
+    return np.asarray(cv2.dilate(cv2.absdiff(earlier, later), TEETH) >= _MOTION_LEVELS)
 
 
 def _mismatch(top_from: Pixels, bottom_from: Pixels, among: Mask) -> float:

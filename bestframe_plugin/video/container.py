@@ -9,7 +9,7 @@ import stat
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -51,6 +51,11 @@ _MOST_STILLS = 10  # a track of so few frames holds photos, if another has at le
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if "metadata_errors" in (inspect.getdoc(av.open) or "") else {}
 )
+
+
+class Hardware(NamedTuple):
+    decoder: str  # as FFmpeg names the kind of device
+    chroma_siting: str = "unspecified"  # as the container states it, which PyAV does not tell
 
 
 def library_versions() -> str:
@@ -132,12 +137,10 @@ def _open(source: Any, options: dict[str, str]) -> Opened:
         raise
 
 
-def make_decoder(stream: VideoStream, hardware: str | None = None) -> VideoCodecContext:
-    decoder = stream.codec_context
+def make_decoder(stream: VideoStream, hardware: Hardware | None = None) -> VideoCodecContext:
     if hardware:
-        decoder = cast(VideoCodecContext, av.CodecContext.create(decoder.name, "r", HWAccel(hardware, None, False)))
-        decoder.extradata, decoder.options = stream.codec_context.extradata, {"max_pixels": str(MAX_PIXELS)}
-        return decoder
+        return _hardware_decoder(stream, hardware)
+    decoder = stream.codec_context
     has_alpha = {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode") == "1"
     if has_alpha and decoder.name in ("vp8", "vp9"):  # FFmpeg's own decoders ignore WebM's alpha plane
         decoder = cast(
@@ -150,6 +153,23 @@ def make_decoder(stream: VideoStream, hardware: str | None = None) -> VideoCodec
     layout = stream.codec_context.format
     frame_bits = _pixels(stream) * (layout.padded_bits_per_pixel if layout else 12)
     decoder.thread_count = max(2, min(wanted, 8 * _THREAD_FRAME_BYTES // max(frame_bits, 1)))
+    return decoder
+
+
+def _hardware_decoder(stream: VideoStream, hardware: Hardware) -> VideoCodecContext:
+    """CUDA's frames stay on the device, in the context that is current on this thread. Others are copied to memory."""
+    stated, on_cuda = stream.codec_context, hardware.decoder == "cuda"
+    # FFmpeg refuses the primary context, which PyAV would ask for, once torch has started it with other flags.
+    options: dict[str, object] = {"primary_ctx": "0", "current_ctx": "1"} if on_cuda else {}
+    device = HWAccel(hardware.decoder, allow_software_fallback=False, options=options, is_hw_owned=on_cuda)
+    # By the codec's own name: AV1's usual decoder, dav1d, takes no hardware.
+    decoder = cast(VideoCodecContext, av.CodecContext.create(stated.codec.canonical_name, "r", device))
+    if not decoder.is_hwaccel:
+        raise DecodeError(f"{hardware.decoder} has no decoder for this codec.")
+    for name in ("extradata", "colorspace", "color_range", "color_trc", "color_primaries"):  # the container's word
+        setattr(decoder, name, getattr(stated, name))
+    decoder.options = {"max_pixels": str(MAX_PIXELS), "chroma_sample_location": hardware.chroma_siting}
+    decoder.thread_count = 1  # each thread takes one of NVDEC's 32 surfaces
     return decoder
 
 

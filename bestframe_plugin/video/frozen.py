@@ -28,6 +28,17 @@ def freeze(picture: Picture) -> bytes | None:
     return None
 
 
+def chroma_siting(picture: Picture) -> str:
+    """FFmpeg's name for it, found by trial."""
+    expected = picture.still(256)
+    stills = ((own, replace(picture, frame=_sited(picture.frame, own)).still(256)) for own in _CHROMA_SITINGS)
+    return next((siting for siting, still in stills if np.array_equal(still, expected)), "unspecified")
+
+
+def _sited(frame: VideoFrame, siting: str) -> VideoFrame:
+    return filtered([frame], ("setparams", f"chroma_location={siting}"))[0]
+
+
 def thaw(data: bytes) -> tuple[VideoFrame, float]:
     """The frame, and the shape of its pixels."""
     facts, start = json.loads(data[: data.index(b"\n")]), data.index(b"\n") + 1
@@ -38,4 +49,4 @@ def thaw(data: bytes) -> tuple[VideoFrame, float]:
         rows = np.frombuffer(data, np.uint8, plane.height * line, start).reshape(-1, line)
         shared, start = min(line, plane.line_size), start + rows.size  # each pads its lines in its own way
         np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[:, :shared] = rows[:, :shared]
-    return filtered([frame], ("setparams", f"chroma_location={facts['siting']}"))[0], facts["shape"]
+    return _sited(frame, facts["siting"]), facts["shape"]

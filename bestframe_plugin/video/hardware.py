@@ -1,50 +1,98 @@
-"""Decoding on the GPU, where a trial shows that it is faster and gives the same pictures."""
+"""Decoding on a GPU's own decoder. Whatever that cannot do, or does otherwise than the CPU, is left to the CPU."""
 
-import time
-from contextlib import closing
-from typing import Any
+import logging
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Protocol
 
 import av
-import numpy as np
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video.origin import Location
-from bestframe_plugin.video.packets import Packets
+from bestframe_plugin.video.container import Hardware
+from bestframe_plugin.video.frozen import chroma_siting
+from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.planes import layout_of
 from bestframe_plugin.video.reader import Reader
+from bestframe_plugin.video.source import Video
 
-_TRIAL_PACKETS = 60
-_LEAST_PACKETS = 50 * _TRIAL_PACKETS  # a shorter video would not repay the trial
-_LEAST_GAIN = 1.2
-_trial_results: dict[tuple[Any, ...], bool] = {}
-
-
-def is_faster(device: str, software: Reader, location: Location, packets: Packets) -> bool:
-    """Tried once for each kind of stream."""
-    codec = software.stream.codec_context
-    kind = (device, codec.name, codec.profile, codec.width, codec.height, codec.pix_fmt)
-    if kind not in _trial_results and len(packets) >= _LEAST_PACKETS:
-        try:
-            with closing(Reader(location, packets, device)) as hardware:
-                same = _first_picture(hardware) == _first_picture(software)
-                _trial_results[kind] = same and _LEAST_GAIN * _trial_seconds(hardware) < _trial_seconds(software)
-        except (
-            av.FFmpegError,
-            DecodeError,
-            NotImplementedError,
-            RuntimeError,
-            StopIteration,
-        ):  # no such device or codec
-            _trial_results[kind] = False
-    return _trial_results.get(kind, False)
+_EXACT_CODECS = ("h264", "hevc", "vp9", "av1")  # whose standards fix every decoded bit
+_SITED_BY_CONTAINER = ("vp9", "av1")
+_FORMATS = ("yuv420p", "yuvj420p", "yuv420p10le")  # which come out as NV12 or P010
+_CHECKED_TOGETHER = 8  # frames
+_log = logging.getLogger(__name__)
 
 
-def _first_picture(reader: Reader) -> tuple[Any, ...]:
-    frame = next(reader.everything(1)).frame
-    grey = np.asarray(frame.reformat(format="gray").to_ndarray())
-    return frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries, grey.tobytes()
+class Accelerator(Protocol):
+    """The GPU, as far as decoding needs it."""
+
+    decoder: str | None  # FFmpeg's name for its decoder
+
+    def attach(self) -> None:
+        """Make the device this thread's, so that a new decoder shares it."""
+
+    def shows_alike(self, one: Picture, other: Picture) -> bool: ...
+
+    def has_teeth(self, pictures: Sequence[Picture]) -> bool:
+        """Whether `combing.has_teeth` holds for any."""
 
 
-def _trial_seconds(reader: Reader) -> float:
-    began = time.perf_counter()
-    decoded = sum(not frame.damaged for frame in reader.everything(_TRIAL_PACKETS))
-    return (time.perf_counter() - began) / max(decoded, 1e-6)
+class _Unfit(Exception):
+    """Why the rest of a video is for the CPU."""
+
+
+class HardwareVideo:
+    """A second decoder for an open video. After its first failure of any kind, it is not used again."""
+
+    def __init__(self, video: Video, gpu: Accelerator) -> None:
+        self._video, self._gpu = video, gpu
+        self._reader: Reader | None = None
+        self.unfit = None if gpu.decoder else "it is turned off"
+        """Why the hardware is not used."""
+
+    def close(self) -> None:
+        if self._reader:
+            self._reader.close()
+
+    def read(self, frame_indices: Iterable[int]) -> Iterator[Picture]:
+        """As `Video.read`. Their frames may lie in the device's memory."""
+        left = deque(sorted(set(frame_indices)))
+        if left and not self.unfit:
+            try:
+                for picture in self._read(list(left)):
+                    left.popleft()
+                    yield picture
+            except (_Unfit, av.FFmpegError, DecodeError, MemoryError, RuntimeError, ValueError) as error:
+                self.unfit = str(error) or type(error).__name__
+                _log.debug("%s is decoded on the CPU: %s", self._video.info.path, self.unfit)
+        yield from self._video.read(left) if left else ()
+
+    def _read(self, numbers: list[int]) -> Iterator[Picture]:
+        self._gpu.attach()
+        video, reader = self._video, self._reader or self._open()
+        pictures = (video.picture(number, decoded) for number, decoded in video.decode(numbers, reader))
+        for start in range(0, len(numbers), _CHECKED_TOGETHER):
+            some = list(islice(pictures, _CHECKED_TOGETHER))
+            if [own.frame_index for own in some if not own.damaged] != numbers[start : start + _CHECKED_TOGETHER]:
+                raise _Unfit("a frame is missing or damaged")
+            if not all(map(layout_of, some)):
+                raise _Unfit("its frames change in kind")
+            if (video.is_classified or self._gpu.has_teeth(some)) and video.classify():
+                raise _Unfit("it is combed")
+            yield from some
+
+    def _open(self) -> Reader:
+        """The first frame must come out as it does from the CPU, with its colours, by the way that all will take."""
+        video, index = self._video, self._video.index
+        if (codec := video.reader.stream.codec_context.codec.canonical_name) not in _EXACT_CODECS:
+            raise _Unfit("its codec is not one that every decoder decodes alike")
+        first = [video.picture(0, decoded) for decoded in video.reader.opening()]
+        is_plain = index.packets_are_frames and not (index.cut_short or video.changes_size) and len(first) == 1
+        if not (is_plain and (layout := layout_of(first[0])) and layout.format in _FORMATS):
+            raise _Unfit("it is not whole, plain 4:2:0 video of one size")
+        siting = chroma_siting(first[0]) if codec in _SITED_BY_CONTAINER else "unspecified"
+        self._reader = reader = Reader(video.reader.location, index.packets, Hardware(str(self._gpu.decoder), siting))
+        own = [video.picture(0, decoded) for decoded in reader.opening()]
+        if not (len(own) == 1 and layout_of(own[0]) and self._gpu.shows_alike(own[0], first[0])):
+            raise _Unfit("the hardware gives another first picture")
+        return reader

@@ -26,7 +26,8 @@ ANALYSIS_SIDE = 640
 
 # AVColorSpace values that swscale converts from: BT.709, FCC, the two BT.601, SMPTE 240M and BT.2020.
 _KNOWN_MATRICES = (1, 4, 5, 6, 7, 9)
-_BT2020_MATRICES = (9, 10)
+_BT709_MATRIX, _BT601_MATRIX, _BT2020_MATRICES = 1, 6, (9, 10)
+_ASSUMED_MATRICES = {_BT709_MATRIX: Colorspace.ITU709, _BT601_MATRIX: Colorspace.ITU601, 9: Colorspace.BT2020}
 _FINE = Interpolation.LANCZOS | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT | Interpolation.FULL_CHR_H_INP
 
 
@@ -69,6 +70,11 @@ class Image(Protocol):
 def fit(size: tuple[int, int], longest_side: int) -> tuple[int, int]:
     scale = min(1.0, longest_side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def side_around(window: Window, size: tuple[int, int], longest_side: int) -> int:
+    """The longest side that the whole picture needs, for its window to have this one."""
+    return int(longest_side * max(size) / max(size[0] * window.width, size[1] * window.height))
 
 
 def shrink(pixels: Pixels, size: tuple[int, int]) -> Pixels:
@@ -123,8 +129,8 @@ class Picture:
         """A quick conversion, for analysis. It comes out as it would from the same video without black bars."""
         if self.window == WHOLE:
             return self._for_analysis()[0] if longest_side == ANALYSIS_SIDE else self._fast_rgb(longest_side)
-        inside = max(self.size[0] * self.window.width, self.size[1] * self.window.height)
-        return np.ascontiguousarray(self.window.cut(self._fast_rgb(int(longest_side * max(self.size) / inside))))
+        whole = self._fast_rgb(side_around(self.window, self.size, longest_side))
+        return np.ascontiguousarray(self.window.cut(whole))
 
     def sampled(self, longest_side: int) -> Pixels:
         """The quickest conversion, which takes single pixels and keeps any bars."""
@@ -171,6 +177,8 @@ class Picture:
     ) -> Pixels:
         """`more` are further filters for the part of `frame` that is shown."""
         display = self.display
+        if frame.sw_format:  # it lies in a GPU's memory
+            frame = frame.reformat(format=frame.sw_format.name)
         part, own = display.part(self.frame), display.own_size(self.frame, self.pixel_aspect)
         if steps := part.steps + more:
             [frame] = filtered([frame], *steps)
@@ -184,10 +192,8 @@ class Picture:
 
     def _convert(self, frame: VideoFrame, size: tuple[int, int], interpolation: Interpolation) -> Pixels:
         source = self.frame
-        transfer, primaries = source.color_trc, source.color_primaries
-        if transfer in (colour.PQ, colour.HLG) and primaries not in (1, colour.DISPLAY_P3):
-            primaries = colour.BT2020  # HDR is BT.2020 unless it says otherwise
-        deep = transfer in (colour.PQ, colour.HLG) or primaries in colour.TO_BT709
+        matrix, transfer, primaries = assumed_colours(source)
+        deep, is_stated = colour.needs_mapping(transfer, primaries), source.format.is_rgb or matrix == source.colorspace
         alpha = source.format.has_palette or any(component.is_alpha for component in source.format.components)
         width, height = size
         try:
@@ -198,7 +204,7 @@ class Picture:
                     width,
                     height,
                     ("rgba64le" if alpha else "rgb48le") if deep else "rgba",  # swscale is three times slower to rgb24
-                    src_colorspace=_assumed_matrix(source, primaries),
+                    src_colorspace=None if is_stated else _ASSUMED_MATRICES[matrix],
                     interpolation=interpolation,
                     threads=1,
                 )
@@ -223,13 +229,16 @@ def without_alpha(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB))
 
 
-def _assumed_matrix(frame: VideoFrame, primaries: int) -> Colorspace | None:
-    """None where the frame's own tag serves. Otherwise what players assume: BT.709 for HD, BT.601 below."""
-    if frame.format.is_rgb or frame.colorspace in _KNOWN_MATRICES:
-        return None
-    if primaries == colour.BT2020 or frame.colorspace in _BT2020_MATRICES:
-        return Colorspace.BT2020
-    return Colorspace.ITU709 if frame.width >= 1280 or frame.height > 576 else Colorspace.ITU601
+def assumed_colours(frame: VideoFrame) -> tuple[int, int, int]:
+    """Its matrix, transfer and primaries. Without a matrix, players assume BT.709 for HD, and BT.601 below."""
+    matrix, transfer, primaries = frame.colorspace, frame.color_trc, frame.color_primaries
+    if transfer in (colour.PQ, colour.HLG) and primaries not in (1, colour.DISPLAY_P3):
+        primaries = colour.BT2020  # HDR is BT.2020 unless it says otherwise
+    if matrix in _KNOWN_MATRICES:
+        return matrix, transfer, primaries
+    if primaries == colour.BT2020 or matrix in _BT2020_MATRICES:
+        return _BT2020_MATRICES[0], transfer, primaries
+    return _BT709_MATRIX if frame.width >= 1280 or frame.height > 576 else _BT601_MATRIX, transfer, primaries
 
 
 def filtered(frames: Sequence[VideoFrame], *steps: Step) -> list[VideoFrame]:

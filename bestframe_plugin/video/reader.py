@@ -16,13 +16,22 @@ from av.video.frame import PictureType, VideoFrame
 
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video.container import SKIPS_UNREFERENCED, Opened, exact, make_decoder, open_stream, time_base_of
+from bestframe_plugin.video.container import (
+    SKIPS_UNREFERENCED,
+    Hardware,
+    Opened,
+    exact,
+    make_decoder,
+    open_stream,
+    time_base_of,
+)
 from bestframe_plugin.video.origin import Location
 from bestframe_plugin.video.packets import Packets, VideoPacket, video_packets
 from bestframe_plugin.video.timing import NO_TIME
 
 _READ_THROUGH_BYTES = 1 << 20  # reading this far in a local file is cheaper than a seek
 _DECODE_THROUGH_PACKETS = 2  # decoding this many is cheaper than restarting the decoder's threads
+_DECODE_THROUGH_IN_HARDWARE = 30  # where a restart may build the whole decoder again
 _MAX_REORDER = 32  # a frame that has not come this many packets after its own never will
 _SEEK_BACK_SECONDS = (0, 1, 10)
 _KEYFRAMES_BACK = (0, 1, 3)  # a keyframe may be damaged, or flagged wrongly
@@ -41,9 +50,12 @@ class Reader:
     """One open file and its decoder."""
 
     def __init__(
-        self, location: Location, packets: Packets, hardware: str | None = None, scanned: Opened | None = None
+        self, location: Location, packets: Packets, hardware: Hardware | None = None, scanned: Opened | None = None
     ) -> None:
-        """`scanned` is the file, already open and read to its end. Opening costs as much as a keyframe or two."""
+        """`scanned` is the file, already open and read to its end. Opening costs as much as a keyframe or two.
+
+        With `hardware`, damage raises an error, since such a decoder does not tell how far it reaches.
+        """
         self.location, self._packets, self._hardware = location, packets, hardware
         self._offsets = np.concatenate([[0], np.cumsum(packets.size, dtype=np.int64)])
         key_times = packets.pts[packets.is_key]
@@ -74,9 +86,9 @@ class Reader:
         one that was interrupted decodes again from its keyframe.
         """
         runs: list[deque[tuple[int, int]]] = []
-        reach = -_DECODE_THROUGH_PACKETS - 2
+        reach, through = 0, _DECODE_THROUGH_IN_HARDWARE if self._hardware else _DECODE_THROUGH_PACKETS
         for ordinal, start in zip(ordinals, starts.tolist(), strict=True):
-            if not runs or keyframes[start] > reach + 1 + _DECODE_THROUGH_PACKETS:
+            if not runs or keyframes[start] > reach + 1 + through:
                 runs.append(deque())
             runs[-1].append((ordinal, start))
             reach = max(reach, ordinal)
@@ -129,12 +141,16 @@ class Reader:
             packet = self._next_packet() if ordinal < stop else None  # None drains the decoder
             self._decoder.skip_frame = "NONREF" if skips and needed and ordinal not in needed else "DEFAULT"
             if packet is not None:
+                if self._hardware and packet.is_corrupt:
+                    raise DecodeError("A packet is damaged.")
                 if hidden_too and packet.is_discard:  # PyAV cannot clear that flag
                     packet = cast(VideoPacket, av.Packet(bytes(packet)))
                 packet.pts = packet.dts = ordinal
             try:
                 frames = self._decoder.decode(packet)
             except av.FFmpegError:
+                if self._hardware:
+                    raise
                 # With threads the error surfaces late, while frames from before the bad packet are still to come.
                 damaged_from = ordinal if damaged_from is None else damaged_from
                 frames = [] if packet is not None else self._drain()
@@ -158,7 +174,11 @@ class Reader:
 
     def _open(self, scanned: Opened | None = None) -> None:
         self.container, self.stream = scanned or open_stream(self.location)
-        self._decoder = make_decoder(self.stream, self._hardware)
+        try:
+            self._decoder = make_decoder(self.stream, self._hardware)
+        except BaseException:
+            self.close()
+            raise
         self._source: Iterator[VideoPacket] = video_packets(self.container, self.stream)
         self._position = len(self._packets) if scanned else 0
 

@@ -17,7 +17,7 @@ from bestframe_plugin.arrays import Ints, Pixels
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Progress, VideoInfo, no_progress
 from bestframe_plugin.timecode import Timecode
-from bestframe_plugin.video import combing, frozen, hardware
+from bestframe_plugin.video import combing, frozen
 from bestframe_plugin.video.aperture import stated_margins
 from bestframe_plugin.video.container import check_size, claimed_rates, exact, time_base_of
 from bestframe_plugin.video.contents import contents_of
@@ -41,7 +41,7 @@ class Video:
     def __init__(self, origin: Origin, index: FrameIndex | None = None, on_progress: Progress = no_progress) -> None:
         path, location = (origin, origin) if isinstance(origin, Path) else origin
         self._location = location
-        self._sample_lines, self._is_classified = combing.LineSampler(), False
+        self._sample_lines, self.is_classified = combing.LineSampler(), False
         self._combing: combing.Combing | None = None
         self._interlaced = False
         self.index, self.reader = (
@@ -63,14 +63,6 @@ class Video:
     def close(self) -> None:
         self.reader.close()
 
-    def try_hardware(self, device: str) -> None:
-        """Decode on this device from now on, if that measures faster."""
-        if self.index.packets_are_frames and hardware.is_faster(
-            device, self.reader, self._location, self.index.packets
-        ):
-            self.reader.close()
-            self.reader = Reader(self._location, self.index.packets, device)
-
     def thaw(self, frame_index: int, data: bytes) -> Picture:
         frame, pixel_aspect = frozen.thaw(data)
         return Picture(frame_index, frame, self._display, pixel_aspect, False)
@@ -79,6 +71,11 @@ class Video:
     def packet_sizes(self) -> Pixels:
         """The bytes that each frame took to code."""
         return np.asarray(self.index.packets.size[self.index.ordinals])
+
+    @property
+    def changes_size(self) -> bool:
+        """Whether its frames may differ in size or shape."""
+        return bool(self._pixel_aspects)
 
     @property
     def last_stored_frame(self) -> int:
@@ -90,23 +87,31 @@ class Video:
 
         Several reads may be open at once, in one thread. Each turn between them decodes again from a keyframe.
         """
-        wanted, woven, is_classified = set(frame_indices), self._combing, self._is_classified
+        wanted, woven, is_classified = set(frame_indices), self._combing, self.is_classified
         before = {number - 1 for number in wanted if number} if woven and not woven.throughout else set()
         last: dict[int, Pixels | None] = {}
-        for number, decoded in self._decode(wanted | before):
+        for number, decoded in self.decode(wanted | before):
             lines = None if is_classified and not woven else self._sample_lines(decoded.frame)
             previous, last = last.get(number - 1), {number: lines}
             if number not in wanted:
                 continue
             has_teeth = combing.has_teeth(lines)
             if has_teeth and not is_classified:  # most videos never come to this
-                if not self._is_classified:  # another open read may have done it
-                    self._combing = combing.classify_video(self._decode, self.info.frame_count, self._start_frames)
-                    self._is_classified = True
+                self.classify()
                 yield from self.read(later for later in wanted if later >= number)
                 return
             combed = woven if woven and has_teeth and woven.affects(previous, lines) else None
-            yield Picture(number, decoded.frame, self._display, self._pixel_aspect(decoded), decoded.damaged, combed)
+            yield self.picture(number, decoded, combed)
+
+    def classify(self) -> combing.Combing | None:
+        """How its fields are woven. That is found out once, and costs some decoding."""
+        if not self.is_classified:
+            self._combing = combing.classify_video(self.decode, self.info.frame_count, self._start_frames)
+            self.is_classified = True
+        return self._combing
+
+    def picture(self, frame_index: int, decoded: Decoded, combed: combing.Combing | None = None) -> Picture:
+        return Picture(frame_index, decoded.frame, self._display, self._pixel_aspect(decoded), decoded.damaged, combed)
 
     def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Pixels]]:
         """Each frame's number and its picture at full quality, in order."""
@@ -132,12 +137,15 @@ class Video:
         header = int(self.index.packets.size_header[decoded.ordinal])
         return self._container_pixel_aspect or self._pixel_aspects.get(header) or self.reader.pixel_aspect
 
-    def _decode(self, frame_indices: Iterable[int]) -> Iterator[tuple[int, Decoded]]:
+    def decode(self, frame_indices: Iterable[int], reader: Reader | None = None) -> Iterator[tuple[int, Decoded]]:
+        """With its own reader, or another of the same file."""
         numbers = np.unique(np.fromiter(frame_indices, np.int64))
         ordinals = self.index.ordinals[numbers].tolist()
         number_of = dict(zip(ordinals, numbers.tolist(), strict=True))
         starts = np.searchsorted(self._start_frames, numbers, "right") - 1
-        for decoded in self.reader.read(ordinals, self._starts, starts, may_skip=self.index.packets_are_frames):
+        for decoded in (reader or self.reader).read(
+            ordinals, self._starts, starts, may_skip=self.index.packets_are_frames
+        ):
             yield number_of[decoded.ordinal], decoded
 
     def _find_keyframes(self) -> None:
@@ -159,7 +167,7 @@ class Video:
         channels = next((sound.codec_context.channels for sound in container.streams.audio if sound.codec_context), 0)
         starts_plainly = self.index.packets_are_frames and self.index.ordinals[0] == 0
         plain = next(iter(self.reader.opening()), None) if starts_plainly else None
-        first = plain or next(self._decode([0]), (0, None))[1]
+        first = plain or next(self.decode([0]), (0, None))[1]
         if first is None:
             raise DecodeError(NO_FRAME)
         _refuse_dolby_vision_5(first.frame, codec_tag)
@@ -180,7 +188,7 @@ class Video:
         weights = np.bincount(owners, self.packet_sizes)
         parts, self._pixel_aspects = [], dict[int, float]()
         for kind in sorted(np.argsort(-weights)[:_MOST_SIZES], key=starts.item) if len(headers) > 1 else ():
-            for _, decoded in islice(self._decode([starts[kind]]), 1):
+            for _, decoded in islice(self.decode([starts[kind]]), 1):
                 shape = self._pixel_aspects[int(headers[kind])] = self.reader.pixel_aspect
                 parts.append((decoded.frame, shape, int(weights[kind])))
         # The container's value overrides the bitstream's, which is otherwise free to change along the way.

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Pixels
+from bestframe_plugin.arrays import Floats, Ints, Pixels
 from bestframe_plugin.features.onnx import OnnxNetwork
+from bestframe_plugin.steps import Steps, call, run
 from bestframe_plugin.video.picture import shrink
 
-_SIDE = 192
+SIDE = 192
 _ANCHORS = (np.stack(np.meshgrid(np.arange(48), np.arange(48)), -1).reshape(-1, 2) + 0.5) * 4
 _SURE = 0.0  # logit of a face
-_HINT = -1.4  # logit of something that a closer look may show to be one
+HINT = -1.4  # logit of something that a closer look may show to be one
 _SMALL_PIXELS = 18  # of the model's input; it starts to miss faces below about this width
 _SMALL_IN_GROUP_PIXELS = 28  # more wary, since the face that is missed may be the one that blinks
 _WIDEST_SHAPE = 2.5  # a wider picture fills too little of the model's square input to give even a hint
@@ -29,47 +30,63 @@ class Detection(NamedTuple):
     roll: float
 
 
-def detect_faces(model: OnnxNetwork, rgb: Pixels, may_be_face: Callable[[Detection], bool] = bool) -> list[Detection]:
+def detect_faces(model: OnnxNetwork, rgb: Pixels) -> list[Detection]:
+    return run(detection_steps(model, rgb))
+
+
+def detection_steps(
+    model: OnnxNetwork, rgb: Pixels, may_be_face: Callable[[Detection], Steps[bool]] | None = None
+) -> Steps[list[Detection]]:
     """Largest first. In a group, or where faces are small, each part of the image gets a closer look.
 
     That costs two more passes, so a hint beside a sure face is first put to `may_be_face`, which is cheaper.
     """
-    found = _candidates(model, rgb)
+    found = yield from _candidates(model, rgb)
     height, width = rgb.shape[:2]
     longest, shortest = max(height, width), min(height, width)
-    sure, hints, unit = _merge(found, _SURE), _merge(found, _HINT), longest / _SIDE
+    sure, hints, unit = _merge(found, _SURE), _merge(found, HINT), longest / SIDE
     if sure:
-        hints = [
-            hint
-            for hint in hints
-            if any(np.hypot(*(hint.centre - face.centre)) < face.width / 2 for face in sure)
-            or (
-                hint.width >= _WORTH_A_LOOK * sure[0].width and (hint.width < _CLEAR_PIXELS * unit or may_be_face(hint))
-            )
-        ]
+        doubtful, hints = hints, []
+        for hint in doubtful:
+            if any(np.hypot(*(hint.centre - face.centre)) < face.width / 2 for face in sure) or (
+                hint.width >= _WORTH_A_LOOK * sure[0].width
+                and (hint.width < _CLEAR_PIXELS * unit or not may_be_face or (yield from may_be_face(hint)))
+            ):
+                hints.append(hint)
     small = bool(hints) and hints[-1].width < unit * (_SMALL_IN_GROUP_PIXELS if len(hints) > 1 else _SMALL_PIXELS)
     if small or longest > _WIDEST_SHAPE * shortest:
         tile = round(longest * _TILE_SHARE)
         for top in sorted({0, max(0, height - tile)}):
             for left in sorted({0, max(0, width - tile)}):
-                closer = _candidates(model, rgb[top : top + tile, left : left + tile])
+                closer = yield from _candidates(model, rgb[top : top + tile, left : left + tile])
                 closer[:, :2] += left, top
                 found = np.concatenate([found, closer])
     return _merge(found, _SURE)
 
 
-def _candidates(model: OnnxNetwork, rgb: Pixels) -> Floats:
-    """Rows of x, y, width, the step from eye to eye in x and y, and the logit."""
-    scale = _SIDE / max(rgb.shape[:2])
-    size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
-    offset = np.array([(_SIDE - size[0]) // 2, (_SIDE - size[1]) // 2])
-    canvas = np.zeros((1, _SIDE, _SIDE, 3), np.uint8)
-    canvas[0, offset[1] : offset[1] + size[1], offset[0] : offset[0] + size[0]] = shrink(rgb, size)
+def placement(shape: tuple[int, ...]) -> tuple[float, tuple[int, int], tuple[int, int]]:
+    """The scale, size and offset at which a picture of this shape lies in the model's input."""
+    scale = SIDE / max(shape[:2])
+    size = max(1, round(shape[1] * scale)), max(1, round(shape[0] * scale))
+    return scale, size, ((SIDE - size[0]) // 2, (SIDE - size[1]) // 2)
+
+
+def likely_boxes(model: OnnxNetwork, rgb: Pixels) -> tuple[Ints, Floats, Floats]:
+    """The anchors whose logits are above HINT, with the model's 16 values and its logit for each."""
+    _, size, (left, top) = placement(rgb.shape)
+    canvas = np.zeros((1, SIDE, SIDE, 3), np.uint8)
+    canvas[0, top : top + size[1], left : left + size[0]] = shrink(rgb, size)
     [boxes], [logits] = model(canvas)
-    likely = logits > _HINT
-    boxes = boxes.reshape(-1, 16)[likely]
+    likely = np.flatnonzero(logits > HINT)
+    return likely, boxes.reshape(-1, 16)[likely], logits[likely]
+
+
+def _candidates(model: OnnxNetwork, rgb: Pixels) -> Steps[Floats]:
+    """Rows of x, y, width, the step from eye to eye in x and y, and the logit."""
+    likely, boxes, logits = yield from call(likely_boxes, model, rgb)
+    scale, _, offset = placement(rgb.shape)
     geometry = [boxes[:, :2] + _ANCHORS[likely] - offset, boxes[:, 2:4].max(1), boxes[:, 6:8] - boxes[:, 4:6]]
-    return np.column_stack([np.column_stack(geometry) / scale, logits[likely]])
+    return np.column_stack([np.column_stack(geometry) / scale, logits])
 
 
 def _merge(candidates: Floats, least_logit: float) -> list[Detection]:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from bestframe_plugin.arrays import Records
-from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch
+from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch, Runner, pixels_of
 from bestframe_plugin.features.faces import expression
 from bestframe_plugin.features.faces.extractor import FaceExtractor
 from bestframe_plugin.features.faces.pose import Portrait, normalise_pose
 from bestframe_plugin.results import VideoInfo
+from bestframe_plugin.steps import call
 from bestframe_plugin.video.picture import Picture
 
 _FLOW_RATE = 30  # at a higher frame rate, flow is taken over several frames, or noise would drown it
@@ -37,22 +38,23 @@ class ExpressionExtractor(Extractor):
 
     def __call__(self, batch: FrameBatch) -> list[Records]:
         [frame] = batch.frames
-        number, faces, portraits = self._portraits(frame)
-        earlier, before, shown = self._portraits(batch.earlier.frames[0]) if batch.earlier else (0, faces[:0], [])
+        number, faces, portraits = self._portraits(frame, batch.run)
+        past = batch.earlier and self._portraits(batch.earlier.frames[0], batch.run)
+        earlier, before, shown = past or (0, faces[:0], [])
         elapsed, rows = max(float(self._seconds[number] - self._seconds[earlier]), _LEAST_SECONDS), []
         for face, portrait in zip(faces, portraits, strict=True):
             apart = np.hypot(*(before["centre"] - face["centre"]).T) / face["size"]
             followed = len(apart) and apart.min() < _SAME_PLACE_WIDTHS
             motions = expression.motion(shown[apart.argmin()], portrait, elapsed) if followed else (np.nan,) * 3
             rows.append(([*motions, *expression.texture(portrait)], self.lookback))
-        self._recent = {past: found for past, found in self._recent.items() if 0 <= number - past < self.lookback}
+        self._recent = {n: found for n, found in self._recent.items() if 0 <= number - n < self.lookback}
         return [np.array(rows, self.dtype)]
 
-    def _portraits(self, frame: Frame) -> tuple[int, Records, list[Portrait]]:
+    def _portraits(self, frame: Frame, run: Runner) -> tuple[int, Records, list[Portrait]]:
         picture = frame.image
         assert isinstance(picture, Picture)
         if picture.frame_index not in self._recent:
             faces = (cells := FrameBatch([frame])[self._faces])[cells["size"] > 0]
-            rgb = picture.rgb(self._side) if len(faces) else frame.rgb
-            self._recent[picture.frame_index] = faces, [normalise_pose(rgb, face) for face in faces]
+            copies = run([call(pixels_of, frame, self._side)] if len(faces) else [])
+            self._recent[picture.frame_index] = faces, run(normalise_pose(copies[0], face) for face in faces)
         return picture.frame_index, *self._recent[picture.frame_index]

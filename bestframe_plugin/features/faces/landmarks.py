@@ -8,11 +8,12 @@ import numpy as np
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.faces.detect import Detection
 from bestframe_plugin.features.onnx import OnnxNetwork
+from bestframe_plugin.steps import Steps, call
 
 # Mesh points of each eye's corners, from the picture's left to its right.
 EYE_CORNERS = ((33, 133), (362, 263))
-_MESH_SIDE, _MESH_MARGIN = 192, 1.5
-_EYE_SIDE, _EYE_MARGIN = 64, 2.3
+MESH_SIDE, _MESH_MARGIN = 192, 1.5
+EYE_SIDE, _EYE_MARGIN = 64, 2.3
 
 
 class Eye(NamedTuple):
@@ -28,46 +29,61 @@ class Landmarks(NamedTuple):
     crop: Pixels  # (192, 192, 3) uint8: the face with its eyes level
 
 
-def shows_face(mesh: OnnxNetwork, rgb: Pixels, face: Detection) -> bool:
-    crop, _ = _crop(rgb, face.centre, face.width * _MESH_MARGIN, face.roll, _MESH_SIDE)
-    return bool(mesh(crop[np.newaxis])[1].item() >= 0)
+def shows_face(mesh: OnnxNetwork, rgb: Pixels, face: Detection) -> Steps[bool]:
+    _, presence, _ = yield from call(mesh_points, mesh, rgb, _face_map(face))
+    return presence >= 0
 
 
-def find_landmarks(mesh: OnnxNetwork, iris: OnnxNetwork, rgb: Pixels, face: Detection) -> Landmarks | None:
+def find_landmarks(mesh: OnnxNetwork, iris: OnnxNetwork, rgb: Pixels, face: Detection) -> Steps[Landmarks | None]:
     """None where the mesh finds no face in the detected box."""
-    crop, to_image = _crop(rgb, face.centre, face.width * _MESH_MARGIN, face.roll, _MESH_SIDE)
-    flat, presence = mesh(crop[np.newaxis])
-    if presence.item() < 0:
+    local, presence, crop = yield from call(mesh_points, mesh, rgb, to_image := _face_map(face))
+    if presence < 0:
         return None
-    local = flat.reshape(-1, 3)
-    depth = local[:, 2] * face.width * _MESH_MARGIN / _MESH_SIDE
+    depth = local[:, 2] * face.width * _MESH_MARGIN / MESH_SIDE
     points = np.column_stack([local[:, :2] @ to_image[:, :2].T + to_image[:, 2], depth])
-    return Landmarks(points, _measure_eyes(iris, rgb, points), crop)
+    return Landmarks(points, (yield from _measure_eyes(iris, rgb, points)), crop)
 
 
-def _measure_eyes(iris: OnnxNetwork, rgb: Pixels, points: Floats) -> tuple[Eye, Eye]:
-    """The model knows one eye only, so the other is shown to it mirrored."""
-    (left, left_span), (right, right_span) = (_eye_crop(rgb, points[list(corners)]) for corners in EYE_CORNERS)
-    contours, pupils = (output.reshape(2, -1, 3) for output in iris(np.stack([left, cv2.flip(right, 1)])))
+def mesh_points(mesh: OnnxNetwork, rgb: Pixels, to_image: Floats) -> tuple[Floats, float, Pixels]:
+    """The (468, 3) points in the crop, the logit that it shows a face, and the crop."""
+    crop = _crop(rgb, to_image, MESH_SIDE)
+    flat, presence = mesh(crop[np.newaxis])
+    return flat.reshape(-1, 3), presence.item(), crop
+
+
+def eye_points(iris: OnnxNetwork, rgb: Pixels, left: Floats, right: Floats) -> list[Floats]:
+    """Both eyes' contours and pupils. The model knows one eye only, so the other is shown to it mirrored."""
+    return iris(np.stack([_crop(rgb, left, EYE_SIDE), cv2.flip(_crop(rgb, right, EYE_SIDE), 1)]))
+
+
+def _measure_eyes(iris: OnnxNetwork, rgb: Pixels, points: Floats) -> Steps[tuple[Eye, Eye]]:
+    (left, left_span), (right, right_span) = (_eye_map(points[list(corners)]) for corners in EYE_CORNERS)
+    found = yield from call(eye_points, iris, rgb, left, right)
+    contours, pupils = (output.reshape(2, -1, 3) for output in found)
     gaps = (contours[:, 3:6, 1] - contours[:, 11:14, 1]).mean(1)  # the middle of the lower lid, and of the upper
     first, last = contours[:, 0, 0], contours[:, 8, 0]
     gazes = (pupils[:, 0, 0] - (first + last) / 2) / np.maximum(last - first, 1)
-    left_gap, right_gap = (gaps.clip(0) * (left_span, right_span) / _EYE_SIDE).tolist()
+    left_gap, right_gap = (gaps.clip(0) * (left_span, right_span) / EYE_SIDE).tolist()
     return Eye(left_gap, float(gazes[0])), Eye(right_gap, -float(gazes[1]))
 
 
-def _eye_crop(rgb: Pixels, corners: Floats) -> tuple[Pixels, float]:
-    """The level crop, and its side in the image's pixels."""
+def _face_map(face: Detection) -> Floats:
+    return _square_map(face.centre, face.width * _MESH_MARGIN, face.roll, MESH_SIDE)
+
+
+def _eye_map(corners: Floats) -> tuple[Floats, float]:
+    """That of the level crop, and its side in the image's pixels."""
     across = corners[1] - corners[0]
     span = float(np.linalg.norm(across)) * _EYE_MARGIN
-    return _crop(rgb, corners[:, :2].mean(0), span, float(np.arctan2(across[1], across[0])), _EYE_SIDE)[0], span
+    return _square_map(corners[:, :2].mean(0), span, float(np.arctan2(across[1], across[0])), EYE_SIDE), span
 
 
-def _crop(rgb: Pixels, centre: Floats, span: float, roll: float, side: int) -> tuple[Pixels, Floats]:
-    """A turned square of the image, and the 2 x 3 map from its pixels back to the image's."""
+def _square_map(centre: Floats, span: float, roll: float, side: int) -> Floats:
+    """The 2 x 3 map from the pixels of a turned square to the image's."""
     turn = span / side * np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
-    to_image = np.column_stack([turn, centre - turn @ (side / 2, side / 2)])
+    return np.column_stack([turn, centre - turn @ (side / 2, side / 2)])
+
+
+def _crop(rgb: Pixels, to_image: Floats, side: int) -> Pixels:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return np.asarray(
-        cv2.warpAffine(rgb, to_image, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    ), to_image
+    return np.asarray(cv2.warpAffine(rgb, to_image, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE))

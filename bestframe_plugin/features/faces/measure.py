@@ -6,15 +6,18 @@ and the sparse search would part from the dense pass.
 
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from bestframe_plugin import assets
 from bestframe_plugin.arrays import Ints, Pixels, Records
-from bestframe_plugin.features.faces.detect import Detection, detect_faces
+from bestframe_plugin.features.extractor import Frame, pixels_of
+from bestframe_plugin.features.faces.detect import Detection, detection_steps
 from bestframe_plugin.features.faces.landmarks import Landmarks, find_landmarks, shows_face
 from bestframe_plugin.features.onnx import OnnxNetwork
+from bestframe_plugin.steps import Steps, call, run
 from bestframe_plugin.video.picture import Image
 
 KEY_POINTS = {
@@ -37,7 +40,8 @@ READOUTS = ("quality", "shut", "smiling")
 """The columns that the face-quality network fills in: a quality from 0 to 1, and two logits."""
 
 FACE_FEATURES = 32
-CROP_SIDE = 128
+CROP_SIDE, APPEARANCE_SIDE = 128, 6
+FACE_IN_CROP, MIDDLE_OF_CROP = slice(14, 178), slice(40, 152)
 
 FACE = np.dtype(
     [
@@ -65,16 +69,24 @@ FACE = np.dtype(
     ]
 )
 NO_FACES = np.empty(0, FACE)
-NO_CROPS: Pixels = np.empty((0, CROP_SIDE, CROP_SIDE, 3), np.uint8)
 
 _MOST_FACES = 16
 _PROMINENT_SHARE = 0.4  # of the largest face's width; smaller ones are bystanders
 _SMALLEST_SHARE = 0.025  # of the picture's long side
 _WANTED_PIXELS = 90  # a face narrower than this is measured in a larger copy, so that its lids can be seen
 _CLOSE_SIDE = 1920
-_FACE_IN_CROP = np.s_[14:178, 14:178]
 _EYE_SHARE = 0.29  # an eye's usual width, in spans between the outer corners
 _HIDDEN_EYE_YAW = 0.5  # radians; past this the far eye is partly behind the nose
+
+
+class Look(NamedTuple):
+    """What is taken from the pixels of a level face. The first three are of the grey levels in its middle."""
+
+    mean: float
+    spread: float
+    detail: float  # the spread of the Laplacian
+    appearance: Pixels
+    crop: Pixels  # for the face-quality network
 
 
 class FaceFinder:
@@ -85,16 +97,18 @@ class FaceFinder:
             OnnxNetwork(folder / name) for name in (assets.DETECTOR, assets.MESH, assets.IRIS)
         )
 
-    def find(self, image: Image, rgb: Pixels, near: Records | None = None) -> tuple[Records, Pixels]:
-        """A FACE row and a level crop for each prominent face, largest first. `rgb` is a small copy of `image`.
+    def find(self, image: Image, rgb: Pixels) -> tuple[Records, Pixels]:
+        """A FACE row and a level crop for each prominent face, largest first. `rgb` is a small copy of `image`."""
+        faces, crops = run(self.steps(Frame(image, ()), rgb))
+        return faces, np.array(crops, np.uint8).reshape(-1, CROP_SIDE, CROP_SIDE, 3)
 
-        Given the faces of a picture that is all but the same, it looks only there.
-        """
+    def steps(self, frame: Frame, rgb: Pixels, near: Records | None = None) -> Steps[tuple[Records, list[Pixels]]]:
+        """As `find`. Given the faces of a picture that is all but the same, it looks only there."""
         small_side = max(rgb.shape[:2])
-        faces, crops = [NO_FACES], [NO_CROPS]
+        faces, crops = [NO_FACES], []
         least_width, close = _SMALLEST_SHARE * small_side, None
         if near is None:
-            places = detect_faces(self._detector, rgb, partial(shows_face, self._mesh, rgb))
+            places = yield from detection_steps(self._detector, rgb, partial(shows_face, self._mesh, rgb))
         else:
             size = np.array(rgb.shape[1::-1])
             places = [Detection(f["centre"] * size, f["size"] * np.sqrt(size.prod()), f["roll"]) for f in near]
@@ -102,20 +116,28 @@ class FaceFinder:
             if face.width < least_width:
                 break
             source = rgb
-            if face.width < _WANTED_PIXELS and max(image.size) > small_side:
-                source = close = image.rgb(_CLOSE_SIDE) if close is None else close
+            if face.width < _WANTED_PIXELS and max(frame.image.size) > small_side:
+                source = close = (yield from call(pixels_of, frame, _CLOSE_SIDE)) if close is None else close
             scale = max(source.shape[:2]) / small_side
             scaled = Detection(face.centre * scale, face.width * scale, face.roll)
-            if landmarks := find_landmarks(self._mesh, self._iris, source, scaled):
-                faces.append(_measure(scaled, landmarks, np.array(source.shape[1::-1])))
-                crops.append(
-                    np.asarray(cv2.resize(landmarks.crop[_FACE_IN_CROP], (CROP_SIDE, CROP_SIDE)), np.uint8)[np.newaxis]
-                )
+            if landmarks := (yield from find_landmarks(self._mesh, self._iris, source, scaled)):
+                look = yield from call(look_of, landmarks.crop)
+                faces.append(_measure(scaled, landmarks, look, np.array(source.shape[1::-1])))
+                crops.append(look.crop)
                 least_width = max(least_width, _PROMINENT_SHARE * face.width)
-        return np.concatenate(faces), np.concatenate(crops)
+        return np.concatenate(faces), crops
 
 
-def _measure(face: Detection, landmarks: Landmarks, picture_size: Ints) -> Records:
+def look_of(crop: Pixels) -> Look:
+    grey = cv2.cvtColor(crop[MIDDLE_OF_CROP, MIDDLE_OF_CROP], cv2.COLOR_RGB2GRAY)
+    mean, spread = (value.item() for value in cv2.meanStdDev(grey))
+    detail = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
+    appearance = cv2.resize(crop, (APPEARANCE_SIDE, APPEARANCE_SIDE), interpolation=cv2.INTER_AREA)
+    smaller = cv2.resize(crop[FACE_IN_CROP, FACE_IN_CROP], (CROP_SIDE, CROP_SIDE))
+    return Look(mean, spread, detail, np.asarray(appearance), np.asarray(smaller))
+
+
+def _measure(face: Detection, landmarks: Landmarks, look: Look, picture_size: Ints) -> Records:
     points, (left, right) = landmarks.points, landmarks.eyes
     # The head's own axes, so that turning it does not read as a change of expression.
     across = points[263] - points[33]
@@ -128,9 +150,6 @@ def _measure(face: Detection, landmarks: Landmarks, picture_size: Ints) -> Recor
     yaw = float(np.arcsin(across[2]))
     gaps = np.array([left.gap, right.gap]) / (_EYE_SHARE * span)
     turned = abs(yaw) > _HIDDEN_EYE_YAW
-    grey = cv2.cvtColor(landmarks.crop[40:152, 40:152], cv2.COLOR_RGB2GRAY)
-    (mean,), (spread,) = (value.ravel() for value in cv2.meanStdDev(grey))
-    detail = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
 
     row = np.zeros(1, FACE)
     row["centre"] = face.centre / picture_size
@@ -145,8 +164,8 @@ def _measure(face: Detection, landmarks: Landmarks, picture_size: Ints) -> Recor
     row["mouth_width"] = x[291] - x[61]
     row["smile"] = y[13] - y[[61, 291]].mean()
     row["yaw"], row["pitch"], row["roll"] = yaw, np.arcsin(down[2]), np.arctan2(across[1], across[0])
-    row["sharpness"] = np.log((detail + 0.1) / (spread + 5))
-    row["brightness"] = mean / 255
-    row["appearance"] = cv2.resize(landmarks.crop, (6, 6), interpolation=cv2.INTER_AREA).ravel()
+    row["sharpness"] = np.log((look.detail + 0.1) / (look.spread + 5))
+    row["brightness"] = look.mean / 255
+    row["appearance"] = look.appearance.ravel()
     row["points"] = points[list(KEY_POINTS.values()), :2] / picture_size
     return row

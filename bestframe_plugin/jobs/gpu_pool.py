@@ -1,0 +1,121 @@
+"""Workers that are threads of the GPU's process.
+
+A file that crashes or hangs the decoder ends that process. All that were under way are then done again on the CPU, each
+in a process of its own, so that only the file at fault fails. Later ones get a new GPU process.
+"""
+
+import itertools
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from bestframe_plugin.errors import BestFrameError
+from bestframe_plugin.jobs import worker
+from bestframe_plugin.jobs.gpu_process import GpuProcess, Lost
+from bestframe_plugin.jobs.pool import WAIT_SECONDS, LocalPool
+from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.jobs.task import Result, Task
+from bestframe_plugin.results import Progress
+
+_CPU_WORKERS = 2
+_THREADS_PER_JOB = 3  # in the parent: one waits for it, and others for work that was cancelled and has yet to stop
+
+_stopped: set[int] = set()  # in the GPU's process
+
+
+class GpuPool:
+    """As `LocalPool`. Raises SetupError."""
+
+    explain = staticmethod(LocalPool.explain)
+
+    def __init__(self, scoring: Scoring, jobs: int) -> None:
+        self.capacity, self._scoring, self._process = jobs, scoring, GpuProcess(scoring)
+        self.has_gpu: bool = self._process.has_gpu
+        self._waiters, self._keys = ThreadPoolExecutor(_THREADS_PER_JOB * jobs), itertools.count()
+        self._lock, self._is_closed = threading.Lock(), False
+        self._on_cpu: LocalPool | None = None
+
+    def submit(self, task: Task) -> Future[Result]:
+        def again(pool: LocalPool) -> Future[Result]:
+            task.remove_staged()
+            return pool.submit(task.on("cpu"))
+
+        return self._schedule(again, worker.run_task, task.placed(self._scoring.device))
+
+    def run(self, work: Callable[[Task, Progress], worker.Outcome], task: Task) -> Future[worker.Outcome]:
+        """Cancelling the future stops the work where it next reports progress."""
+        stoppable = partial(_until_stopped, key := next(self._keys), work)
+        call = worker.run_watched, stoppable, task.placed(self._scoring.device)
+        future: Future[worker.Outcome] = self._schedule(lambda pool: pool.run(work, task.on("cpu")), *call)
+
+        def stop(_: object) -> None:
+            if future.cancelled():
+                with suppress(RuntimeError):  # the pool is closed
+                    self._waiters.submit(self._process.call, _stop, key)
+
+        future.add_done_callback(stop)
+        return future
+
+    def close(self) -> None:
+        self._is_closed = True
+        with self._lock:
+            self._process.close()
+            if self._on_cpu:
+                self._on_cpu.close()
+        self._waiters.shutdown()
+
+    def _schedule(self, again: Callable[[LocalPool], Future[Any]], *call: Any) -> Future[Any]:
+        """The future counts as pending to the end, so that it can be cancelled."""
+        future = Future[Any]()
+
+        def settle(work: Future[Any]) -> None:
+            if future.set_running_or_notify_cancel():
+                future.set_exception(error) if (error := work.exception()) else future.set_result(work.result())
+
+        self._waiters.submit(self._outcome, future, again, call).add_done_callback(settle)
+        return future
+
+    def _outcome(self, future: Future[Any], again: Callable[[LocalPool], Future[Any]], call: tuple[Any, ...]) -> Any:
+        def check() -> None:
+            if self._is_closed or future.cancelled():
+                raise CancelledError
+
+        with self._lock:
+            check()
+            if not self._process.is_alive:
+                self._process.close()
+                self._process = GpuProcess(self._scoring)
+            process = self._process
+        with suppress(Lost):
+            return process.call(*call)
+        with self._lock:
+            check()
+            self._on_cpu = self._on_cpu or LocalPool(self._scoring, _CPU_WORKERS)
+            retry = again(self._on_cpu)
+        try:
+            while not wait([retry], WAIT_SECONDS).done:
+                check()
+        finally:
+            retry.cancel()
+        return retry.result()
+
+
+def _stop(key: int) -> None:
+    _stopped.add(key)
+
+
+def _until_stopped(
+    key: int, work: Callable[[Task, Progress], worker.Outcome], task: Task, on_progress: Progress
+) -> worker.Outcome:
+    def report(stage: str, done: int, total: int) -> None:
+        if key in _stopped:
+            raise BestFrameError("The work was stopped.")
+        on_progress(stage, done, total)
+
+    try:
+        return work(task, report)
+    finally:
+        _stopped.discard(key)

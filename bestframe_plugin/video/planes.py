@@ -1,0 +1,54 @@
+"""A frame's YUV planes where they lie, with all that a GPU needs to show them as `Picture` does."""
+
+import re
+from typing import Any, NamedTuple
+
+from av.video.frame import VideoFrame
+
+from bestframe_plugin.arrays import Pixels
+from bestframe_plugin.video.aperture import NO_MARGINS
+from bestframe_plugin.video.display import Display, Orientation
+from bestframe_plugin.video.picture import Picture, assumed_colours
+from bestframe_plugin.video.sizes import fit_inside
+
+_PLANAR = re.compile(r"yuvj?4(?:20|22|44)p(?:(10|12)le)?")
+_INTERLEAVED_BITS = {"nv12": 8, "p010le": 16, "p016le": 16}  # P010 keeps its ten bits at the top
+_FULL_RANGE = 2
+
+
+class Layout(NamedTuple):
+    """Frames that share one can be converted together."""
+
+    stored: tuple[int, int]  # width and height
+    format: str
+    bits: int
+    full_range: bool
+    matrix: int  # this and the next two are code points of ITU-T H.273
+    transfer: int
+    primaries: int
+    orientation: Orientation
+
+
+def layout_of(picture: Picture) -> Layout | None:
+    """None for the rare kinds that only `Picture` can show: interlaced, cropped, stereo, 360-degree, RGB or alpha."""
+    frame, display = picture.frame, picture.display
+    name = (frame.sw_format or frame.format).name
+    bits = int(planar[1] or 8) if (planar := _PLANAR.fullmatch(name)) else _INTERLEAVED_BITS.get(name)
+    own = display.own_size(frame, picture.pixel_aspect)
+    is_plain = not (picture.interlaced or display.sphere or display.part(frame).steps)
+    is_exportable = min(frame.width, frame.height) > 1 and frame.planes[0].line_size > 0
+    if not (bits and is_plain and is_exportable and fit_inside(own, picture.size, picture.size) == picture.size):
+        return None
+    full_range = frame.color_range == _FULL_RANGE or name.startswith("yuvj")
+    return Layout((frame.width, frame.height), name, bits, full_range, *assumed_colours(frame), display.orientation)
+
+
+def as_decoded(rgb: Pixels) -> Picture:
+    """An array as the frame of a plain video."""
+    frame = VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p", dst_colorspace="itu601", threads=1)
+    return Picture(0, frame, Display.of(frame, "", NO_MARGINS), 1, False)
+
+
+def capsules(picture: Picture) -> list[Any]:
+    """Each plane for DLPack, without a copy. Given the plane itself, torch would name a stream, which PyAV refuses."""
+    return [plane.__dlpack__() for plane in picture.frame.planes]

@@ -1,0 +1,378 @@
+"""The GPU's path on torch's CPU device, and on a GPU where there is one."""
+
+import logging
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from multiprocessing import active_children
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from bestframe_plugin import SetupError, find_best_frames, score_video, steps
+from bestframe_plugin.features import devices, trial
+from bestframe_plugin.features.backends import OnnxBackend
+from bestframe_plugin.features.extractor import Extractor, Frame, pixels_of
+from bestframe_plugin.features.faces.expression_extractor import ExpressionExtractor
+from bestframe_plugin.features.faces.identity import IdentityExtractor
+from bestframe_plugin.features.faces.pose import normalise_pose
+from bestframe_plugin.features.scene import FINALIST
+from bestframe_plugin.features.statistics import STATISTICS
+from bestframe_plugin.features.store import FeatureStore
+from bestframe_plugin.jobs.parallel import side_by_side
+from bestframe_plugin.jobs.scheduler import open_scheduler
+from bestframe_plugin.jobs.settings import Job, Posters, Scoring
+from bestframe_plugin.jobs.task import Task
+from bestframe_plugin.outputs.naming import Destination
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.results import Flaw, no_progress
+from bestframe_plugin.search.engine import load_engine
+from bestframe_plugin.video import combing, container
+from bestframe_plugin.video.photos import Photo
+from bestframe_plugin.video.planes import as_decoded
+from bestframe_plugin.video.source import Video
+from tests.support import ffmpeg, wait_for, write_video
+from tests.watching import faulty, shown, upload
+
+pytestmark = pytest.mark.usefixtures("has_torch", "face_models")
+
+HDR = "-pix_fmt yuv420p10le -color_primaries bt2020 -colorspace bt2020nc -color_trc"
+KINDS = {
+    "plain": "",
+    "bars": "-vf scale=960:540,pad=960:720:0:90 -colorspace bt709",
+    "small face": "-vf scale=480:270,pad=1280:720:400:200:0x606060",
+    "full range": "-vf scale=322:182 -pix_fmt yuvj422p",
+    "HLG": f"{HDR} arib-std-b67",
+    "PQ": f"-vf lutyuv=y=val*0.6 {HDR} smpte2084",
+    "rotated": "-vf transpose=1",
+    "interlaced": "-vf setfield=tff -flags +ildct",
+}
+# The most that each may differ by. swscale's quick colours lie up to 1.5 levels below the exact ones.
+TOLERANCES = {
+    "statistics": {"flaw": 0, "window": 0.003, "brightness": 0.02, "colour": 0.03, "palette": 25, "crushed": 0.02}
+    | dict.fromkeys(("contrast", "detail", "sharpness", "weakest_direction", "centre_detail", "centre_light"), 0.015),
+    "faces": {
+        "points": 0.003,
+        "pixels": 2,
+        "eyes": 0.02,
+        "gaze": 0.03,
+        "sharpness": 0.05,
+        "quality": 0.05,
+        "shut": 0.5,
+    },
+    "embedding": {"ranker_score": 0.08, "image_quality": 0.08, "content": 0.1},
+    "scene": {"embedding": 0.3, "concepts": 0.2, "subject_detail": 0.04, "subject_sharpness": 0.04},
+    "finalist": {"embedding": 0.3},
+    "identity": {"embedding": 0.04},
+}
+
+
+@pytest.fixture(params=["torch-cpu", "gpu"])
+def device(request):
+    if request.param == "gpu" and not devices.is_available(devices.own_gpu()):
+        pytest.skip("no GPU here")
+    return devices.own_gpu() if request.param == "gpu" else request.param
+
+
+@pytest.fixture
+def backend():
+    return load_engine("torch-cpu").backend
+
+
+@pytest.fixture(scope="module")
+def face(talker, tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("face") / "face.mp4", talker[:24:3])
+
+
+def read(path, device, frames, more=lambda engine, store: (), **options):
+    engine = load_engine(device)
+    with FeatureStore(path, engine.backend, **{"use_cache": False} | options) as store:
+        return store.read(np.array(frames), [*engine.extractors, *more(engine, store)])
+
+
+def rows(features, place=slice(None)):
+    return {name: column[place].tobytes().rstrip(b"\0") for name, column in features.columns.items()}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_features_are_those_of_the_cpu(has_ffmpeg, face, tmp_path, device, kind):
+    path = ffmpeg("-i", face, f"-frames:v 2 {KINDS[kind]} -preset ultrafast -crf 12", tmp_path / "a.mp4")
+    if kind == "rotated":
+        path = ffmpeg("-i", path, "-c copy -metadata:s:v rotate=90", tmp_path / "b.mp4")
+    wanted, found = (
+        read(path, name, [1], lambda engine, _: (FINALIST, IdentityExtractor(engine.faces))) for name in ("cpu", device)
+    )
+    assert found.face_count.tolist() == wanted.face_count.tolist() == [1]
+    assert (found["statistics"]["window"][0, 1] > 0) == (kind == "bars")
+    assert abs(found.faces["roll"][0]) < 0.5
+    for name, fields in TOLERANCES.items():
+        for field, most in fields.items():
+            np.testing.assert_allclose(found[name][field] * 1.0, wanted[name][field] * 1.0, 0, most, err_msg=field)
+
+
+def test_the_scores_and_the_pick_are_those_of_the_cpu(bunny, talker, tmp_path, device):
+    for name, frames in {"face": talker[:24:6], "scene": [frame[::2, ::2] for frame in bunny[:72:18]]}.items():
+        softened = [frame if n == 2 else cv2.blur(frame, (9, 9)) for n, frame in enumerate(frames)]
+        path = write_video(tmp_path / f"{name}.mp4", softened, 4)
+        wanted, found = (score_video(path, device=own).frames.score for own in ("cpu", device))
+        assert found == pytest.approx(wanted, abs=0.05)
+        assert len({find_best_frames(path, device=own)[0].frame_index for own in ("cpu", device)}) == 1
+
+
+def test_candid_mode_sees_the_faces_that_the_cpu_sees(backend, face, talker):
+    """Its optical flow is not compared: on the CPU alone, one level of brightness moves that by a sixth."""
+    wanted, found = (
+        read(face, name, [1], lambda engine, store: [ExpressionExtractor(engine.faces, store.video.info, 0.4)])
+        for name in ("cpu", "torch-cpu")
+    )
+    values, expected = (own["expression"]["values"][0, 0] for own in (found, wanted))
+    assert (values[:3].min() > 0, values[3:]) == (True, pytest.approx(expected[3:], rel=0.1))
+    for rgb in (talker[3], talker[3].repeat(5, 0).repeat(5, 1)):
+        [pixels] = backend.run([steps.call(pixels_of, Frame(Photo(rgb), ()), 3200)])
+        [portrait] = backend.run([normalise_pose(pixels, wanted.faces[0])])
+        np.testing.assert_allclose(portrait.rgb * 1.0, steps.run(normalise_pose(rgb, wanted.faces[0])).rgb, 0, 2)
+
+
+def test_cards_and_comb_teeth_are_found(has_ffmpeg, backend, bunny, tmp_path):
+    with Video(ffmpeg("-f lavfi -i smptebars=s=320x180 -frames:v 1", tmp_path / "bars.mp4")) as video:
+        [(_, bars)] = video.stills([0])
+    cards = bars, np.ascontiguousarray(bars.swapaxes(0, 1)), np.full_like(bars, 90), bunny[0]
+    backend.submit(frames := [Frame(as_decoded(rgb), [STATISTICS]) for rgb in cards]).result()
+    assert [frame.record["statistics"][0] for frame in frames] == [Flaw.BARS, Flaw.BARS, Flaw.BLANK, Flaw.NONE]
+    (woven := bunny[0].copy())[::2] = bunny[30][::2]
+    for picture, expected in ((as_decoded(bars), False), (as_decoded(woven), True)):
+        assert backend.has_teeth([picture]) == combing.has_teeth(combing.LineSampler()(picture.frame)) == expected
+
+
+def test_each_frame_goes_up_once_and_only_rows_come_back(has_ffmpeg, backend, face, tmp_path, monkeypatch):
+    import torch
+
+    from bestframe_plugin.features.gpu import transfers
+
+    path = ffmpeg("-i", face, f"-frames:v 4 {KINDS['small face']} -preset ultrafast", tmp_path / "a.mp4")
+    up, down, upload, fetch = [], [], transfers.upload, torch.Tensor.numpy
+    monkeypatch.setattr(transfers, "upload", lambda data, device: up.append(data.nbytes) or upload(data, device))
+    monkeypatch.setattr(torch.Tensor, "numpy", lambda tensor: down.append(tensor.nbytes) or fetch(tensor))
+    monkeypatch.setattr("bestframe_plugin.video.picture.Picture._render", None)
+    monkeypatch.setattr("bestframe_plugin.features.onnx.OnnxNetwork.__call__", None)
+    with Video(path) as video:
+        frames = [Frame(picture, (*load_engine("torch-cpu").extractors, FINALIST)) for picture in video.read(range(4))]
+    backend.submit(frames[:1]).result()
+    for_one = len(down)
+    up.clear(), down.clear()
+    backend.submit(frames[1:]).result()
+    planes = 1280 * 720 * 3 // 2
+    assert all(frame.record["faces"] for frame in frames)
+    assert 3 * planes < sum(up) < 3 * (planes + 1000)
+    assert sum(down) < 3 * 45_000
+    assert len(down) == for_one <= 13
+
+
+def test_videos_share_batches_which_change_no_feature(face, short_clip, device, monkeypatch):
+    from bestframe_plugin.features.gpu.networks import FixedBatch
+
+    batcher, paths = load_engine(device).backend.batcher, (face, short_clip)
+    alone = [read(path, device, [5]) for path in paths]
+    sizes, run, gate = Counter(), FixedBatch.__call__, threading.Event()
+    monkeypatch.setattr(FixedBatch, "__call__", lambda own, *given: sizes.update([len(given[0])]) or run(own, *given))
+    batcher._thread.submit(gate.wait, 60)
+    with ThreadPoolExecutor(2) as threads:
+        reads = [threads.submit(read, path, device, [2, 5]) for path in paths]
+        wait_for(lambda: sum(len(frames) for frames, _ in list(batcher._waiting)) == 4)
+        gate.set()
+    assert [rows(own.result(), 1) for own in reads] == [rows(own, 0) for own in alone]
+    # The detector, the ranker and the scene network see four frames, and the iris model four eyes.
+    assert sizes[4] == 4
+
+
+class Warmth(Extractor):
+    """As a user would write one."""
+
+    name, version, dtype = "warmth", "1", np.dtype([("red", "<f4")])
+
+    def __call__(self, batch):
+        return np.array(
+            [(frame.rgb[..., 0].mean() + 1 // (frame.image.size[0] - 64),) for frame in batch.frames], self.dtype
+        )
+
+
+def test_a_users_extractor_works_and_its_failure_costs_only_its_video(backend, bunny):
+    wanted, gate = (STATISTICS, Warmth()), threading.Event()
+    good, bad = (Frame(as_decoded(rgb), wanted) for rgb in (bunny[0], bunny[0][:64, :64].copy()))
+    backend.batcher._thread.submit(gate.wait, 60)
+    failed, done = backend.submit([bad]), backend.submit([good])
+    gate.set()
+    assert (type(failed.exception()), done.exception()) == (ZeroDivisionError, None)
+    assert np.frombuffer(good.record["warmth"], "<f4")[0] == pytest.approx(bunny[0][..., 0].mean(), abs=1.5)
+
+
+def test_the_cache_keeps_the_devices_apart(short_clip):
+    fresh = rows(read(short_clip, "cpu", [3]))
+    assert rows(read(short_clip, "torch-cpu", [3], use_cache=True)) != fresh
+    assert rows(read(short_clip, "cpu", [3], use_cache=True)) == fresh
+
+
+class FakeHardware:
+    """The decoder that is made for hardware, run without any. Like hardware, it gives NV12 or P010."""
+
+    is_hwaccel = True
+
+    def __init__(self, decoder, fault):
+        self.__dict__.update(decoder=decoder, fault=fault)
+
+    def __getattr__(self, name):
+        return getattr(self.decoder, name)
+
+    def __setattr__(self, name, value):
+        setattr(self.decoder, name, value)
+
+    def decode(self, packet):
+        frames = [f.reformat(format="p010le" if "10" in f.format.name else "nv12") for f in self.decoder.decode(packet)]
+        return [frame for frame in frames if not self.fault(frame)]
+
+
+@pytest.fixture
+def fake_hardware(backend, monkeypatch):
+    """Gives a function that sets what befalls each frame. A true result drops the frame."""
+    faults = [lambda frame: False]
+
+    class Codecs:
+        @staticmethod
+        def create(name, mode, _):
+            return FakeHardware(av.codec.CodecContext.create(name, mode), faults[-1])
+
+    monkeypatch.setattr(container.av, "CodecContext", Codecs)
+    monkeypatch.setattr(backend, "decoder", "cuda")
+    return faults.append
+
+
+def measured(path, backend):
+    with FeatureStore(path, backend, use_cache=False) as store:
+        features = store.read(np.arange(store.video.info.frame_count))
+        *_, last = store.hardware.read([1])
+        return rows(features), last.still(), store.hardware.unfit
+
+
+def test_hardware_frames_keep_the_containers_hdr_tags(has_ffmpeg, backend, face, fake_hardware, tmp_path):
+    path = ffmpeg("-i", face, f"-frames:v 2 -s 160x90 -c:v libvpx-vp9 -cpu-used 8 {HDR} smpte2084", tmp_path / "a.webm")
+    features, still, unfit = measured(path, backend)
+    backend.decoder = None
+    wanted, wanted_still, _ = measured(path, backend)
+    with Video(path) as video:
+        assert next(video.read([0])).frame.color_trc == 16  # which VP9's own stream cannot say
+    assert (unfit, features) == (None, wanted)
+    np.testing.assert_array_equal(still, wanted_still)
+
+
+def fail_later(frame):
+    if frame.pts == 9:
+        raise av.ExternalError(1, "the decoder broke")
+
+
+FAULTS = {
+    None: lambda frame: False,
+    "the decoder broke": fail_later,
+    "missing": lambda frame: frame.pts == 9,
+    "another first picture": lambda frame: setattr(frame, "color_range", 2),
+}
+
+
+@pytest.mark.parametrize("reason", FAULTS)
+def test_what_the_hardware_fails_at_is_decoded_by_the_cpu(backend, short_clip, fake_hardware, reason):
+    fake_hardware(FAULTS[reason])
+    features, still, unfit = measured(short_clip, backend)
+    backend.decoder = None
+    wanted, wanted_still, _ = measured(short_clip, backend)
+    assert reason in unfit if reason else unfit is None
+    assert features == wanted
+    np.testing.assert_array_equal(still, wanted_still)
+
+
+def test_combed_video_and_a_missing_decoder_are_left_to_the_cpu(backend, bunny, short_clip, tmp_path, request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backend, "decoder", "cuda" if devices.own_gpu() == "mps" else "videotoolbox")
+        assert measured(short_clip, backend)[2]
+    request.getfixturevalue("fake_hardware")
+    woven = [np.roll(bunny[0][::2, ::2], 8 * n, 1) for n in range(10)]
+    for frame in woven:
+        frame[1::2] = np.roll(frame[1::2], 4, 1)
+    assert measured(write_video(tmp_path / "woven.mp4", woven), backend)[2] == "it is combed"
+
+
+def test_half_precision_passes_the_trial_with_room():
+    from bestframe_plugin.features.gpu.backend import TorchBackend
+
+    folder = Model.load().weights.folder
+    assert 0 < max(trial.differences(TorchBackend(folder, "cpu", half=True), OnnxBackend(folder)).values()) < 1 / 3
+
+
+def break_driver(*_):
+    raise RuntimeError("no kernel image is available\nand more")
+
+
+@pytest.mark.parametrize(
+    ("target", "fault", "said"),
+    [
+        ("devices.is_available", lambda _: False, "finds no"),
+        ("gpu.backend.TorchBackend._load", break_driver, "(no kernel image is available)"),
+        ("gpu.faces.FaceModels.likely_boxes", lambda *_: [(np.arange(0), np.zeros((0, 16)), [])], "faces points"),
+    ],
+)
+def test_auto_falls_back_with_a_warning_where_a_named_device_fails(monkeypatch, caplog, target, fault, said):
+    monkeypatch.setattr(f"bestframe_plugin.features.{target}", fault)
+    monkeypatch.setattr(devices, "own_gpu", lambda: "torch-cpu")
+    with caplog.at_level(logging.WARNING):
+        assert devices.load_backend(Model.load().weights.folder, "gpu-or-cpu").gpu is None
+    assert said in caplog.text
+    if "finds" in said:
+        with pytest.raises(SetupError, match="--device cpu"):
+            devices.load_backend(Model.load().weights.folder, "cuda")
+
+
+def test_auto_wants_a_gpu_for_a_job_or_a_folder_that_repays_it(backend, monkeypatch):
+    monkeypatch.setattr(devices, "gpu_in_sight", lambda: True)
+    jobs = ((lambda: devices.PICK_FRAMES, False), (lambda: 10**6, False), (lambda: 1, True))
+    assert [devices.choose_device("auto", *job) for job in jobs] == ["cpu", "gpu-or-cpu", "gpu-or-cpu"]
+    together = threading.Barrier(devices.videos_for_gpu(), timeout=30)
+
+    def choose(number, _):
+        if number < together.parties:
+            together.wait()
+        return devices.choose_device("auto", *jobs[0])
+
+    with closing(side_by_side(choose, range(10_000), no_progress)) as results:
+        assert next(results)() == "gpu-or-cpu"
+
+
+def wait_to_be_stopped(task, on_progress):
+    task.video.with_name("started").touch()
+    wait_for(lambda: on_progress("Waiting", 0, 1))
+
+
+def test_one_process_does_all_the_videos_and_a_crash_costs_only_its_file(tmp_path, monkeypatch):
+    for name, value in faulty(tmp_path, "crash", "slow").items():
+        monkeypatch.setenv(name, value)
+    job = Job(Scoring(device="torch-cpu", cache=False, faces=False), Posters(Destination.parse(None, None, 1)))
+    tasks = {name: Task(upload(tmp_path / "in" / f"{name}.mp4", 5, 2), job) for name in ("a", "b", "crash")}
+    with closing(open_scheduler(job.scoring, 3, None)) as scheduler:
+        waiting = scheduler._pool.run(wait_to_be_stopped, tasks["a"])
+        wait_for((tmp_path / "in" / "started").exists)
+        assert waiting.cancel()
+        wait_for(lambda: waiting._state == "CANCELLED_AND_NOTIFIED", 30)
+        futures = [scheduler.submit(tasks[name]) for name in "ab"]
+        wait_for(lambda: len(list((tmp_path / "in").glob(".bestframe-*"))) == 2)  # both are in mid-write
+        [process] = active_children()
+        futures.append(scheduler.submit(tasks["crash"]))
+        wait_for(lambda: not scheduler._pool._process.is_alive)
+        (tmp_path / "slow").unlink()
+        assert [scheduler.collect(future).fault for future in futures] == [None, None, "crash"]
+        (tmp_path / "crash").unlink()
+        scheduler._pool._scoring = replace(job.scoring, device="cpu")  # which spares the next process torch's start
+        assert scheduler.collect(scheduler.submit(tasks["crash"].on("cpu"))).error is None
+        assert scheduler._pool._process.is_alive and process not in active_children()
+    assert [shown(tmp_path / "in" / f"{name}-poster.jpg") for name in tasks] == [5, 5, 5]
+    assert (active_children(), len(list((tmp_path / "in").iterdir()))) == ([], 7)
