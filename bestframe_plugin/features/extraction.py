@@ -15,7 +15,7 @@ from bestframe_plugin.video.picture import Image
 
 _MOST_WORKERS = 8
 _WAITING_BATCHES = 3  # for each worker
-_WAITING_BYTES = 20 << 20  # of decoded frames, for each worker
+_WAITING_BYTES = 13 << 20  # of decoded frames, for each worker
 _PARTS_OF_A_BATCH = 4  # in which frames go to a GPU, so that it can fill a batch from several videos
 _WAITING_FOR_GPU, _WAITING_FOR_GPU_BYTES = 3 * _PARTS_OF_A_BATCH, 256 << 20  # for each video
 

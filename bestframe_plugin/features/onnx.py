@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from safetensors.numpy import load
+import numpy as np
 
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.errors import SetupError
@@ -41,14 +41,22 @@ class OnnxNetwork:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
-        create = partial(onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"])
+        options.enable_cpu_mem_arena = False  # each network's would keep its largest use for good
+        create = partial(
+            onnxruntime.InferenceSession,
+            sess_options=options,
+            providers=["CPUExecutionProvider"],
+            enable_fallback=False,
+        )
         if isinstance(self._graph, bytes):
             return create(self._graph)
         try:  # as bytes, since it cannot open a path that is not valid text
-            arrays = load(self._weights.read_bytes()) if self._weights else {}
-            values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
-            options.add_external_initializers(list(arrays), values)
-            return create(self._graph.read_bytes())
+            if self._weights:
+                weights = np.fromfile(self._weights, np.uint8)
+                options.add_external_initializers_from_files_in_memory([self._weights.name], [weights], [len(weights)])
+            session = create(self._graph.read_bytes())
+            session._model_bytes = None  # kept only for a change of provider
+            return session
         except MemoryError:
             raise
         except Exception as error:  # its errors share no other class

@@ -28,7 +28,7 @@ from bestframe_plugin.video.picture import Image, Picture
 from bestframe_plugin.video.source import Video
 
 _WRITE_EVERY = 128  # frames, so that an interrupted run keeps most of its work
-_HELD_BYTES, _FEWEST_HELD = 24 << 20, 2  # of decoded pictures
+_HELD_BYTES, _FEWEST_HELD = 16 << 20, 2  # of decoded pictures
 _KEPT_SQUARES = 96  # a short clip's survey and its refinement
 _MOST_CACHED_STILLS = 3
 _GLIMPSES_AT_ONCE = 4096  # frames in a row of the cache, and the rest of the last keyframe's group

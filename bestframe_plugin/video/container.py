@@ -149,7 +149,7 @@ def make_decoder(stream: VideoStream, hardware: Hardware | None = None) -> Video
     decoder.options = {"max_pixels": str(MAX_PIXELS)}
     decoder.thread_type = "AUTO"
     # A skipped packet still takes a thread's turn, so skipping needs more threads than cores to keep them busy.
-    wanted = _MOST_THREADS if decoder.name in SKIPS_UNREFERENCED else min(usable_cores() + 1, _MOST_THREADS)
+    wanted = min(usable_cores() + (2 if decoder.name in SKIPS_UNREFERENCED else 1), _MOST_THREADS)
     layout = stream.codec_context.format
     frame_bits = _pixels(stream) * (layout.padded_bits_per_pixel if layout else 12)
     decoder.thread_count = max(2, min(wanted, 8 * _THREAD_FRAME_BYTES // max(frame_bits, 1)))
