@@ -20,6 +20,7 @@ import click
 import cv2
 import numpy as np
 
+from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.cores import limit_library_threads
 from bestframe_plugin.features.devices import Device, own_gpu, videos_for_gpu
 from bestframe_plugin.features.gpu.backend import TorchBackend
@@ -49,9 +50,18 @@ _LOADS = {
 }
 
 
+def _landscape() -> Pixels:
+    """Blotches of many sizes, since a regular pattern is taken for a title."""
+    random = np.random.default_rng(0)
+    layers = (
+        cv2.resize(random.random((n, 2 * n, 3)), (960, 540), interpolation=cv2.INTER_CUBIC) for n in (3, 9, 27, 81)
+    )
+    return np.asarray((np.mean(list(layers), 0) * (200, 255, 160)).clip(0, 255), np.uint8)
+
+
 def drawn(path: Path, load: Load, has_face: bool) -> Path:
     """A swaying picture with grain, at 8 Mbit/s."""
-    picture = cv2.resize(drawing()[60:-60, 107:-107] if has_face else drawing()[60:-60, 660:], load.size)
+    picture = cv2.resize(drawing()[60:-60, 107:-107] if has_face else _landscape(), load.size)
     grain = np.random.default_rng(0).integers(0, 12, (8, *picture.shape), np.uint8)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", _RATE, {"preset": "veryfast", "b": "8M", "g": str(_KEYFRAME_EVERY)})

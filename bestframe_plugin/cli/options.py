@@ -150,7 +150,8 @@ def scoring_options(command: Command) -> Command:
         click.option("--query", metavar="TEXT", help="Prefer frames that show this. Needs the `large` extra."),
         click.option(
             "--device",
-            type=click.Choice(["auto", "cpu", "cuda", "mps"]),
+            type=click.Choice(["auto", "cpu", "cuda", "mps", "torch-cpu"]),
+            metavar="[auto|cpu|cuda|mps]",  # the last is only for checking the GPU's code without one
             default="auto",
             show_default=True,
             help="Where the network runs.",
