@@ -1,4 +1,4 @@
-"""The shipped models and their two back ends."""
+"""The shipped models."""
 
 import json
 import shutil

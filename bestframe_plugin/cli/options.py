@@ -154,7 +154,7 @@ def scoring_options(command: Command) -> Command:
             metavar="[auto|cpu|cuda|mps]",  # the last is only for checking the GPU's code without one
             default="auto",
             show_default=True,
-            help="Where the network runs.",
+            help="Where frames are measured.",
         ),
         click.option("--no-faces", is_flag=True, help="Do without the face models. Picks may then show blinks."),
         no_cache_option,
