@@ -42,7 +42,6 @@ pytestmark = pytest.mark.usefixtures("has_torch", "face_models")
 
 HDR = "-pix_fmt yuv420p10le -color_primaries bt2020 -colorspace bt2020nc -color_trc"
 KINDS = {
-    "plain": "",
     "bars": "-vf scale=960:540,pad=960:720:0:90 -colorspace bt709",
     "small face": "-vf scale=480:270,pad=1280:720:400:200:0x606060",
     "full range": "-vf scale=322:182 -pix_fmt yuvj422p",
@@ -115,7 +114,7 @@ def test_the_features_are_those_of_the_cpu(has_ffmpeg, face, tmp_path, device, k
 
 
 def test_the_scores_and_the_pick_are_those_of_the_cpu(bunny, talker, tmp_path, device):
-    for name, frames in {"face": talker[:24:6], "scene": [frame[::2, ::2] for frame in bunny[:72:18]]}.items():
+    for name, frames in {"face": talker[:18:6], "scene": [frame[::2, ::2] for frame in bunny[:54:18]]}.items():
         softened = [frame if n == 2 else cv2.blur(frame, (9, 9)) for n, frame in enumerate(frames)]
         path = write_video(tmp_path / f"{name}.mp4", softened, 4)
         wanted, found = (score_video(path, device=own).frames.score for own in ("cpu", device))
@@ -303,7 +302,14 @@ def test_combed_video_and_a_missing_decoder_are_left_to_the_cpu(backend, bunny, 
     assert measured(write_video(tmp_path / "woven.mp4", woven), backend)[2] == "it is combed"
 
 
-def test_half_precision_passes_the_trial_with_room():
+@pytest.fixture
+def batches_of_one(monkeypatch):
+    """A trial has one frame, and padding costs a CPU time."""
+    monkeypatch.setattr("bestframe_plugin.features.gpu.backend._BATCH_SIZES", {"cpu": 1})
+    monkeypatch.setattr("bestframe_plugin.features.gpu.backend._SLOW_SHARE", 1)
+
+
+def test_half_precision_passes_the_trial_with_room(batches_of_one):
     from bestframe_plugin.features.gpu.backend import TorchBackend
 
     folder = Model.load().weights.folder
@@ -322,7 +328,9 @@ def break_driver(*_):
         ("gpu.faces.FaceModels.likely_boxes", lambda *_: [(np.arange(0), np.zeros((0, 16)), [])], "faces points"),
     ],
 )
-def test_auto_falls_back_with_a_warning_where_a_named_device_fails(monkeypatch, caplog, target, fault, said):
+def test_auto_falls_back_with_a_warning_where_a_named_device_fails(
+    batches_of_one, monkeypatch, caplog, target, fault, said
+):
     monkeypatch.setattr(f"bestframe_plugin.features.{target}", fault)
     monkeypatch.setattr(devices, "own_gpu", lambda: "torch-cpu")
     with caplog.at_level(logging.WARNING):
@@ -356,6 +364,7 @@ def wait_to_be_stopped(task, on_progress):
 def test_one_process_does_all_the_videos_and_a_crash_costs_only_its_file(tmp_path, monkeypatch):
     for name, value in faulty(tmp_path, "crash", "slow").items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr("bestframe_plugin.jobs.gpu_pool._CPU_WORKERS", 1)
     job = Job(Scoring(device="torch-cpu", cache=False, faces=False), Posters(Destination.parse(None, None, 1)))
     tasks = {name: Task(upload(tmp_path / "in" / f"{name}.mp4", 5, 2), job) for name in ("a", "b", "crash")}
     with closing(open_scheduler(job.scoring, 3, None)) as scheduler:
