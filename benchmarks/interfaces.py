@@ -11,7 +11,7 @@ import click
 
 BESTFRAME = (sys.executable, "-m", "bestframe_plugin")
 AT_ONCE = 2
-_WHOLE_CLIP = 100_000  # frames; the filter answers when its input ends
+_WHOLE_CLIP = 4000  # frames, more than any clip has. A far larger number slows the filter
 _PATH = click.Path(exists=True, path_type=Path)
 
 

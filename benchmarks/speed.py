@@ -20,7 +20,8 @@ _SAMPLE_SECONDS = 60  # of a long input, on which ffmpeg is timed; its time grow
 _OWN = "--device=cpu --no-cache"
 _COMMANDS = {
     "decoding": "ffmpeg {limit} -i {input} -an -f null -",
-    "thumbnail": "{interfaces} thumbnail {input}",
+    "thumbnail": "ffmpeg -y -i {input} -vf thumbnail=300 -frames:v 1 thumbnail.jpg",
+    "thumbnail, two at a time": "{interfaces} thumbnail {input}",
     "fps,scale,tile": "ffmpeg -y {limit} -i {input} -vf fps=1/10,scale=320:-2,tile=10x10 tiles%d.jpg",
     "PySceneDetect": "{work}/peers/bin/scenedetect -i {input} detect-content",
     "pick": f"{{bestframe}} pick {{input}} {_OWN} -o out/",
@@ -32,10 +33,8 @@ _COMMANDS = {
     "pick --model large": f"{{bestframe}} pick {{input}} {_OWN} --model large -o out/",
     "pick --mode candid": f"{{bestframe}} pick {{input}} {_OWN} --mode candid -o out/",
     "markers --per-shot": f"{{bestframe}} markers {{input}} {_OWN} --per-shot -o out/",
-    **{
-        name: f"{{bestframe}} {name} {{input}} {_OWN} -o {name}/"
-        for name in ["best", "markers", "sheet", "preview", "sprites"]
-    },
+    **{name: f"{{bestframe}} {name} {{input}} {_OWN} -o {name}/" for name in ["best", "markers", "sheet", "preview"]},
+    "sprites": "{bestframe} sprites {input} --no-cache -o sprites/",
     "people": "{bestframe} people {input} --no-cache",
     "filter": f"{{bestframe}} filter {_OWN}",
     "watch": f"{{bestframe}} watch {{input}} {_OWN} --once --settle 0 --out watched --state state",
@@ -71,6 +70,7 @@ def cases(footage: Path, work: Path) -> Iterator[Case]:
         "A folder of 20 clips",
         lambda: inputs.folder_of(footage, work),
         ("pick", other, "Python", "watch", "serve", "best", "people"),
+        "thumbnail, two at a time",
     )
     yield Case("10 s, a face, a keyframe a second", face, ("pick", other, "pick, cached", "pick --mode candid"))
     features = ("pick -n 5", "pick --model large", "markers", "sheet", "preview")

@@ -43,6 +43,6 @@ def test_a_model_folder_that_cannot_be_used_is_a_clear_error(tmp_path, damage):
 
 
 def test_scores_are_pinned(samples, face_models):
-    """A change here means that features or weights changed: raise the extractor's version, or name a new model."""
+    """A change here means a new survey, or new features or weights: those need a new version or model."""
     scores = score_video(samples / "carphone_pristine.mp4", frames=[0, 30, 60, 90], device="cpu")
-    assert scores.frames.score == pytest.approx([0.870, 0.793, 0.365, 0.566], abs=0.03)
+    assert scores.frames.score == pytest.approx([0.853, 0.782, 0.358, 0.525], abs=0.03)

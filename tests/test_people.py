@@ -120,11 +120,9 @@ def test_a_photo_needs_one_main_face(shoot, photo, bunny, tmp_path):
 
 def test_each_person_gets_their_own_files(shoot, tmp_path):
     for _ in range(2):
-        picks = [
-            pick
-            for line in answers(run("pick", shoot, "--per-person", "--json", "-o", tmp_path))
-            for pick in line["picks"]
-        ]
+        done = run("pick", shoot, "--per-person", "--json", "-o", tmp_path)
+        assert done.returncode == 0, done.stderr
+    picks = [pick for line in answers(done) for pick in line["picks"]]
     assert [(pick["person"], pick["focus"][0] > 0.5) for pick in picks] == [(1, False), (2, True), (1, True)]
     names = ["pair-poster-person1.jpg", "pair-poster-person2.jpg", "solo-poster-person1.jpg"]
     assert sorted(path.name for path in tmp_path.iterdir()) == names

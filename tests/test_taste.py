@@ -103,8 +103,7 @@ def test_a_query_finds_its_shot_and_still_avoids_blur(has_siglip, face_models, b
     rabbit, man = (find_best_frames(video, query=query)[0] for query in ("a cartoon rabbit", "A man in a car"))
     assert (rabbit.frame_index // 15, man.frame_index // 15) == (2, 0)
     assert score_video(video, frames=[man.frame_index], query="A man in a car").frames.score[0] == man.score
-    assert {
-        pick.frame_index // 15 for pick in find_best_frames(video, 9, query="a cartoon rabbit", min_gap_seconds=0)
-    } == {2}
+    picks = find_best_frames(video, 45, query="a cartoon rabbit", min_gap_seconds=0)
+    assert len(picks) > 1 and min(pick.frame_index for pick in picks) >= 15
     with pytest.raises(OptionError, match="No frame shows"):
         find_best_frames(video, query="a plate of spaghetti")

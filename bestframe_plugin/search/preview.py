@@ -5,9 +5,13 @@ from fractions import Fraction
 import numpy as np
 
 from bestframe_plugin.arrays import Ints
-from bestframe_plugin.ranking.shots import shot_numbers
-from bestframe_plugin.results import Picks
+from bestframe_plugin.features.store import plan_for
+from bestframe_plugin.ranking.shots import Appearance, shot_numbers
+from bestframe_plugin.ranking.transitions import MARGIN_SECONDS
+from bestframe_plugin.results import Flaw, Picks
+from bestframe_plugin.search import sampling
 from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.search.shots import in_transition
 
 _LEAD_SHARE = 0.6  # of each moment comes before its peak, which needs its run-up
 
@@ -21,7 +25,7 @@ def preview_frames(scorer: VideoScorer, picks: Picks, allowed: Ints, seconds_eac
         times = peak + steps / float(rate)
         around = np.searchsorted(seconds, times + 1e-4, "right") - 1
         usable = np.isin(around, allowed) & (times > shown_until) & (times < float(picks.video.duration_seconds))
-        scored = scorer.score(np.unique(around[usable | (steps == 0)]), "Looking around", quick=True)
+        scored = _appearance(scorer, np.unique(around[usable | (steps == 0)]))
         own = np.searchsorted(scored.frame_index, pick.frame_index)
         shots = shot_numbers(scored, dense=True)
         usable &= np.isin(around, scored.frame_index[(shots == shots[own]) & (scored.flaw <= scored.flaw[own])])
@@ -34,3 +38,14 @@ def preview_frames(scorer: VideoScorer, picks: Picks, allowed: Ints, seconds_eac
         chosen += around[kept].tolist()
         shown_until = times[kept][-1]
     return chosen
+
+
+def _appearance(scorer: VideoScorer, frames: Ints) -> Appearance:
+    """By statistics alone. A title, which takes a network to see, is a shot of its own."""
+    store = scorer.store
+    neighbours = sampling.within(scorer.grid.lattice, store.seconds, frames, MARGIN_SECONDS)
+    store.prefetch(plan_for(np.union1d(frames, neighbours), ()), "Looking around")
+    features = store.read(frames)
+    is_mixed, statistics = np.isin(features.frame_index, in_transition(scorer, frames)), features["statistics"]
+    flaws = statistics["flaw"], statistics["damaged"] * Flaw.DAMAGED, is_mixed * Flaw.TRANSITION
+    return Appearance.of(features, np.max(flaws, 0))

@@ -93,6 +93,12 @@ class VideoScorer:
         person = self.survey().person if self.engine.person else None
         return person.alone_in(features) if person else features
 
+    def read_in_passing(self, samples: Ints) -> None:
+        """Measure the samples, and those frames of the lattice that the decoder passes on its way to them."""
+        near = sampling.within(self.grid.lattice, self.store.seconds, samples, transitions.MARGIN_SECONDS)
+        passed = near[sampling.frames_to_reach(near, samples, self.store.video.keyframes) == 0]
+        self.store.prefetch(plan_for(passed, ()) | plan_for(samples, self.engine.extractors), "Surveying")
+
     def rough_scores(
         self, frames: Ints, extra: Ints, adjustments: Sequence[Adjustment] = (), *, quick: bool = True
     ) -> FrameScores:

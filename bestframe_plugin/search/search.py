@@ -25,6 +25,7 @@ _NEIGHBOUR_DECODE_PIXELS = 2 * _RUNNER_UP_DECODE_PIXELS
 _GROUP_FACES = 3  # from here a frame costs so much more to measure that the runner-up is given up
 _SAMPLES_PER_ROOT_SECOND, _MOST_SAMPLES = 3.5, 24  # in a range, where the survey's own frames may be few
 _SAMPLES_PER_PICK, _SAMPLES_PER_MOMENT = 4, 61
+_PASSED_SECONDS = 20  # of a stretch, much of which refining would otherwise decode again
 _REFINE_TRIES = 3
 _FINALISTS = {False: (2, 24), True: (15, 32)}  # the fewest and the most, by whether the model is the large one
 _FINALISTS_PER_ROOT_SECOND, _FINALISTS_PER_PLACE = 2.0, 1
@@ -84,7 +85,10 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
     """
     frames, seconds, adjustments, budget = request.frames, scorer.store.seconds, request.adjustments, scorer.budget
     extra = _extra_samples(scorer, request)
-    rough = scorer.rough_scores(frames, np.union1d(extra, scorer.survey(extra).query.frames), adjustments)
+    matching = scorer.survey(extra).query.frames
+    if len(frames) <= _PASSED_SECONDS * scorer.video.rate and not budget.is_limited and len(extra):
+        scorer.read_in_passing(extra)
+    rough = scorer.rough_scores(frames, np.union1d(extra, matching), adjustments)
     for count in WIDER_SAMPLES:
         if rough.flaw.all() and not (len(rough) and budget.is_spent()):
             wider = sampling.wider_sample(frames, scorer.store.video, count)

@@ -23,7 +23,7 @@ def find_shots(scorer: VideoScorer, frames: Ints) -> list[Ints]:
     plan = plan_for(neighbours, ()) | plan_for(np.intersect1d(scorer.grid.survey, frames), scorer.engine.extractors)
     seen = store.glimpses(frames, plan, "Finding shots")
     # With a dissolve's frames left out, the shots on its two sides meet, and are parted only if they differ.
-    mixed = _in_transition(scorer, np.intersect1d(lattice, frames))
+    mixed = in_transition(scorer, np.intersect1d(lattice, frames))
     left_out = sampling.within(frames, store.seconds, mixed, sampling.LATTICE_SECONDS / 2)
     whole = Appearance(seen["frame_index"], np.full(len(seen), Flaw.NONE), seen["palette"], seen["layout"])
     kept = np.flatnonzero(~np.isin(whole.frame_index, left_out))
@@ -52,7 +52,8 @@ def _starts(whole: Appearance, kept: Ints, seconds: Floats) -> list[int]:
     return sorted(starts)
 
 
-def _in_transition(scorer: VideoScorer, frames: Ints) -> Ints:
+def in_transition(scorer: VideoScorer, frames: Ints) -> Ints:
+    """Those that are part of a fade or a dissolve, by their statistics alone."""
     store, surveyed, found = scorer.store, scorer.survey(), []
     for chunk in np.array_split(frames, len(frames) // _CHUNK_FRAMES + 1):
         features = store.read(chunk)
