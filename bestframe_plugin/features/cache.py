@@ -19,7 +19,7 @@ from bestframe_plugin.errors import SetupError
 from bestframe_plugin.video.container import library_versions, regular_file
 
 _DEFAULT_LIMIT_MB = 512
-_FORMAT = 3  # part of each file's name; raise it when the index or the decoded pictures change
+_FORMAT = 4  # part of each file's name; raise it when the index or the decoded pictures change
 _SCHEMA = "CREATE TABLE IF NOT EXISTS features (kind TEXT, frame INTEGER, data, checksum, PRIMARY KEY (kind, frame))"
 _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_LOCKED")
 _ROWS_AT_ONCE = 1024

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +21,8 @@ from bestframe_plugin.results import Progress
 _MOST_CLIPS_AT_ONCE = 4
 
 Arrays = dict[str, NDArray[Any]]
+_loading = threading.Lock()  # Python 3.11.5 to 3.11.7 cannot safely parse NumPy's headers on two threads
+
 _Result = TypeVar("_Result")
 
 
@@ -39,7 +42,7 @@ def stored(path: Path, make: Callable[[], Arrays]) -> Arrays:
         np.savez(buffer, allow_pickle=False, **make())
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds tiny pictures of people
         write_whole(path, buffer.getvalue())
-    with np.load(path) as arrays:
+    with _loading, np.load(path) as arrays:
         return dict(arrays)
 
 

@@ -1,12 +1,12 @@
 """The frame index: which packet each displayed frame comes from, and when it is shown."""
 
-import io
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from itertools import islice
 from typing import Self
 
 import numpy as np
+from safetensors.numpy import load, save
 
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import DecodeError
@@ -41,15 +41,15 @@ class FrameIndex:
     cut_short: bool
 
     def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
+        """Not in NumPy's format, whose headers Python 3.11.5 to 3.11.7 cannot safely parse on two threads."""
         columns = {field.name: getattr(self.packets, field.name) for field in fields(Packets)}
         flags = np.array([self.packets_are_frames, self.cut_short])
-        np.savez(buffer, ordinals=self.ordinals, ticks=self.ticks, flags=flags, **columns)
-        return buffer.getvalue()
+        columns |= {"ordinals": self.ordinals, "ticks": self.ticks, "flags": flags}
+        return save({name: np.ascontiguousarray(column) for name, column in columns.items()})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        saved = np.load(io.BytesIO(data))
+        saved = load(data)
         packets = Packets(*(saved[field.name] for field in fields(Packets)))
         return cls(packets, saved["ordinals"], saved["ticks"], *saved["flags"].tolist())
 
