@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from benchmarks import inputs
-from bestframe_plugin import find_best_frames
+from bestframe_plugin import NoMatchError, find_best_frames
 
 _SHOT_FRAMES = 50
 _VIDEOS = (
@@ -48,6 +48,7 @@ _VIDEOS = (
 def main(footage: Path, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     options, right, unsure = f"-an -frames:v {_SHOT_FRAMES} -vf {inputs.fill('640x360')},fps=25 -pix_fmt yuv420p", 0, 0
+    refused: list[bool] = []
     for number, shots in enumerate(_VIDEOS):
         parts = [
             inputs.ffmpeg(work / f"{name}.mp4", "-stream_loop 2 -i", footage / f"everyday/{name}.mp4", options)
@@ -55,14 +56,21 @@ def main(footage: Path, work: Path) -> None:
         ]
         video = inputs.concatenated(work / f"shots-{number}.mp4", parts)
         for name, query in shots.items():
-            picks = find_best_frames(video, query=query)
-            found = list(shots)[picks[0].frame_index // _SHOT_FRAMES]
-            right, unsure = right + (found == name), unsure + any("query" in warning for warning in picks.warnings)
+            found = _shot(video, query, list(shots))
+            right, unsure = right + (found == name), unsure + (found is None)
             if found != name:
                 click.echo(f"{query!r} gave {found}")
-    click.echo(
-        f"{right} of {sum(map(len, _VIDEOS))} picks are in the right shot; {unsure} came with a warning of no match"
-    )
+        absent = [query for other in _VIDEOS if other is not shots for query in other.values()][::4]
+        refused += [_shot(video, query, list(shots)) is None for query in absent]
+    click.echo(f"{right} of {sum(map(len, _VIDEOS))} picks are in the right shot, and {unsure} matched nothing")
+    click.echo(f"{sum(refused)} of {len(refused)} queries for another video's shots matched nothing")
+
+
+def _shot(video: Path, query: str, names: list[str]) -> str | None:
+    try:
+        return names[find_best_frames(video, query=query)[0].frame_index // _SHOT_FRAMES]
+    except NoMatchError:
+        return None
 
 
 if __name__ == "__main__":

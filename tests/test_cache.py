@@ -153,7 +153,9 @@ def test_the_folder_is_not_listed_for_each_video(clip, monkeypatch):
 def test_a_video_too_large_for_the_cache_is_measured_once(bunny, tmp_path, monkeypatch, measured):
     monkeypatch.setenv("BESTFRAME_CACHE_MB", "1")
     score_video(
-        write_video(tmp_path / "v.mp4", [frame[::8, ::8][:44] for frame in bunny[:10]] * 25, qp="0"), faces=False
+        write_video(tmp_path / "v.mp4", [frame[::8, ::8][:44] for frame in bunny[:10]] * 25, qp="0"),
+        faces=False,
+        model="small-2",
     )
     assert sorted(measured) == list(range(250))
     assert 0 < sum(status.st_size for _, status in cache.cached_files()) <= 10**6

@@ -67,8 +67,8 @@ def test_dissolves_are_passed_over(bunny, talker, tmp_path, length):
     path = write_video(tmp_path / "v.mp4", frames)
     middle = range(10 + length // 5 + 1, 10 + length * 4 // 5)
     assert not {pick.frame_index for pick in find_best_frames(path, 5)} & set(middle)
-    flaws = score_video(path).frames.flaw
-    assert (flaws[middle] == Flaw.TRANSITION).mean() > 0.9
+    flaws = score_video(path, frames=[0, *middle[:: 1 + length // 40], len(frames) - 1]).frames.flaw
+    assert (flaws[1:-1] == Flaw.TRANSITION).mean() > 0.9
     assert flaws[0] == flaws[-1] == Flaw.NONE
 
 
