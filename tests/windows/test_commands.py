@@ -18,7 +18,7 @@ import psutil
 import pytest
 
 import bestframe_plugin
-from bestframe_plugin.video.remote import Remote
+from bestframe_plugin.video.remote import RemoteAddress
 from tests.support import COMMAND, answers, bestframe, run, wait_for
 from tests.watching import ONCE, Watcher, shown, upload
 
@@ -175,7 +175,7 @@ def test_the_copy_of_an_address_holds_only_what_was_fetched():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        with closing(Remote(f"http://127.0.0.1:{server.server_port}/a.mp4")) as remote:
+        with closing(RemoteAddress(f"http://127.0.0.1:{server.server_port}/a.mp4")) as remote:
             for start in (size - 100, 70_000, 140_000, 200_000, 5, size - 200):
                 assert remote.read(start, 100) == content(start, start + 100)
             assert os.fstat(remote._copy.fileno()).st_size < 1 << 20
