@@ -1,6 +1,6 @@
 """The plain values that the library returns. None of them holds a picture or an open file."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import IntEnum
@@ -186,6 +186,11 @@ class Picks(Sequence[Pick]):
     def __getitem__(self, index: slice) -> Sequence[Pick]: ...
     def __getitem__(self, index: int | slice) -> Pick | Sequence[Pick]:
         return self.picks[index]
+
+
+def warnings_of(found: Iterable[Picks]) -> tuple[str, ...]:
+    """Each once, in order."""
+    return tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -93,6 +93,10 @@ def output_text(out: PathInput | ObjectPath | None) -> str | None:
     if text and not is_place_for_outputs(text):
         raise OptionError("Outputs are written to files or to s3://BUCKET/KEY, not to an address.")
     return text
+
+
+def input_names(videos: PathInput | Iterable[PathInput]) -> list[str]:
+    return [os.fspath(name) for name in ([videos] if isinstance(videos, str | os.PathLike) else videos)]
 
 
 def _who(person: PersonChoice | None, scoring: Scoring) -> Who | None:

@@ -1,9 +1,8 @@
 """Who recurs in some videos."""
 
-import os
 from collections.abc import Iterable
 
-from bestframe_plugin.api.options import PathInput
+from bestframe_plugin.api.options import PathInput, input_names
 from bestframe_plugin.jobs import people
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.results import Progress, no_progress
@@ -13,5 +12,4 @@ def find_people(
     videos: PathInput | Iterable[PathInput], *, cache: bool = True, on_progress: Progress = no_progress
 ) -> people.PeopleFound:
     """As `bestframe people`, without the sheet. `videos` are files, folders and addresses."""
-    names = [os.fspath(name) for name in ([videos] if isinstance(videos, str | os.PathLike) else videos)]
-    return people.find_people(names, Scoring(cache=cache), on_progress)
+    return people.find_people(input_names(videos), Scoring(cache=cache), on_progress)

@@ -8,7 +8,7 @@ from PIL import Image
 from bestframe_plugin.jobs import posters as stills
 from bestframe_plugin.jobs.settings import Posters
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.results import Pick, Picks
+from bestframe_plugin.results import Pick, Picks, warnings_of
 from bestframe_plugin.video.inputs import Source
 from bestframe_plugin.video.source import Video
 
@@ -44,5 +44,4 @@ class StillMaker:
 def with_pictures(source: Source, shapes: list[tuple[Posters, Picks]]) -> Picks:
     """The picks of all the shapes in one."""
     picks = tuple(StillMaker(source, posters).attach(pick) for posters, own in shapes for pick in own)
-    warnings = tuple(dict.fromkeys(warning for _, own in shapes for warning in own.warnings))
-    return replace(shapes[0][1], picks=picks, warnings=warnings)
+    return replace(shapes[0][1], picks=picks, warnings=warnings_of(own for _, own in shapes))

@@ -1,12 +1,18 @@
 """The best frames of many videos together."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from bestframe_plugin.api.options import PathInput, PictureOptions, output_text, scoring_of, split_poster_options
+from bestframe_plugin.api.options import (
+    PathInput,
+    PictureOptions,
+    input_names,
+    output_text,
+    scoring_of,
+    split_poster_options,
+)
 from bestframe_plugin.api.pictures import StillMaker
 from bestframe_plugin.jobs.reel import check_reel, save_reel
 from bestframe_plugin.jobs.settings import Posters
@@ -46,8 +52,7 @@ def _found(
 ) -> tuple[ShootJob, Progress]:
     wanted, rest = split_poster_options(options)
     scoring, on_progress = scoring_of(**rest)
-    names = [os.fspath(name) for name in ([videos] if isinstance(videos, str | os.PathLike) else videos)]
-    job = ShootJob(names, scoring, Posters.of(output_text(out), count=count, **wanted))
+    job = ShootJob(input_names(videos), scoring, Posters.of(output_text(out), count=count, **wanted))
     job.find(on_progress)
     return job, on_progress
 

@@ -7,18 +7,14 @@ from typing import TYPE_CHECKING
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.host_options import set_option
-from bestframe_plugin.cli.options import MARKER_COUNT, scoring_options
+from bestframe_plugin.cli.host_options import request_options
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.settings import Scoring
 
 
 @click.command(hidden=True)
-@click.argument("job", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("-n", "--count", type=MARKER_COUNT)
-@set_option
-@scoring_options
+@request_options
 def blender_job(job: Path, count: int | None, scoring: "Scoring") -> None:
     """Answer the JSON request in the file JOB with one line of JSON."""
     from bestframe_plugin.hosts.blender import answer

@@ -24,10 +24,11 @@ def people(inputs: tuple[str, ...], output: str | None, as_json: bool, force: bo
 
     Give a number from it to --person, with the same videos.
     """
-    from bestframe_plugin.jobs.people import find_people, save_sheet, sheet_claim
+    from bestframe_plugin.jobs.people import find_people, save_sheet
     from bestframe_plugin.jobs.per_person import NOBODY
     from bestframe_plugin.jobs.settings import Scoring
     from bestframe_plugin.outputs import naming, people_sheet, reports
+    from bestframe_plugin.outputs.ownership import shoot_claim
 
     place = file_or_folder(output, [""])  # one sheet, however many videos
     path = place.file or (place.folder or Path()) / _SHEET
@@ -35,12 +36,12 @@ def people(inputs: tuple[str, ...], output: str | None, as_json: bool, force: bo
         raise click.UsageError("The sheet of people is written to a file, not to a bucket.")
     with as_usage_error(), console.progress() as on_progress:
         naming.format_of(path)
-        sheet_claim(path, force).check(path)
+        shoot_claim(path, force).check(path)
         found = find_people(inputs, Scoring(cache=not no_cache), on_progress)
     if found.people:
         save_sheet(found.people, path, force)
     else:
-        sheet_claim(path, False).remove(path)  # its numbers would no longer hold
+        shoot_claim(path, False).remove(path)  # its numbers would no longer hold
     for name, message in found.failures.items():
         console.say(message, name)
     console.warn(warnings := [] if found.people or found.failures else [NOBODY])

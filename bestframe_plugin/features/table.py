@@ -8,6 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats, Ints, Mask, Records
 from bestframe_plugin.features.extractor import Extractor, Record, column_of, with_requirements
+from bestframe_plugin.video.borders import Window
 
 _SURE_TITLE_LOGIT = 4.0  # above this a face is taken for part of a title's artwork
 
@@ -58,6 +59,10 @@ class Features:
     def face_size(self) -> Floats:
         """The side of a square with the area of all a frame's faces, over that of one with the picture's."""
         return np.sqrt(self.sum_over_faces(np.square(self.faces["size"])))
+
+    def window(self, row: int = 0) -> Window:
+        """What lies inside that frame's black bars."""
+        return Window(*self["statistics"]["window"][row].tolist())
 
     def sum_over_faces(self, values: Floats | Mask) -> Floats:
         """From a value for each of `faces` to one for each frame."""

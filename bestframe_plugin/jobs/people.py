@@ -14,7 +14,7 @@ from bestframe_plugin.jobs.parallel import side_by_side
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for, open_video
 from bestframe_plugin.outputs import people_sheet, stills
-from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.ownership import shoot_claim
 from bestframe_plugin.ranking.identity import Photographed
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.search import sampling
@@ -77,7 +77,7 @@ def photographed(photo: Path, scoring: Scoring) -> Photographed:
 
 
 def save_sheet(people: Sequence[PersonSeen], path: Path, force: bool = False) -> None:
-    """A sheet has no one video, so it belongs to its own name. A face whose video has gone meanwhile is left blank."""
+    """A face whose video has gone meanwhile is left blank."""
     heads: dict[int, Image] = {}
     for name in dict.fromkeys(seen.face.video for seen in people):
         own = [seen for seen in people if seen.face.video == name]
@@ -85,11 +85,7 @@ def save_sheet(people: Sequence[PersonSeen], path: Path, force: bool = False) ->
             for number, pixels in video.stills({seen.face.frame_index for seen in own}, None):
                 shown = (seen for seen in own if seen.face.frame_index == number)
                 heads |= {seen.number: people_sheet.head(pixels, seen.face.box) for seen in shown}
-    stills.save_images(sheet_claim(path, force), {0: path}, [(0, people_sheet.draw(people, heads))])
-
-
-def sheet_claim(path: Path, force: bool) -> Claim:
-    return Claim(path.with_name(f"{path.name}.shoot"), force=force, mirrored=True, has_siblings=False)
+    stills.save_images(shoot_claim(path, force), {0: path}, [(0, people_sheet.draw(people, heads))])
 
 
 def _surveying(scoring: Scoring) -> Scoring:

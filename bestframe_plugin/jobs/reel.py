@@ -6,7 +6,7 @@ from bestframe_plugin.errors import OccupiedError, OptionError, OutputError
 from bestframe_plugin.outputs.documents import save_document
 from bestframe_plugin.outputs.markers import fcpxml, otio, xmeml
 from bestframe_plugin.outputs.markers.reel import Reel
-from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.ownership import shoot_claim
 from bestframe_plugin.results import Shoot
 
 _FORMATS = {".otio": otio.render_reel, ".fcpxml": fcpxml.render_reel, ".xml": xmeml.render_reel}
@@ -19,7 +19,7 @@ def check_reel(path: Path, *, force: bool = False) -> None:
     if path.suffix.lower() == ".otio":
         otio.require_opentimelineio()
     try:
-        _claim(path, force).check(path)
+        shoot_claim(path, force).check(path)
     except OccupiedError as error:
         raise OutputError(
             f"{path} exists and {error.why}. Pass --force to replace it, or choose another name."
@@ -38,10 +38,5 @@ def save_reel(shoot: Shoot, path: Path, *, force: bool = False) -> Path | None:
         if not pick.video.path.is_file():
             raise OutputError(f"A timeline can hold only files on this machine, and {pick.video.path.name} is not one.")
     text = _FORMATS[path.suffix.lower()](Reel.selects(path.stem, shoot))
-    save_document(_claim(path, force), path, text.encode(errors="replace"))
+    save_document(shoot_claim(path, force), path, text.encode(errors="replace"))
     return path
-
-
-def _claim(path: Path, force: bool) -> Claim:
-    """A reel has no one video, and its shoot grows between runs, so it belongs to its own name."""
-    return Claim(path.with_name(f"{path.name}.shoot"), force=force, mirrored=True, has_siblings=False)

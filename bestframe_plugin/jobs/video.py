@@ -14,8 +14,7 @@ from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs.posters import make_posters
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.outputs.ownership import Claim
-from bestframe_plugin.outputs.reports import warnings_of
-from bestframe_plugin.results import Picks, Progress, no_progress
+from bestframe_plugin.results import Picks, Progress, no_progress, warnings_of
 from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.video.container import stated_frames
@@ -74,8 +73,9 @@ def open_video(
         engine = engine_for(
             scoring, lambda: stated_frames(origin) if dense and isinstance(origin, Path) else PICK_FRAMES
         )
-        key = os.path.normpath(str(video)), file_version(str(video))
-        rows = None if scoring.memory is None else scoring.memory.setdefault(key, [])
+        rows = None
+        if scoring.memory is not None:
+            rows = scoring.memory.setdefault((os.path.normpath(str(video)), file_version(str(video))), [])
         with open_scorer(origin, engine, use_cache=scoring.cache, on_progress=on_progress, remembered=rows) as scorer:
             yield scorer
 

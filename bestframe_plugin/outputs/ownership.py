@@ -234,6 +234,11 @@ class Claim:
         return fingerprints.has_cover(path) and not fingerprints.have_same_streams(path, self._location)
 
 
+def shoot_claim(path: Path, force: bool) -> Claim:
+    """For a file made from many videos. It has no one video, and they change between runs, so it owns its name."""
+    return Claim(path.with_name(f"{path.name}.shoot"), force=force, mirrored=True, has_siblings=False)
+
+
 def owners(path: AnyPath) -> list[Owner]:
     """Of a regular file that bestframe wrote and nobody changed since."""
     with suppress(OSError):

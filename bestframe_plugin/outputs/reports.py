@@ -10,7 +10,7 @@ from typing import Any, SupportsFloat
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.errors import one_line
 from bestframe_plugin.ranking.shots import shot_numbers
-from bestframe_plugin.results import BurstScores, Flaw, Pick, Picks, Shoot, Tiles, VideoInfo, VideoScores
+from bestframe_plugin.results import BurstScores, Flaw, Pick, Picks, Shoot, Tiles, VideoInfo, VideoScores, warnings_of
 
 SCHEMA = 1
 FRAME_COLUMNS = ("frame", "time", "timecode", "score", "shot", "faces", "blink", "flaw", "reasons")
@@ -22,10 +22,6 @@ Row = dict[str, Any]
 
 def json_line(report: Row) -> str:
     return json.dumps({"schema": SCHEMA} | report)
-
-
-def warnings_of(found: Iterable[Picks]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
 
 
 def tiles_report(name: str, tiles: Tiles) -> Row:

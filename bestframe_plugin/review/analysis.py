@@ -17,7 +17,6 @@ from bestframe_plugin.results import Box, FrameScores, Pick, Picks, Progress
 from bestframe_plugin.search import crops
 from bestframe_plugin.search.marking import candidates, ranked
 from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.video.borders import Window
 
 
 class Scorer:
@@ -47,7 +46,7 @@ class Scorer:
     def faces(self, frame: int) -> list[tuple[Floats, float]]:
         """Each one's centre (x, y) and width, in pixels of the whole frame."""
         features, size = self._scorer.features(frame), np.array([self.video.info.width, self.video.info.height])
-        window = Window(*features["statistics"]["window"][0].tolist())
+        window = features.window()
         corner, inner = size * (window.left, window.top), size * (window.width, window.height)
         return [(corner + inner * f["centre"], float(f["size"] * np.sqrt(inner.prod()))) for f in features.faces]
 

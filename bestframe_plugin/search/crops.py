@@ -40,7 +40,7 @@ class Framing(NamedTuple):
 
 def suits(framing: Framing, video: VideoInfo) -> tuple[Adjustment, ...]:
     def cost(frame: Features) -> float:
-        cut = cut_for(frame, _shape_of(_window(frame).box(video.width, video.height)), framing)
+        cut = cut_for(frame, _shape_of(frame.window().box(video.width, video.height)), framing)
         lost = _LOST_FACES_COST * cut.lost_faces + _LOST_SUBJECT_COST * cut.lost_subject
         return lost * bool(framing.shape) + _CLUTTER_COST * cut.clutter
 
@@ -60,7 +60,7 @@ def place(
 ) -> tuple[Box, tuple[float, float]]:
     """The still's box in the frame, unless that is given, and its focus in shares of the box."""
     video, frame = scorer.video, scorer.features(frame_index)
-    window, is_cut = _window(frame), bool(framing.shape or framing.trim_bars)
+    window, is_cut = frame.window(), bool(framing.shape or framing.trim_bars)
     if is_cut and window == WHOLE and (window := _typical_window(scorer, frame)) != WHOLE:  # measured with its bars
         [(_, pixels)] = scorer.store.stills([frame_index])
         record = extract(Photo(without_alpha(window.cut(pixels))), scorer.engine.extractors)
@@ -105,10 +105,6 @@ def _focus(frame: Features) -> Floats:
 
 def _follows_person(frame: Features) -> bool:
     return "person" in frame.columns and bool(len(frame.faces))
-
-
-def _window(frame: Features) -> Window:
-    return Window(*frame["statistics"]["window"][0].tolist())
 
 
 def _typical_window(scorer: VideoScorer, frame: Features) -> Window:

@@ -11,7 +11,7 @@ from bestframe_plugin import times
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.ranking.rank import Adjustment
-from bestframe_plugin.results import Pick, Picks, VideoInfo
+from bestframe_plugin.results import Pick, Picks, VideoInfo, VideoScores, warnings_of
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames, score_requests
@@ -58,7 +58,7 @@ def candidates(scorer: VideoScorer, count: int = 6, frames: Ints | None = None) 
     """What a person is offered to choose from. That there are fewer than asked for is plain to see, so is not said."""
     request = Request.among(scorer.video, scorer.grid.scope if frames is None else frames, count)
     [scores] = score_requests(scorer, [request])
-    return replace(request.answer(scores), warnings=replace(request, count=1).answer(scores).warnings)
+    return _however_few(request, scores)
 
 
 def mark_shots(scorer: VideoScorer, frames: Ints) -> Picks | None:
@@ -94,9 +94,13 @@ def _answers(scorer: VideoScorer, requests: Sequence[Request], says_if_fewer: bo
         if request.eligible(scores.frames).flaw.all():
             found.append(None)
         else:
-            warned = request if says_if_fewer else replace(request, count=1)
-            found.append(replace(request.answer(scores), warnings=warned.answer(scores).warnings))
+            found.append(request.answer(scores) if says_if_fewer else _however_few(request, scores))
     return found
+
+
+def _however_few(request: Request, scores: VideoScores) -> Picks:
+    """Without the warning that there are fewer than were asked for."""
+    return replace(request.answer(scores), warnings=replace(request, count=1).answer(scores).warnings)
 
 
 def _best_of_each(
@@ -105,5 +109,4 @@ def _best_of_each(
     requests = [replace(Request.among(scorer.video, frames, 1), adjustments=adjustments) for frames in stretches]
     if not (found := list(filter(None, _answers(scorer, requests)))):
         return None
-    warnings = tuple(dict.fromkeys(warning for picks in found for warning in picks.warnings))
-    return replace(found[0], picks=ranked([picks[0] for picks in found]), warnings=warnings)
+    return replace(found[0], picks=ranked([picks[0] for picks in found]), warnings=warnings_of(found))

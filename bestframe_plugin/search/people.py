@@ -71,7 +71,7 @@ def groups_in(survey: Features, video: VideoInfo, name: str = "") -> list[Group]
         mean = vectors[own].mean(0)
         best = own[(merits[own] + 2 * vectors[own] @ mean).argmax()]  # a typical one, which is surely theirs
         number = int(survey.frame_index[row[best]])
-        box = _head_box(faces[best], Window(*survey["statistics"]["window"][row[best]].tolist()), video)
+        box = _head_box(faces[best], survey.window(row[best]), video)
         groups.append(
             Group(
                 mean,

@@ -105,10 +105,11 @@ def _refine_best(scorer: VideoScorer, request: Request) -> tuple[FrameScores, Fr
         shortlist = _best(rough, seconds, request.count + _finalist_count(scorer, request), _REACH_SECONDS)
         shortlist = np.union1d(shortlist, rough.frame_index[request.choose(rough, seconds)])
         shortlist = np.union1d(shortlist, np.intersect1d(rough.frame_index, scorer.survey().references))
-        rescored = scorer.rough_scores(shortlist, shortlist, adjustments, quick=False)
-        rough = FrameScores.join(
-            [scorer.score(shortlist, "Ranking", adjustments) if scorer.grid.is_short else rescored, rough]
-        )
+        if scorer.grid.is_short:
+            rescored = scorer.score(shortlist, "Ranking", adjustments)
+        else:
+            rescored = scorer.rough_scores(shortlist, shortlist, adjustments, quick=False)
+        rough = FrameScores.join([rescored, rough])
 
     final, finalists = rough.take(NO_FRAMES), [NO_FRAMES]
     for _ in range(_REFINE_TRIES):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Mask
+from bestframe_plugin.ranking.identity import unit
 from bestframe_plugin.ranking.quality import quality_of
 from bestframe_plugin.ranking.scores import LEAST_UNFLAWED
 from bestframe_plugin.ranking.signals.faces import face_weight
@@ -50,7 +51,7 @@ def rate(scorer: VideoScorer, picks: Picks) -> Candidates:
     score = np.interp(quality.appeal + _OWN_SCORE_GAIN * (own - _TYPICAL_PICK), (_WORST - 1, _BEST + 1), (0, 1))
     is_poor = (own < LEAST_UNFLAWED) | (quality.spoiled > 0) | (quality.appeal < _POOR_APPEAL)
     reach = np.interp(face_weight(features), (0, 1), (_RETAKE_DISTANCE, _RETAKE_DISTANCE_OF_FACES))
-    scene, survey = _unit(features["scene"]["embedding"]), _unit(survey[spread(np.arange(len(survey)), _SURVEY_FRAMES)])
+    scene, survey = unit(features["scene"]["embedding"]), unit(survey[spread(np.arange(len(survey)), _SURVEY_FRAMES)])
     return Candidates(picks, score, is_poor, scene, reach, np.vstack([scene, survey]))
 
 
@@ -78,7 +79,3 @@ def choose_among(offers: Sequence[Candidates], count: int) -> list[tuple[int, Sh
         own = ShootPick(*(getattr(pick, field.name) for field in fields(Pick)), video=offers[place].picks.video)
         found.append((place, replace(own, rank=rank, score=float(score[row]))))
     return found
-
-
-def _unit(rows: Floats) -> Floats:
-    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6))

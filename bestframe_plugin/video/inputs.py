@@ -1,6 +1,5 @@
 """A video as a program hands it over: a path, an address, bytes or a binary file."""
 
-import hashlib
 import io
 import os
 import shutil
@@ -18,7 +17,7 @@ from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.files import CHUNK_BYTES, file_version
 from bestframe_plugin.video.origin import Borrowed, Origin, opened_origin, plain_name
 from bestframe_plugin.video.remote import RemoteObject
-from bestframe_plugin.video.spool import append_chunks
+from bestframe_plugin.video.spool import save_chunks
 
 VideoInput = str | os.PathLike[str] | ObjectPath | bytes | bytearray | memoryview | IO[bytes] | io.IOBase
 _CHANGED = "The video has changed or gone since its frames were picked."
@@ -79,10 +78,7 @@ class Source:
         folder = Path(tempfile.mkdtemp(prefix="bestframe-"))
         remove = weakref.finalize(self, _remove, folder, os.getpid())
         try:
-            with (folder / "video").open("w+b") as copy:
-                append_chunks(copy, _whole(file))
-                copy.seek(0)
-                digest = hashlib.file_digest(copy, "sha256").hexdigest()
+            digest = save_chunks(folder / "video", _whole(file))
         except BaseException:
             remove()
             raise

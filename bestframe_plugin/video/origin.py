@@ -17,7 +17,7 @@ from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.video.held import HeldFile
 from bestframe_plugin.video.remote import Remote, RemoteAddress, RemoteObject
-from bestframe_plugin.video.spool import append_chunks
+from bestframe_plugin.video.spool import save_chunks
 
 Location = Path | Remote | HeldFile
 
@@ -56,12 +56,10 @@ def opened_origin(name: str, on_progress: Progress = no_progress) -> Iterator[Or
         if sys.stdin is None or sys.stdin.isatty():
             raise DecodeError("Standard input is not a pipe or file. Pipe a video in, or name one.")
         with tempfile.TemporaryDirectory(prefix="bestframe-") as folder:
-            with Path(folder, "video").open("w+b") as copy:
-                if not append_chunks(copy, _piped(on_progress)):
-                    raise DecodeError("Nothing came on standard input.")
-                copy.seek(0)
-                digest = hashlib.file_digest(copy, "sha256").hexdigest()
-            yield Borrowed(Path(digest, "stdin"), Path(folder, "video"))
+            digest = save_chunks(copy := Path(folder, "video"), _piped(on_progress))
+            if not copy.stat().st_size:
+                raise DecodeError("Nothing came on standard input.")
+            yield Borrowed(Path(digest, "stdin"), copy)
     else:
         remote, public = RemoteAddress(name), public_name(name)
         with _opened_remote(remote, public, Path(plain_name(unquote(urlsplit(public).path)))) as origin:

@@ -1,8 +1,10 @@
 """Copying a video that arrives as a stream into the temporary folder."""
 
+import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 from typing import IO
 
 from bestframe_plugin.errors import DecodeError
@@ -23,6 +25,14 @@ def append_chunks(file: IO[bytes], chunks: Iterable[bytes], most_bytes: int = MO
         written += file.write(chunk)
     file.flush()
     return written
+
+
+def save_chunks(path: Path, chunks: Iterable[bytes]) -> str:
+    """As a new file in the temporary folder. Returns the hash of its content."""
+    with path.open("w+b") as copy:
+        append_chunks(copy, chunks)
+        copy.seek(0)
+        return hashlib.file_digest(copy, "sha256").hexdigest()
 
 
 def require_room(size: int) -> None:
