@@ -49,9 +49,7 @@ def filter(count: int, every: str | None, width: int | None, report: Path | None
         raise click.UsageError(
             f"--every takes a length of {float(_LEAST_EVERY_SECONDS)} s or more, such as 10s or 1:00."
         )
-    if length and (
-        scoring.ranges or scoring.query or scoring.mode != "best" or scoring.model == "large" or count > MOST_PICKS
-    ):
+    if length and (scoring.ranges or scoring.uses_siglip or scoring.mode != "best" or count > MOST_PICKS):
         raise click.UsageError(
             f"--every takes -n up to {MOST_PICKS}, and no --range, --query, candid mode or large model."
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from bestframe_plugin.assets import is_shipped_model
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import (
     FOLDER,
@@ -78,9 +79,9 @@ def blender(count: int | None, mode: str, model: str, taste: str | None, uninsta
 
 def _job_options(count: int | None, mode: str, model: str, taste: str | None) -> list[str]:
     """As a script passes them on, from any working folder."""
-    from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
+    from bestframe_plugin.ranking.model import Model
 
-    if not (is_shipped := model in (*SHIPPED, *SHIPPED.values(), CANDID_MODEL)):
+    if not (is_shipped := is_shipped_model(model)):
         Model.load(model)
     options = [f"--mode={mode}", f"--model={model if is_shipped else Path(model).absolute()}"]
     options += [f"--count={count}"] if count else []

@@ -90,9 +90,8 @@ def open_scheduler(scoring: Scoring, jobs: int | None, address: str | None, vide
 
 def open_pool(scoring: Scoring, jobs: int | None, videos: float = math.inf, cpu_jobs: int = _USUAL_JOBS) -> MachinePool:
     """Threads of the one process that owns a GPU, or else processes. Without `jobs`, the CPU has `cpu_jobs`."""
-    uses_siglip = scoring.model == "large" or bool(scoring.query)
     frames = math.inf if scoring.mode == "candid" else videos * PICK_FRAMES
-    if (device := choose_device(scoring.device, lambda: frames, uses_siglip)) != "cpu":
+    if (device := choose_device(scoring.device, lambda: frames, scoring.uses_siglip)) != "cpu":
         try:
             if (pool := GpuPool(replace(scoring, device=device), jobs or videos_for_gpu())).has_gpu:
                 return pool

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple, Self, get_args
 
 from bestframe_plugin import times
+from bestframe_plugin.assets import is_shipped_large_model
 from bestframe_plugin.buckets.paths import AnyPath, folder_of, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs import servers
@@ -50,6 +51,11 @@ class Scoring:
         check_mode(self.mode, self.faces)
         check_query(self.query)
         check_person(self.person, self.faces)
+
+    @property
+    def uses_siglip(self) -> bool:
+        """As far as the options tell, without reading a model's folder."""
+        return is_shipped_large_model(self.model) or bool(self.query)
 
 
 @dataclass(frozen=True, slots=True)
@@ -282,7 +288,7 @@ class Job:
 
     def __post_init__(self) -> None:
         scoring = self.scoring
-        is_plain = scoring.mode == "best" and scoring.model != "large" and not scoring.query and not self.marking
+        is_plain = scoring.mode == "best" and not scoring.uses_siglip and not self.marking
         if self.posters and self.posters.budget_seconds and self.preview:
             raise OptionError("--budget cannot cut short --preview.")
         if self.posters and self.posters.budget_seconds and not is_plain:

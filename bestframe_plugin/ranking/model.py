@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.assets import sha256_of, shipped_folder
+from bestframe_plugin.assets import is_shipped_model, sha256_of, shipped_folder
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.features.backends import FACE_ONNX_FILE, ONNX_FILE, Weights
 from bestframe_plugin.ranking.signals import signal_names
@@ -56,7 +56,7 @@ class Model:
     def load(cls, choice: ModelChoice = "small", *, verify: bool = False) -> Self:
         """Raises SetupError. A shipped model's files are hashed only with `verify`, since that slows every start."""
         name = SHIPPED.get(choice, choice) if isinstance(choice, str) else None
-        shipped = name in (*SHIPPED.values(), CANDID_MODEL, NETWORKS_MODEL)
+        shipped = name is not None and is_shipped_model(name)
         folder = shipped_folder("models") / str(name) if shipped else Path(choice)
         remedy = "Install bestframe again." if shipped else "Choose small, large, or a folder from `bestframe train`."
         try:
