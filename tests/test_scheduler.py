@@ -27,7 +27,7 @@ def test_a_worker_that_is_killed_while_idle_costs_no_video(tmp_path):
     with closing(open_scheduler(job.scoring, 1, None)) as scheduler:
         [worker] = active_children()
         worker.kill()
-        wait_for(lambda: not scheduler._pool._pool.active)
+        wait_for(lambda: not scheduler._pool._processes[0].is_alive)
         result = scheduler.collect(scheduler.submit(Task(upload(tmp_path / "a.mp4", 5), job)))
     assert (result.error, shown(tmp_path / "a-poster.jpg")) == (None, 5)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bestframe_plugin.buckets.client import known_version
 from bestframe_plugin.buckets.paths import AnyPath
-from bestframe_plugin.jobs.pool import WAIT_SECONDS
+from bestframe_plugin.jobs.process import WAIT_SECONDS
 from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State

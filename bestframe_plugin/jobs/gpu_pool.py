@@ -1,4 +1,4 @@
-"""Workers that are threads of the GPU's process.
+"""Workers that are threads of the one process that owns a GPU, so that their frames share batches.
 
 A file that crashes or hangs the decoder ends that process. All that were under way are then done again on the CPU, each
 in a process of its own, so that only the file at fault fails. Later ones get a new GPU process.
@@ -12,10 +12,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from bestframe_plugin.errors import BestFrameError
+from bestframe_plugin.errors import BestFrameError, SetupError
 from bestframe_plugin.jobs import worker
-from bestframe_plugin.jobs.gpu_process import GpuProcess, Lost
-from bestframe_plugin.jobs.pool import WAIT_SECONDS, LocalPool
+from bestframe_plugin.jobs.pool import LocalPool, cancellable
+from bestframe_plugin.jobs.process import WAIT_SECONDS, ProcessEnded, WorkerProcess
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
 from bestframe_plugin.results import Progress
@@ -26,14 +26,18 @@ _THREADS_PER_JOB = 3  # in the parent: one waits for it, and others for work tha
 _stopped: set[int] = set()  # in the GPU's process
 
 
+class StartCrashed(SetupError):
+    pass
+
+
 class GpuPool:
     """As `LocalPool`. Raises SetupError."""
 
     explain = staticmethod(LocalPool.explain)
 
     def __init__(self, scoring: Scoring, jobs: int) -> None:
-        self.capacity, self._scoring, self._process = jobs, scoring, GpuProcess(scoring)
-        self.has_gpu: bool = self._process.has_gpu
+        self.capacity, self._scoring, self._process = jobs, scoring, _loaded_process(scoring)
+        self.has_gpu = self._process.loading.result().has_gpu
         self._waiters, self._keys = ThreadPoolExecutor(_THREADS_PER_JOB * jobs), itertools.count()
         self._lock, self._is_closed = threading.Lock(), False
         self._on_cpu: LocalPool | None = None
@@ -43,13 +47,13 @@ class GpuPool:
             task.remove_staged()
             return pool.submit(task.on("cpu"))
 
-        return self._schedule(again, worker.run_task, task.placed(self._scoring.device))
+        return cancellable(self._waiters, self._outcome, again, worker.run_task, task.placed(self._scoring.device))
 
     def run(self, work: Callable[[Task, Progress], worker.Outcome], task: Task) -> Future[worker.Outcome]:
         """Cancelling the future stops the work where it next reports progress."""
         stoppable = partial(_until_stopped, key := next(self._keys), work)
         call = worker.run_watched, stoppable, task.placed(self._scoring.device)
-        future: Future[worker.Outcome] = self._schedule(lambda pool: pool.run(work, task.on("cpu")), *call)
+        future = cancellable(self._waiters, self._outcome, lambda pool: pool.run(work, task.on("cpu")), *call)
 
         def stop(_: object) -> None:
             if future.cancelled():
@@ -67,18 +71,7 @@ class GpuPool:
                 self._on_cpu.close()
         self._waiters.shutdown()
 
-    def _schedule(self, again: Callable[[LocalPool], Future[Any]], *call: Any) -> Future[Any]:
-        """The future counts as pending to the end, so that it can be cancelled."""
-        future = Future[Any]()
-
-        def settle(work: Future[Any]) -> None:
-            if future.set_running_or_notify_cancel():
-                future.set_exception(error) if (error := work.exception()) else future.set_result(work.result())
-
-        self._waiters.submit(self._outcome, future, again, call).add_done_callback(settle)
-        return future
-
-    def _outcome(self, future: Future[Any], again: Callable[[LocalPool], Future[Any]], call: tuple[Any, ...]) -> Any:
+    def _outcome(self, future: Future[Any], again: Callable[[LocalPool], Future[Any]], *call: Any) -> Any:
         def check() -> None:
             if self._is_closed or future.cancelled():
                 raise CancelledError
@@ -86,11 +79,10 @@ class GpuPool:
         with self._lock:
             check()
             if not self._process.is_alive:
-                self._process.close()
-                self._process = GpuProcess(self._scoring)
+                self._process = _loaded_process(self._scoring)
             process = self._process
-        with suppress(Lost):
-            return process.call(*call)
+        with suppress(ProcessEnded):
+            return process.call(*call).result()
         with self._lock:
             check()
             self._on_cpu = self._on_cpu or LocalPool(self._scoring, _CPU_WORKERS)
@@ -101,6 +93,19 @@ class GpuPool:
         finally:
             retry.cancel()
         return retry.result()
+
+
+def _loaded_process(scoring: Scoring) -> WorkerProcess:
+    process = WorkerProcess(scoring, side_by_side=True)
+    try:
+        if error := process.wait_until_loaded().error:
+            raise SetupError(error)
+    except ProcessEnded as ended:
+        raise StartCrashed("The GPU's process crashed. Check the driver, or pass --device cpu.") from ended
+    except BaseException:
+        process.close()
+        raise
+    return process
 
 
 def _stop(key: int) -> None:

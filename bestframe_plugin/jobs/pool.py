@@ -1,111 +1,129 @@
-"""Worker processes on this machine. A file that crashes or hangs the decoder costs only its process."""
+"""Worker processes on this machine. A file that crashes or hangs the decoder costs only its process.
 
-import multiprocessing
-import os
-import signal
-import sys
+A task has its process to itself, from before it is sent until it has ended, so stopping one never touches another.
+"""
+
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from multiprocessing import resource_tracker
+from functools import partial
 from typing import Any
 
-from pebble import CONSTS, ProcessExpired, ProcessPool
-
-from bestframe_plugin.cores import limit_library_threads
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.jobs import worker
+from bestframe_plugin.jobs.process import ProcessEnded, WorkerProcess
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task
 from bestframe_plugin.results import Progress
 
-WAIT_SECONDS = 0.25  # at a time, for a future: on Windows a wait hears no Ctrl-C
-
 _TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
-SPAWN = multiprocessing.get_context("spawn")
-# pebble polls for dead workers and cancelled tasks, and at its own 0.1 s that is most of what an idle watcher costs.
-# Tasks and results do not wait for the poll.
-CONSTS.sleep_unit = 0.3
+_STARTS_PER_TASK = 2  # a process that ends while it loads is not the task's fault
 
 
 class LocalPool:
     def __init__(self, scoring: Scoring, jobs: int, threads: int | None = None) -> None:
         """`threads` is for each worker. For them, `auto` is the CPU. Raises SetupError."""
-        prepare_for_workers()
-        self.capacity, self._threads, self._scoring = jobs, threads, replace(scoring, device="cpu")
-        with ExitStack() as stack:
-            self._pool = self._new_pool()
-            stack.callback(self._stop)
-            self._check_models()
-            self.close = stack.pop_all().close
+        self.capacity = jobs
+        self._new_process = partial(WorkerProcess, replace(scoring, device="cpu"), threads)
+        self._processes: list[WorkerProcess] = []
+        self._busy: set[WorkerProcess] = set()
+        self._lock = threading.Lock()
+        self._is_closed = False
+        self._waiters = ThreadPoolExecutor(jobs)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            self._start()
+            on_failure.pop_all()
 
     def submit(self, task: Task) -> Future[Result]:
-        return self._schedule(worker.run_task, task.placed("cpu"))
+        return cancellable(self._waiters, self._outcome, worker.run_task, task.placed("cpu"))
 
     def run(self, work: Callable[[Task, Progress], worker.Outcome], task: Task) -> Future[worker.Outcome]:
         """Other work for a task than saving its outputs. Cancelling the future replaces its worker."""
-        return self._schedule(worker.run_watched, work, task.placed("cpu"))
+        return cancellable(self._waiters, self._outcome, worker.run_watched, work, task.placed("cpu"))
 
     @staticmethod
     def explain(task: Task, error: Exception) -> Result:
-        if not isinstance(error, ProcessExpired):
+        if not isinstance(error, ProcessEnded):
             return Result(f"The workers have to be started again: {error}.", "transient")
-        if error.exitcode == worker.STALLED_STATUS:
+        if error.status == worker.STALLED_STATUS:
             return Result(f"The worker made no progress for {task.stall_limit():.0f} s, and was stopped.", "crash")
-        cause = f"signal {-error.exitcode}" if error.exitcode < 0 else f"status {error.exitcode}"
-        return Result(f"The worker crashed ({cause}).", "crash")
+        return Result(f"The worker crashed ({error}).", "crash")
 
-    def _new_pool(self) -> ProcessPool:
-        """Its processes start with its first use."""
-        arguments = self._scoring, self._threads
-        return ProcessPool(self.capacity, _TASKS_PER_PROCESS, worker.initialise, arguments, SPAWN)
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        for process in self._processes:
+            process.close()
+        self._waiters.shutdown()
 
-    def _schedule(self, function: Callable[..., worker.Outcome], *arguments: object) -> Future[worker.Outcome]:
-        with interrupts_blocked():
-            if not self._pool.active:  # pebble gives up when a worker dies while all are idle
-                self._stop()
-                self._pool = self._new_pool()
-            return self._pool.schedule(function, arguments)
-
-    def _check_models(self) -> None:
+    def _start(self) -> None:
         try:
-            loading = self._schedule(worker.load_models, self._scoring)
-            while not loading.done():
-                wait([loading], WAIT_SECONDS)
-            loaded = loading.result()
-        except (OSError, RuntimeError) as error:
-            raise SetupError(f"No worker can be started: {error.__cause__ or error}.") from error
+            self._replace_ended()
+            loaded = self._processes[0].wait_until_loaded()
+        except (OSError, RuntimeError, ProcessEnded) as error:
+            raise SetupError(f"No worker can be started: {error}.") from error
         if loaded.error:
             raise SetupError(loaded.error)
 
-    def _stop(self) -> None:
-        self._pool.stop()  # type: ignore[no-untyped-call]
-        self._pool.join()
+    def _replace_ended(self) -> None:
+        if self._is_closed:
+            raise RuntimeError("the pool is closed")
+        self._processes = [process for process in self._processes if process.is_alive]
+        while len(self._processes) < self.capacity:
+            self._processes.append(self._new_process())
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[WorkerProcess]:
+        """An idle process, and one that has its models if there is any."""
+        with self._lock:
+            self._replace_ended()
+            idle = [process for process in self._processes if process not in self._busy]
+            process = max(idle, key=lambda process: process.loading.done())
+            self._busy.add(process)
+        try:
+            yield process
+        finally:
+            if process.calls_made >= _TASKS_PER_PROCESS:
+                process.close()
+            with self._lock, suppress(OSError, RuntimeError):  # the next task tries again, and reports it
+                self._busy.remove(process)
+                self._replace_ended()
+
+    def _outcome(self, asked: Future[Any], function: Callable[..., Any], *arguments: object) -> Any:
+        for _ in range(_STARTS_PER_TASK):
+            with self._borrowed() as process:
+                _wait_for_either(asked, process.loading)
+                if asked.cancelled():
+                    raise CancelledError
+                if process.is_alive:
+                    answer = process.call(function, *arguments)
+                    _wait_for_either(asked, answer)
+                    if not answer.done():
+                        process.close()
+                    return answer.result()
+        raise RuntimeError("new ones end while they load their models")
 
 
-def prepare_for_workers() -> None:
-    limit_library_threads()
-    os.environ["PYTHONSAFEPATH"] = "1"  # or a new process would import an upload in the working folder
+def cancellable(waiters: Executor, outcome: Callable[..., Any], *arguments: object) -> Future[Any]:
+    """A future that can be cancelled to the end. `outcome` gets it first, and `wait` counts it once that has ended."""
+    future = Future[Any]()
+
+    def settle(work: Future[Any]) -> None:
+        if future.set_running_or_notify_cancel():
+            future.set_exception(error) if (error := work.exception()) else future.set_result(work.result())
+
+    waiters.submit(outcome, future, *arguments).add_done_callback(settle)
+    return future
 
 
-@contextmanager
-def interrupts_blocked() -> Iterator[None]:
-    """Ctrl-C is for the parent. Processes and threads that start in here inherit the block, from their first import."""
-    with ExitStack() as stack:
-        if sys.platform == "win32":
-            # Windows cannot hold a Ctrl-C back, but spares a new process group, and multiprocessing asks for none.
-            import _winapi
-
-            create = _winapi.CreateProcess
-
-            def in_new_group(*arguments: Any) -> Any:
-                return create(*arguments[:5], arguments[5] | _winapi.CREATE_NEW_PROCESS_GROUP, *arguments[6:])
-
-            stack.callback(setattr, _winapi, "CreateProcess", create)
-            _winapi.CreateProcess = in_new_group
-        else:
-            resource_tracker.ensure_running()  # whose own start would lift the block
-            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
-        yield
+def _wait_for_either(*futures: Future[Any]) -> None:
+    """Unlike `wait`, this wakes as soon as one is cancelled."""
+    if any(future.done() for future in futures):
+        return
+    woken = threading.Event()
+    for future in futures:
+        future.add_done_callback(lambda _: woken.set())
+    woken.wait()

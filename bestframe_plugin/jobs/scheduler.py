@@ -9,8 +9,7 @@ from typing import Protocol
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.features.devices import PICK_FRAMES, choose_device, videos_for_gpu, warn_of_fallback
-from bestframe_plugin.jobs.gpu_pool import GpuPool
-from bestframe_plugin.jobs.gpu_process import StartCrashed
+from bestframe_plugin.jobs.gpu_pool import GpuPool, StartCrashed
 from bestframe_plugin.jobs.pool import LocalPool
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Result, Task

@@ -42,17 +42,11 @@ def follow_parent() -> None:
             os._exit(0)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a hung decoder
     if sys.platform == "win32":
         signal.signal(signal.SIGBREAK, signal.SIG_IGN)  # it reaches all that share a console, and is for the parent
     os.dup2(2, 1)  # whatever a library prints stays out of the command's answers
-
-
-def initialise(scoring: Scoring, threads: int | None) -> None:
-    follow_parent()
-    if threads:
-        os.environ.setdefault("BESTFRAME_THREADS", str(threads))
-    load_models(scoring)
 
 
 def load_models(scoring: Scoring) -> Result:

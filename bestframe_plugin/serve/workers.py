@@ -7,8 +7,7 @@ from concurrent.futures import wait
 from contextlib import contextmanager
 from functools import partial
 
-from pebble import ProcessExpired
-
+from bestframe_plugin.jobs.process import ProcessEnded
 from bestframe_plugin.jobs.scheduler import MachinePool
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.serve import Limits, Refusal, work
@@ -58,10 +57,10 @@ class Workers:
         for _ in range(_TRIES):
             try:
                 return await self._once(order, task)
-            except ProcessExpired as error:
-                if error.exitcode != -signal.SIGTERM:  # as systemd sends to all of a service's processes
+            except ProcessEnded as error:
+                if error.status != -signal.SIGTERM:  # as systemd sends to all of a service's processes
                     return Refusal(500, str(self._pool.explain(task, error).error))
-            except (OSError, RuntimeError):  # a broken pool, which its next use replaces
+            except (OSError, RuntimeError):  # no process could be started
                 continue
         return Refusal(503, "The workers are being started again. Try again shortly.")
 

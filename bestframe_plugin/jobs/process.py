@@ -1,0 +1,160 @@
+"""One worker process, with a pipe of its own. Each call to it ends: with its answer, or with the end of the process.
+
+Pools whose workers share one pipe, such as Pebble's, learn only afterwards which worker took a task. They lose the
+task if that worker is stopped in between.
+"""
+
+import itertools
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import connection, resource_tracker
+from typing import Any, NamedTuple
+
+from bestframe_plugin.cores import limit_library_threads
+from bestframe_plugin.features.devices import gpu_is_loaded
+from bestframe_plugin.jobs import worker
+from bestframe_plugin.jobs.settings import Scoring
+
+WAIT_SECONDS = 0.25  # at a time, for a future: on Windows a wait hears no Ctrl-C
+
+_SPAWN = multiprocessing.get_context("spawn")
+_LOADING_KEY = 0
+_children = threading.Lock()  # starting a process also reaps others, and only one thread gets an exit status
+
+
+class ProcessEnded(Exception):
+    def __init__(self, status: int) -> None:
+        """A negative status is a signal's number."""
+        super().__init__(f"signal {-status}" if status < 0 else f"status {status}")
+        self.status = status
+
+
+class Loaded(NamedTuple):
+    error: str | None  # why the models cannot be used
+    has_gpu: bool
+
+
+class WorkerProcess:
+    """Safe to call from several threads. It starts at once, and loads its models in the background."""
+
+    def __init__(self, scoring: Scoring, threads: int | None = None, *, side_by_side: bool = False) -> None:
+        """`threads` limits its libraries. With `side_by_side`, each call runs in a thread of its own."""
+        limit_library_threads()
+        os.environ["PYTHONSAFEPATH"] = "1"  # or the process would import an upload in the working folder
+        self.loading = Future[Loaded]()
+        self.is_alive = True
+        self.calls_made = 0
+        self._status = 0
+        self._calls: dict[int, Future[Any]] = {_LOADING_KEY: self.loading}
+        self._keys = itertools.count(_LOADING_KEY + 1)
+        self._lock, self._sending = threading.Lock(), threading.Lock()
+        self._connection, theirs = _SPAWN.Pipe()
+        self._process = _SPAWN.Process(target=_serve, args=(theirs, scoring, threads, side_by_side), daemon=True)
+        self._receiver = threading.Thread(target=self._receive, daemon=True)
+        with theirs, _children, _interrupts_blocked():
+            self._process.start()
+            self._receiver.start()
+
+    def wait_until_loaded(self) -> Loaded:
+        """Raises ProcessEnded."""
+        while not self.loading.done():
+            wait([self.loading], WAIT_SECONDS)
+        return self.loading.result()
+
+    def call(self, function: Callable[..., worker.Outcome], *arguments: object) -> Future[worker.Outcome]:
+        """The future fails with ProcessEnded, or with a RuntimeError that quotes what the function raised."""
+        future = Future[worker.Outcome]()
+        with self._lock:
+            if not self.is_alive:
+                future.set_exception(ProcessEnded(self._status))
+                return future
+            key = next(self._keys)
+            self._calls[key] = future
+            self.calls_made += 1
+        with self._sending, suppress(OSError):  # the receiver hears of its end too
+            self._connection.send((key, function, arguments))
+        return future
+
+    def close(self) -> None:
+        """Stops the calls under way. When this returns, the process holds and writes no file."""
+        with _children:
+            self._process.kill()
+        self._receiver.join()
+
+    def _receive(self) -> None:
+        with suppress(Exception):  # the end of the pipe, or an answer that cannot be read
+            while True:
+                key, outcome, error = self._connection.recv()
+                future = self._calls.pop(key)
+                future.set_exception(error) if error else future.set_result(outcome)
+        with self._lock:
+            self._status = self._reap()
+            self.is_alive = False
+        for future in self._calls.values():
+            future.set_exception(ProcessEnded(self._status))
+        with self._sending:
+            self._connection.close()
+
+    def _reap(self) -> int:
+        """The exit status. A process that is already on its way out keeps its own."""
+        with _children:
+            self._process.kill()
+        connection.wait([self._process.sentinel])
+        with _children:
+            self._process.join()
+            return self._process.exitcode or 0
+
+
+def _serve(parent: Any, scoring: Scoring, threads: int | None, side_by_side: bool) -> None:
+    worker.follow_parent()
+    if threads:
+        os.environ.setdefault("BESTFRAME_THREADS", str(threads))
+    loaded = Loaded(worker.load_models(scoring).error, gpu_is_loaded())
+    sending = threading.Lock()
+
+    def answer(key: int, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        try:
+            outcome = function(*arguments)
+            with sending:
+                parent.send((key, outcome, None))
+        except BaseException as error:  # sent as a class that the parent can surely read
+            with sending:
+                parent.send((key, None, RuntimeError(repr(error))))
+
+    with suppress(EOFError, OSError):
+        parent.send((_LOADING_KEY, loaded, None))
+        while True:
+            call = parent.recv()
+            if side_by_side:
+                threading.Thread(target=answer, args=call, daemon=True).start()
+            else:
+                answer(*call)
+    os._exit(0)
+
+
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """Ctrl-C is for the parent. Processes and threads that start in here inherit the block from the first."""
+    with ExitStack() as stack:
+        if sys.platform == "win32":
+            # Windows cannot hold a Ctrl-C back, but spares a new process group, and multiprocessing asks for none.
+            import _winapi
+
+            create = _winapi.CreateProcess
+
+            def in_new_group(*arguments: Any) -> Any:
+                return create(*arguments[:5], arguments[5] | _winapi.CREATE_NEW_PROCESS_GROUP, *arguments[6:])
+
+            stack.callback(setattr, _winapi, "CreateProcess", create)
+            _winapi.CreateProcess = in_new_group
+        else:
+            resource_tracker.ensure_running()  # whose own start would lift the block
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
