@@ -14,7 +14,7 @@ from hypothesis import settings
 from bestframe_plugin import SetupError, assets
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.siglip import load_siglip
-from tests.media import make_awkward, make_reported
+from tests.media import make_awkward, make_reported, make_reported_2
 from tests.support import FOOTAGE, ffmpeg, require, rgb_frames, write_video
 from tests.watching import ThreadPool
 
@@ -96,10 +96,10 @@ def awkward(has_ffmpeg, tmp_path_factory):
 
 @pytest.fixture
 def reported(footage, has_ffmpeg, face_models, tmp_path):
-    """Makes the input of `make_reported` that has this name, alone in a folder."""
+    """Makes the input of `make_reported` or `make_reported_2` that has this name, alone in a folder."""
 
     def make(name):
-        make_reported.MAKERS[name](footage, tmp_path / name)
+        (make_reported.MAKERS | make_reported_2.MAKERS)[name](footage, tmp_path / name)
         return tmp_path / name
 
     return make

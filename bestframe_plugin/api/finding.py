@@ -28,6 +28,7 @@ from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.times import Ranges, Time
 from bestframe_plugin.video.inputs import Source, VideoInput
+from bestframe_plugin.video.lut import LutInput, load_lut
 from bestframe_plugin.video.source import Video
 
 
@@ -41,7 +42,7 @@ def find_best_frames(video: VideoInput, count: int = 1, **options: Unpack[Poster
     Job(scoring, posters)  # which checks that they go together
     with open_video(source := Source(video), scoring, on_progress) as scorer:
         shapes = by_shape(posters, scorer.video.path)
-        return with_pictures(source, [(shape, find_posters(scorer, scoring, shape)) for shape in shapes])
+        return with_pictures(source, [(shape, find_posters(scorer, scoring, shape)) for shape in shapes], scoring.lut)
 
 
 def score_video(
@@ -51,7 +52,7 @@ def score_video(
     scoring, on_progress = scoring_of(**options)
     with open_video(source := Source(video), scoring, on_progress, dense=frames is None) as scorer:
         scores = scorer.score_all(times.wanted_frames(scorer.video, frames, scoring.ranges))
-    return replace(scores, pictures=StillMaker(source, Posters.of()))
+    return replace(scores, pictures=StillMaker(source, Posters.of(), scoring.lut))
 
 
 def pick_peaks(
@@ -67,10 +68,12 @@ def pick_peaks(
     return replace(picks, picks=tuple(replace(pick, pictures=scores.pictures) for pick in picks))
 
 
-def read_frames(video: VideoInput, frames: Iterable[int], *, width: int | None = None) -> Iterator[tuple[int, Pixels]]:
+def read_frames(
+    video: VideoInput, frames: Iterable[int], *, width: int | None = None, lut: LutInput = None
+) -> Iterator[tuple[int, Pixels]]:
     """Each frame's number and picture as a player shows it, in order: (H, W, 3) uint8 RGB, or RGBA if see-through."""
     source = Source(video)
-    with source.open() as origin, Video(origin) as opened:
+    with source.open() as origin, Video(origin, lut=load_lut(lut)) as opened:
         yield from opened.stills(times.checked_frames(frames, opened.info), width)
 
 

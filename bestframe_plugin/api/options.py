@@ -20,6 +20,7 @@ from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.results import Mode, Progress, Side, no_progress
 from bestframe_plugin.search.people import PersonSeen
 from bestframe_plugin.times import Ranges, Time
+from bestframe_plugin.video.lut import LutInput, load_lut
 
 PathInput = str | os.PathLike[str]
 PersonChoice = PersonSeen | Person | int | PathInput
@@ -34,6 +35,7 @@ class ScoringOptions(TypedDict, total=False):
     taste: PathInput | Taste | None
     query: str | None
     person: PersonChoice | None
+    lut: LutInput
     device: Device
     faces: bool
     cache: bool
@@ -67,6 +69,7 @@ def scoring_of(
     taste: PathInput | Taste | None = None,
     query: str | None = None,
     person: PersonChoice | None = None,
+    lut: LutInput = None,
     device: Device = "auto",
     faces: bool = True,
     cache: bool = True,
@@ -74,7 +77,7 @@ def scoring_of(
 ) -> tuple[Scoring, Progress]:
     name = model if isinstance(model, str) else str(Path(model).absolute())  # a folder may be called `small`
     scoring = Scoring(tuple(times.as_list(ranges)), mode, name, device, faces, cache, load_taste(taste), query)
-    return replace(scoring, person=_who(person, scoring)), on_progress
+    return replace(scoring, person=_who(person, scoring), lut=load_lut(lut)), on_progress
 
 
 def split_poster_options(options: PosterOptions | PictureOptions) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -10,6 +10,7 @@ from bestframe_plugin.jobs.settings import Posters
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Pick, Picks, warnings_of
 from bestframe_plugin.video.inputs import Source
+from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.source import Video
 
 _Pick = TypeVar("_Pick", bound=Pick)
@@ -19,17 +20,18 @@ _Pick = TypeVar("_Pick", bound=Pick)
 class StillMaker:
     source: Source
     posters: Posters  # of one shape
+    lut: LutChoice
 
     def attach(self, pick: _Pick) -> _Pick:
         return replace(pick, pictures=self)
 
     def image(self, pick: Pick, width: int | None) -> Image.Image:
-        with self.source.reopen() as origin, Video(origin) as video:
+        with self.source.reopen() as origin, Video(origin, lut=self.lut) as video:
             [(_, pixels)] = stills.render(video.stills, Picks(video.info, "", (pick,), ()), self._with(width=width))
         return Image.fromarray(pixels)
 
     def to_bytes(self, pick: Pick, **changes: Any) -> bytes:
-        with self.source.reopen() as origin, Video(origin) as video:
+        with self.source.reopen() as origin, Video(origin, lut=self.lut) as video:
             picks = Picks(video.info, "", (pick,), ())
             return stills.encode(video.stills, picks, self._with(**changes), Claim(origin))[0][1]
 
@@ -41,7 +43,7 @@ class StillMaker:
         return replace(Posters.of(**own | given, keep_date=posters.keep_date), crops=crops)
 
 
-def with_pictures(source: Source, shapes: list[tuple[Posters, Picks]]) -> Picks:
+def with_pictures(source: Source, shapes: list[tuple[Posters, Picks]], lut: LutChoice) -> Picks:
     """The picks of all the shapes in one."""
-    picks = tuple(StillMaker(source, posters).attach(pick) for posters, own in shapes for pick in own)
+    picks = tuple(StillMaker(source, posters, lut).attach(pick) for posters, own in shapes for pick in own)
     return replace(shapes[0][1], picks=picks, warnings=warnings_of(own for _, own in shapes))

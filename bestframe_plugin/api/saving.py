@@ -27,6 +27,7 @@ from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Picks, Progress, SavedFile, SavedSprites, no_progress
 from bestframe_plugin.times import Time
 from bestframe_plugin.video.inputs import Source, VideoInput
+from bestframe_plugin.video.lut import LutInput, load_lut
 
 
 def save_posters(
@@ -43,7 +44,7 @@ def save_posters(
     Job(scoring, posters)  # which checks that they go together
     with open_video(source := Source(video), scoring, on_progress) as scorer:
         saved = make_posters(scorer, scoring, posters, Claim(scorer.store.origin, force=force))
-    return with_pictures(source, list(zip(by_shape(posters, scorer.video.path), saved, strict=True)))
+    return with_pictures(source, list(zip(by_shape(posters, scorer.video.path), saved, strict=True)), scoring.lut)
 
 
 def save_markers(
@@ -84,7 +85,7 @@ def save_markers(
     with open_video(source := Source(video), scoring, on_progress) as scorer:
         claim, marked = Claim(scorer.store.origin, force=force), marker_files.find_markers(scorer, scoring, marking)
         path = marker_files.save_markers(claim, marked, marking, marker_files.marker_path(claim, marking))
-    return _saved(source, replace(marked.picks, picks=tuple(one.pick for one in marked.markers.markers)), path)
+    return _saved(source, scoring, replace(marked.picks, picks=tuple(one.pick for one in marked.markers.markers)), path)
 
 
 def save_sheet(
@@ -99,7 +100,9 @@ def save_sheet(
 ) -> SavedFile:
     """As `bestframe sheet`."""
     (scoring, on_progress), place, source = scoring_of(**options), Place.of(output_text(out)), Source(video)
-    return _saved(source, *finishing.make_sheet(source, scoring, place, count, columns, width, force, on_progress))
+    return _saved(
+        source, scoring, *finishing.make_sheet(source, scoring, place, count, columns, width, force, on_progress)
+    )
 
 
 def save_preview(
@@ -118,7 +121,7 @@ def save_preview(
     preview = Preview.of(Place.of(output_text(out)), format, count, length_seconds, width)
     with open_video(source := Source(video), scoring, on_progress) as scorer:
         claim = Claim(scorer.store.origin, force=force)
-        return _saved(source, *finishing.make_preview(scorer, scoring, preview, claim))
+        return _saved(source, scoring, *finishing.make_preview(scorer, scoring, preview, claim))
 
 
 def save_sprites(
@@ -128,6 +131,7 @@ def save_sprites(
     every: Time | None = None,
     width: int | None = None,
     naming: Literal["jellyfin"] | None = None,
+    lut: LutInput = None,
     force: bool = False,
     faces: bool = True,
     cache: bool = True,
@@ -135,7 +139,7 @@ def save_sprites(
 ) -> SavedSprites:
     """As `bestframe sprites`. `out` is a folder."""
     wanted = Sprites.of(folder_of(folder) if (folder := output_text(out)) else None, every, width, naming)
-    with open_video(Source(video), Scoring(faces=faces, cache=cache), on_progress) as scorer:
+    with open_video(Source(video), Scoring(faces=faces, cache=cache, lut=load_lut(lut)), on_progress) as scorer:
         return sprites.save_sprites(scorer, wanted, Claim(scorer.store.origin, force=force))
 
 
@@ -152,8 +156,8 @@ def save_with_cover(
     """As `bestframe embed`: a copy of the video's file."""
     (scoring, on_progress), place, source = scoring_of(**options), Place.of(output_text(out)), Source(Path(video))
     made = finishing.make_covered_copy(Path(video), scoring, place, chapters, markers, count, force, on_progress)
-    return _saved(source, *made)
+    return _saved(source, scoring, *made)
 
 
-def _saved(source: Source, picks: Picks, path: AnyPath) -> SavedFile:
-    return SavedFile(path, with_pictures(source, [(Posters.of(), picks)]).picks, picks.warnings)
+def _saved(source: Source, scoring: Scoring, picks: Picks, path: AnyPath) -> SavedFile:
+    return SavedFile(path, with_pictures(source, [(Posters.of(), picks)], scoring.lut).picks, picks.warnings)

@@ -59,5 +59,5 @@ def _found(
 
 def _with_pictures(job: ShootJob) -> Shoot:
     return replace(
-        job.shoot, picks=tuple(StillMaker(Source(name), shape).attach(pick) for name, shape, pick in job.picks)
+        job.shoot, picks=tuple(StillMaker(Source(name), shape, job.lut).attach(pick) for name, shape, pick in job.picks)
     )

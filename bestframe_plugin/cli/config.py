@@ -72,4 +72,6 @@ def _as_typed(option: click.Parameter, key: str, value: Any, path: Path) -> Any:
 
 
 def _names_a_file(option: str | None, text: str) -> bool:
+    if option == "lut":
+        return text.lower() != "none"
     return (option == "model" and not is_shipped_model(text)) or (option == "taste" and text.endswith(".json"))

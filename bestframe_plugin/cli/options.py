@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from functools import reduce, wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +14,9 @@ from bestframe_plugin.addresses import has_scheme, is_in_bucket, is_place_for_ou
 from bestframe_plugin.buckets.paths import folder_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
+
+if TYPE_CHECKING:
+    from bestframe_plugin.video.lut import LutChoice
 
 Command = Callable[..., Any]
 _Decorator = Callable[[Command], Command]
@@ -122,6 +125,23 @@ mode_option = click.option(
 )
 
 
+def _load_lut(context: click.Context, parameter: click.Parameter, text: str | None) -> "LutChoice":
+    if text is None:
+        return None
+    from bestframe_plugin.video.lut import load_lut
+
+    with as_usage_error():
+        return load_lut(_local(text))
+
+
+lut_option = click.option(
+    "--lut",
+    callback=_load_lut,
+    metavar="FILE.cube|none",
+    help="Show and score every video through this LUT. None leaves log footage as it was recorded.",
+)
+
+
 def stacked(*options: _Decorator) -> _Decorator:
     """The options as one decorator, listed in this order."""
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
@@ -147,6 +167,7 @@ def scoring_options(command: Command) -> Command:
         mode_option,
         model_option,
         taste_option,
+        lut_option,
         click.option("--query", metavar="TEXT", help="Prefer frames that show this. Needs the `large` extra."),
         click.option(
             "--device",
@@ -164,7 +185,7 @@ def scoring_options(command: Command) -> Command:
     def with_scoring(**values: Any) -> None:
         from bestframe_plugin.jobs.settings import Scoring
 
-        given = {key: values.pop(key) for key in ("ranges", "mode", "model", "device", "taste", "query")}
+        given = {key: values.pop(key) for key in ("ranges", "mode", "model", "device", "taste", "query", "lut")}
         with as_usage_error():
             if given["taste"] is not None:
                 from bestframe_plugin.ranking.taste import Taste

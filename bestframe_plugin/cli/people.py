@@ -2,12 +2,23 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.each import file_or_folder
-from bestframe_plugin.cli.options import as_usage_error, debug_option, force_option, no_cache_option, output_option
+from bestframe_plugin.cli.options import (
+    as_usage_error,
+    debug_option,
+    force_option,
+    lut_option,
+    no_cache_option,
+    output_option,
+)
+
+if TYPE_CHECKING:
+    from bestframe_plugin.video.lut import LutChoice
 
 _SHEET = "people.jpg"
 
@@ -16,10 +27,13 @@ _SHEET = "people.jpg"
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO|FOLDER|URL...")
 @output_option(f"A .jpg, .png or .webp file, or a folder.  [default: {_SHEET}]")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
+@lut_option
 @force_option
 @no_cache_option
 @debug_option
-def people(inputs: tuple[str, ...], output: str | None, as_json: bool, force: bool, no_cache: bool) -> None:
+def people(
+    inputs: tuple[str, ...], output: str | None, as_json: bool, lut: "LutChoice", force: bool, no_cache: bool
+) -> None:
     """Draw a sheet of the people who recur, the most seen first, and print its path.
 
     Give a number from it to --person, with the same videos.
@@ -37,9 +51,9 @@ def people(inputs: tuple[str, ...], output: str | None, as_json: bool, force: bo
     with as_usage_error(), console.progress() as on_progress:
         naming.format_of(path)
         shoot_claim(path, force).check(path)
-        found = find_people(inputs, Scoring(cache=not no_cache), on_progress)
+        found = find_people(inputs, Scoring(cache=not no_cache, lut=lut), on_progress)
     if found.people:
-        save_sheet(found.people, path, force)
+        save_sheet(found.people, path, force, lut)
     else:
         shoot_claim(path, False).remove(path)  # its numbers would no longer hold
     for name, message in found.failures.items():

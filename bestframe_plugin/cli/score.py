@@ -54,8 +54,8 @@ def score(
 
     if as_json and as_csv:
         raise click.UsageError("Choose --json or --csv, not both.")
-    if burst and (frames or scoring.ranges or plot or scoring.query or scoring.mode == "candid"):
-        raise click.UsageError("--frames, --range, --plot, --query and --mode candid are for a video, not for --burst.")
+    if burst and (frames or scoring.ranges or plot or scoring.query or scoring.lut or scoring.mode == "candid"):
+        raise click.UsageError("--frames, --range, --plot, --query, --lut and --mode candid are not for --burst.")
     if not burst and len(inputs) > 1:
         raise click.UsageError("Give one video. For photos, add --burst.")
     with as_usage_error():

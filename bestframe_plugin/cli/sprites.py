@@ -6,10 +6,18 @@ import click
 
 from bestframe_plugin.buckets.paths import folder_of
 from bestframe_plugin.cli.each import Outcome, run_each
-from bestframe_plugin.cli.options import as_usage_error, debug_option, force_option, json_option, output_option
+from bestframe_plugin.cli.options import (
+    as_usage_error,
+    debug_option,
+    force_option,
+    json_option,
+    lut_option,
+    output_option,
+)
 
 if TYPE_CHECKING:
     from bestframe_plugin.results import Progress
+    from bestframe_plugin.video.lut import LutChoice
 
 
 @click.command(short_help="Make the pictures that a player shows over its seek bar.")
@@ -18,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--every", metavar="T", help="The time that a tile stands for.  [default: 10, less in a short video]")
 @click.option("--width", type=int, metavar="PX", help="Of a tile.  [default: 320 on the long side]")
 @click.option("--naming", type=click.Choice(["jellyfin"]), help="Write this media server's trickplay folder.")
+@lut_option
 @json_option
 @force_option
 @click.option("--no-faces", is_flag=True, help="Do without the face models. Tiles may then show blinks.")
@@ -29,6 +38,7 @@ def sprites(
     every: str | None,
     width: int | None,
     naming: str | None,
+    lut: "LutChoice",
     as_json: bool,
     force: bool,
     no_faces: bool,
@@ -47,7 +57,7 @@ def sprites(
         wanted = Sprites.of(folder_of(output) if output else None, every, width, naming)
 
     def work(name: str, on_progress: "Progress") -> Outcome:
-        with open_video(name, Scoring(faces=not no_faces, cache=not no_cache), on_progress) as scorer:
+        with open_video(name, Scoring(faces=not no_faces, cache=not no_cache, lut=lut), on_progress) as scorer:
             saved = save_sprites(scorer, wanted, Claim(scorer.store.origin, force=force))
         report = reports.tiles_report(name, saved.tiles) | {
             "file": str(saved.path),

@@ -19,7 +19,7 @@ from bestframe_plugin.errors import SetupError
 from bestframe_plugin.video.container import library_versions, regular_file
 
 _DEFAULT_LIMIT_MB = 512
-_FORMAT = 4  # part of each file's name; raise it when the index or the decoded pictures change
+_FORMAT = 5  # part of each file's name; raise it when the index or the decoded pictures change
 _SCHEMA = "CREATE TABLE IF NOT EXISTS features (kind TEXT, frame INTEGER, data, checksum, PRIMARY KEY (kind, frame))"
 _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_LOCKED")
 _ROWS_AT_ONCE = 1024
@@ -60,7 +60,9 @@ def path_for(video: Path) -> Path:
 class FeatureCache:
     """What cannot go to `path` lasts until `close`, in a private temporary database that spills to disk when large."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, variant: str = "") -> None:
+        """Rows of another `variant` of the video, as through another LUT, share its file and are never mixed up."""
+        self._variant = variant
         self._limit, self._first_size = limit_bytes(), 0
         self._path = path if self._limit else None
         self._databases = [sqlite3.connect("")]  # the first that takes a row gets it
@@ -82,6 +84,7 @@ class FeatureCache:
 
     def get(self, kind: str, frames: Iterable[int]) -> Iterator[tuple[int, bytes]]:
         """Those of the frames that have whole data of this kind."""
+        kind += self._variant
         query = (
             "SELECT frame, data, checksum FROM features WHERE kind = ? AND frame IN (SELECT value FROM json_each(?))"
         )
@@ -95,6 +98,7 @@ class FeatureCache:
             yield from ((number, whole[number]) for number in part if number in whole)
 
     def put(self, rows: Sequence[Row]) -> None:
+        rows = [(kind + self._variant, frame, data) for kind, frame, data in rows]
         for database in self._databases:
             with self._tolerating_failure():
                 with database:

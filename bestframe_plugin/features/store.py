@@ -22,6 +22,7 @@ from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.video import frozen
 from bestframe_plugin.video.hardware import HardwareVideo
 from bestframe_plugin.video.index import FrameIndex
+from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.origin import Origin
 from bestframe_plugin.video.photos import Photo
 from bestframe_plugin.video.picture import Image, Picture
@@ -48,16 +49,22 @@ class FeatureStore:
     """Raises DecodeError for a file that cannot give a picture. What it returns never depends on what is cached."""
 
     def __init__(
-        self, origin: Origin, backend: Backend, *, use_cache: bool = True, on_progress: Progress = no_progress
+        self,
+        origin: Origin,
+        backend: Backend,
+        *,
+        use_cache: bool = True,
+        on_progress: Progress = no_progress,
+        lut: LutChoice = None,
     ) -> None:
         self.origin, self.on_progress, self._gpu = origin, on_progress, backend.gpu
         self._key_suffix = f" {backend.name}" if self._gpu else ""  # its pictures are rounded otherwise
         with ExitStack() as stack:
             path = cache.path_for(origin) if use_cache and isinstance(origin, Path) else None
-            self._cache = stack.enter_context(closing(cache.FeatureCache(path)))
+            self._cache = stack.enter_context(closing(cache.FeatureCache(path, f" {lut}" if lut else "")))
             index = dict(self._cache.get("index", [0])).get(0)
             self.video = stack.enter_context(
-                Video(origin, FrameIndex.from_bytes(index) if index else None, on_progress)
+                Video(origin, FrameIndex.from_bytes(index) if index else None, on_progress, lut=lut)
             )
             if not index:
                 self._cache.put([("index", 0, self.video.index.to_bytes())])

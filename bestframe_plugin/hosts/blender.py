@@ -33,7 +33,9 @@ def answer(request: Message, scoring: Scoring, count: int | None) -> dict[str, M
     answers: dict[str, Message] = {}
     for path, strips in by_file.items():
         try:
-            with FeatureStore(Path(path), engine.backend, use_cache=scoring.cache, on_progress=no_progress) as store:
+            with FeatureStore(
+                Path(path), engine.backend, use_cache=scoring.cache, on_progress=no_progress, lut=engine.lut
+            ) as store:
                 answers |= _mark_file(store, engine, strips, count)
         except DecodeError as error:
             answers |= {name: {"failed": True, "notes": [str(error)], "markers": []} for name in strips}

@@ -17,6 +17,7 @@ from bestframe_plugin.outputs.stills import save_images
 from bestframe_plugin.results import no_progress
 from bestframe_plugin.search.uses import Marked, Use, best_of_uses, mark_uses
 from bestframe_plugin.timecode import exact_rate
+from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.source import Video
 
 PROTOCOL = 2
@@ -28,7 +29,7 @@ def answer(request: Message, scoring: Scoring, count: int | None) -> Message:
     if request.get("protocol") != PROTOCOL:
         raise SetupError("The menu scripts are from another version. Run `bestframe install resolve` again.")
     if "stills" in request:
-        return {"answers": [_export(clip, Path(request["folder"])) for clip in request["stills"]]}
+        return {"answers": [_export(clip, Path(request["folder"]), scoring.lut) for clip in request["stills"]]}
     uses = [_use(use) for use in request["uses"]]
     if "best" in request:
         answers = best_of_uses(uses, engine_for(scoring), request["best"], scoring.cache, no_progress)
@@ -57,13 +58,13 @@ def _message(use: Use, marked: Marked) -> Message:
     return {"failed": marked.failed, "notes": marked.notes, "markers": markers, "selects": selects}
 
 
-def _export(clip: Message, folder: Path) -> Message:
+def _export(clip: Message, folder: Path, lut: LutChoice) -> Message:
     """`names` maps a frame's number in the file to the name of its still."""
     paths = {int(frame): folder / fit_name(name) for frame, name in clip["names"].items()}
     cause = ""
     for source in map(Path, filter(None, (clip["path"], clip["proxy"]))):
         try:
-            with Video(source) as video:
+            with Video(source, lut=lut) as video:
                 if max(paths) >= video.info.frame_count:
                     raise DecodeError("The file has changed since it was marked.")
                 save_images(Claim(source), paths, video.stills(paths))

@@ -19,6 +19,7 @@ from bestframe_plugin.ranking.identity import Photographed
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.people import Cast, Group, PersonSeen, groups_in, read_face
+from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.origin import opened_origin
 from bestframe_plugin.video.source import Video
 
@@ -76,12 +77,12 @@ def photographed(photo: Path, scoring: Scoring) -> Photographed:
     return read_face(photo, engine_for(_surveying(scoring)).faces)
 
 
-def save_sheet(people: Sequence[PersonSeen], path: Path, force: bool = False) -> None:
+def save_sheet(people: Sequence[PersonSeen], path: Path, force: bool = False, lut: LutChoice = None) -> None:
     """A face whose video has gone meanwhile is left blank."""
     heads: dict[int, Image] = {}
     for name in dict.fromkeys(seen.face.video for seen in people):
         own = [seen for seen in people if seen.face.video == name]
-        with suppress(DecodeError), opened_origin(name) as origin, Video(origin) as video:
+        with suppress(DecodeError), opened_origin(name) as origin, Video(origin, lut=lut) as video:
             for number, pixels in video.stills({seen.face.frame_index for seen in own}, None):
                 shown = (seen for seen in own if seen.face.frame_index == number)
                 heads |= {seen.number: people_sheet.head(pixels, seen.face.box) for seen in shown}

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bestframe_plugin.features.devices import Device
     from bestframe_plugin.ranking.identity import Who
     from bestframe_plugin.ranking.taste import Taste
+    from bestframe_plugin.video.lut import LutChoice
 
 PREVIEW_FORMATS = ("webp", "gif", "mp4")
 TIMELINE_HAS_NO_NUMBERS = "People are numbered in videos and folders. For a timeline, give the person's photo."
@@ -43,6 +44,7 @@ class Scoring:
     taste: "Taste | None" = None
     query: str | None = None
     person: "Who | None" = None
+    lut: "LutChoice" = None
     # For a job that opens its videos twice: by name and version, the features that the cache does not keep.
     memory: "dict[tuple[str, str | None], list[Row]] | None" = field(default=None, compare=False, repr=False)
 

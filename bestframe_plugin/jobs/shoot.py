@@ -39,6 +39,7 @@ class ShootJob:
         self._failures = {name: str(error) for name, error in listed.items() if error}
         self._versions = {name: known_version(name) for name, error in listed.items() if not error}
         self._scoring, self._threads = scoring, threads
+        self.lut = scoring.lut
         self._shapes = stills.by_shape(
             replace(posters, destination=posters.destination.with_default_name(NAME)), Path()
         )
@@ -114,7 +115,7 @@ class ShootJob:
 
     def _save(self, name: str, force: bool) -> list[tuple[str, Posters, ShootPick]]:
         saved = []
-        with opened_origin(name) as origin, Video(origin) as video:
+        with opened_origin(name) as origin, Video(origin, lut=self.lut) as video:
             if known_version(name) != self._versions[name]:
                 raise BestFrameError("The video changed while the others were being analysed. Try again.")
             for posters in self._shapes:

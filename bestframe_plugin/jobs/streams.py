@@ -50,7 +50,7 @@ def best_of_each(
     for warning in engine.warnings:
         warn(warning)
     # Unbuffered, or a slow source would be waited for until a buffer is full.
-    with open(sys.stdin.fileno(), "rb", 0, closefd=False) as stdin, closing(live_frames(stdin)) as frames:
+    with open(sys.stdin.fileno(), "rb", 0, closefd=False) as stdin, closing(live_frames(stdin, scoring.lut)) as frames:
 
         def reporting() -> Iterator[tuple[Fraction, Picture]]:
             for frame in frames:

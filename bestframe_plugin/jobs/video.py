@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,7 +50,7 @@ class Done:
 
 
 def engine_for(scoring: Scoring, frames: Callable[[], float] = lambda: PICK_FRAMES) -> Engine:
-    return load_engine(
+    engine = load_engine(
         scoring.device,
         scoring.faces,
         scoring.model,
@@ -60,6 +60,7 @@ def engine_for(scoring: Scoring, frames: Callable[[], float] = lambda: PICK_FRAM
         query=scoring.query,
         person=scoring.person,
     )
+    return replace(engine, lut=scoring.lut)
 
 
 @contextmanager

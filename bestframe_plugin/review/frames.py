@@ -11,6 +11,7 @@ from PIL import Image
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.video.index import FrameIndex
+from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.picture import Picture, without_alpha
 from bestframe_plugin.video.source import Video
 
@@ -28,8 +29,8 @@ def as_jpeg(pixels: Pixels) -> bytes:
 class Frames:
     """It has a decoder of its own, so that scrubbing never waits for the analysis. Safe from several threads."""
 
-    def __init__(self, path: Path, index: FrameIndex) -> None:
-        self._video, self._lock, self._closed = Video(path, index), threading.Lock(), False
+    def __init__(self, path: Path, index: FrameIndex, lut: LutChoice = None) -> None:
+        self._video, self._lock, self._closed = Video(path, index, lut=lut), threading.Lock(), False
         self._recent: dict[int, Picture] = {}
         self._run: Iterator[Picture] = iter(())
         self._reach = range(0)  # what `_run` can still give cheaply

@@ -57,7 +57,10 @@ class People:
         people = find_people(list(self._ids), self._scoring, self._report, self._stop_if_closed).people
         for done, seen in enumerate(people):
             self._report("Drawing", done, len(people))
-            with suppress(DecodeError), Video(Path(seen.face.video), None, self._stop_if_closed) as video:
+            with (
+                suppress(DecodeError),
+                Video(Path(seen.face.video), None, self._stop_if_closed, lut=self._scoring.lut) as video,
+            ):
                 [(_, pixels)] = video.stills([seen.face.frame_index])
                 self.faces[seen.number] = as_jpeg(np.asarray(head(pixels, seen.face.box)))
         return people

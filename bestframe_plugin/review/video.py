@@ -48,7 +48,7 @@ class OpenVideo:
         with ExitStack() as stack:
             self.scorer = stack.enter_context(open_scorer(video, scoring, on_progress))
             self.info = self.scorer.video.info
-            self.frames = Frames(video, self.scorer.video.index)
+            self.frames = Frames(video, self.scorer.video.index, scoring.lut)
             stack.callback(self.frames.close)
             self.thumbnails: dict[tuple[int, int | None], bytes] = {}
             self.overview = self._overview(count, blind, on_progress)

@@ -27,6 +27,7 @@ from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals import groups_of
 from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.results import Mode, check_mode, check_person, check_query
+from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.photos import Photo
 
 _CANDID_STRIDE = 4
@@ -45,6 +46,7 @@ class Engine:
     taste: Taste | None = None
     query: str | None = None
     person: Who | None = None
+    lut: LutChoice = None  # that videos are opened with
 
     @property
     def adjustments(self) -> list[Adjustment]:

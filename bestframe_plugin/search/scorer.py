@@ -242,7 +242,7 @@ def open_scorer(
 ) -> Iterator[VideoScorer]:
     """`remembered` takes features from one opening of the video to the next."""
     with (
-        RememberingStore(origin, engine.backend, use_cache=use_cache, on_progress=on_progress) as store,
+        RememberingStore(origin, engine.backend, use_cache=use_cache, on_progress=on_progress, lut=engine.lut) as store,
         nullcontext() if remembered is None else store.remembering(remembered, (*engine.extractors, FINALIST)),
     ):
         yield VideoScorer(store, engine)

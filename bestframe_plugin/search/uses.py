@@ -150,7 +150,9 @@ def _each_file(
         causes: list[str] = []
         for source in filter(None, (path, proxy)):
             try:
-                with FeatureStore(source, engine.backend, use_cache=use_cache, on_progress=on_progress) as store:
+                with FeatureStore(
+                    source, engine.backend, use_cache=use_cache, on_progress=on_progress, lut=engine.lut
+                ) as store:
                     if source is not path and not any(_fits(use, len(store.seconds)) for use in own):
                         raise DecodeError("It has another number of frames than the clip.")
                     answers |= dict(zip(rows, answer(store, own), strict=True))

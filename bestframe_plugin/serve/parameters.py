@@ -16,7 +16,7 @@ from bestframe_plugin.results import Mode, Side
 Values = dict[str, Any]
 """By keyword."""
 
-OPERATORS = ("model", "taste", "device")
+OPERATORS = ("model", "taste", "device", "lut")
 _FLAGS = dict.fromkeys(("", "1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 _LONGEST_NAME = 255
 
@@ -110,7 +110,8 @@ def job_of(command: str, values: Mapping[str, Any], defaults: Scoring) -> Job:
     if "person" in scoring and scoring.get("mode", defaults.mode) == "candid":
         raise OptionError("`person` does not go with candid mode, whose survey would number people otherwise.")
     if command == "sprites":
-        return Job(Scoring(device=defaults.device, faces=scoring["faces"]), sprites=Sprites.of(None, **own))
+        plain = Scoring(device=defaults.device, faces=scoring["faces"], lut=defaults.lut)
+        return Job(plain, sprites=Sprites.of(None, **own))
     if command == "markers":
         return Job(replace(defaults, **scoring), marking=Marking.of(Place(), **own))
     return Job(replace(defaults, **scoring), Posters.of(**own))

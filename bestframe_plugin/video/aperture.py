@@ -11,13 +11,13 @@ from typing import NamedTuple
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from bestframe_plugin.video.boxes import Box, Read, boxes, read_from
+from bestframe_plugin.video.boxes import Box, Read, read_from
 from bestframe_plugin.video.contents import Contents
 from bestframe_plugin.video.moving_photos import clip_in_photo
-from bestframe_plugin.video.tracks import Table, tables, tracks
+from bestframe_plugin.video.tracks import Table, description_boxes, track_with_id
 
 _MOST_SIBLINGS = 256  # looked at on one level; real headers have a few dozen
-_ENTRY_START, _ENTRY_SIZE_AT, _ENTRY_BOXES_AT = 8, 40, 94  # bytes into a table of sample descriptions
+_ENTRY_SIZE_AT = 40  # bytes into a table of sample descriptions
 _SEGMENT, _TRACKS, _TRACK, _VIDEO = b"\x18\x53\x80\x67", b"\x16\x54\xae\x6b", b"\xae", b"\xe0"
 _PIXEL_CROPS = (b"\x54\xcc", b"\x54\xbb", b"\x54\xdd", b"\x54\xaa")
 
@@ -40,21 +40,18 @@ def stated_margins(contents: Contents, container: InputContainer, stream: VideoS
         return _pixel_crop(contents, [other.index for other in container.streams.video].index(stream.index))
     if container.format.name.startswith("mov"):
         contents = Contents(read_from(clip), len(clip)) if (clip := clip_in_photo(contents)) else contents
-        for track in tracks(tables(contents, fragments=False)):
-            if track[b"tkhd"].after_dates == stream.id:
-                return _clean_aperture(track[b"stsd"])
+        if track := track_with_id(contents, stream.id):
+            return _clean_aperture(track[b"stsd"])
     return NO_MARGINS
 
 
 def _clean_aperture(descriptions: Table) -> Margins:
     """The box gives a size, and its centre's offset from the picture's, as four ratios."""
-    end = _ENTRY_START + descriptions.number(_ENTRY_START)
-    for box in islice(boxes(descriptions.bytes_at, _ENTRY_BOXES_AT, end), _MOST_SIBLINGS):
-        terms = struct.unpack(">8i", descriptions.bytes_at(box.content, 32).ljust(32, b"\0"))
-        if box.kind == b"clap" and all(terms[1::2]):
-            ratios = [above / below for above, below in zip(terms[::2], terms[1::2], strict=True)]
-            return _around(ratios, *struct.unpack(">2H", descriptions.bytes_at(_ENTRY_SIZE_AT, 4)))
-    return NO_MARGINS
+    terms = struct.unpack_from(">8i", description_boxes(descriptions).get(b"clap", b"").ljust(32, b"\0"))
+    if not all(terms[1::2]):
+        return NO_MARGINS
+    ratios = [above / below for above, below in zip(terms[::2], terms[1::2], strict=True)]
+    return _around(ratios, *struct.unpack(">2H", descriptions.bytes_at(_ENTRY_SIZE_AT, 4)))
 
 
 def _around(aperture: list[float], stored_width: int, stored_height: int) -> Margins:

@@ -1,7 +1,8 @@
 """Bringing HDR and wide-gamut pictures into the SDR, BT.709 colours that a still is shown in."""
 
-from functools import cache
-from typing import Any
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -23,6 +24,15 @@ SIGNAL_STEPS = 4095
 _GAMMA = 2.4  # BT.1886, which SDR video is made for
 KNEE = 0.5  # share of white below which light is left alone, so that skin and midtones keep their level
 _STRIP_PIXELS = 1 << 18  # floats for a whole 4K frame would take 100 MB a copy
+_MOST_STRIP_ROWS = 1 << 14  # OpenCV samples an image of under 32,767 rows
+VIDEO_BLACK, VIDEO_SPAN = 64 / 1023, 876 / 1023  # the part of all codes that video range uses
+
+
+class Grade(Protocol):
+    """What shows a video's signal in place of its colour tags: a camera's log curve, or a LUT."""
+
+    def to_sdr(self, signal: Ints, full_range: bool) -> Pixels:
+        """(H, W, 3) uint16 R'G'B' to uint8 BT.709. `full_range` is how the frame was tagged."""
 
 
 def needs_mapping(transfer: int, primaries: int) -> bool:
@@ -31,21 +41,34 @@ def needs_mapping(transfer: int, primaries: int) -> bool:
 
 def to_sdr(signal: Ints, transfer: int, primaries: int) -> Pixels:
     """(H, W, 3) uint16 R'G'B' to uint8 BT.709. Highlights roll off, and keep their hue."""
+    return in_strips(partial(_strip_to_sdr, transfer, primaries), signal)
+
+
+def in_strips(convert: Callable[[Ints], Pixels], signal: Ints) -> Pixels:
     result = np.empty(signal.shape, np.uint8)
-    rows = max(1, _STRIP_PIXELS // signal.shape[1])
+    rows = min(max(1, _STRIP_PIXELS // signal.shape[1]), _MOST_STRIP_ROWS)
     for top in range(0, len(signal), rows):
-        light: Floats = light_table(transfer).take(signal[top : top + rows])
-        if transfer == HLG:
-            light *= cv2.pow(cv2.transform(light, LUMINANCE), HLG_GAMMA)[..., None]
-            light *= HLG_GAIN
-        if primaries in TO_BT709:
-            light = np.maximum(cv2.transform(light, TO_BT709[primaries]), 0)
-        if transfer in (PQ, HLG):
-            peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], KNEE))
-            light *= roll_off(peak)[..., None]
-        steps = np.sqrt(np.minimum(light, 1)) * SIGNAL_STEPS + 0.5
-        result[top : top + rows] = signal_table().take(steps.astype(np.uint16))
+        result[top : top + rows] = convert(signal[top : top + rows])
     return result
+
+
+def _strip_to_sdr(transfer: int, primaries: int, signal: Ints) -> Pixels:
+    light: Floats = light_table(transfer).take(signal)
+    if transfer == HLG:
+        light *= cv2.pow(cv2.transform(light, LUMINANCE), HLG_GAMMA)[..., None]
+        light *= HLG_GAIN
+    if primaries in TO_BT709:
+        light = np.maximum(cv2.transform(light, TO_BT709[primaries]), 0)
+    if transfer in (PQ, HLG):
+        light = with_rolled_off_highlights(light)
+    steps = np.sqrt(np.minimum(light, 1)) * SIGNAL_STEPS + 0.5
+    return np.asarray(signal_table().take(steps.astype(np.uint16)))
+
+
+def with_rolled_off_highlights(light: Floats) -> Floats:
+    """(H, W, 3) of any brightness, brought below 1."""
+    peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], KNEE))
+    return np.asarray(light * roll_off(peak)[..., None])
 
 
 def roll_off(peak: Any) -> Any:

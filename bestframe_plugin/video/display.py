@@ -10,6 +10,7 @@ from av.video.frame import VideoFrame
 
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.video.aperture import NO_MARGINS, Margins
+from bestframe_plugin.video.colour import Grade
 from bestframe_plugin.video.sphere import Sphere
 
 Step = tuple[str, str]
@@ -68,6 +69,7 @@ class Display:
     sphere: Sphere | None
     flags_fields: bool  # whether a frame flagged as interlaced may be a single field
     size: tuple[int, int] | None = None  # that every frame is fitted into; without one, each keeps its own
+    grade: Grade | None = None
 
     @classmethod
     def of(cls, first: VideoFrame, codec: str, margins: Margins, keyframe: VideoFrame | None = None) -> Self:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
 from typing import BinaryIO, cast
@@ -21,6 +22,8 @@ from bestframe_plugin.video.container import claimed_rates, exact, make_decoder,
 from bestframe_plugin.video.contents import Contents
 from bestframe_plugin.video.display import Display
 from bestframe_plugin.video.index import NO_FRAME
+from bestframe_plugin.video.log_tags import grade_of
+from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.packets import video_packets
 from bestframe_plugin.video.picture import Picture, shrink, without_alpha
 from bestframe_plugin.video.sizes import fit_inside, with_bars
@@ -57,14 +60,15 @@ class _Recorder:
         return data
 
 
-def live_frames(file: BinaryIO) -> Generator[tuple[Fraction, Picture], None, None]:
+def live_frames(file: BinaryIO, lut: LutChoice = None) -> Generator[tuple[Fraction, Picture], None, None]:
     """Each frame as it comes, with its time since the first. A clock that jumps is taken to have run on."""
     recorder = _Recorder(file)
     container, stream = open_pipe(cast(BinaryIO, recorder))
     with container:
         margins, display = stated_margins(recorder.contents(), container, stream), None
+        grade = grade_of(recorder.contents(), container, stream, lut)
         for number, (frame, (seconds, shape), combed) in enumerate(combing.classify_live(_decode(container, stream))):
-            display = display or Display.of(frame, stream.codec_context.name, margins)
+            display = display or replace(Display.of(frame, stream.codec_context.name, margins), grade=grade)
             yield seconds, Picture(number, frame, display, shape, frame.is_corrupt, combed)
         if display is None:
             raise DecodeError(NO_FRAME)

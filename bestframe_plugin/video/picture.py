@@ -28,6 +28,8 @@ ANALYSIS_SIDE = 640
 _KNOWN_MATRICES = (1, 4, 5, 6, 7, 9)
 _BT709_MATRIX, _BT601_MATRIX, _BT2020_MATRICES = 1, 6, (9, 10)
 _ASSUMED_MATRICES = {_BT709_MATRIX: Colorspace.ITU709, _BT601_MATRIX: Colorspace.ITU601, 9: Colorspace.BT2020}
+_FULL_RANGE = 2
+_DARK_INK, _LIGHT_INK = 40, 215  # grey levels that are hard to see on black, and on white
 _FINE = Interpolation.LANCZOS | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT | Interpolation.FULL_CHR_H_INP
 
 
@@ -193,7 +195,9 @@ class Picture:
     def _convert(self, frame: VideoFrame, size: tuple[int, int], interpolation: Interpolation) -> Pixels:
         source = self.frame
         matrix, transfer, primaries = assumed_colours(source)
-        deep, is_stated = colour.needs_mapping(transfer, primaries), source.format.is_rgb or matrix == source.colorspace
+        grade = self.display.grade
+        deep = grade is not None or colour.needs_mapping(transfer, primaries)
+        is_stated = source.format.is_rgb or matrix == source.colorspace
         alpha = source.format.has_palette or any(component.is_alpha for component in source.format.components)
         width, height = size
         try:
@@ -215,7 +219,8 @@ class Picture:
                 f"Frames in {source.format.name} cannot be converted to RGB: {error.strerror}."
             ) from error
         if deep:
-            shown = colour.to_sdr(pixels[..., :3], transfer, primaries)
+            signal = pixels[..., :3]
+            shown = grade.to_sdr(signal, is_full_range(source)) if grade else colour.to_sdr(signal, transfer, primaries)
             pixels = np.dstack([shown, (pixels[..., 3] >> 8).astype(np.uint8)]) if alpha else shown
         elif not alpha:
             pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB))
@@ -223,10 +228,27 @@ class Picture:
 
 
 def without_alpha(pixels: Pixels) -> Pixels:
-    """Lay a picture over black, as players do."""
+    """Lay a picture over black, as players do, or over white where it is a dark drawing that black would hide."""
     if pixels.shape[2] == 3:
         return pixels
-    return np.asarray(cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB))
+    over_black: Pixels = np.asarray(cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB))
+    if not _is_dark_drawing(pixels):
+        return over_black
+    return np.asarray(cv2.add(over_black, cv2.cvtColor(255 - pixels[..., 3], cv2.COLOR_GRAY2RGB)))
+
+
+def _is_dark_drawing(pixels: Pixels) -> bool:
+    """Whether a quarter of it is transparent, a third of the rest is dark, and less of that is light."""
+    if cv2.mean(pixels)[3] > 0.75 * 255:
+        return False
+    alpha, grey = pixels[..., 3], cv2.cvtColor(pixels, cv2.COLOR_RGBA2GRAY)
+    dark, light = alpha[grey < _DARK_INK].sum(), alpha[grey > _LIGHT_INK].sum()
+    return bool(dark > max(alpha.sum() / 3, light))
+
+
+def is_full_range(frame: VideoFrame) -> bool:
+    layout = frame.sw_format or frame.format
+    return frame.color_range == _FULL_RANGE or layout.is_rgb or layout.name.startswith("yuvj")
 
 
 def assumed_colours(frame: VideoFrame) -> tuple[int, int, int]:

@@ -8,12 +8,11 @@ from av.video.frame import VideoFrame
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.video.aperture import NO_MARGINS
 from bestframe_plugin.video.display import Display, Orientation
-from bestframe_plugin.video.picture import Picture, assumed_colours
+from bestframe_plugin.video.picture import Picture, assumed_colours, is_full_range
 from bestframe_plugin.video.sizes import fit_inside
 
 _PLANAR = re.compile(r"yuvj?4(?:20|22|44)p(?:(10|12)le)?")
 _INTERLEAVED_BITS = {"nv12": 8, "p010le": 16, "p016le": 16}  # P010 keeps its ten bits at the top
-_FULL_RANGE = 2
 
 
 class Layout(NamedTuple):
@@ -30,17 +29,17 @@ class Layout(NamedTuple):
 
 
 def layout_of(picture: Picture) -> Layout | None:
-    """None for the rare kinds that only `Picture` can show: interlaced, cropped, stereo, 360-degree, RGB or alpha."""
+    """None for the kinds that only `Picture` can show: interlaced, cropped, stereo, 360-degree, log, RGB or alpha."""
     frame, display = picture.frame, picture.display
     name = (frame.sw_format or frame.format).name
     bits = int(planar[1] or 8) if (planar := _PLANAR.fullmatch(name)) else _INTERLEAVED_BITS.get(name)
     own = display.own_size(frame, picture.pixel_aspect)
-    is_plain = not (picture.interlaced or display.sphere or display.part(frame).steps)
+    is_plain = not (picture.interlaced or display.sphere or display.grade or display.part(frame).steps)
     is_exportable = min(frame.width, frame.height) > 1 and frame.planes[0].line_size > 0
     if not (bits and is_plain and is_exportable and fit_inside(own, picture.size, picture.size) == picture.size):
         return None
-    full_range = frame.color_range == _FULL_RANGE or name.startswith("yuvj")
-    return Layout((frame.width, frame.height), name, bits, full_range, *assumed_colours(frame), display.orientation)
+    size = frame.width, frame.height
+    return Layout(size, name, bits, is_full_range(frame), *assumed_colours(frame), display.orientation)
 
 
 def as_decoded(rgb: Pixels) -> Picture:

@@ -23,6 +23,8 @@ from bestframe_plugin.video.container import check_size, claimed_rates, exact, t
 from bestframe_plugin.video.contents import contents_of
 from bestframe_plugin.video.display import Display
 from bestframe_plugin.video.index import NO_FRAME, FrameIndex, build_index
+from bestframe_plugin.video.log_tags import grade_of
+from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.metadata import recorded_at, source_timecode
 from bestframe_plugin.video.origin import Origin
 from bestframe_plugin.video.picture import Picture
@@ -38,9 +40,16 @@ _MOST_SIZES = 16  # that are looked at, where a video has even more
 class Video:
     """Raises DecodeError for a file that cannot give a picture. `index` is that of an earlier opening."""
 
-    def __init__(self, origin: Origin, index: FrameIndex | None = None, on_progress: Progress = no_progress) -> None:
+    def __init__(
+        self,
+        origin: Origin,
+        index: FrameIndex | None = None,
+        on_progress: Progress = no_progress,
+        *,
+        lut: LutChoice = None,
+    ) -> None:
         path, location = (origin, origin) if isinstance(origin, Path) else origin
-        self._location = location
+        self._location, self.lut = location, lut
         self._sample_lines, self.is_classified = combing.LineSampler(), False
         self._combing: combing.Combing | None = None
         self._interlaced = False
@@ -163,6 +172,7 @@ class Video:
         codec, codec_tag = stream.codec_context.codec.canonical_name, stream.codec_context.codec_tag
         with contents_of(self._location) as contents:
             margins = stated_margins(contents, container, stream)
+            grade = grade_of(contents, container, stream, self.lut)
         stream_index = stream.index
         channels = next((sound.codec_context.channels for sound in container.streams.audio if sound.codec_context), 0)
         starts_plainly = self.index.packets_are_frames and self.index.ordinals[0] == 0
@@ -172,7 +182,8 @@ class Video:
             raise DecodeError(NO_FRAME)
         _refuse_dolby_vision_5(first.frame, codec_tag)
         keyframe = next(iter(self.reader.opening()), first).frame
-        size = self._choose_size(Display.of(first.frame, codec, margins, keyframe), first.frame, stated, coded)
+        display = replace(Display.of(first.frame, codec, margins, keyframe), grade=grade)
+        size = self._choose_size(display, first.frame, stated, coded)
         self._interlaced = Picture(0, first.frame, self._display, float(stated or 1), first.damaged).interlaced
         labels, ticks = timecode or Timecode(rate), self.index.ticks
         return VideoInfo(

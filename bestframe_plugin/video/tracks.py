@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from bestframe_plugin.video.contents import Contents
 _PARENTS = frozenset(b"moov hoov trak edts mdia minf dinf stbl mvex moof traf udta tref ilst wave sinf schi".split())
 _MOST_DEPTH = 10  # FFmpeg goes no deeper
 _MOST_TABLE_BYTES = 128 << 20  # of one table, or of a compressed index
+_ENTRY_START, _ENTRY_BOXES_AT = 8, 94  # bytes into a video track's table of sample descriptions
+_MOST_ENTRY_BOXES, _MOST_ENTRY_BOX_BYTES = 256, 256
 _EDITS = [
     np.dtype([("duration", f">u{size}"), ("media_time", f">i{size}"), ("rate", ">i4")]) for size in (4, 8)
 ]  # by the box's version
@@ -91,6 +94,20 @@ def tracks(found: Iterator[Table]) -> list[Track]:
         elif listed:
             listed[-1].tables[table.kind] = table
     return listed
+
+
+def track_with_id(contents: Contents, track_id: int) -> Track | None:
+    listed = tracks(tables(contents, fragments=False))
+    return next((track for track in listed if track[b"tkhd"].after_dates == track_id), None)
+
+
+def description_boxes(descriptions: Table) -> dict[bytes, bytes]:
+    """The start of each box in a video track's first sample description, by its kind."""
+    end = _ENTRY_START + descriptions.number(_ENTRY_START)
+    return {
+        box.kind: descriptions.bytes_at(box.content, min(box.end - box.content, _MOST_ENTRY_BOX_BYTES))
+        for box in islice(boxes(descriptions.bytes_at, _ENTRY_BOXES_AT, end), _MOST_ENTRY_BOXES)
+    }
 
 
 def _within(read: Read, box: Box, depth: int) -> Iterator[Table]:
