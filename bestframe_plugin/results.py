@@ -75,6 +75,10 @@ class VideoInfo:
     audio_channels: int = 0  # of its first sound track
     stream_index: int = 0
     recorded_at: datetime | None = None  # the moment of frame 0, in the camera's time zone if known, or else in UTC
+    lead_seconds: Fraction = Fraction(0)  # where frame 0 lies on a player's seek bar: after 0 if the sound starts first
+    tail_seconds: Fraction = Fraction(0)  # for which the last frame is held beyond its turn, or the sound runs on
+    has_only_sony_timecode: bool = False  # in an `rtmd` track, which not every editor reads
+    recorded_zone_is_known: bool = True  # if not, `recorded_at` is what the camera's clock showed, marked as UTC
 
     @property
     def rate(self) -> Fraction:
@@ -88,6 +92,11 @@ class VideoInfo:
     @property
     def duration_seconds(self) -> Fraction:
         return self.time_of(self.frame_count - 1) + 1 / self.rate
+
+    @property
+    def playing_seconds(self) -> Fraction:
+        """The length of a player's seek bar."""
+        return self.lead_seconds + self.duration_seconds + self.tail_seconds
 
     @property
     def start_timecode(self) -> str | None:

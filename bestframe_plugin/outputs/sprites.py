@@ -20,6 +20,7 @@ from bestframe_plugin.video.picture import fit, without_alpha
 
 _SIDE, _GRID, _EVERY_SECONDS = 320, 10, 10  # Jellyfin's defaults
 _SHORT_EVERY_SECONDS, _MOST_SHORT_TILES = (1, 2, 5), 60
+_SHORTEST_TAIL_SECONDS = Fraction(1, 4)  # that gets a tile; sound usually ends a moment after its picture
 _WEB_SHEET_SIDE = 4096  # which any phone decodes at full size
 _MOST_TILES, _MOST_SHEET_PIXELS, _MOST_SHEET_SIDE = 50_000, 200 * 10**6, 65_000
 
@@ -29,6 +30,7 @@ class Layout:
     """Tile `n` stands for the time from `n * every_seconds`. Tiles fill each sheet row by row."""
 
     duration_seconds: Fraction
+    tiled_seconds: Fraction  # the last tile stands for any rest too
     every_seconds: Fraction
     tile_width: int
     tile_height: int
@@ -38,17 +40,18 @@ class Layout:
 
     @classmethod
     def of(cls, video: VideoInfo, every_seconds: Fraction | None, width: int | None, is_trickplay: bool) -> Self:
-        duration = video.duration_seconds
+        duration = video.playing_seconds
+        pictured = max(duration - _SHORTEST_TAIL_SECONDS, video.lead_seconds + video.duration_seconds)
         if is_trickplay:  # Jellyfin looks for the folder of this very width
             width, usual = max(min(width or _SIDE, video.width) // 2 * 2, 2), _EVERY_SECONDS
         else:
             width = width or fit((video.width, video.height), _SIDE)[0]
-            usual = next((one for one in _SHORT_EVERY_SECONDS if duration <= one * _MOST_SHORT_TILES), _EVERY_SECONDS)
+            usual = next((one for one in _SHORT_EVERY_SECONDS if pictured <= one * _MOST_SHORT_TILES), _EVERY_SECONDS)
         height = max(1, round(width * video.height / video.width))
         columns, rows = (
             _GRID if is_trickplay else min(max(_WEB_SHEET_SIDE // side, 1), _GRID) for side in (width, height)
         )
-        layout = cls(duration, every_seconds or Fraction(usual), width, height, columns, rows, is_trickplay)
+        layout = cls(duration, pictured, every_seconds or Fraction(usual), width, height, columns, rows, is_trickplay)
         if layout.tile_count > _MOST_TILES:
             raise OptionError(
                 f"That makes {layout.tile_count:,} tiles, and {_MOST_TILES:,} is the most. Raise --every."
@@ -60,7 +63,7 @@ class Layout:
     @property
     def tile_count(self) -> int:
         """A rest under a millisecond gets no tile, since WebVTT could not give it a cue."""
-        return max(math.ceil((self.duration_seconds - Fraction(1, 1000)) / self.every_seconds), 1)
+        return max(math.ceil((self.tiled_seconds - Fraction(1, 1000)) / self.every_seconds), 1)
 
     @property
     def sheets(self) -> list[range]:
@@ -98,7 +101,8 @@ def render_vtt(layout: Layout, sheet_names: Iterable[str]) -> str:
     for name, tiles in zip(sheet_names, layout.sheets, strict=True):
         address = quote(os.fsencode(name), safe="")
         for tile in tiles:
-            start, end = (min(n * layout.every_seconds, layout.duration_seconds) for n in (tile, tile + 1))
+            start = tile * layout.every_seconds
+            end = start + layout.every_seconds if tile + 1 < layout.tile_count else layout.duration_seconds
             box = ",".join(map(str, (*layout.corner(tile), layout.tile_width, layout.tile_height)))
             cues.append(f"{clock(math.ceil(1000 * start))} --> {clock(math.ceil(1000 * end))}\n{address}#xywh={box}\n")
     return "\n".join(cues)

@@ -31,9 +31,10 @@ class _Stretch(NamedTuple):
 
 
 def choose_tiles(scorer: VideoScorer, numbers: range, every_seconds: Fraction, width: int) -> list[Tile | None]:
-    """For each of these stretches, counted from the video's start. None where nothing can be decoded."""
+    """For each of these stretches, counted from the seek bar's start. None where nothing can be decoded."""
     store, extractors = scorer.store, [scorer.engine.faces]
-    stretches = {n: _stretch(store.seconds, store.video.keyframes, n, every_seconds) for n in numbers}
+    player_seconds = store.seconds + float(scorer.video.lead_seconds)
+    stretches = {n: _stretch(player_seconds, store.video.keyframes, n, every_seconds) for n in numbers}
     best: dict[int, Tile] = {}
     penalty = dict.fromkeys(numbers, np.inf)
 

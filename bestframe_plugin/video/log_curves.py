@@ -104,4 +104,5 @@ def _to_xyz(gamut: Primaries) -> Floats:
 def _bt709_codes() -> Pixels:
     """BT.709's camera curve, for even steps of light up to white."""
     light = np.linspace(0, 1, _LIGHT_STEPS + 1)
-    return np.rint(255 * np.where(light < 0.018, 4.5 * light, 1.099 * light**0.45 - 0.099)).astype(np.uint8)
+    signal: Floats = np.where(light < 0.018, 4.5 * light, 1.099 * light**0.45 - 0.099)
+    return np.asarray(np.rint(255 * signal), np.uint8)

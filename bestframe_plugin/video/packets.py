@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import av
 import numpy as np
@@ -24,6 +24,7 @@ VideoPacket: TypeAlias = "Packet[VideoStream]"  # generic only to the type check
 
 # Containers whose header states the length. The others estimate it, which proves nothing.
 _STATES_DURATION = ("matroska,webm", "flv", "mxf", "asf")
+CLOCK_MAY_JUMP = ("mpegts", "mpeg")  # recordings in these are joined by plain concatenation
 _DURATION_SLACK_SECONDS = 0.25  # the last packet's own duration is often missing
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
@@ -43,6 +44,12 @@ class Packets:
         return len(self.size)
 
 
+class Scan(NamedTuple):
+    packets: Packets
+    cut_short: bool
+    end_seconds: float  # of the last picture or sound, on the file's own clock as it stands there
+
+
 def video_packets(container: InputContainer, stream: VideoStream) -> Iterator[VideoPacket]:
     """The stream's packets from the file's current position, until its end or until it cannot be parsed."""
     try:
@@ -51,10 +58,11 @@ def video_packets(container: InputContainer, stream: VideoStream) -> Iterator[Vi
         return
 
 
-def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Progress) -> tuple[Packets, bool]:
-    """Read the whole file without decoding. Returns the packets, and whether the file is cut short."""
+def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Progress) -> Scan:
+    """Read the whole file without decoding."""
+    ends, may_jump = dict[int, float](), container.format.name in CLOCK_MAY_JUMP
     columns = array("q")
-    file_size, end_seconds, broken_end, unparsable, changes_setup = container.size or 0, 0.0, False, False, False
+    file_size, broken_end, unparsable, changes_setup = container.size or 0, False, False, False
     is_vp8 = stream.codec_context.name == "vp8"
     codec, header = stream.codec_context.codec.canonical_name, 0
     last_position, stride = None, 0  # all packets start a multiple of `stride` bytes apart
@@ -64,7 +72,7 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
                 continue
             if packet.pts is not None:
                 end = (packet.pts + (packet.duration or 0)) * packet.time_base.numerator / packet.time_base.denominator
-                end_seconds = max(end_seconds, end)
+                ends[packet.stream_index] = end if may_jump else max(ends.get(packet.stream_index, end), end)
             if packet.stream_index != stream.index:
                 continue
             shown = not packet.is_discard and not (is_vp8 and not memoryview(packet)[0] & 0x10)  # VP8's show_frame bit
@@ -95,7 +103,9 @@ def scan_packets(container: InputContainer, stream: VideoStream, on_progress: Pr
     )
     if broken_end:
         packets.is_shown[-1] = False
-    return packets, broken_end or unparsable or _is_truncated(container, stream, packets, end_seconds)
+    cut_short = broken_end or unparsable or _is_truncated(container, stream, packets, max(ends.values(), default=0))
+    played = [ends.get(own.index, -math.inf) for own in (stream, *container.streams.audio)]
+    return Scan(packets, cut_short, max(played))
 
 
 def _is_truncated(container: InputContainer, stream: VideoStream, packets: Packets, end_seconds: float) -> bool:

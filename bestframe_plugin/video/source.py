@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -19,17 +20,20 @@ from bestframe_plugin.results import Progress, VideoInfo, no_progress
 from bestframe_plugin.timecode import Timecode
 from bestframe_plugin.video import combing, frozen
 from bestframe_plugin.video.aperture import stated_margins
-from bestframe_plugin.video.container import check_size, claimed_rates, exact, time_base_of
+from bestframe_plugin.video.camcorder_dates import avchd_date, dv_date
+from bestframe_plugin.video.container import check_size, claimed_rates, exact, open_stream, time_base_of
 from bestframe_plugin.video.contents import contents_of
 from bestframe_plugin.video.display import Display
 from bestframe_plugin.video.index import NO_FRAME, FrameIndex, build_index
 from bestframe_plugin.video.log_tags import grade_of
 from bestframe_plugin.video.lut import LutChoice
-from bestframe_plugin.video.metadata import recorded_at, source_timecode
+from bestframe_plugin.video.metadata import recorded_at
 from bestframe_plugin.video.origin import Origin
+from bestframe_plugin.video.packets import video_packets
 from bestframe_plugin.video.picture import Picture
 from bestframe_plugin.video.reader import Decoded, Reader
 from bestframe_plugin.video.sizes import main_size
+from bestframe_plugin.video.timecode_tracks import is_only_in_sonys_track, source_timecode
 from bestframe_plugin.video.timing import find_rate
 
 _UNSPECIFIED_TRANSFER = 2
@@ -167,10 +171,12 @@ class Video:
     def _probe(self, path: Path, container: InputContainer, stream: VideoStream) -> VideoInfo:
         time_base = time_base_of(stream)
         rate, variable = find_rate(self.index.ticks, time_base, claimed_rates(stream))
-        timecode, recorded = source_timecode(self._location, container, stream, rate), recorded_at(container, stream)
+        tagged_date = recorded_at(container, stream)
         stated, coded = exact(stream.sample_aspect_ratio), exact(stream.codec_context.sample_aspect_ratio)
         codec, codec_tag = stream.codec_context.codec.canonical_name, stream.codec_context.codec_tag
         with contents_of(self._location) as contents:
+            timecode = source_timecode(contents, container, stream, rate)
+            is_sonys = timecode is not None and is_only_in_sonys_track(contents, container)
             margins = stated_margins(contents, container, stream)
             grade = grade_of(contents, container, stream, self.lut)
         stream_index = stream.index
@@ -186,9 +192,30 @@ class Video:
         size = self._choose_size(display, first.frame, stated, coded)
         self._interlaced = Picture(0, first.frame, self._display, float(stated or 1), first.damaged).interlaced
         labels, ticks = timecode or Timecode(rate), self.index.ticks
+        recorded = self._camcorder_date(codec, keyframe) or tagged_date  # which may be that of a capture or a copy
         return VideoInfo(
-            path, *size, ticks, time_base, variable, labels, timecode is not None, channels, stream_index, recorded
+            path,
+            *size,
+            ticks,
+            time_base,
+            variable,
+            labels,
+            timecode is not None,
+            channels,
+            stream_index,
+            recorded_at=recorded and recorded.replace(tzinfo=recorded.tzinfo or UTC),
+            recorded_zone_is_known=recorded is None or recorded.tzinfo is not None,
+            lead_seconds=self.index.lead_ticks * time_base,
+            tail_seconds=max((self.index.end_ticks - int(ticks[-1])) * time_base - 1 / rate, Fraction(0)),
+            has_only_sony_timecode=is_sonys,
         )
+
+    def _camcorder_date(self, codec: str, keyframe: VideoFrame) -> datetime | None:
+        if codec != "dvvideo":
+            return avchd_date(keyframe) if codec == "h264" else None
+        container, stream = open_stream(self._location)
+        with container:
+            return next((dv_date(bytes(packet)) for packet in video_packets(container, stream)), None)
 
     def _choose_size(
         self, display: Display, first: VideoFrame, stated: Fraction | None, coded: Fraction | None

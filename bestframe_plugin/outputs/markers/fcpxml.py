@@ -1,5 +1,6 @@
 """FCPXML 1.9: a project that holds the videos, with markers on the clips. The format has no marker colours."""
 
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -24,7 +25,7 @@ def render_reel(reel: Reel) -> str:
     project = SubElement(event, "project", name=reel.title)
     spine = SubElement(SubElement(project, "sequence", times, format=form, tcFormat=_drop(timeline)), "spine")
     assets: dict[Path, dict[str, str]] = {}
-    for clip, start in zip(reel.clips, reel.starts, strict=True):
+    for clip, start in zip(map(_as_final_cut_reads, reel.clips), reel.starts, strict=True):
         source, path = clip.source, clip.video.path
         assets[path] = assets.get(path) or _add_asset(resources, clip)
         times = {"offset": _time(timeline.start + start, timeline.rate), "duration": _time(clip.length, timeline.rate)}
@@ -39,6 +40,12 @@ def render_reel(reel: Reel) -> str:
             SubElement(element, "marker", text, start=at, duration=_time(1, source.rate))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE fcpxml>\n{tostring(root, "unicode")}\n'
+
+
+def _as_final_cut_reads(clip: Clip) -> Clip:
+    """Final Cut Pro is reported to pass over Sony's `rtmd` track, and then to find no media at that timecode."""
+    video = clip.video
+    return replace(clip, video=replace(video, timecode=Timecode(video.rate))) if video.has_only_sony_timecode else clip
 
 
 def _add_format(resources: Element, width: int, height: int, rate: Fraction) -> str:

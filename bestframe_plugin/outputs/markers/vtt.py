@@ -8,7 +8,8 @@ from bestframe_plugin.outputs.markers.base import Markers, plain
 
 def render(markers: Markers) -> str:
     """Times are rounded up, so that a seek lands inside the frame."""
-    times = [marker.pick.time_seconds for marker in markers.markers] + [markers.video.duration_seconds]
+    video = markers.video
+    times = [video.lead_seconds + marker.pick.time_seconds for marker in markers.markers] + [video.playing_seconds]
     clocks = [clock(math.ceil(1000 * seconds)) for seconds in times]
     cues = (
         f"{start} --> {end}\n{html.escape(plain(marker.text), quote=False)}\n"
