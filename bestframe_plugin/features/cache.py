@@ -17,6 +17,7 @@ from pathlib import Path
 from bestframe_plugin.assets import cache_folder
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.video.container import library_versions, regular_file
+from bestframe_plugin.video.parts import video_version
 
 _DEFAULT_LIMIT_MB = 512
 _FORMAT = 5  # part of each file's name; raise it when the index or the decoded pictures change
@@ -52,7 +53,7 @@ def cached_files() -> list[tuple[Path, os.stat_result]]:
 
 def path_for(video: Path) -> Path:
     status = regular_file(video)
-    version = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, library_versions(), _FORMAT)
+    version = (video_version(video), status.st_ino, library_versions(), _FORMAT)
     key = hashlib.sha256(os.fsencode(video.resolve()) + repr(version).encode()).hexdigest()
     return features_folder() / f"{key[:32]}.features"
 

@@ -46,6 +46,7 @@ SKIPS_UNREFERENCED = ("h264", "hevc", "mpeg1video", "mpeg2video")
 _MOST_THREADS = 6
 _THREAD_FRAME_BYTES = 100 << 20  # each decoding thread holds a frame of its own
 _NOT_MOVING = Disposition.attached_pic | Disposition.timed_thumbnails
+_OP_ATOM, _PARTITION_BYTES = bytes.fromhex("0d01020110"), 128  # a part of its label, in the first pack of an MXF file
 _MOST_STILLS = 10  # a track of so few frames holds photos, if another has at least twice as many
 # PyAV 18 raises on tags that are not UTF-8 unless told otherwise; upstream is removing the option.
 _LENIENT_TAGS: dict[str, Any] = (
@@ -110,8 +111,7 @@ def open_stream(location: Location, *, unparsed: bool = False) -> Opened:
             elif not (source := webp_as_video(contents)):
                 if changes_speed(checked_tracks(contents)):
                     options["ignore_editlist"] = "1"
-                # An absolute path, or FFmpeg would read `take:1.mp4` as a protocol.
-                source = str(location.absolute()) if isinstance(location, Path) else location.open()
+                source = _source(location)
         return _open(source, options)
     except PermissionError as error:
         raise DecodeError("The file cannot be read: permission denied.") from error
@@ -182,6 +182,22 @@ def stated_frames(path: Path) -> float:
                 next(iter(claimed_rates(stream)), 25)
             )
     return 0
+
+
+def is_sound_atom(location: Location) -> bool:
+    """Whether it is an MXF file of sound alone. P2 cards and Avid keep each track of a clip in a file (OP-Atom)."""
+    with suppress(OSError, av.FFmpegError):
+        with contents_of(location) as contents:
+            if _OP_ATOM not in contents.read(0, _PARTITION_BYTES):
+                return False
+        with av.open(_source(location), "r", options=_OPTIONS, **_LENIENT_TAGS) as container:
+            return bool(container.streams.audio and not container.streams.video)
+    return False
+
+
+def _source(location: Location) -> Any:
+    """An absolute path, or FFmpeg would read `take:1.mp4` as a protocol."""
+    return str(location.absolute()) if isinstance(location, Path) else location.open()
 
 
 def check_size(width: int, height: int) -> None:

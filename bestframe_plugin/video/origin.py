@@ -16,10 +16,11 @@ from bestframe_plugin.errors import BestFrameError, DecodeError
 from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.video.held import HeldFile
+from bestframe_plugin.video.joined import JoinedFiles
 from bestframe_plugin.video.remote import Remote, RemoteAddress, RemoteObject
 from bestframe_plugin.video.spool import save_chunks
 
-Location = Path | Remote | HeldFile
+Location = Path | Remote | HeldFile | JoinedFiles
 
 
 class Borrowed(NamedTuple):

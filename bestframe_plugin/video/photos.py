@@ -39,19 +39,32 @@ class Photo:
         return np.asarray(cv2.resize(self.pixels, fit(self.size, longest_side), interpolation=cv2.INTER_AREA))
 
 
+def _formats_for(path: Path) -> tuple[str, ...]:
+    """The library for HEIC is loaded only when a photo may need it."""
+    with path.open("rb") as file:
+        if file.read(8)[4:] != b"ftyp":
+            return _FORMATS
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    return (*_FORMATS, "HEIF")
+
+
 def read_photo(path: Path) -> Photo:
     regular_file(path)
     try:
         # Pillow warns about sizes that check_size allows, and about odd metadata.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_formats_for(path)) as image:
             check_size(*image.size)
             image.draft(None, fit(image.size, _KEPT_SIDE))
             upright = ImageOps.exif_transpose(image)
     except Image.DecompressionBombError as error:
         raise DecodeError(TOO_LARGE) from error
     except UnidentifiedImageError as error:
-        raise DecodeError("This is not a JPEG, PNG, WebP, TIFF, BMP, GIF or AVIF photo. Export it as one.") from error
-    except (OSError, SyntaxError, ValueError) as error:
+        raise DecodeError(
+            "This is not a JPEG, HEIC, PNG, WebP, TIFF, BMP, GIF or AVIF photo. Export it as one."
+        ) from error
+    except (OSError, EOFError, RuntimeError, SyntaxError, ValueError) as error:
         raise DecodeError(f"The photo cannot be read: {error}.") from error
     if upright.mode.startswith("I;16"):  # Pillow clips 16-bit grey instead of scaling it
         upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))

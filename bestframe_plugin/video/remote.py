@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from requests import Response
 
     from bestframe_plugin.video.held import HeldFile
+    from bestframe_plugin.video.joined import JoinedFiles
 
 MOST_BYTES = 10**12  # over two hours of 4K in ProRes HQ
 # A server states the length of a stored file. What comes without one is made as it is sent, and is short or live.
@@ -179,7 +180,7 @@ def _with_deadline(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class Cursor(io.RawIOBase):
-    def __init__(self, remote: "Remote | HeldFile") -> None:
+    def __init__(self, remote: "Remote | HeldFile | JoinedFiles") -> None:
         self._remote, self._position = remote, 0
 
     def readable(self) -> bool:

@@ -9,6 +9,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.video.container import time_base_of
 from bestframe_plugin.video.contents import contents_of
 from bestframe_plugin.video.edits import changes_speed
+from bestframe_plugin.video.joined import JoinedFiles
 from bestframe_plugin.video.moving_photos import is_photo_format
 from bestframe_plugin.video.origin import Location
 from bestframe_plugin.video.source import Video
@@ -20,6 +21,8 @@ _INDEXED = ("mov", "matroska")  # elsewhere a seek lands by guesswork, or times 
 
 def check_ffmpeg_agrees(location: Location) -> None:
     """Raises OptionError where no frame number or time would give ffmpeg the frame that was picked."""
+    if isinstance(location, JoinedFiles):
+        raise OptionError("This video lies in several files, which ffmpeg reads otherwise. Save stills with `pick`.")
     with contents_of(location) as contents:
         if is_photo_format(contents):
             raise OptionError("ffmpeg does not read this photo's video as bestframe does. Save stills with `pick`.")

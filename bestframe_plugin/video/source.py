@@ -30,6 +30,7 @@ from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.metadata import recorded_at
 from bestframe_plugin.video.origin import Origin
 from bestframe_plugin.video.packets import video_packets
+from bestframe_plugin.video.parts import location_of
 from bestframe_plugin.video.picture import Picture
 from bestframe_plugin.video.reader import Decoded, Reader
 from bestframe_plugin.video.sizes import main_size
@@ -52,7 +53,7 @@ class Video:
         *,
         lut: LutChoice = None,
     ) -> None:
-        path, location = (origin, origin) if isinstance(origin, Path) else origin
+        path, location = (origin, location_of(origin)) if isinstance(origin, Path) else origin
         self._location, self.lut = location, lut
         self._sample_lines, self.is_classified = combing.LineSampler(), False
         self._combing: combing.Combing | None = None
