@@ -22,11 +22,12 @@ _PHOTO_SUFFIXES = (".heic", ".heif", ".jpg", ".jpeg")
 _LIVE_PHOTO_TAG = "com.apple.quicktime.content.identifier"
 _MOST_LIVE_PHOTO_BYTES = 30 << 20  # its three seconds take a few megabytes
 _SEGMENT_NUMBER = re.compile(r"\d+(?=\.ts$)")
+_ANY_NUMBER = "\0"  # which no name holds
 
 
 class _Folder(NamedTuple):
     photo_stems: set[str]  # in lower case
-    listed: tuple[Collection[str], ...]  # what each playlist in it or above it lists
+    listed: set[str]  # by its playlists
 
 
 class Companions:
@@ -44,9 +45,8 @@ class Companions:
         """Take a folder's names from a caller that has just listed it."""
         photos = {lower.rpartition(".")[0] for name in names if (lower := name.lower()).endswith(_PHOTO_SUFFIXES)}
         playlists = [posixpath.join(folder, name) for name in names if name.lower().endswith(hls.PLAYLIST_SUFFIX)]
-        above = self._folder(posixpath.dirname(folder)).listed if folder.strip("/") else ()
         listed = {name for playlist in playlists for name in self._listed_by(playlist)}
-        self._folders[folder] = _Folder(photos, (*above, listed) if listed else above)
+        self._folders[folder] = _Folder(photos, listed)
 
     def __contains__(self, inside: str) -> bool:
         """Raises OSError for an object that cannot be read."""
@@ -65,7 +65,14 @@ class Companions:
         return False
 
     def _is_listed(self, folder: str, inside: str) -> bool:
-        return any(inside in each or _SEGMENT_NUMBER.sub("\0", inside) in each for each in self._folder(folder).listed)
+        """By a playlist in its folder or above it."""
+        while True:
+            listed = self._folder(folder).listed
+            if listed and (inside in listed or _SEGMENT_NUMBER.sub(_ANY_NUMBER, inside) in listed):
+                return True
+            if not folder:
+                return False
+            folder = folder.rpartition("/")[0]
 
     def _is_beside_film(self, path: Path) -> bool:
         if not discs.disc_folder(path):
@@ -100,7 +107,7 @@ class Companions:
             return []
         names = filter(None, (*playlist.variants, *playlist.renditions, *playlist.headers, *playlist.segments))
         paths = [posixpath.join(posixpath.dirname(inside), name) for name in names]
-        return paths if playlist.is_finished else [_SEGMENT_NUMBER.sub("\0", path) for path in paths]
+        return paths if playlist.is_finished else [_SEGMENT_NUMBER.sub(_ANY_NUMBER, path) for path in paths]
 
 
 @lru_cache(1 << 8)
