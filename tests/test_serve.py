@@ -6,21 +6,28 @@ import os
 import re
 import shutil
 import signal
+import socket
 import threading
 import zipfile
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 from filelock import FileLock
 from PIL import Image
 
 import bestframe_plugin as bestframe
-from bestframe_plugin.serve import Refusal, parameters, roots, uploads
+from bestframe_plugin.jobs.settings import Job, Posters, Scoring
+from bestframe_plugin.jobs.task import Task
+from bestframe_plugin.results import no_progress
+from bestframe_plugin.serve import Refusal, parameters, roots, uploads, work
 from bestframe_plugin.serve.access import Host, is_allowed
 from tests.serving import content_of, serving
-from tests.support import ODD_NAME, answers, barcode, run, wait_for
+from tests.support import ODD_NAME, answers, barcode, require, run, wait_for
 from tests.watching import upload, wait_until_gone
 
 IMAGE, ZIP = {"Accept": "image/*"}, {"Accept": "application/zip"}
@@ -128,6 +135,10 @@ def test_a_body_a_form_a_path_and_an_address_give_one_picture(service, video, ho
 def test_accept_chooses_the_type(service, video):
     for accept, kind in {"image/avif,image/*;q=0.8": "AVIF", "application/json;q=0.1, image/png": "PNG"}.items():
         assert Image.open(io.BytesIO(service.post("pick", video, {"Accept": accept}).content)).format == kind
+    for accept in ("application/json; charset=utf-8", "image/png;q=0.5, Application/JSON;charset=UTF-8;q=0.9"):
+        assert service.post("pick", video, {"Accept": accept}).json()["picks"]
+    assert service.post("markers", video, {"Accept": "text/plain; charset=utf-8"}).text.startswith("TITLE")
+    assert service.post("pick", video, {"Accept": "application/json; charset=utf-8; q=0"}).status_code == 406
     assert service.post("pick", video, {"Accept": "image/png"}, format="webp").status_code == 406
     assert service.post("pick", video, IMAGE, crop="1:1,2:1").status_code == 406
     names = zipfile.ZipFile(io.BytesIO(service.post("pick", video, ZIP, crop="1:1,2:1").content)).namelist()
@@ -239,6 +250,30 @@ def test_web_pages_and_other_names_are_refused(service):
         assert service.get("/metrics", **headers).status_code == 403
     names = {"localhost:1": 200, "[::1]:8765": 200, "Frames.test": 200, "other.test": 403, "127.0.0.1.other.test": 403}
     assert {name: service.get("/healthz", Host=name).status_code for name in names} == names
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD", "OPTIONS"])
+def test_a_load_balancers_check_needs_no_host(service, method):
+    with socket.create_connection(("127.0.0.1", urlsplit(service.address).port), 60) as connection:
+        connection.sendall(f"{method} /healthz HTTP/1.0\r\n\r\n".encode())
+        with connection.makefile("rb") as answer:
+            assert answer.read().startswith(b"HTTP/1.1 200")
+
+
+@pytest.mark.parametrize("media_type", [work.JSON, work.ZIP, "image/jpeg"])
+def test_a_disk_that_fills_while_the_answer_is_written_is_a_503(tmp_path, media_type):
+    require(Path("/dev/full").exists(), "needs /dev/full")
+    (tmp_path / work.BODY).symlink_to("/dev/full")
+    task = Task(upload(tmp_path / "video.mp4"), Job(Scoring(faces=False), Posters.of()))
+    assert work.answer(work.Order(tmp_path, "a.mp4", media_type), task, no_progress).status == 503
+
+
+def test_so_is_a_disk_without_room_for_a_video_from_an_address(tmp_path, hosts, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "*")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=10**9, free=0))
+    order = work.Order(tmp_path, f"http://{hosts[0].name}/a.mp4", work.JSON, hosts=(Host.parse(hosts[0].name),))
+    task = Task(tmp_path / "video", Job(Scoring(faces=False), Posters.of()))
+    assert work.answer(order, task, no_progress).status == 503
 
 
 def test_paths_stay_under_the_root(service, video, tmp_path):

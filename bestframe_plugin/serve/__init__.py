@@ -5,6 +5,7 @@ from typing import NamedTuple
 from bestframe_plugin.errors import BestFrameError
 
 TOKEN_VARIABLE = "BESTFRAME_TOKEN"
+NO_ROOM = "The service's temporary folder is full. Try again later."
 
 
 class Limits(NamedTuple):

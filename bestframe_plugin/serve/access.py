@@ -42,7 +42,8 @@ class Access:
     def check(self, headers: Mapping[str, str], needs_token: bool) -> None:
         if "origin" in headers or headers.get("sec-fetch-site", "none") != "none":
             raise Refusal(403, "Requests from web pages are refused. Call the service from your back end.")
-        if not self._is_own(headers.get("host", "")):
+        host = headers.get("host")  # a browser always sends one, and a load balancer's check may not
+        if host and not self._is_own(host):
             raise Refusal(403, "The service does not go by this host name. Start it with --server-name.")
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if self.token and needs_token:

@@ -33,7 +33,7 @@ class App:
         self._access, self._workers, self._metrics = access, workers, _Metrics(workers)
         routes = [
             *(Route(f"/v1/{name}", VideoRoute(name, settings, workers), methods=["POST"]) for name in MEDIA_TYPES),
-            Route("/healthz", self._health),
+            Route("/healthz", self._health, methods=["GET", "OPTIONS"]),  # the second is HAProxy's default
             Route("/metrics", self._metrics.respond),
             Route("/openapi.json", lambda _: JSONResponse(openapi.description(bool(access.token)))),
         ]

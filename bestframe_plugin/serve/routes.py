@@ -74,7 +74,9 @@ class VideoRoute:
         if self.command == "pick" and (image := f"image/{values.get('format')}") in offers:
             offers = (JSON, image, ZIP)
         accepted = parse_accept_header(request.headers.get("accept") or "*/*", MIMEAccept)
-        if not (chosen := accepted.best_match(offers)):
+        # No offer has variants, and werkzeug would take `; charset=utf-8` for another type.
+        types = MIMEAccept([(kind.partition(";")[0], quality) for kind, quality in accepted])
+        if not (chosen := types.best_match(offers)):
             raise Refusal(406, f"This answer can be {', '.join(offers)}.")
         if self.command == "pick" and chosen.startswith("image/"):
             values.setdefault("format", chosen.removeprefix("image/"))

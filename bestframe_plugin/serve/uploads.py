@@ -16,7 +16,7 @@ from werkzeug.http import parse_options_header
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.outputs.naming import VIDEO_SUFFIXES
-from bestframe_plugin.serve import Limits, Refusal
+from bestframe_plugin.serve import NO_ROOM, Limits, Refusal
 from bestframe_plugin.video.origin import plain_name
 from bestframe_plugin.video.spool import append_chunks, require_room
 
@@ -25,7 +25,6 @@ NO_VIDEO = "Send a video as the body or as a form's file, or name one with `path
 _PREFIX, _LOCK = "bestframe-serve-", "lock"
 _STEP_BYTES, _STEP_SECONDS = 1 << 18, 60  # about 4 kB/s, below which an upload only holds a place in the queue
 _LONGEST_BOUNDARY = 200
-_NO_ROOM = "The service has no room for the upload. Try again later."
 
 
 @asynccontextmanager
@@ -33,11 +32,16 @@ async def request_folder() -> AsyncIterator[Path]:
     try:
         folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     except OSError:
-        raise Refusal(503, _NO_ROOM) from None
+        raise Refusal(503, NO_ROOM) from None
+    lock = FileLock(folder / _LOCK)
     try:
-        with FileLock(folder / _LOCK):
-            yield folder
+        try:
+            lock.acquire()
+        except OSError:
+            raise Refusal(503, NO_ROOM) from None
+        yield folder
     finally:
+        lock.release()
         await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, shutil.rmtree, folder, True))
 
 
@@ -61,7 +65,7 @@ def check_headers(request: Request, limits: Limits) -> None:
     try:
         require_room(stated)
     except DecodeError:
-        raise Refusal(503, _NO_ROOM) from None
+        raise Refusal(503, NO_ROOM) from None
 
 
 async def receive(request: Request, folder: Path, name: str | None, limits: Limits) -> tuple[Path, str]:
@@ -75,7 +79,7 @@ async def receive(request: Request, folder: Path, name: str | None, limits: Limi
                 parts = form.feed(chunk) if form else [chunk]
                 size += await asyncio.to_thread(append_chunks, file, parts)
     except (DecodeError, OSError):
-        raise Refusal(503, _NO_ROOM) from None
+        raise Refusal(503, NO_ROOM) from None
     if form and not form.is_whole:
         raise Refusal(400, "The form is cut short.")
     if not size:

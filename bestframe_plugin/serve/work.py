@@ -1,8 +1,8 @@
 """What a worker does for a request. It leaves the answer's body in the request's folder, however large that is."""
 
 import base64
+import errno
 import logging
-import tempfile
 import traceback
 import zipfile
 from collections.abc import Iterator
@@ -26,12 +26,13 @@ from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.serve import Refusal
+from bestframe_plugin.serve import NO_ROOM, Refusal
 from bestframe_plugin.serve.access import Host, is_allowed
 from bestframe_plugin.serve.roots import open_under
 from bestframe_plugin.video.http import only_where
 from bestframe_plugin.video.inputs import Source
 from bestframe_plugin.video.origin import Borrowed
+from bestframe_plugin.video.spool import NoRoomError
 
 JSON, ZIP, TEXT = "application/json", "application/zip", "text/plain"
 BODY = "answer"
@@ -62,20 +63,32 @@ class _Answer(NamedTuple):
 
 
 def answer(order: Order, task: Task, on_progress: Progress) -> Headers | Refusal:
-    """Raises nothing, since an error that could not be unpickled would break the pool."""
+    """Every failure comes back as a refusal."""
     try:
         with _video(order, task) as video, open_video(video, task.job.scoring, on_progress) as scorer:
             made = _make(scorer, task.job, order)
         return _write(made, order)
     except Refusal as refusal:
         return refusal
-    except BestFrameError as error:
-        status = 403 if isinstance(error, HostRefused) else 501 if isinstance(error, SetupError) else 422
-        reason = str(error).replace(str(order.folder), "the upload")
-        return Refusal(status, without_secrets(reason.replace(tempfile.gettempdir(), "the temporary folder")))
     except Exception as error:
-        _log.error("%s", without_secrets(traceback.format_exc().rstrip()))
+        return _refusal_for(error, order)
+
+
+def _refusal_for(error: Exception, order: Order) -> Refusal:
+    if _is_lack_of_room(error):
+        return Refusal(503, NO_ROOM)
+    if not isinstance(error, BestFrameError):
+        _log.error("%s", without_secrets("".join(traceback.format_exception(error)).rstrip()))
         return Refusal(500, f"Unexpected {type(error).__name__}. The service's log has more.")
+    status = 403 if isinstance(error, HostRefused) else 501 if isinstance(error, SetupError) else 422
+    reason = str(error).replace(str(order.folder), "the upload")
+    return Refusal(status, without_secrets(reason.replace(str(order.folder.parent), "the temporary folder")))
+
+
+def _is_lack_of_room(error: BaseException) -> bool:
+    if isinstance(error, NoRoomError) or (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+        return True
+    return error.__cause__ is not None and _is_lack_of_room(error.__cause__)
 
 
 @contextmanager

@@ -15,6 +15,10 @@ ENDLESS_ADVICE = "Save it to a file first, or pipe a live stream into `bestframe
 _KEPT_FREE_BYTES = 200 * 10**6  # so that a large input is stopped before it stops the machine
 
 
+class NoRoomError(DecodeError):
+    """The temporary folder is too full for a copy of this input."""
+
+
 def append_chunks(file: IO[bytes], chunks: Iterable[bytes], most_bytes: int = MOST_PIPED_BYTES) -> int:
     """Write to a file in the temporary folder, and return how much. Raises DecodeError before that folder is full."""
     written = 0
@@ -38,4 +42,4 @@ def save_chunks(path: Path, chunks: Iterable[bytes]) -> str:
 def require_room(size: int) -> None:
     space = shutil.disk_usage(folder := tempfile.gettempdir())
     if space.free < min(_KEPT_FREE_BYTES, space.total // 10) + size:
-        raise DecodeError(f"The video does not fit in {folder}. Set TMPDIR to a larger disk.")
+        raise NoRoomError(f"The video does not fit in {folder}. Set TMPDIR to a larger disk.")
