@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from bestframe_plugin.jobs.task import Result
+from bestframe_plugin.watch import webhook
 from tests.support import answers, run, wait_for
 from tests.watching import ONCE, Watcher, upload
 
@@ -26,6 +28,8 @@ class _Receiver(http.server.BaseHTTPRequestHandler):
         if status := self.server.statuses.pop(0) if self.server.statuses else 204:
             self.send_response(status, "hunter2")
             self.send_header("Location", "/elsewhere")
+            if self.server.retry_after:
+                self.send_header("Retry-After", self.server.retry_after)
             self.end_headers()
         else:
             self.server.released.wait(60)
@@ -37,6 +41,7 @@ def receiver(monkeypatch):
     monkeypatch.setenv("BESTFRAME_WEBHOOK_SECRET", SECRET)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Receiver) as server:
         server.posts, server.statuses, server.released = [], [], threading.Event()
+        server.retry_after = None
         server.url = f"http://me:hunter2@127.0.0.1:{server.server_port}/hunter2?token=hunter2"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -98,6 +103,44 @@ def test_a_receiver_that_is_gone_gets_no_more_until_retry(receiver, folder):
     receiver.statuses.append(410)
     runs = [run("watch", folder, *ONCE, "--webhook", receiver.url, *more) for more in ([], [], ["--retry"])]
     assert (list(map(kinds, runs)), len(set(ids(receiver)))) == ([["done", "failed"], [], ["done", "posted"]], 1)
+
+
+@pytest.mark.parametrize("command", [(), ("--exec", "true"), ("--exec", "false")])
+def test_a_video_that_was_deleted_meanwhile_is_announced_only_if_it_comes_back(receiver, folder, tmp_path, command):
+    video, options = upload(folder / "a" / "a.mp4"), (folder, *ONCE, "--webhook", receiver.url, *command)
+    receiver.statuses, receiver.retry_after = [503], "600"
+    assert kinds(run("watch", *options))[-1] == "failed"
+    video.parent.rename(tmp_path / "away")
+    assert (kinds(run("watch", *options)), len(receiver.posts)) == (["changed"], 1)
+    assert "0 waiting" in run("watch", folder, "--status").stderr
+    (tmp_path / "away").rename(video.parent)
+    assert kinds(run("watch", *options)).count("posted") == 1
+
+
+def test_a_video_that_its_own_command_moved_is_still_posted(receiver, folder, tmp_path):
+    upload(folder / "a.mp4")
+    receiver.statuses.append(500)
+    done = run("watch", folder, *ONCE, "--webhook", receiver.url, "--exec", f"mv {{video}} {tmp_path}")
+    assert kinds(done) == ["done", "executed", "postponed", "posted"]
+
+
+def test_retry_after_is_waited_for(receiver, folder):
+    upload(folder / "a.mp4")
+    receiver.statuses, receiver.retry_after = [429], "2"
+    assert kinds(run("watch", folder, *ONCE, "--webhook", receiver.url)) == ["done", "postponed", "posted"]
+    first, second = (int(headers["webhook-timestamp"]) for _, headers in receiver.posts)
+    assert second - first >= 2
+
+
+@pytest.mark.parametrize(
+    ("retry_after", "seconds", "posts"),
+    [("120", 120, 1), ("Fri, 01 Jan 2100 00:00:00 GMT", 3600, 1), ("9" * 400, 3600, 1), ("soon", 0, 2), ("-5", 0, 2)],
+)
+def test_retry_after_holds_back_other_videos_too(receiver, retry_after, seconds, posts):
+    receiver.statuses, receiver.retry_after = [503, 503], retry_after
+    sender = webhook.Webhook(receiver.url, None)
+    waits = [sender.post(Path(name), "1", Result()).wait_seconds for name in ("a.mp4", "b.mp4")]
+    assert (waits, len(receiver.posts)) == (pytest.approx([seconds] * 2, abs=60), posts)
 
 
 def test_a_stop_does_not_wait_for_a_silent_receiver(receiver, folder):

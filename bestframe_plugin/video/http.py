@@ -72,10 +72,10 @@ class Client:
             raise DecodeError(f"The server answered {status.strip()}.")
         return response
 
-    def post(self, url: str, body: bytes, headers: dict[str, str]) -> int:
-        """The answer's status. A redirect is not followed."""
+    def post(self, url: str, body: bytes, headers: dict[str, str]) -> requests.Response:
+        """The answer, without its body. A redirect is not followed."""
         with self._request("POST", url, data=body, headers=headers, allow_redirects=False) as response:
-            return response.status_code
+            return response
 
     def _request(self, method: str, url: str, **options: Any) -> requests.Response:
         """Waits on a thread, since a socket's timeout does not end headers that trickle in."""

@@ -28,6 +28,7 @@ _TERMINATE_SECONDS = 3  # before it is killed
 class Failure(NamedTuple):
     reason: str
     is_final: bool = False
+    wait_seconds: float = 0  # at least, before the next try
 
 
 STOPPED = Failure("The watcher was stopped.")

@@ -26,12 +26,13 @@ from bestframe_plugin.watch.webhook import Webhook
 
 _EXEC, _WEBHOOK = "--exec", "--webhook"
 _SUCCESS_EVENTS = {_EXEC: "executed", _WEBHOOK: "posted"}
+_STAYED = "\nstayed"  # ends `announced` if the video was still there when its command last ended
 _MOST_CRASHES = 3
 _MOST_STARTS = 25  # that ended with the watcher's own death, which is seldom the file's fault
 _MOST_EXEC_FAILURES = 100  # which takes a day
 _FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS = 1, 900
 _CUT_SHORT_SETTLES = 12  # a file that looks unfinished is given this much longer before its command runs
-_ONCE_WAIT_SECONDS = 60  # for an upload in progress, where the run must end
+_ONCE_WAIT_SECONDS = 60  # for an upload in progress or a receiver's pause, where the run must end
 _POLL_SECONDS = 1  # between checks for --retry from another process
 _BACKLOG_SETTLES, _BACKLOG_SECONDS = 2, 1  # a file that has settled this soon after the start was there before it
 
@@ -204,12 +205,18 @@ class Watcher:
             is_backlog = time.monotonic() < backlog_until or not self._scanned
             heapq.heappush(self._ready, (row.starts + row.failures, is_backlog, next(self._order), path, row.version))
         elif row.status == "announcing" and (due := self._due_for(row)):
-            result, is_there = Result.from_json(row.result), bool(self._tree.version(path))
+            result, is_there = Result.from_json(row.result), bool(self._tree.version(path, fresh=row.failures > 0))
+            if not is_there and (not self._runner or _has_stayed(row)):  # so no command of the user's has moved it
+                self._state.put(replace(row, status="waiting", starts=0, failures=0, reason=""))  # it may come back
+                self._log("changed", self._video(path))
+                return
             if is_there and _WEBHOOK in due and result.posters and not result.report:  # done without a webhook
                 self._reset(row, row.version)
                 return
             if not row.starts and is_there and not self._check_outputs(row):
                 return
+            if _EXEC in due and row.announced:
+                row.announced = row.announced.removesuffix(_STAYED)
             self._state.put(replace(row, starts=int(_EXEC in due)))
             self._state.commit()
             self._executing.add(path)
@@ -288,29 +295,34 @@ class Watcher:
         row.result = replace(result, needs=needs, report=result.report if _WEBHOOK in failures else {}).to_json()
         if len(failures) < len(outcomes):
             row.announced = "\n".join([self._outputs_version(row), *failures])
+        if failures and not _has_stayed(row) and self._tree.version(row.path, fresh=True):
+            row.announced = (row.announced or "") + _STAYED
         self._state.put(row if failures else replace(row, status="done", failures=0, reason=""))
         self._state.commit()
         for name in (name for name in outcomes if name not in failures):
             self._log(_SUCCESS_EVENTS[name], self._video(row.path))
         if failures:
             is_final = all(one.is_final for one in failures.values()) or row.failures + 1 >= _MOST_EXEC_FAILURES
-            self._fail(row, " ".join(f"{name}: {failure.reason}" for name, failure in failures.items()), is_final)
+            reason = " ".join(f"{name}: {failure.reason}" for name, failure in failures.items())
+            self._fail(row, reason, is_final, wait_seconds=max(one.wait_seconds for one in failures.values()))
         else:
             self._scanner.expect(row.path, needs)
         self._current_row(row.path, fresh=True)
 
-    def _fail(self, row: Row, reason: str, is_final: bool, is_crash: bool = False) -> None:
+    def _fail(self, row: Row, reason: str, is_final: bool, is_crash: bool = False, wait_seconds: float = 0) -> None:
         row.status, row.failures, row.reason = "failed" if is_final else row.status, row.failures + 1, reason
         self._state.put(row)
         self._state.commit()
-        is_last = is_final or (self._watch.once and not is_crash and row.failures >= _MOST_CRASHES)
+        is_for_later_run = (not is_crash and row.failures >= _MOST_CRASHES) or wait_seconds > _ONCE_WAIT_SECONDS
+        is_last = is_final or (self._watch.once and is_for_later_run)
         self.failed |= is_last
         self._log("failed" if is_last else "postponed", self._video(row.path), reason=reason)
         if not is_last:
-            self._back_off(row)
+            self._back_off(row, wait_seconds)
 
-    def _back_off(self, row: Row) -> None:
-        self._set_timer(row.path, min(_FIRST_BACKOFF_SECONDS * 2 ** (row.failures - 1), _LONGEST_BACKOFF_SECONDS))
+    def _back_off(self, row: Row, least_seconds: float = 0) -> None:
+        seconds = min(_FIRST_BACKOFF_SECONDS * 2 ** (row.failures - 1), _LONGEST_BACKOFF_SECONDS)
+        self._set_timer(row.path, max(seconds, least_seconds))
 
     def _shut_down(self) -> None:
         """Work that was under way is left for the next run, and does not count against its file."""
@@ -339,3 +351,7 @@ class Watcher:
     def _outputs_version(row: Row) -> str:
         """Leaves out the change time, or a command that sets the video's owner or mode would be run for ever."""
         return f"{row.version.rpartition(':')[0]}:{Result.from_json(row.result).digest}"
+
+
+def _has_stayed(row: Row) -> bool:
+    return (row.announced or "").endswith(_STAYED)

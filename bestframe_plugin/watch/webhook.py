@@ -11,6 +11,9 @@ from http.client import responses
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
+
 from bestframe_plugin.addresses import is_address
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import DecodeError, OptionError
@@ -24,6 +27,7 @@ _LEAST_SECRET_BYTES = 24  # as the scheme asks
 _MOST_FILE_BYTES = 4096
 _MOST_POSTING = 8
 _GONE = 410  # by which a receiver asks for no more
+_LONGEST_PAUSE_SECONDS = 3600
 _ADVICE = "Make one with: echo whsec_$(openssl rand -base64 32)"
 
 
@@ -33,6 +37,7 @@ class Webhook:
         self._url, self._key = _checked(url.strip()), _key_of(secret_file)
         self._posting: set[Client] = set()
         self._lock, self._closed, self._slots = threading.Lock(), False, threading.Semaphore(_MOST_POSTING)
+        self._paused_until = float("-inf")  # by a Retry-After, which holds for every video
 
     def post(self, video: AnyPath, version: str, result: Result) -> Failure | None:
         """The same version of a video with the same outputs gives the same body and id."""
@@ -43,23 +48,33 @@ class Webhook:
             with self._lock:
                 if self._closed:
                     return STOPPED
+                if pause := self._pause_left():
+                    return Failure(f"The server has asked for a pause, which ends in {pause:.0f} s.", False, pause)
                 self._posting.add(client)
             try:
-                status = client.post(self._url, body, self._headers(name, body))
+                answer = client.post(self._url, body, self._headers(name, body))
             except DecodeError as error:
                 return Failure(str(error))
             finally:
                 with self._lock:
                     self._posting.discard(client)
-        if status // 100 == 2:
-            return None
-        return Failure(f"The server answered {status} {responses.get(status, '')}".strip() + ".", status == _GONE)
+            status = answer.status_code
+            if status // 100 == 2:
+                return None
+            with self._lock:
+                pause = _seconds_of(answer.headers.get("Retry-After", "0"))
+                self._paused_until = max(self._paused_until, time.monotonic() + pause)
+        reason = f"The server answered {status} {responses.get(status, '')}".strip() + "."
+        return Failure(reason, status == _GONE, self._pause_left())
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
             for client in self._posting:
                 client.interrupt()
+
+    def _pause_left(self) -> float:
+        return max(self._paused_until - time.monotonic(), 0)
 
     def _headers(self, name: str, body: bytes) -> dict[str, str]:
         now = str(int(time.time()))
@@ -70,6 +85,13 @@ class Webhook:
             "webhook-timestamp": now,
             "webhook-signature": f"v1,{signature}",
         }
+
+
+def _seconds_of(retry_after: str) -> float:
+    """The header gives seconds or a date. Anything else counts as no pause."""
+    with suppress(InvalidHeader, ValueError, OverflowError):
+        return min(Retry().parse_retry_after(retry_after), _LONGEST_PAUSE_SECONDS)
+    return 0
 
 
 def _checked(url: str) -> str:
