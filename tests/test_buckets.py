@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import uuid
+from base64 import b64encode
 from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
@@ -110,13 +111,14 @@ class _Literal(http.server.BaseHTTPRequestHandler):
         for name, value in (headers | {"Content_Length": len(body)}).items():
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def _key(self):
         return unquote("".join(self.path.partition("?")[0].split("/", 2)[2:]))
 
     def do_PUT(self):
         data = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.uploads.append({name.lower(): value for name, value in self.headers.items()})
         if "If-Match" in self.headers or "If-None-Match" in self.headers:
             return self._answer(501, b"<Error><Code>NotImplemented</Code></Error>")
         self.server.stored |= {self._key(): data} if self._key() else {}
@@ -127,22 +129,34 @@ class _Literal(http.server.BaseHTTPRequestHandler):
         if self.server.is_down or (self.server.reads_fail and "list-type" not in query):
             return self._answer(403, b"<Error><Code>ExpiredToken</Code></Error>")
         if "list-type" in query:
+            prefix, is_directory = query.get("prefix", [""])[0], self.server.is_directory
+            if not self.server.may_list:
+                return self._answer(403, b"<Error><Code>AccessDenied</Code></Error>")
+            if is_directory and prefix and not prefix.endswith("/"):
+                return self._answer(400, b"<Error><Code>InvalidArgument</Code></Error>")
             entries = "".join(
                 f"<Contents><Key>{quote(key)}</Key><Size>{len(data)}</Size><ETag>{hashlib.md5(data).hexdigest()}</ETag>"
                 "<LastModified>2020-01-01T00:00:00Z</LastModified></Contents>"
-                for key, data in sorted(stored.items())
-                if key.startswith(query.get("prefix", [""])[0])
+                for key, data in sorted(stored.items(), reverse=is_directory)
+                if key.startswith(prefix)
             )
             return self._answer(200, f"<List><EncodingType>url</EncodingType>{entries}</List>".encode())
         if (data := stored.get(self._key())) is None:
             return self._answer(404, b"<Error><Code>NoSuchKey</Code></Error>")
-        return self._answer(200, data, ETag=hashlib.md5(data).hexdigest())  # which is within any first range
+        headers = {"ETag": hashlib.md5(data).hexdigest(), "Last_Modified": "Wed, 01 Jan 2020 00:00:00 GMT"}
+        if "x-amz-checksum-mode" in self.headers and "Range" in self.headers:  # Ceph may give the whole object's
+            headers["x_amz_checksum_crc32"] = "AAAAAA=="
+        return self._answer(200, data, **headers)  # which is within any first range
+
+    def do_HEAD(self):
+        self.do_GET()
 
 
 @pytest.fixture
 def literal(tmp_path_factory):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Literal) as server:
         server.stored, server.is_down, server.reads_fail = {}, False, False
+        server.may_list, server.is_directory, server.uploads = True, False, []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         bucket = Bucket(f"http://127.0.0.1:{server.server_port}", tmp_path_factory.mktemp("videos"))
         bucket.server = server
@@ -338,3 +352,29 @@ def test_a_running_watcher_follows_a_bucket_through_an_outage(literal, monkeypat
         del literal.server.stored["a-poster.jpg"]
         watcher.wait("done", count=3)
     assert (literal.posters(), watcher.events("failed")) == ({"a-poster.jpg": 2}, [])
+
+
+def test_newer_checksums_are_used_only_if_the_user_asks(literal, tmp_path):
+    video = literal.put("a.mp4")
+    for name in ("AWS_REQUEST_CHECKSUM_CALCULATION", "AWS_RESPONSE_CHECKSUM_VALIDATION"):
+        os.environ.pop(name, None)
+    assert pick(video).returncode == 0
+    sent, digest = literal.server.uploads[-1], hashlib.md5(literal.server.stored["a-poster.jpg"]).digest()
+    assert ([name for name in sent if "checksum" in name], sent["content-md5"]) == ([], b64encode(digest).decode())
+    (tmp_path / "config").write_text("[default]\nrequest_checksum_calculation = when_supported\n")
+    for env in ({"AWS_CONFIG_FILE": tmp_path / "config"}, {"AWS_REQUEST_CHECKSUM_CALCULATION": "when_supported"}):
+        del literal.server.stored["a-poster.jpg"]
+        pick(video, env=env)
+        assert "x-amz-checksum-crc32" in literal.server.uploads[-1]
+
+
+def test_a_directory_bucket_lists_only_whole_folders_and_in_no_order(literal):
+    for number, key in enumerate(["up/a.mov", "up/a.mp4", "up/b.mp4", "upper/c.mp4"], 1):
+        literal.put(key, number)
+    literal.server.is_directory = True
+    os.environ["AWS_S3_DISABLE_EXPRESS_SESSION_AUTH"] = "true"  # the stand-in gives out no sessions
+    prefix = "s3://media--usw2-az1--x-s3/up"
+    done = pick(prefix)
+    assert done.stdout.split() == [f"{prefix}/{stem}-poster.jpg" for stem in ("a.mov", "a", "b")], done.stderr
+    assert "content-md5" not in literal.server.uploads[-1]
+    assert [len(events(run("watch", prefix, *ONCE))) for _ in range(2)] == [3, 0]

@@ -3,12 +3,15 @@
 A failure is an OSError in our own words, since the server's and boto3's may quote a key, a signature or the endpoint.
 """
 
+import base64
 import errno
+import hashlib
 import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS, _READ_SECONDS = 10, 20
 _BODY_TRIES = 3  # boto3 repeats a request, but not a body that breaks off
+_DIRECTORY_SUFFIXES = ("--x-s3", "--xa-s3")  # of AWS's directory buckets, and of their access points
+_CHECKSUM_SETTINGS = ("request_checksum_calculation", "response_checksum_validation")
 _CHANGED = errno.EEXIST, "the object was changed meanwhile"
 _BY_CODE = {
     "NoSuchKey": (errno.ENOENT, "there is no such object"),
@@ -68,10 +73,11 @@ def read(path: ObjectPath, span: range | None = None, etag: str | None = None) -
 
 def write(path: ObjectPath, data: bytes, content_type: str, metadata: Mapping[str, str], replaces: str | None) -> str:
     """Returns the ETag. FileExistsError unless the key is free, or holds the object whose ETag is `replaces`."""
+    options: dict[str, Any] = {"ContentType": content_type, "Metadata": metadata}
+    if not _is_in_directory_bucket(path):  # all others know this checksum, and Object Lock demands one
+        options["ContentMD5"] = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
     with _connected() as s3:
-        put = partial(
-            s3.put_object, Bucket=path.bucket, Key=path.key, Body=data, ContentType=content_type, Metadata=metadata
-        )
+        put = partial(s3.put_object, Bucket=path.bucket, Key=path.key, Body=data, **options)
     return str(_on_condition(put, {"IfMatch": replaces} if replaces else {"IfNoneMatch": "*"})["ETag"])
 
 
@@ -83,23 +89,28 @@ def delete(path: ObjectPath, etag: str) -> None:
 
 def listing(prefix: ObjectPath, *, deep: bool = True, page: int = 1000) -> Iterator[tuple[str, str]]:
     """Each key that starts so, in order, with a version in the manner of `file_version`."""
-    options: dict[str, Any] = {"PaginationConfig": {"PageSize": page}} | ({} if deep else {"Delimiter": "/"})
-    with _connected() as s3:
-        for answer in s3.get_paginator("list_objects_v2").paginate(Bucket=prefix.bucket, Prefix=prefix.key, **options):
-            for entry in answer.get("Contents", ()):
-                etag, seconds = entry.get("ETag", "").strip('"'), int(entry["LastModified"].timestamp())
-                yield entry["Key"], f"{entry['Size']}:{etag}:{seconds * 10**9}"
+    if not _is_in_directory_bucket(prefix):
+        return _as_listed(prefix, deep, page)
+    folder = prefix if prefix.is_dir() else prefix.parent  # these list only whole folders, and in no order
+    return iter(sorted(entry for entry in _as_listed(folder, deep, page) if entry[0].startswith(prefix.key)))
 
 
-def first_key(prefix: ObjectPath) -> tuple[str, str] | None:
-    return next(listing(prefix, page=1), None)
+def holds_objects(folder: ObjectPath) -> bool:
+    return any(_as_listed(folder, True, 1))
 
 
 def version_of(path: AnyPath) -> str | None:
-    """None where there is nothing. It comes from a listing, since a server's headers may round the time otherwise."""
+    """None where there is nothing. It comes from a listing if it can, since headers may round the time otherwise."""
     if not isinstance(path, ObjectPath):
         return file_version(path)
-    return next((version for key, version in [first_key(path) or ("", "")] if key == path.key), None)
+    if not _is_in_directory_bucket(path):
+        with suppress(PermissionError):  # one may read an object without the right to list it
+            key, version = next(_as_listed(path, True, 1), (None, None))
+            return version if key == path.key else None
+    with suppress(FileNotFoundError), _connected() as s3:
+        answer = s3.head_object(Bucket=path.bucket, Key=path.key)
+        return _version(answer["ContentLength"], answer["ETag"], answer["LastModified"])
+    return None
 
 
 def known_version(name: str) -> str | None:
@@ -107,6 +118,23 @@ def known_version(name: str) -> str | None:
     with suppress(OSError):
         return version_of(path_of(name))
     return None
+
+
+def _is_in_directory_bucket(path: ObjectPath) -> bool:
+    return path.bucket.endswith(_DIRECTORY_SUFFIXES)
+
+
+def _as_listed(prefix: ObjectPath, deep: bool, page: int) -> Iterator[tuple[str, str]]:
+    options: dict[str, Any] = {"PaginationConfig": {"PageSize": page}} | ({} if deep else {"Delimiter": "/"})
+    with _connected() as s3:
+        for answer in s3.get_paginator("list_objects_v2").paginate(Bucket=prefix.bucket, Prefix=prefix.key, **options):
+            for entry in answer.get("Contents", ()):
+                yield entry["Key"], _version(entry["Size"], entry.get("ETag", ""), entry["LastModified"])
+
+
+def _version(size: int, etag: str, modified: datetime) -> str:
+    bare_etag = etag.strip('"')
+    return f"{size}:{bare_etag}:{int(modified.timestamp()) * 10**9}"
 
 
 def _on_condition(request: Callable[..., Any], condition: Mapping[str, str]) -> Any:
@@ -136,6 +164,8 @@ def _connected() -> Iterator["S3Client"]:
     except exceptions.ClientError as error:
         code = re.sub(r"[^A-Za-z]", "", error.response.get("Error", {}).get("Code") or "")[:40] or "no reason given"
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        if (error.operation_name, status) == ("HeadObject", 404):  # whose answer has no body to hold a code
+            code = "NoSuchKey"
         number, text = _BY_CODE.get(code) or _BY_STATUS.get(
             status, (errno.EIO, "the server answered {status} ({code})")
         )
@@ -153,6 +183,15 @@ def _connected() -> Iterator["S3Client"]:
 def _client(process: int, settings: object) -> "S3Client":
     """Threads share it. A forked child, or a program that has changed its settings, gets a new one."""
     import boto3
+    import botocore.session
     from botocore.config import Config
 
-    return boto3.Session().client("s3", config=Config(connect_timeout=_CONNECT_SECONDS, read_timeout=_READ_SECONDS))
+    session = botocore.session.get_session()
+    # boto3's default checksums break writes on Google Cloud Storage, and ranged reads on some versions of Ceph.
+    checksums: dict[str, Any] = {
+        name: "when_required"
+        for name in _CHECKSUM_SETTINGS
+        if name not in session.get_scoped_config() and f"AWS_{name.upper()}" not in os.environ
+    }
+    config = Config(connect_timeout=_CONNECT_SECONDS, read_timeout=_READ_SECONDS, **checksums)
+    return boto3.Session(botocore_session=session).client("s3", config=config)

@@ -37,7 +37,7 @@ def is_folder(name: str) -> bool:
         if path.is_dir() or path.suffix.lower() in VIDEO_SUFFIXES:
             return path.is_dir()
         with suppress(OSError):  # reading it will tell why
-            return not client.version_of(path) and bool(client.first_key(path.as_folder()))
+            return not client.version_of(path) and client.holds_objects(path.as_folder())
         return False
     return name != "-" and os.path.isdir(name)  # noqa: PTH112  (Path raises for an address that is too long for a name)
 
