@@ -9,6 +9,7 @@ from pathlib import Path
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import ODD_PARTS, ObjectPath, path_of
 from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.jobs.companions import Companions
 from bestframe_plugin.outputs.documents import is_our_object, is_our_video
 from bestframe_plugin.outputs.naming import VIDEO_SUFFIXES
 
@@ -23,7 +24,7 @@ _SUFFIXES = frozenset(suffix[1:] for suffix in VIDEO_SUFFIXES)
 # The end of a proxy's path, without its suffix, and that of its original in the same folder.
 _PROXIES = (
     (r"sub/(?P<name>[^/]+)s\d\d", ("CLIP/{name}", "Clip/{name}")),  # Sony's cards
-    (r"prox(?:y|ies)/(?P<name>[^/]+?)(?:[_ -]?proxy)?", ("{name}",)),  # Premiere, Resolve, Blackmagic's cameras
+    (r"prox(?:y|ies)/(?P<name>[^/]+?)(?:[_ -]?proxy)?", ("{name}", "VIDEO/{name}")),  # editors, Blackmagic, P2 cards
     (r"proxy media/(?P<name>[^/]+)", ("Original Media/{name}",)),  # Final Cut
     (r"(?P<name>[^/]+)_proxy", ("{name}",)),  # Premiere's, when they are put beside their originals
     (r"lrv_(?P<name>\d{8}_\d{6})_\d\d_(?P<take>\d+)", ("VID_{name}_00_{take}",)),  # Insta360
@@ -66,10 +67,12 @@ def _videos_in(name: str) -> Iterable[tuple[str, DecodeError | None]]:
 
 def videos_among(prefix: ObjectPath, versions: Mapping[str, str]) -> Iterator[tuple[str, DecodeError | None]]:
     """By the rules for a folder. `versions` has what follows the prefix in each key."""
+    companions = Companions(prefix, versions)
     for inside, version in versions.items():
         is_shown = not any(is_hidden(part) and part not in ODD_PARTS for part in inside.split("/"))
         try:
-            if is_shown and _is_original(inside, versions.__contains__) and not is_our_object(prefix / inside, version):
+            is_video = is_shown and _is_original(inside, versions.__contains__) and inside not in companions
+            if is_video and not is_our_object(prefix / inside, version):
                 yield inside, None
         except OSError as error:
             yield inside, DecodeError(f"The object cannot be read: {error.strerror}.")
@@ -82,7 +85,7 @@ def find_videos(folder: Path) -> Iterator[tuple[Path, DecodeError | None]]:
 
 def walk_videos(top: str, folder: str | None = None) -> Iterator[tuple[str, DecodeError | None]]:
     """As `find_videos`, in plain text, which is several times quicker. `folder` is the part of `top` to walk."""
-    to_visit = [(folder or top, True)]
+    to_visit, companions = [(folder or top, True)], Companions(Path(top))
     while to_visit:
         path, is_folder = to_visit.pop()
         if not is_folder:
@@ -90,13 +93,14 @@ def walk_videos(top: str, folder: str | None = None) -> Iterator[tuple[str, Deco
             continue
         try:
             with os.scandir(path) as listing:
-                found = [
-                    (entry.path, is_folder)
-                    for entry in listing
-                    if not is_hidden(entry.name)
-                    if (is_folder := entry.is_dir(follow_symlinks=False))
-                    or (entry.is_file(follow_symlinks=False) and is_footage(top, entry.path))
-                ]
+                entries = [entry for entry in listing if not is_hidden(entry.name)]
+            companions.note(_inside(top, path), [entry.name for entry in entries])
+            found = [
+                (entry.path, is_folder)
+                for entry in entries
+                if (is_folder := entry.is_dir(follow_symlinks=False))
+                or (entry.is_file(follow_symlinks=False) and is_footage(top, entry.path, companions))
+            ]
             to_visit += sorted(found, reverse=True)
         except OSError as error:
             yield path, DecodeError(f"The folder cannot be read: {error.strerror}.")
@@ -106,10 +110,15 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
 
 
-def is_footage(top: str, path: str) -> bool:
-    """Not `clip.mp4.part`, yt-dlp's `clip.temp.mp4`, a preview or copy of ours, or the proxy of a video in `top`."""
-    inside = path[len(top) :].lstrip(os.sep).replace(os.sep, "/")
-    return _is_original(inside, lambda name: os.path.isfile(Path(top, name))) and not is_our_video(path)  # noqa: PTH113
+def is_footage(top: str, path: str, companions: Companions | None = None) -> bool:
+    """Not `clip.mp4.part`, yt-dlp's `clip.temp.mp4`, a preview or copy of ours, or a proxy or companion in `top`."""
+    inside = _inside(top, path)
+    is_original = _is_original(inside, lambda name: os.path.isfile(Path(top, name)))  # noqa: PTH113
+    return is_original and inside not in (companions or Companions(Path(top))) and not is_our_video(path)
+
+
+def _inside(top: str, path: str) -> str:
+    return path[len(top) :].lstrip(os.sep).replace(os.sep, "/")
 
 
 def _is_original(inside: str, is_file: Callable[[str], bool]) -> bool:

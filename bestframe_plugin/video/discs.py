@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _TITLE_PART = re.compile(r"(VTS_\d\d_)(\d)(\.VOB)", re.IGNORECASE)  # part 0 is the title's menu
-DISC_FILE = re.compile(rf"{_TITLE_PART.pattern}|VIDEO_TS\.VOB|\d{{5}}\.m2ts", re.IGNORECASE)
+_DISC_FILE = re.compile(rf"{_TITLE_PART.pattern}|VIDEO_TS\.VOB|\d{{5}}\.m2ts", re.IGNORECASE)
 _MOST_PARTS = 9
 
 
@@ -23,13 +23,15 @@ def title_parts(path: Path) -> list[Path]:
 
 
 def continues_a_title(path: Path) -> bool:
-    name = _TITLE_PART.fullmatch(path.name)
-    return name is not None and path in title_parts(path.with_name(f"{name[1]}1{name[3]}"))[1:]
+    if not (name := _TITLE_PART.fullmatch(path.name)):
+        return False
+    first = path.with_name(f"{name[1]}1{name[3]}")
+    return first.is_file() and path in title_parts(first)[1:]
 
 
 def disc_folder(path: Path) -> Path | None:
     """The folder that holds the disc of which this is a file. A camcorder's card has BDMV too, but is no disc."""
-    if not DISC_FILE.fullmatch(path.name):
+    if not _DISC_FILE.fullmatch(path.name):
         return None
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100  (resolving would follow a link out of the library)
     if path.suffix.lower() == ".m2ts":
@@ -61,4 +63,4 @@ def named_as_film(path: Path) -> Path:
 def _starts_a_title(path: Path) -> bool:
     if name := _TITLE_PART.fullmatch(path.name):
         return name[2] == "1"
-    return path.suffix.lower() == ".m2ts" and DISC_FILE.fullmatch(path.name) is not None
+    return path.suffix.lower() == ".m2ts" and _DISC_FILE.fullmatch(path.name) is not None

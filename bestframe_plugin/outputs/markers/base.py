@@ -9,6 +9,7 @@ from typing import Literal, Self
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.results import Pick, VideoInfo
 from bestframe_plugin.timecode import LABEL, Timecode, real_rate
+from bestframe_plugin.video.discs import named_as_film
 
 Colour = Literal["Green", "Cyan", "Blue", "Red"]
 """Those that Resolve, Avid and OTIO all know by the same name."""
@@ -58,7 +59,7 @@ class Markers:
 
     @property
     def title(self) -> str:
-        return plain(self.video.path.stem)
+        return plain(named_as_film(self.video.path).stem)
 
     def position(self, marker: Marker) -> int:
         """Frames from the timeline's start."""
