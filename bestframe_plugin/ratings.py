@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import os
 import re
 import unicodedata
@@ -26,6 +27,7 @@ DETAILS_FILE = "clips.csv"
 MOST_BYTES = 64 * 10**6  # over a million ratings
 
 _VERSION_COLUMN = "bestframe"
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|average:?|mean:?|count:?", re.IGNORECASE)
 _HEADER_LINES = 30  # how far down the header is looked for, past any title rows
 
 
@@ -137,13 +139,38 @@ def read_table(path: Path, needed: Sequence[str], text: str | None = None) -> Ta
                 raise csv.Error(f"the row has more cells than the header. Put quotes around a value with {delimiter!r}")
             if any(cells) and [cell.casefold() for cell in cells[: len(header)]] != header:
                 row = dict(zip(header, cells + [""] * len(header), strict=False))
-                if (version := row.get(_VERSION_COLUMN, "")).isdecimal() and int(version) > FORMAT:
-                    raise csv.Error("the row was written by a newer bestframe. Upgrade to read it")
-                table.rows.append((range(first, end), row))
+                if not _is_total(row, table):
+                    if _has_later_version(row):
+                        raise csv.Error("the row was written by a newer bestframe. Upgrade to read it")
+                    table.rows.append((range(first, end), row))
             line = end
     except csv.Error as error:
         raise RatingsError(f"{path}, line {line}: {error}.") from error
     return table
+
+
+def _has_later_version(row: Mapping[str, str]) -> bool:
+    return _number(row.get(_VERSION_COLUMN, "")) > FORMAT
+
+
+def _is_total(row: Mapping[str, str], above: Table) -> bool:
+    """Whether a spreadsheet's user added it. It names no video file and no rater, and is labelled or adds up."""
+    rater = row.get("rater", "")
+    names_rater = bool(rater) and not rater.isdecimal() and not _TOTAL.fullmatch(rater)
+    if not above.rows or names_rater or "." in row.get("video", ""):
+        return False
+    if any(map(_TOTAL.fullmatch, row.values())) or (_has_later_version(row) and not rater):
+        return True
+    if rater or not above.rows[-1][1].get("rater") or len(above.rows) < 2:
+        return False
+    return math.isclose(_number(row.get("rating", "")), sum(_number(each.get("rating", "")) for _, each in above.rows))
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def _weigh_raters(ratings: Mapping[str, Mapping[str, Mapping[int, float]]]) -> dict[str, float]:

@@ -13,6 +13,7 @@ CLEAN = (
     "video,frame,rater,rating\nsub/café.mp4,7,Ana,3\nsub/café.mp4,7,Bo,2\nsub/café.mp4,1234,Ana,1.5\nb.mp4,0,Ana,1\n"
 )
 SEMICOLONS = CLEAN.replace(",", ";").replace("1.5", "1,5")
+VERSIONED = CLEAN.replace("\n", ",1\n").replace("rating,1", "rating,bestframe")
 SAVED = {
     "clean": CLEAN.encode(),
     "UTF-8 mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -28,6 +29,12 @@ SAVED = {
     "exponents": CLEAN.replace("1234", "1.234E+03").replace("1.5", "1.500e+00").encode(),
     "backslashes": CLEAN.replace("sub/", ".\\sub\\").encode(),
     "decomposed": unicodedata.normalize("NFD", CLEAN).encode(),
+    "total row": f"{VERSIONED}Total,1248,,7.5,4\n".encode(),
+    "total row with a count of raters": f"{VERSIONED}Total,,4,7.5,4\n".encode(),
+    "total row without a label": f"{VERSIONED},1248,,7.5,4\n".encode(),
+    "total row that later choices follow": VERSIONED.replace("\nb.mp4", "\n,,,9,5\nb.mp4").encode(),
+    "total row in German": f"{SEMICOLONS}Summe;;;7,5\n".encode(),
+    "average beside the ratings": f"{CLEAN},,Average,1.875\n".encode(),
     "pasted twice": (CLEAN * 2).encode(),
     "other columns": "\n".join("x," + ",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()).encode(),
 }
@@ -65,6 +72,8 @@ def test_it_reads_the_same_however_it_was_saved(path, how):
         ("c.mp4,1,Ana,1", "no video 'c.mp4'"),
         (f"{'c' * 999},1,Ana,1", "no video"),
         (",1,Ana,1", "not named"),
+        (",1,,1", "not named"),
+        ("Total,1,Ana,1", "no video 'Total'"),
     ],
 )
 def test_a_bad_row_is_named_by_its_line(path, row, cause):
@@ -81,6 +90,7 @@ def test_a_bad_row_is_named_by_its_line(path, row, cause):
         (b"video,frame,rater,rating\n", "no ratings"),
         (b"video,frame,rater,rating,rating\n", "two columns"),
         (b"PK\x03\x04\x81\x8d\xff", "Save it as CSV"),
+        (b"video,frame,rater,rating,bestframe\nb.mp4,0,Ana,1,1\nb.mp4,1,,1,2", "line 3: .* newer bestframe"),
         (b"x" * 1001, "over"),
     ],
 )
