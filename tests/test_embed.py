@@ -65,6 +65,17 @@ def test_one_cover_however_often_and_all_else_kept(shell, short_clip, name):
     assert (lead_in["start"], seconds) == (0, pytest.approx(answers(done)[0]["picks"][0]["time"], abs=0.002))
 
 
+@pytest.mark.parametrize("name", ["silent.mov", "silent.mp4"])
+def test_chapters_of_a_silent_video_with_timecode_are_no_subtitles(shell, short_clip, name):
+    video = ffmpeg("-i", short_clip, "-c copy -timecode 01:00:00:00", short_clip.with_name(name))
+    _, streams, _ = contents(video)
+    for _ in range(2):
+        video = run("embed", video, "--chapters", "--markers", "-n", 1, "--no-faces", env=shell).stdout.strip()
+        found = probe(video, "-show_streams", "-show_chapters")
+        assert "subtitle" not in [stream["codec_type"] for stream in found["streams"]]
+        assert (contents(video)[1], found["chapters"][-1]["tags"]["title"][:12]) == (streams, "Best frame 1")
+
+
 @pytest.mark.parametrize("name", ["drop-frame.mov", "vp9.webm", "late-start.ts"])
 def test_a_container_without_covers_is_refused(awkward, tmp_path, name):
     done = run("embed", awkward / name, "-o", tmp_path)

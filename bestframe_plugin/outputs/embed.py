@@ -65,13 +65,15 @@ def embed(
         if not is_mp4:
             remux(_matroska_arguments(layout, scratch, jpeg), target)
         else:
-            source, packet = video, None
+            source, packet, chapter_track = video, None, None
             if chapters or not mp4_cover.is_plain(video):  # ffmpeg drops XMP
                 muxer = "mov" if mp4_cover.is_quicktime(video) else "mp4"
                 source, packet = scratch(partial(remux, _mp4_arguments(layout, muxer))), mp4_cover.read_xmp(video)
+                if chapters or layout.chapters:
+                    chapter_track = len(_copied_to_mp4(layout))  # ffmpeg puts it right after them
             if markers:
                 packet = xmp.with_markers(mp4_cover.read_xmp(video), markers)
-            mp4_cover.copy_with_cover(source, target, jpeg, packet)
+            mp4_cover.copy_with_cover(source, target, jpeg, packet, chapter_track)
     _check_copy(layout, read_layout(target), jpeg)
 
 
@@ -84,10 +86,13 @@ def _writer(data: bytes) -> Content:
     return write
 
 
-def _mp4_arguments(layout: Layout, muxer: str) -> list[str]:
+def _copied_to_mp4(layout: Layout) -> list[Track]:
     """ffmpeg cannot copy the tracks of timecode and chapters, but writes them anew."""
-    kept = [track for track in layout.tracks if not track.picture and not _is_made_anew(track)]
-    arguments = [word for track in kept for word in ("-map", f"0:{track.number}")]
+    return [track for track in layout.tracks if not track.picture and not _is_made_anew(track)]
+
+
+def _mp4_arguments(layout: Layout, muxer: str) -> list[str]:
+    arguments = [word for track in _copied_to_mp4(layout) for word in ("-map", f"0:{track.number}")]
     arguments += [word for key in _MUXERS_OWN_TAGS for word in ("-metadata", f"{key}=")]
     if created := layout.tags.get("creation_time"):  # ffmpeg 9 joins the header's and the tag's into one text
         arguments += ["-metadata", f"creation_time={created.partition(';')[0]}"]

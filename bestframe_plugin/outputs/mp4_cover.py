@@ -52,11 +52,15 @@ def read_xmp(path: Path) -> bytes | None:
     return (in_index or at_top if is_quicktime(path) else at_top or in_index) or None
 
 
-def copy_with_cover(source: Path, target: Path, jpeg: bytes, xmp: bytes | None = None) -> None:
-    """`xmp` takes the place of the file's own."""
+def copy_with_cover(
+    source: Path, target: Path, jpeg: bytes, xmp: bytes | None = None, chapter_track: int | None = None
+) -> None:
+    """`xmp` takes the place of the file's own. `chapter_track`, counted from 0, becomes that of the video's tracks."""
     with source.open("rb") as file, target.open("wb") as copy:
         index, old_xmp = _index(file), None
         content, after = _with_cover(_content(file, index), jpeg), b""
+        if chapter_track is not None:
+            content = _with_chapter_links(content, chapter_track)
         if xmp and is_quicktime(source):
             content = _with_xmp(content, xmp)
         elif xmp:
@@ -138,6 +142,30 @@ def _with_xmp(moov: bytes, xmp: bytes) -> bytes:
     before_user, user, after_user = _split(moov, b"udta")
     before, _, after = _split(user, b"XMP_")
     return before_user + _box(b"udta", before + _box(b"XMP_", xmp) + after) + after_user
+
+
+def _with_chapter_links(moov: bytes, chapter_track: int) -> bytes:
+    """ffmpeg 5.1 lets a track refer to its timecode or to its chapters. Chapters that none refers to are subtitles."""
+    found = _inside(moov)
+    tracks = [moov[box.content : box.end] for box in found if box.kind == b"trak"]
+    if chapter_track >= len(tracks) or _handler(tracks[chapter_track]) != b"text":
+        return moov
+    header = _split(tracks[chapter_track], b"tkhd")[1]
+    track_id = header[20:24] if header[0] else header[12:16]  # version 1 has longer times before it
+    parts = []
+    for box in found:
+        part, track = moov[box.start : box.end], moov[box.content : box.end]
+        if box.kind == b"trak" and _handler(track) == b"vide":
+            before, links, after = _split(track, b"tref")
+            if not _split(links, b"chap")[1]:
+                part = _box(b"trak", before + _box(b"tref", links + _box(b"chap", track_id)) + after)
+        parts.append(part)
+    return b"".join(parts)
+
+
+def _handler(track: bytes) -> bytes:
+    """The kind of a track, such as `vide`."""
+    return _split(_split(track, b"mdia")[1], b"hdlr")[1][8:12]
 
 
 def _shift_offsets(moov: bytearray, start: int, end: int, moved_from: int, by: int) -> None:
