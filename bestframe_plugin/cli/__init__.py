@@ -33,6 +33,7 @@ _COMMANDS = (
     "install",
     "train",
     "evaluate",
+    "cache",
     "models",
     "doctor",
 )

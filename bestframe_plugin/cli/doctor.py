@@ -97,15 +97,15 @@ def _faces() -> str:
 
 
 def _cache() -> str:
-    from bestframe_plugin.features import cache
+    from bestframe_plugin.features import cache, cache_entries
 
-    folder, limit = cache.features_folder().absolute(), cache.limit_bytes()
+    folder, limit = cache_entries.features_folder().absolute(), cache.limit_bytes()
     nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise _Note(
             f"{folder} cannot be written, so nothing is kept between runs. Set BESTFRAME_CACHE to another folder."
         )
-    used = sum(status.st_size for _, status in cache.cached_files())
+    used = sum(status.st_size for _, status in cache_entries.cached_files())
     return f"{used / 1e6:.0f} of {limit / 1e6:.0f} MB used, in {folder}"
 
 

@@ -14,8 +14,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bestframe_plugin.assets import cache_folder
 from bestframe_plugin.errors import SetupError
+from bestframe_plugin.features import cache_entries
+from bestframe_plugin.features.cache_entries import cached_files, features_folder
 from bestframe_plugin.video.container import library_versions, regular_file
 from bestframe_plugin.video.parts import video_version
 
@@ -23,16 +24,13 @@ _DEFAULT_LIMIT_MB = 512
 _FORMAT = 5  # part of each file's name; raise it when the index or the decoded pictures change
 _SCHEMA = "CREATE TABLE IF NOT EXISTS features (kind TEXT, frame INTEGER, data, checksum, PRIMARY KEY (kind, frame))"
 _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_LOCKED")
+_FACES_KIND = "identity"  # how the rows of face embeddings begin
 _ROWS_AT_ONCE = 1024
 _GROWTH_FILE, _GROWTH_UNIT = "growth", 4096  # the file gets a byte longer for each unit of bytes that is cached
 _HEADROOM = 0.05  # of the limit; trimming frees it, and is not needed again until it is used up
 _log = logging.getLogger(__name__)
 
 Row = tuple[str, int, bytes]  # a kind of data, a frame, and the data
-
-
-def features_folder() -> Path:
-    return cache_folder() / "features"
 
 
 def limit_bytes() -> int:
@@ -42,20 +40,18 @@ def limit_bytes() -> int:
     return int(text) * 10**6
 
 
-def cached_files() -> list[tuple[Path, os.stat_result]]:
-    """The cache's files, most lately used first."""
-    found = []
-    for path in features_folder().glob("*.features"):
+def prepare(video: Path) -> Path | None:
+    """The file for this version of the video, if one can be had. What is left of videos that are gone is removed."""
+    status, whole, version = regular_file(video), video.resolve(), video_version(video)
+    key = hashlib.sha256(os.fsencode(whole) + repr((version, status.st_ino, library_versions(), _FORMAT)).encode())
+    path: Path | None = None
+    if limit_bytes():
+        entry = cache_entries.Entry(features_folder() / f"{key.hexdigest()[:32]}.features", whole, version)
         with suppress(OSError):
-            found.append((path, path.stat()))
-    return sorted(found, key=lambda entry: -entry[1].st_mtime_ns)
-
-
-def path_for(video: Path) -> Path:
-    status = regular_file(video)
-    version = (video_version(video), status.st_ino, library_versions(), _FORMAT)
-    key = hashlib.sha256(os.fsencode(video.resolve()) + repr(version).encode()).hexdigest()
-    return features_folder() / f"{key[:32]}.features"
+            cache_entries.write_note(entry)
+            path = entry.file
+    cache_entries.remove_stale_when_due()
+    return path
 
 
 class FeatureCache:
@@ -65,7 +61,7 @@ class FeatureCache:
         """Rows of another `variant` of the video, as through another LUT, share its file and are never mixed up."""
         self._variant = variant
         self._limit, self._first_size = limit_bytes(), 0
-        self._path = path if self._limit else None
+        self._path = path
         self._databases = [sqlite3.connect("")]  # the first that takes a row gets it
         self._databases[0].execute(_SCHEMA)
         if self._path:
@@ -102,6 +98,9 @@ class FeatureCache:
         rows = [(kind + self._variant, frame, data) for kind, frame, data in rows]
         for database in self._databases:
             with self._tolerating_failure():
+                is_on_disk = database is not self._databases[-1]
+                if self._path and is_on_disk and any(kind.startswith(_FACES_KIND) for kind, _, _ in rows):
+                    cache_entries.mark_faces(self._path)
                 with database:
                     database.executemany(
                         "REPLACE INTO features VALUES (?, ?, ?, ?)", [(*row, _checksum(*row)) for row in rows]
@@ -109,7 +108,6 @@ class FeatureCache:
                 return
 
     def _connect(self, path: Path) -> None:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # features include tiny pictures
         path.touch()
         self._first_size = path.stat().st_size
         self._databases.insert(0, database := sqlite3.connect(path))
@@ -152,4 +150,4 @@ def _note_growth(size: int, limit: int) -> None:
         total += status.st_size
         if total > limit * (1 - _HEADROOM):
             with suppress(OSError):
-                path.unlink()
+                cache_entries.remove(path)

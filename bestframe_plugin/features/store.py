@@ -60,7 +60,7 @@ class FeatureStore:
         self.origin, self.on_progress, self._gpu = origin, on_progress, backend.gpu
         self._key_suffix = f" {backend.name}" if self._gpu else ""  # its pictures are rounded otherwise
         with ExitStack() as stack:
-            path = cache.path_for(origin) if use_cache and isinstance(origin, Path) else None
+            path = cache.prepare(origin) if use_cache and isinstance(origin, Path) else None
             self._cache = stack.enter_context(closing(cache.FeatureCache(path, f" {lut}" if lut else "")))
             index = dict(self._cache.get("index", [0])).get(0)
             self.video = stack.enter_context(

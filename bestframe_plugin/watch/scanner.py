@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bestframe_plugin.errors import SetupError
+from bestframe_plugin.features import cache_entries
 from bestframe_plugin.jobs.finding import is_footage, is_hidden, walk_videos
 from bestframe_plugin.watch.tree import Tree
 
@@ -72,6 +73,7 @@ class Scanner:
             began = time.thread_time()
             self._scan(is_listed)
             is_listed = False
+            cache_entries.remove_stale_when_due()
             if rescan_seconds is None:
                 return
             self._stopped.wait(max(rescan_seconds, (time.thread_time() - began) / _MOST_SCAN_SHARE))
