@@ -23,9 +23,11 @@ class OutputError(BestFrameError):
 class OccupiedError(OutputError):
     """An output's name is held by a file that must be kept."""
 
-    def __init__(self, path: AnyPath, why: str | None = None) -> None:
-        """Without `why`, the file is the user's, and may stand in for the output."""
-        self.path, self.is_users, self.why = path, why is None, why or "is not bestframe's own, or has been edited"
+    def __init__(self, path: AnyPath, why: str, *, is_users: bool = False) -> None:
+        """A file that `is_users` may stand in for the output."""
+        self.path = path
+        self.why = why
+        self.is_users = is_users
         super().__init__(f"{path} exists and {self.why}. Pass --force to replace it, or choose another name with -o.")
 
 

@@ -8,9 +8,10 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bestframe_plugin.buckets.paths import AnyPath
 
@@ -18,6 +19,8 @@ MAX_NAME_BYTES = 255
 CHUNK_BYTES = 1 << 20
 DEFAULT_MODE = 0o666  # less the umask. Not tempfile's 0600, which would hide a poster from a web server
 
+_GROUP_MODE = 0o660
+_SHARED_READING = stat.S_IRGRP | stat.S_IROTH
 _BUSY_SECONDS, _BUSY_STEP_SECONDS = 5, 0.1
 
 Content = bytes | Callable[[Path], None]
@@ -26,6 +29,49 @@ Content = bytes | Callable[[Path], None]
 
 class InUse(PermissionError):
     """Another program has the file open, which on Windows bars replacing it, and may bar reading it."""
+
+
+class Access(NamedTuple):
+    """Who may read a new file, at most. The umask may take more away."""
+
+    mode: int = DEFAULT_MODE
+    user: int = -1  # to give it to, where that is allowed
+    group: int = -1  # that the mode's rights for a group are meant for
+
+    @classmethod
+    def of(cls, sources: Iterable[Path]) -> "Access":
+        """For a file that nobody may read who may not read all of these. One that is gone counts as private."""
+        limited = []
+        for source in sources:
+            try:
+                status = source.stat()
+            except OSError:
+                return PRIVATE
+            if status.st_mode & _SHARED_READING != _SHARED_READING:
+                limited.append(status)
+        if not limited:
+            return cls()
+        users = {status.st_uid for status in limited}
+        groups = {status.st_gid for status in limited}
+        is_shared = len(groups) == 1 and all(status.st_mode & stat.S_IRGRP for status in limited)
+        user = users.pop() if len(users) == 1 else -1
+        return cls(_GROUP_MODE, user, groups.pop()) if is_shared else PRIVATE._replace(user=user)
+
+    def open(self, name: Path | str, flags: int) -> int:
+        """As `os.open`, for a new file. A private file that root writes goes to the user who can read its source."""
+        descriptor = os.open(name, flags, self.mode)
+        if sys.platform != "win32" and self.mode != DEFAULT_MODE:
+            with suppress(OSError):  # camera cards have no owners or modes
+                try:
+                    os.fchown(descriptor, -1, self.group)
+                except PermissionError:
+                    os.fchmod(descriptor, PRIVATE.mode)
+                os.fchown(descriptor, self.user, -1)
+        return descriptor
+
+
+PRIVATE = Access(0o600)
+_USUAL_ACCESS = Access()
 
 
 def when_free(action: Callable[[], object]) -> None:
@@ -70,7 +116,7 @@ def remove_staged(folder: AnyPath, label: str, depth: int = 0) -> None:
 
 
 @contextmanager
-def staged(folder: Path, data: Content, label: str = "", mode: int = DEFAULT_MODE) -> Iterator[Path]:
+def staged(folder: Path, data: Content, label: str = "", access: Access = _USUAL_ACCESS) -> Iterator[Path]:
     """A hidden file in `folder` that holds `data` durably. It is removed on exit unless it was published.
 
     What a function writes may be as large as a video. On Linux such a file has no name, so not even SIGKILL leaves it.
@@ -78,10 +124,10 @@ def staged(folder: Path, data: Content, label: str = "", mode: int = DEFAULT_MOD
     descriptor, hidden = None, _hidden_name(folder, label)
     if callable(data) and hasattr(os, "O_TMPFILE") and _open_files().is_dir():
         with suppress(OSError):  # camera cards and shares have no such files
-            descriptor = os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+            descriptor = access.open(folder, os.O_TMPFILE | os.O_WRONLY)
     path = hidden if descriptor is None else _open_files() / str(descriptor)
     try:
-        with open(descriptor or hidden, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(descriptor or hidden, "xb", opener=access.open) as file:
             if callable(data):
                 data(path)
             else:

@@ -185,6 +185,7 @@ class Picks(Sequence[Pick]):
     model: str
     picks: tuple[Pick, ...]
     warnings: tuple[str, ...]
+    removed: tuple[AnyPath, ...] = ()  # the earlier stills that saving these made bestframe delete
 
     def __len__(self) -> int:
         return len(self.picks)
@@ -217,6 +218,7 @@ class Shoot(Sequence[ShootPick]):
     picks: tuple[ShootPick, ...]
     warnings: tuple[str, ...]
     failures: Mapping[str, str]
+    removed: tuple[AnyPath, ...] = ()  # as in `Picks`
 
     def __len__(self) -> int:
         return len(self.picks)
@@ -304,6 +306,7 @@ class SavedSprites:
     sheets: tuple[AnyPath, ...]
     vtt: AnyPath | None
     tiles: Tiles
+    removed: tuple[AnyPath, ...] = ()  # the last sheets of an earlier run that had more
 
 
 @dataclass(frozen=True, slots=True)

@@ -259,6 +259,22 @@ def test_the_best_of_a_prefix(bucket, short_clip):
     assert (done.stdout.strip(), key.startswith("best/")) == (bucket / key, True)
 
 
+def test_a_renamed_still_of_a_prefix_is_kept_and_an_outdated_one_goes(bucket, short_clip):
+    def best(count):
+        done = run("best", bucket / "up/", "-n", count, "-o", bucket / "best/", "--no-faces", "--json")
+        return answers(done)[0]
+
+    bucket.put("up/a.mp4", short_clip.read_bytes())
+    best(1)
+    first = bucket.get("best/01-a.jpg")
+    bucket.put("best/2024-a.jpg", first["Body"], Metadata=first["Metadata"])
+    bucket.put("up/b.mp4", short_clip.read_bytes())
+    assert best(1)["removed"] == []
+    bucket.put("up/A.mp4", short_clip.read_bytes())  # which comes first
+    assert best(1)["removed"] == [bucket / "best/01-a.jpg"]
+    assert {key for key in bucket.listed() if key.startswith("best/")} == {"best/01-A.jpg", "best/2024-a.jpg"}
+
+
 def test_listings_are_paged_and_an_object_is_read_in_one_version(bucket):
     for number in range(5):
         bucket.put(f"{number} +%.bin", bytes(200_000))

@@ -18,7 +18,9 @@ from PIL import Image
 from bestframe_plugin import OutputError, files, find_best_frames
 from bestframe_plugin.outputs import stills
 from bestframe_plugin.outputs.naming import Destination
-from bestframe_plugin.outputs.ownership import Claim, Occupant, owners, route
+from bestframe_plugin.outputs.ownership import Claim, Occupant, owners
+from bestframe_plugin.outputs.places import route
+from bestframe_plugin.outputs.tags import Owner
 from tests.support import COMMAND, bestframe, require, run
 from tests.watching import upload
 
@@ -53,7 +55,7 @@ def test_a_tag_of_format_1_is_recognised(tmp_path):
     (path := tmp_path / "a.jpg").write_bytes(
         b"head bestframe/1 0123456789abcdef 703df4c7f0332917b85c5e42847a7ca8 tail of the image"
     )
-    assert owners(path) == [("0123456789abcdef", None)]
+    assert owners(path) == [Owner("0123456789abcdef")]
     assert route(tmp_path / "clip.mp4", path) == "ffabf9ce7c33c405"
 
 

@@ -72,7 +72,7 @@ def test_scrub_step_keep_and_export_the_frame_on_screen(page, folder):
         page.select_option("#format", label="Spreadsheet")
         page.get_by_text("Save markers").click()
         expect(page.locator("#message")).to_contain_text("-kept.csv")
-        [poster], [markers] = folder.glob("*.jpg"), folder.glob("*-kept.csv")
+        [poster], [markers] = folder.glob("best/*.jpg"), folder.glob("*-kept.csv")
         assert barcode(Image.open(poster)) == 39
         assert [row["frame"] for row in csv.DictReader(markers.open())] == ["39"]
 
@@ -158,8 +158,8 @@ def test_a_file_that_is_no_ratings_file_is_left_alone(folder):
 
 
 def test_choices_made_while_posters_are_saved_reach_the_disk_at_once(page, folder, video, monkeypatch):
-    began, may_end, save = threading.Event(), threading.Event(), analysis.save
-    monkeypatch.setattr(analysis, "save", lambda *given: (began.set(), may_end.wait(120), save(*given))[2])
+    began, may_end, save = threading.Event(), threading.Event(), analysis.render
+    monkeypatch.setattr(analysis, "render", lambda *given: (began.set(), may_end.wait(120), save(*given))[2])
     with running(video) as address:
         choose(visit(page, address), 0, "k")
         save_posters(page, "Saving")

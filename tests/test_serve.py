@@ -151,7 +151,7 @@ def test_markers_and_sprites_are_those_of_the_commands(service, video, tmp_path)
     for route, query in (("markers", {"format": "csv"}), ("sprites", {"width": 64}), ("pick", {"crop": "1:1"})):
         [printed] = answers(run(route, path, "--json", *(f"--{key}={value}" for key, value in query.items())))
         report = service.post(route, video, name="a.mp4", **query).json()
-        differing = {key for key in printed if printed[key] != report[key]}
+        differing = {key for key in printed.keys() - {"removed"} if printed[key] != report[key]}
         assert differing <= {"video", "file", "sheets", "picks"}
         schema = described[f"/v1/{route}"]["post"]["responses"]["200"]["content"]["application/json"]["schema"]
         assert report.keys() == schema["properties"].keys()

@@ -1,6 +1,7 @@
 """`bestframe sprites`, and sprites and previews from the watcher."""
 
 import re
+import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -111,12 +112,16 @@ def test_a_file_of_the_users_is_kept(tmp_path, name):
 
 def test_the_command_python_and_memory_give_the_same_bytes(tmp_path):
     video = counting(tmp_path / "a.mp4")
-    sprites(video, "-o", tmp_path / "one", "--width", 64)
-    bestframe.save_sprites(video, tmp_path / "two", width=64, faces=False, cache=False)
+    out = tmp_path / "out"
     with open_video(video, Scoring(faces=False)) as scorer:
-        encoded = encode_sprites(scorer, Sprites.of(tmp_path / "three", width=64))
-    for folder in ("one", "two"):
-        files = {path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()}
+        encoded = encode_sprites(scorer, Sprites.of(out, width=64))
+    for save in (
+        lambda: sprites(video, "-o", out, "--width", 64),
+        lambda: bestframe.save_sprites(video, out, width=64, faces=False, cache=False),
+    ):
+        save()
+        files = {path.name: path.read_bytes() for path in out.iterdir()}
+        shutil.rmtree(out)
         assert files == encoded.sheets | {"sprites-a.vtt": encoded.vtt.encode()}
 
 

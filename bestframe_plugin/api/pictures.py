@@ -8,6 +8,7 @@ from PIL import Image
 from bestframe_plugin.jobs import posters as stills
 from bestframe_plugin.jobs.settings import Posters
 from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.tags import UNSAVED, Purpose
 from bestframe_plugin.results import Pick, Picks, warnings_of
 from bestframe_plugin.video.inputs import Source
 from bestframe_plugin.video.lut import LutChoice
@@ -21,6 +22,7 @@ class StillMaker:
     source: Source
     posters: Posters  # of one shape
     lut: LutChoice
+    purpose: Purpose = UNSAVED
 
     def attach(self, pick: _Pick) -> _Pick:
         return replace(pick, pictures=self)
@@ -33,7 +35,7 @@ class StillMaker:
     def to_bytes(self, pick: Pick, **changes: Any) -> bytes:
         with self.source.reopen() as origin, Video(origin, lut=self.lut) as video:
             picks = Picks(video.info, "", (pick,), ())
-            return stills.encode(video.stills, picks, self._with(**changes), Claim(origin))[0][1]
+            return stills.encode(video.stills, picks, self._with(**changes), Claim(origin).for_job(self.purpose))[0][1]
 
     def _with(self, **changes: Any) -> Posters:
         """The options that the pick was found with, less those given now."""
@@ -43,7 +45,9 @@ class StillMaker:
         return replace(Posters.of(**own | given, keep_date=posters.keep_date), crops=crops)
 
 
-def with_pictures(source: Source, shapes: list[tuple[Posters, Picks]], lut: LutChoice) -> Picks:
+def with_pictures(
+    source: Source, shapes: list[tuple[Posters, Picks]], lut: LutChoice, purpose: Purpose = UNSAVED
+) -> Picks:
     """The picks of all the shapes in one."""
-    picks = tuple(StillMaker(source, posters, lut).attach(pick) for posters, own in shapes for pick in own)
+    picks = tuple(StillMaker(source, posters, lut, purpose).attach(pick) for posters, own in shapes for pick in own)
     return replace(shapes[0][1], picks=picks, warnings=warnings_of(own for _, own in shapes))

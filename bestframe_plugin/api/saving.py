@@ -17,7 +17,7 @@ from bestframe_plugin.api.options import (
 )
 from bestframe_plugin.api.pictures import with_pictures
 from bestframe_plugin.buckets.paths import AnyPath, folder_of
-from bestframe_plugin.jobs import finishing, sprites
+from bestframe_plugin.jobs import finishing, purposes, sprites
 from bestframe_plugin.jobs import markers as marker_files
 from bestframe_plugin.jobs.posters import by_shape, make_posters
 from bestframe_plugin.jobs.settings import Job, Marking, Place, Posters, Preview, Scoring, Sprites
@@ -43,8 +43,12 @@ def save_posters(
     (scoring, on_progress), posters = scoring_of(**rest), Posters.of(output_text(out), count=count, **wanted)
     Job(scoring, posters)  # which checks that they go together
     with open_video(source := Source(video), scoring, on_progress) as scorer:
-        saved = make_posters(scorer, scoring, posters, Claim(scorer.store.origin, force=force))
-    return with_pictures(source, list(zip(by_shape(posters, scorer.video.path), saved, strict=True)), scoring.lut)
+        claim = Claim(scorer.store.origin, force=force)
+        saved = make_posters(scorer, scoring, posters, claim)
+        removed = claim.remove_discarded()
+    shapes = list(zip(by_shape(posters, scorer.video.path), saved, strict=True))
+    picks = with_pictures(source, shapes, scoring.lut, purposes.of_posters(scoring, posters))
+    return replace(picks, removed=removed)
 
 
 def save_markers(
@@ -81,10 +85,10 @@ def save_markers(
     )
     if timeline and isinstance(video, str | os.PathLike):
         copy = mark_timeline(Path(video), scoring, marking.count, on_progress)
-        return SavedFile(save_timeline(Path(video), copy, marking, force), (), tuple(copy.warnings))
+        return SavedFile(save_timeline(Path(video), scoring, copy, marking, force), (), tuple(copy.warnings))
     with open_video(source := Source(video), scoring, on_progress) as scorer:
         claim, marked = Claim(scorer.store.origin, force=force), marker_files.find_markers(scorer, scoring, marking)
-        path = marker_files.save_markers(claim, marked, marking, marker_files.marker_path(claim, marking))
+        path = marker_files.write_markers(claim, scoring, marked, marking)
     return _saved(source, scoring, replace(marked.picks, picks=tuple(one.pick for one in marked.markers.markers)), path)
 
 
@@ -140,7 +144,9 @@ def save_sprites(
     """As `bestframe sprites`. `out` is a folder."""
     wanted = Sprites.of(folder_of(folder) if (folder := output_text(out)) else None, every, width, naming)
     with open_video(Source(video), Scoring(faces=faces, cache=cache, lut=load_lut(lut)), on_progress) as scorer:
-        return sprites.save_sprites(scorer, wanted, Claim(scorer.store.origin, force=force))
+        claim = Claim(scorer.store.origin, force=force)
+        saved = sprites.save_sprites(scorer, wanted, claim)
+        return replace(saved, removed=claim.remove_discarded())
 
 
 def save_with_cover(

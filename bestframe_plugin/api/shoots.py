@@ -16,8 +16,9 @@ from bestframe_plugin.api.options import (
 from bestframe_plugin.api.pictures import StillMaker
 from bestframe_plugin.jobs.reel import check_reel, save_reel
 from bestframe_plugin.jobs.settings import Posters
-from bestframe_plugin.jobs.shoot import DEFAULT_FOLDER, ShootJob
-from bestframe_plugin.results import Progress, Shoot
+from bestframe_plugin.jobs.shoot import ShootJob
+from bestframe_plugin.jobs.shoot_folder import DEFAULT_FOLDER
+from bestframe_plugin.results import Shoot
 from bestframe_plugin.video.inputs import Source
 
 
@@ -25,7 +26,11 @@ def find_shoot_best(
     videos: PathInput | Iterable[PathInput], count: int = 20, **options: Unpack[PictureOptions]
 ) -> Shoot:
     """As `bestframe best`, without writing. `videos` are files, folders and addresses."""
-    return _with_pictures(_found(videos, None, count, options)[0])
+    wanted, rest = split_poster_options(options)
+    scoring, on_progress = scoring_of(**rest)
+    job = ShootJob(input_names(videos), scoring, Posters.of(count=count, **wanted))
+    job.find(on_progress)
+    return _with_pictures(job)
 
 
 def save_shoot_best(
@@ -38,23 +43,18 @@ def save_shoot_best(
     **options: Unpack[PictureOptions],
 ) -> Shoot:
     """As `bestframe best`. A video that cannot be used is in `failures`, and costs only its own stills."""
-    if timeline:
-        check_reel(Path(timeline), force=force)
-    job, on_progress = _found(videos, out, count, options)
-    job.save(force, on_progress)
-    if timeline:
-        save_reel(job.shoot, Path(timeline), force=force)
-    return _with_pictures(job)
-
-
-def _found(
-    videos: PathInput | Iterable[PathInput], out: PathInput | None, count: int, options: PictureOptions
-) -> tuple[ShootJob, Progress]:
     wanted, rest = split_poster_options(options)
     scoring, on_progress = scoring_of(**rest)
-    job = ShootJob(input_names(videos), scoring, Posters.of(output_text(out), count=count, **wanted))
+    inputs = input_names(videos)
+    if timeline:
+        check_reel(Path(timeline), inputs, scoring, force=force)
+    job = ShootJob(inputs, scoring, Posters.of(output_text(out), count=count, **wanted))
     job.find(on_progress)
-    return job, on_progress
+    job.save(force, on_progress)
+    if timeline:
+        save_reel(job.shoot, Path(timeline), inputs, scoring, force=force)
+    removed = job.remove_outdated()
+    return replace(_with_pictures(job), removed=removed)
 
 
 def _with_pictures(job: ShootJob) -> Shoot:

@@ -45,13 +45,15 @@ def run_backfill(inputs: Sequence[str], job: Job, jobs: int, scheduler: str | No
 
 
 def _print(name: str, result: Result, absolute: bool, as_json: bool) -> None:
-    shown = {path: path if absolute else os.path.relpath(path) for path in result.posters}
+    shown = {path: path if absolute else os.path.relpath(path) for path in (*result.posters, *result.removed)}
+    removed = [shown[path] for path in result.removed]
     console.warn(result.warnings, name)
+    console.tell_removed(removed)
     if not as_json:
-        for path in shown.values():
-            console.answer(path)
+        for path in result.posters:
+            console.answer(shown[path])
     elif result.error:
         console.answer(reports.json_line(reports.error_report(name, result.error)))
     else:
         picks = [pick | {"image": shown[pick["image"]]} for pick in result.report["picks"]]
-        console.answer(reports.json_line(result.report | {"video": name, "picks": picks}))
+        console.answer(reports.json_line(result.report | {"video": name, "picks": picks} | reports.removals(removed)))

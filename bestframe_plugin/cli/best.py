@@ -53,7 +53,8 @@ def best(
     from bestframe_plugin.jobs.per_person import PerPersonShootJob
     from bestframe_plugin.jobs.reel import check_reel, save_reel
     from bestframe_plugin.jobs.settings import Posters
-    from bestframe_plugin.jobs.shoot import DEFAULT_FOLDER, ShootJob
+    from bestframe_plugin.jobs.shoot import ShootJob
+    from bestframe_plugin.jobs.shoot_folder import DEFAULT_FOLDER
     from bestframe_plugin.outputs import reports
 
     if output == "-":
@@ -62,7 +63,7 @@ def best(
         raise click.UsageError("A timeline can hold only files on this machine. Download the videos first.")
     with as_usage_error():
         if timeline:
-            check_reel(timeline, force=force)
+            check_reel(timeline, inputs, scoring, force=force)
         if per_person and click.get_current_context().get_parameter_source("count") is ParameterSource.DEFAULT:
             values["count"] = _COUNT_PER_PERSON
         posters = Posters.of(output or DEFAULT_FOLDER, **take_poster_options(values))
@@ -74,12 +75,14 @@ def best(
     with console.progress() as on_progress:
         job.find(on_progress)
         job.save(force, on_progress)
-    shoot = job.shoot
-    for name, message in shoot.failures.items():
+    for name, message in job.shoot.failures.items():
         console.say(message, name)
+    reel = save_reel(job.shoot, timeline, inputs, scoring, force=force) if timeline else None
+    removed = job.remove_outdated()
+    shoot = job.shoot
     console.warn(shoot.warnings)
-    reel = save_reel(shoot, timeline, force=force) if timeline else None
-    report = reports.shoot_report(shoot, job.names) | {"timeline": reel and str(reel)}
+    console.tell_removed(removed)
+    report = reports.shoot_report(shoot, job.names) | {"timeline": reel and str(reel)} | reports.removals(removed)
     for line in [reports.json_line(report)] if as_json else filter(None, [*(pick.path for pick in shoot), reel]):
         console.answer(str(line))
     sys.exit(int(bool(shoot.failures)))

@@ -51,6 +51,11 @@ def warn(warnings: Iterable[str], about: str | None = None) -> None:
         say(f"warning: {warning}", about)
 
 
+def tell_removed(paths: Iterable[object]) -> None:
+    for path in paths:
+        say(f"removed {path}")
+
+
 def explain(error: BaseException) -> str:
     """One line for any failure. With --debug the traceback is printed too."""
     if _log.isEnabledFor(logging.DEBUG):

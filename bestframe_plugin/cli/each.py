@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
     warnings: Sequence[str] = ()
     hint: str | None = None
     failed: bool = False  # in part
+    removed: Sequence[AnyPath] | None = None  # None for a command that never removes a file
 
 
 Work = Callable[[str, "Progress"], Outcome]
@@ -91,10 +92,12 @@ def run_listed(names: Sequence[tuple[str, DecodeError | None]], work: Work, as_j
                     console.say(message, None if is_setup else name)
                 setup_errors += [error] if isinstance(error, SetupError) else []
             console.warn(outcome.warnings, name)
+            console.tell_removed(outcome.removed or ())
+            report = outcome.report if outcome.removed is None else outcome.report | reports.removals(outcome.removed)
             if outcome.hint and not as_json:
                 console.say(outcome.hint, name)
             with console.bar_hidden():
-                for line in [reports.json_line(outcome.report)] if as_json else outcome.lines:
+                for line in [reports.json_line(report)] if as_json else outcome.lines:
                     console.answer(line)
             failed |= outcome.failed
     sys.exit(int(failed))

@@ -113,8 +113,9 @@ def _write_self_check(path: Path) -> None:
     from bestframe_plugin.jobs.video import run_job
     from bestframe_plugin.outputs.documents import save_document
     from bestframe_plugin.outputs.ownership import Claim
+    from bestframe_plugin.outputs.tags import Purpose
 
-    save_document(Claim(path.with_suffix("")), path, self_check.clip())
+    save_document(Claim(path.with_suffix("")).for_job(Purpose("install")), path, self_check.clip())
     run_job(path, Job(Scoring(faces=False), marking=Marking("resolve-lua", count=1)))
     console.answer(str(path.absolute()))
     console.say(

@@ -90,7 +90,7 @@ def _file_or_object(name: str) -> str | Path:
 def _mark_video(
     name: str, scoring: "Scoring", marking: "Marking", to_stdout: bool, force: bool, report: "Progress"
 ) -> Outcome:
-    from bestframe_plugin.jobs.markers import find_markers, marker_path, markers_report, save_markers
+    from bestframe_plugin.jobs.markers import find_markers, markers_report, write_markers
     from bestframe_plugin.jobs.video import open_video
     from bestframe_plugin.outputs.markers import FORMATS
     from bestframe_plugin.outputs.ownership import Claim
@@ -98,7 +98,7 @@ def _mark_video(
     with open_video(_file_or_object(name), scoring, report) as scorer:
         marked = find_markers(scorer, scoring, marking)
         claim = Claim(scorer.store.origin, force=force)
-        path = None if to_stdout else save_markers(claim, marked, marking, marker_path(claim, marking))
+        path = None if to_stdout else write_markers(claim, scoring, marked, marking)
     form, timeline = FORMATS[marking.format], marked.markers.timeline
     hint = form.hint_for(timeline)
     if to_stdout:
@@ -116,12 +116,14 @@ def _mark_people(name: str, each: "PerPerson", marking: "Marking", force: bool, 
     from bestframe_plugin.outputs.ownership import Claim
 
     with open_video(_file_or_object(name), each.scoring, report) as scorer:
-        made = each.make_markers(name, scorer, marking, Claim(scorer.store.origin, force=force))
+        claim = Claim(scorer.store.origin, force=force)
+        made = each.make_markers(name, scorer, marking, claim)
+        removed = claim.remove_discarded()
     rows = [row | {"person": n, "file": str(path)} for n, marked, path in made for row in table.rows(marked.markers)]
     warnings, first = [f"Person {n}: {text}" for n, marked, _ in made for text in marked.picks.warnings], made[0][1]
     facts = markers_report(name, first, marking) | {"warnings": warnings, "markers": rows}
     hint = FORMATS[marking.format].hint_for(first.markers.timeline)
-    return Outcome([str(path) for _, _, path in made], facts, warnings, hint)
+    return Outcome([str(path) for _, _, path in made], facts, warnings, hint, removed=removed)
 
 
 def _mark_timeline(
@@ -136,6 +138,6 @@ def _mark_timeline(
     if to_stdout:
         console.answer_bytes(marked.text.encode())
         return outcome
-    path = save_timeline(source, marked, marking, force)
+    path = save_timeline(source, scoring, marked, marking, force)
     facts = {"video": name, "warnings": marked.warnings, "file": str(path), "format": form, "clips": marked.clips}
     return outcome._replace(lines=[str(path)], report=facts)

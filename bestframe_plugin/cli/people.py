@@ -38,11 +38,11 @@ def people(
 
     Give a number from it to --person, with the same videos.
     """
-    from bestframe_plugin.jobs.people import find_people, save_sheet
+    from bestframe_plugin.jobs.people import find_people, save_sheet, sheet_claim
     from bestframe_plugin.jobs.per_person import NOBODY
     from bestframe_plugin.jobs.settings import Scoring
     from bestframe_plugin.outputs import naming, people_sheet, reports
-    from bestframe_plugin.outputs.ownership import shoot_claim
+    from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS
 
     place = file_or_folder(output, [""])  # one sheet, however many videos
     path = place.file or (place.folder or Path()) / _SHEET
@@ -50,12 +50,16 @@ def people(
         raise click.UsageError("The sheet of people is written to a file, not to a bucket.")
     with as_usage_error(), console.progress() as on_progress:
         naming.format_of(path)
-        shoot_claim(path, force).check(path)
+        claim = sheet_claim(inputs, path, force)
+        if claim.occupant(path) not in KEPT_OUTPUTS:  # which may turn out to show the same people
+            claim.check(path)
         found = find_people(inputs, Scoring(cache=not no_cache, lut=lut), on_progress)
     if found.people:
-        save_sheet(found.people, path, force, lut)
-    else:
-        shoot_claim(path, False).remove(path)  # its numbers would no longer hold
+        save_sheet(found.people, path, claim, lut)
+    elif not found.failures and (owner := claim.wrote(path)) and owner.purpose:
+        claim.discard(path)  # its numbers would no longer hold
+    removed = claim.remove_discarded()
+    console.tell_removed(removed)
     for name, message in found.failures.items():
         console.say(message, name)
     console.warn(warnings := [] if found.people or found.failures else [NOBODY])
@@ -64,7 +68,7 @@ def people(
         "warnings": warnings,
         "people": people_sheet.rows(found.people),
         "errors": [reports.error_report(name, message) for name, message in found.failures.items()],
-    }
+    } | reports.removals(removed)
     if as_json or found.people:
         console.answer(reports.json_line(report) if as_json else str(path))
     sys.exit(int(bool(found.failures)))

@@ -55,6 +55,7 @@ def pick(
 
     The still of clip.mp4 is clip-poster.jpg, beside it. A time T is seconds, 1m30s, 1:30, or a timecode.
     """
+    from bestframe_plugin.jobs import purposes
     from bestframe_plugin.jobs.posters import by_shape, encode, find_posters, make_posters, save
     from bestframe_plugin.jobs.settings import Job
     from bestframe_plugin.jobs.video import open_video
@@ -92,14 +93,15 @@ def pick(
                 if to_stdout:
                     console.answer_bytes(encode(scorer.store.stills, picks, wanted, claim)[0][1])
                 elif output:
-                    save(scorer.store.stills, picks, wanted, claim)
-                return Outcome(lines, {}, picks.warnings)
+                    save(scorer.store.stills, picks, wanted, claim.for_job(purposes.of_posters(scoring, wanted)))
+                return Outcome(lines, {}, picks.warnings, removed=claim.remove_discarded())
             found = (
                 each.make_posters(name, scorer, posters, claim)
                 if each
                 else make_posters(scorer, scoring, posters, claim)
             )
-        facts = reports.picks_report(name, found)
-        return Outcome([pick["image"] for pick in facts["picks"]], facts, facts["warnings"])
+            facts = reports.picks_report(name, found)
+            removed = claim.remove_discarded()
+        return Outcome([pick["image"] for pick in facts["picks"]], facts, facts["warnings"], removed=removed)
 
     run_each(inputs, job, as_json)

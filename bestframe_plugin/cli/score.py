@@ -101,8 +101,10 @@ def _save_plot(scorer: "VideoScorer", scores: "VideoScores", count: int, path: P
     from bestframe_plugin.outputs.ownership import Claim
     from bestframe_plugin.outputs.plot import THUMBNAIL_WIDTH, draw_plot
     from bestframe_plugin.outputs.stills import save_images
+    from bestframe_plugin.outputs.tags import Purpose
     from bestframe_plugin.search.request import Request
 
     picks = Request.among(scores.video, scores.frames.frame_index, count).answer(scores)
     pictures = dict(scorer.store.stills([pick.frame_index for pick in picks], THUMBNAIL_WIDTH))
-    save_images(Claim(scorer.store.origin, force=force), {0: path}, [(0, draw_plot(scores, picks, pictures))])
+    claim = Claim(scorer.store.origin, force=force).for_job(Purpose("plot"))
+    save_images(claim, {0: path}, [(0, draw_plot(scores, picks, pictures))])

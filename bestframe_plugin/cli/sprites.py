@@ -58,11 +58,13 @@ def sprites(
 
     def work(name: str, on_progress: "Progress") -> Outcome:
         with open_video(name, Scoring(faces=not no_faces, cache=not no_cache, lut=lut), on_progress) as scorer:
-            saved = save_sprites(scorer, wanted, Claim(scorer.store.origin, force=force))
+            claim = Claim(scorer.store.origin, force=force)
+            saved = save_sprites(scorer, wanted, claim)
+            removed = claim.remove_discarded()
         report = reports.tiles_report(name, saved.tiles) | {
             "file": str(saved.path),
             "sheets": [*map(str, saved.sheets)],
         }
-        return Outcome([str(saved.path)], report, saved.tiles.warnings)
+        return Outcome([str(saved.path)], report, saved.tiles.warnings, removed=removed)
 
     run_each(inputs, work, as_json)

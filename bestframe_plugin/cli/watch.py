@@ -174,7 +174,8 @@ def _log_text(event: str, video: AnyPath | None = None, **facts: Any) -> None:
     details += [
         facts.get("preview"),
         *facts.get("sprites", ())[:1],
-        *(f"kept {path}, which is not bestframe's" for path in facts.get("kept", ())),
+        *(f"kept {path}, which is not the watcher's to replace" for path in facts.get("kept", ())),
+        *(f"removed {path}" for path in facts.get("removed", ())),
         *facts.get("warnings", ()),
     ]
     said = ": ".join(filter(None, [str(video or ""), "; ".join(filter(None, details))]))

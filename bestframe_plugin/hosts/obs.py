@@ -65,6 +65,7 @@ def _write_for_first(
 def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
     from bestframe_plugin.jobs.posters import save  # not loaded while it waits its turn
     from bestframe_plugin.jobs.video import claim_for, open_video, run_job
+    from bestframe_plugin.outputs.tags import Purpose
 
     # OBS may remux a recording, so a sibling of another suffix is the same video, and shares its names.
     destination = Destination(marking.folder, "{stem}-poster.jpg", "jpeg")
@@ -75,7 +76,6 @@ def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tup
         stills = Posters(replace(destination, pattern="{stem}-moment-{rank}.jpg"))
         with open_video(video, scoring) as scorer:
             picks = replace(done.marked.picks, picks=tuple(moments))
-            written += filter(
-                None, (pick.path for pick in save(scorer.store.stills, picks, stills, claim_for(video, job)))
-            )
+            claim = claim_for(video, job).for_job(Purpose("moments", is_chosen=True))
+            written += filter(None, (pick.path for pick in save(scorer.store.stills, picks, stills, claim)))
     return [path for path in written if isinstance(path, Path)], done.warnings

@@ -14,6 +14,7 @@ from bestframe_plugin.outputs.markers.reel import spans_around
 from bestframe_plugin.outputs.markers.resolve_lua import host_fields
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.stills import save_images
+from bestframe_plugin.outputs.tags import Purpose
 from bestframe_plugin.results import no_progress
 from bestframe_plugin.search.uses import Marked, Use, best_of_uses, mark_uses
 from bestframe_plugin.timecode import exact_rate
@@ -67,7 +68,7 @@ def _export(clip: Message, folder: Path, lut: LutChoice) -> Message:
             with Video(source, lut=lut) as video:
                 if max(paths) >= video.info.frame_count:
                     raise DecodeError("The file has changed since it was marked.")
-                save_images(Claim(source), paths, video.stills(paths))
+                save_images(Claim(source).for_job(Purpose("resolve")), paths, video.stills(paths))
             return {"saved": len(paths), "notes": []}
         except BestFrameError as error:
             cause = cause or str(error)

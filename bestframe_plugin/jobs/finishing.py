@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import DecodeError, OptionError, OutputError
-from bestframe_plugin.files import DEFAULT_MODE, file_version, remove_staged, staged
+from bestframe_plugin.files import PRIVATE, file_version, remove_staged, staged
+from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.markers import find_markers
 from bestframe_plugin.jobs.settings import Marking, Place, Preview, Scoring, check_range
 from bestframe_plugin.jobs.video import open_video
@@ -25,7 +26,6 @@ from bestframe_plugin.video.picture import fit
 
 _PREVIEW_SIDE, _COVER_SIDE = 480, 1920
 _MOST_SHEET_HEIGHT = 65000  # about the most that JPEG holds
-_PRIVATE_MODE = 0o600
 _MOST_PIXELS = 200 * 10**6  # of a sheet, or of all the frames of a WebP or GIF, which are held at once
 
 
@@ -48,7 +48,7 @@ def make_sheet(
         if sheet.size[0] * sheet.size[1] > _MOST_PIXELS or sheet.size[1] > _MOST_SHEET_HEIGHT:
             raise OptionError("The sheet would be too large. Ask for fewer frames, more columns or a smaller width.")
         pixels = sheet.draw(scorer.store.stills([pick.frame_index for pick in picks], sheet.tile_width))
-        claim = Claim(scorer.store.origin, force=force)
+        claim = Claim(scorer.store.origin, force=force).for_job(purposes.of_video("sheet", scoring))
         path = _path(claim, place, "-sheet.jpg")
         stills.save_images(claim, {0: path}, [(0, pixels)])
     return picks, path
@@ -63,6 +63,7 @@ def make_preview(scorer: VideoScorer, scoring: Scoring, preview: Preview, claim:
     picks = pick_frames(scorer, replace(request, distinct=False))
     repeats = Counter(preview_frames(scorer, picks, request.frames, preview.seconds_each, rate))
     pictures = (pixels for n, pixels in scorer.store.video.stills(repeats, width) for _ in range(repeats[n]))
+    claim = claim.for_job(purposes.of_preview(scoring))
     path = _path(claim, preview.place, f"-preview.{form}")
     documents.save_document(claim, path, animation.encode_loop(pictures, form, claim.owner(path).text()))
     return picks, path
@@ -78,7 +79,8 @@ def make_covered_copy(
     force: bool,
     on_progress: Progress,
 ) -> tuple[Picks, AnyPath]:
-    version, claim = file_version(video), Claim(video, force=force, has_siblings=False)
+    version = file_version(video)
+    claim = Claim(video, force=force, has_siblings=False).for_job(purposes.of_video("embed", scoring)).private()
     layout = embed.check_embeddable(video, with_chapters, with_markers, force)
     path = _path(claim, place, f"-cover{video.suffix}")
     if not isinstance(path, Path):
@@ -86,7 +88,6 @@ def make_covered_copy(
     if path.suffix.lower() != video.suffix.lower():
         raise OutputError(f"The copy keeps the video's container, so its name must end in {video.suffix}.")
     claim.check(path)
-    mode = video.stat().st_mode & DEFAULT_MODE | _PRIVATE_MODE  # no more open to others than the video
     with open_video(video, scoring, on_progress) as scorer:
         picks, info = pick_frames(scorer, Request.resolve(scorer.video, 1, scoring.ranges)), scorer.video
         [(_, pixels)] = scorer.store.stills([picks[0].frame_index], fit((info.width, info.height), _COVER_SIDE)[0])
@@ -94,7 +95,7 @@ def make_covered_copy(
     text = chapters.render(marked.markers, layout.lead_seconds) if marked and with_chapters else None
     markers = marked.markers if marked and with_markers else None
     jpeg = stills.encode(pixels, "jpeg", claim.owner(path))
-    stage = partial(staged, path.parent, label=claim.label, mode=_PRIVATE_MODE)
+    stage = partial(staged, path.parent, label=claim.label, access=PRIVATE)
 
     def write(target: Path) -> None:
         try:
@@ -105,7 +106,7 @@ def make_covered_copy(
 
     on_progress("Copying", 0, 0)
     remove_staged(path.parent, claim.label)
-    documents.save_document(claim, path, write, mode)
+    documents.save_document(claim, path, write)
     return picks, path
 
 

@@ -7,6 +7,7 @@ from bestframe_plugin import times
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import OptionError, OutputError
 from bestframe_plugin.files import write_whole
+from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.settings import Marking, Scoring
 from bestframe_plugin.outputs import documents, reports
 from bestframe_plugin.outputs.markers import FORMATS, resolve_lua, table
@@ -51,7 +52,15 @@ def markers_report(name: str, marked: Marked, marking: Marking) -> reports.Row:
     return reports.video_report(name, marked.picks) | details
 
 
-def marker_path(claim: Claim, marking: Marking, person: int | None = None) -> AnyPath | None:
+def write_markers(
+    claim: Claim, scoring: Scoring, marked: Marked, marking: Marking, person: int | None = None
+) -> AnyPath:
+    """Save them where `marking` says, or under their default name."""
+    claim = claim.for_job(purposes.of_markers(scoring, marking))
+    return save_markers(claim, marked, marking, _marker_path(claim, marking, person))
+
+
+def _marker_path(claim: Claim, marking: Marking, person: int | None) -> AnyPath | None:
     """None where the only copy is the one that Resolve's Lua script looks up."""
     whose = f"-person{person}" if person else ""
     if marking.file or (marking.format == "resolve-lua" and not marking.folder):

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from PIL.Image import Image
 
-from bestframe_plugin.addresses import public_name
+from bestframe_plugin.addresses import has_scheme, public_name
 from bestframe_plugin.errors import DecodeError, NoMatchError, OptionError, SetupError, explain
+from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.finding import expand_folders, is_folder
 from bestframe_plugin.jobs.parallel import side_by_side
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for, open_video
 from bestframe_plugin.outputs import people_sheet, stills
-from bestframe_plugin.outputs.ownership import shoot_claim
+from bestframe_plugin.outputs.ownership import Claim, shoot_claim
 from bestframe_plugin.ranking.identity import Photographed
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.search import sampling
@@ -64,7 +65,7 @@ def settled(inputs: Sequence[str], scoring: Scoring, on_progress: Progress = no_
         raise
     if not person.looks and not failures:
         raise NoMatchError("The person in the photo was not found in any of the videos.")
-    return replace(scoring, person=person)
+    return replace(scoring, person=person, photo=who if isinstance(who, Photographed) else None)
 
 
 def is_one_video(inputs: Sequence[str], scoring: Scoring) -> bool:
@@ -77,7 +78,12 @@ def photographed(photo: Path, scoring: Scoring) -> Photographed:
     return read_face(photo, engine_for(_surveying(scoring)).faces)
 
 
-def save_sheet(people: Sequence[PersonSeen], path: Path, force: bool = False, lut: LutChoice = None) -> None:
+def sheet_claim(inputs: Sequence[str], path: Path, force: bool) -> Claim:
+    """A sheet's numbers hold for its own inputs alone, so other inputs are another selection."""
+    return shoot_claim(path, force, purposes.of_shoot("people", inputs, _USUAL_SCORING, path.parent, exact=True))
+
+
+def save_sheet(people: Sequence[PersonSeen], path: Path, claim: Claim, lut: LutChoice = None) -> None:
     """A face whose video has gone meanwhile is left blank."""
     heads: dict[int, Image] = {}
     for name in dict.fromkeys(seen.face.video for seen in people):
@@ -86,7 +92,8 @@ def save_sheet(people: Sequence[PersonSeen], path: Path, force: bool = False, lu
             for number, pixels in video.stills({seen.face.frame_index for seen in own}, None):
                 shown = (seen for seen in own if seen.face.frame_index == number)
                 heads |= {seen.number: people_sheet.head(pixels, seen.face.box) for seen in shown}
-    stills.save_images(shoot_claim(path, force), {0: path}, [(0, people_sheet.draw(people, heads))])
+    shown_videos = [Path(seen.face.video) for seen in people if not has_scheme(seen.face.video)]
+    stills.save_images(claim.private(shown_videos), {0: path}, [(0, people_sheet.draw(people, heads))])
 
 
 def _surveying(scoring: Scoring) -> Scoring:

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import NoMatchError
-from bestframe_plugin.jobs.markers import Marked, find_markers, marker_path, save_markers
+from bestframe_plugin.jobs import purposes
+from bestframe_plugin.jobs.finding import expand_folders
+from bestframe_plugin.jobs.markers import Marked, find_markers, write_markers
 from bestframe_plugin.jobs.people import find_people, is_one_video
-from bestframe_plugin.jobs.posters import make_posters
+from bestframe_plugin.jobs.posters import by_shape, make_posters
 from bestframe_plugin.jobs.settings import Marking, Posters, Scoring
-from bestframe_plugin.jobs.shoot import NAME, ShootJob
+from bestframe_plugin.jobs.shoot import NAME, ShootJob, remove_outdated
+from bestframe_plugin.jobs.shoot_folder import ShootFolder
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Picks, Progress, Shoot, no_progress
@@ -36,7 +40,10 @@ class PerPerson:
             named = replace(posters, destination=posters.destination.for_person(number))
             return [_of_person(picks, number) for picks in make_posters(own, self.scoring, named, claim)]
 
-        return [picks for shapes in self._each(name, scorer, make) for picks in shapes]
+        made = [picks for shapes in self._each(name, scorer, make) for picks in shapes]
+        paths = [pick.path for picks in made for pick in picks if pick.path]
+        purposes.discard_other_people(claim.for_job(purposes.of_posters(self.scoring, posters)), paths)
+        return made
 
     def make_markers(
         self, name: str, scorer: VideoScorer, marking: Marking, claim: Claim
@@ -45,9 +52,12 @@ class PerPerson:
 
         def make(own: VideoScorer, number: int) -> tuple[int, Marked, AnyPath]:
             marked = find_markers(own, self.scoring, marking)
-            return number, marked, save_markers(claim, marked, marking, marker_path(claim, marking, number))
+            return number, marked, write_markers(claim, self.scoring, marked, marking, number)
 
-        return self._each(name, scorer, make)
+        made = self._each(name, scorer, make)
+        paths = [path for _, _, path in made]
+        purposes.discard_other_people(claim.for_job(purposes.of_markers(self.scoring, marking)), paths)
+        return made
 
     def _each(self, name: str, scorer: VideoScorer, make: Callable[[VideoScorer, int], _Result]) -> list[_Result]:
         """Raises NoMatchError where nobody gives anything."""
@@ -70,12 +80,15 @@ class PerPersonShootJob:
     def __init__(self, inputs: Sequence[str], scoring: Scoring, posters: Posters, threads: int | None = None) -> None:
         self._inputs, self._scoring, self._posters, self._threads = inputs, scoring, posters, threads
         self._jobs, self._failures = dict[int, ShootJob](), dict[str, str]()
+        self._folder: ShootFolder | None = None
+        self._warnings: list[str] = []
 
     @property
     def shoot(self) -> Shoot:
         shoots = {number: job.shoot for number, job in self._jobs.items()}
         picks = tuple(replace(pick, person=number) for number, shoot in shoots.items() for pick in shoot)
         warnings = tuple(f"Person {number}: {text}" for number, shoot in shoots.items() for text in shoot.warnings)
+        warnings += tuple(self._warnings)
         failures = self._failures | {name: why for shoot in shoots.values() for name, why in shoot.failures.items()}
         return Shoot(engine_for(self._scoring).model.name, picks, warnings if shoots else (NOBODY,), failures)
 
@@ -85,18 +98,34 @@ class PerPersonShootJob:
 
     def find(self, on_progress: Progress = no_progress) -> None:
         scoring = replace(self._scoring, memory={})
-        found, place = find_people(self._inputs, scoring, on_progress), self._posters.destination
+        found = find_people(self._inputs, scoring, on_progress)
         self._failures = dict(found.failures)
         for seen in found.people:
-            named = place.with_default_name(f"person{seen.number}-{NAME}")
-            posters = replace(self._posters, destination=place.for_person(seen.number) if named == place else named)
+            posters = self._posters_of(seen.number)
             job = ShootJob(list(seen.videos), replace(scoring, person=seen.person), posters, self._threads)
             job.find(on_progress)
             self._jobs[seen.number] = job
 
     def save(self, force: bool = False, on_progress: Progress = no_progress) -> None:
+        if not self._jobs:
+            return
+        videos = [name for name, error in expand_folders(self._inputs) if not error]
+        series = [posters.destination for posters in by_shape(self._posters_of("{person}"), Path())]
+        has_default_names = self._posters.destination.with_default_name(NAME) != self._posters.destination
+        self._folder = ShootFolder(self._inputs, videos, self._scoring, series, has_default_names)
+        self._warnings += self._folder.warnings
         for job in self._jobs.values():
-            job.save(force, on_progress)
+            job.save_in(self._folder, force, on_progress)
+
+    def remove_outdated(self) -> tuple[AnyPath, ...]:
+        removed, warnings = remove_outdated(self._folder, self.shoot)
+        self._warnings += warnings
+        return removed
+
+    def _posters_of(self, number: int | str) -> Posters:
+        place = self._posters.destination
+        named = place.with_default_name(f"person{number}-{NAME}")
+        return replace(self._posters, destination=place.for_person(number) if named == place else named)
 
 
 def _of_person(picks: Picks, number: int) -> Picks:

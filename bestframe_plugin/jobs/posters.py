@@ -13,6 +13,7 @@ from PIL import Image
 from bestframe_plugin import times
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
+from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.outputs import servers, stills
 from bestframe_plugin.outputs.artwork import LibraryFolder
@@ -99,10 +100,13 @@ def save(frames: Frames, picks: Picks, posters: Posters, claim: Claim) -> Picks:
 
 def encode(frames: Frames, picks: Picks, posters: Posters, claim: Claim) -> list[tuple[Pick, bytes]]:
     """Each pick with the bytes that its file would have beside the video."""
-    owner, form = claim.owner_beside(Path("still")), posters.destination.image_format
+    place = posters.destination
+    names = {pick.frame_index: Path((pick.path or place.path(Path(), claim.video.stem, pick)).name) for pick in picks}
     dates = {pick.frame_index: stills.date_of(picks.video, pick) for pick in picks if posters.keep_date}
     images = {
-        number: stills.encode(pixels, form, owner, posters.encoding, dates.get(number))
+        number: stills.encode(
+            pixels, place.image_format, claim.owner_beside(names[number]), posters.encoding, dates.get(number)
+        )
         for number, pixels in render(frames, picks, posters)
     }
     return [(_measured(pick, BytesIO(images[pick.frame_index])), images[pick.frame_index]) for pick in picks]
@@ -116,7 +120,11 @@ def make_posters(
     guard: Guard = nullcontext,
     on_kept: Callable[[AnyPath], None] = lambda _: None,
 ) -> list[Picks]:
-    """The saved picks of each shape. A shape for which the user has artwork of their own gets a warning instead."""
+    """The saved picks of each shape. A shape for which the user has artwork of their own gets a warning instead.
+
+    What they outdate is left to the claim's `remove_discarded`.
+    """
+    claim = claim.for_job(purposes.of_posters(scoring, posters))
     found, users = [], _make_way_for_user(posters, claim)
     for wanted in by_shape(posters, scorer.video.path):
         if users and (path := users.get(wanted.crops[0].name)):
@@ -130,15 +138,20 @@ def make_posters(
 
 
 def _make_way_for_user(posters: Posters, claim: Claim) -> dict[str, Path]:
-    """The user's artwork, by the ending of our picture of its kind. Such a picture from an earlier run is removed."""
+    """The user's artwork, by the ending of our picture of its kind. Such a picture from an earlier run must go."""
     folder = ((posters.destination.folder or claim.default_folder) / Path(posters.destination.pattern)).parent
     if not posters.naming or claim.force or not claim.follows_place(folder / "-"):
         return {}
     users = LibraryFolder(posters.naming, claim.video.parent).users_artwork(claim.video)
     # One of ours looks like the user's while another program keeps it from being read. This waits for that to end.
     users = {ending: path for ending, path in users.items() if claim.occupant(path) != Occupant.OURS}
+    automatic = claim.for_job(claim.purpose._replace(is_chosen=False))
     for ending, suffix in product(users, IMAGE_FORMATS):
-        claim.remove(folder / f"{claim.video.stem}{ending}{suffix}")
+        path = folder / f"{claim.video.stem}{ending}{suffix}"
+        # An earlier release's tag does not say under which name it was written.
+        is_our_name = posters.destination.pattern.endswith(suffix)
+        if is_our_name or ((owner := automatic.wrote(path)) and owner.name):
+            automatic.discard(path)
     return users
 
 

@@ -22,7 +22,7 @@ from bestframe_plugin.times import Range, Time
 if TYPE_CHECKING:
     from bestframe_plugin.features.cache import Row
     from bestframe_plugin.features.devices import Device
-    from bestframe_plugin.ranking.identity import Who
+    from bestframe_plugin.ranking.identity import Photographed, Who
     from bestframe_plugin.ranking.taste import Taste
     from bestframe_plugin.video.lut import LutChoice
 
@@ -44,6 +44,7 @@ class Scoring:
     taste: "Taste | None" = None
     query: str | None = None
     person: "Who | None" = None
+    photo: "Photographed | None" = None  # that `person` was found by, which stays the same as videos are added
     lut: "LutChoice" = None
     # For a job that opens its videos twice: by name and version, the features that the cache does not keep.
     memory: "dict[tuple[str, str | None], list[Row]] | None" = field(default=None, compare=False, repr=False)

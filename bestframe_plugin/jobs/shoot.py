@@ -1,32 +1,30 @@
 """Finding the best stills of many videos together, and saving them in one folder."""
 
-import re
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.buckets.client import known_version
-from bestframe_plugin.buckets.paths import AnyPath, path_of
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import BestFrameError, NoMatchError, OptionError, SetupError, explain
 from bestframe_plugin.jobs import posters as stills
 from bestframe_plugin.jobs.finding import expand_folders
 from bestframe_plugin.jobs.parallel import side_by_side
 from bestframe_plugin.jobs.people import settled
 from bestframe_plugin.jobs.settings import Posters, Scoring
+from bestframe_plugin.jobs.shoot_folder import ShootFolder
 from bestframe_plugin.jobs.video import engine_for, open_video
-from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs import ownership
 from bestframe_plugin.results import Picks, Progress, Shoot, ShootPick, no_progress
 from bestframe_plugin.search import shoot as choosing
 from bestframe_plugin.search.search import pick_frames
 from bestframe_plugin.video.origin import opened_origin
 from bestframe_plugin.video.source import Video
 
-DEFAULT_FOLDER = "best/"
 NAME = "{rank:02}-{stem}"
-_MOST_RANK_DIGITS = 4
 
 
 class ShootJob:
@@ -40,9 +38,11 @@ class ShootJob:
         self._versions = {name: known_version(name) for name, error in listed.items() if not error}
         self._scoring, self._threads = scoring, threads
         self.lut = scoring.lut
-        self._shapes = stills.by_shape(
-            replace(posters, destination=posters.destination.with_default_name(NAME)), Path()
-        )
+        self._inputs = inputs
+        named = posters.destination.with_default_name(NAME)
+        self._has_default_names = named != posters.destination
+        self._shapes = stills.by_shape(replace(posters, destination=named), Path())
+        self._folder: ShootFolder | None = None
         self._warnings: list[str] = []
         self._picks: list[tuple[str, Posters, ShootPick]] = []
 
@@ -88,11 +88,24 @@ class ShootJob:
                 self._warnings += (f"{public_name(name)}: {text}" for text in offers[name][place].picks.warnings)
 
     def save(self, force: bool = False, on_progress: Progress = no_progress) -> None:
-        """Then the stills of an earlier run that are no longer among the best are removed, unless they were edited."""
+        if self._picks:
+            series = [posters.destination for posters in self._shapes]
+            videos = list(self._versions)
+            self._folder = ShootFolder(self._inputs, videos, self._scoring, series, self._has_default_names)
+            self._warnings += self._folder.warnings
+            self.save_in(self._folder, force, on_progress)
+
+    def remove_outdated(self) -> tuple[AnyPath, ...]:
+        """For when all is saved: the stills of this selection that are no longer among the best."""
+        removed, warnings = remove_outdated(self._folder, self.shoot)
+        self._warnings += warnings
+        return removed
+
+    def save_in(self, folder: ShootFolder, force: bool, on_progress: Progress) -> None:
         names = list(dict.fromkeys(name for name, _, _ in self._picks))
         saved: list[tuple[str, Posters, ShootPick]] = []
         with closing(
-            side_by_side(lambda name, _: self._save(name, force), names, on_progress, self._threads)
+            side_by_side(lambda name, _: self._save(name, folder, force), names, on_progress, self._threads)
         ) as results:
             for name, result in zip(names, results, strict=True):
                 try:
@@ -100,8 +113,6 @@ class ShootJob:
                 except BestFrameError as error:
                     self._failures[name] = str(error)
         self._picks = sorted(saved, key=lambda one: (self._shapes.index(one[1]), one[2].rank))
-        for posters in self._shapes if saved else ():
-            self._remove_earlier(posters)
 
     def _offer(self, name: str, on_progress: Progress) -> list[choosing.Candidates]:
         found = []
@@ -113,31 +124,23 @@ class ShootJob:
                 found.append(choosing.rate(scorer, picks))
         return found
 
-    def _save(self, name: str, force: bool) -> list[tuple[str, Posters, ShootPick]]:
+    def _save(self, name: str, folder: ShootFolder, force: bool) -> list[tuple[str, Posters, ShootPick]]:
         saved = []
         with opened_origin(name) as origin, Video(origin, lut=self.lut) as video:
             if known_version(name) != self._versions[name]:
                 raise BestFrameError("The video changed while the others were being analysed. Try again.")
-            for posters in self._shapes:
+            for place, posters in enumerate(self._shapes):
                 if own := tuple(pick for by, shape, pick in self._picks if (by, shape) == (name, posters)):
-                    picks = stills.save(
-                        video.stills, Picks(video.info, "", own, ()), posters, Claim(origin, force=force)
-                    )
+                    placed = replace(posters, destination=folder.place(posters.destination))
+                    claim = folder.claim(name, origin, place, force)
+                    picks = stills.save(video.stills, Picks(video.info, "", own, ()), placed, claim)
                     saved += [(name, posters, cast(ShootPick, pick)) for pick in picks]
         return saved
 
-    def _remove_earlier(self, posters: Posters) -> None:
-        kept, example = {pick.path for _, _, pick in self._picks}, self._picks[0][2]
-        with suppress(OSError, BestFrameError):
-            listed: set[AnyPath] = set(posters.destination.path(Path(), "", example).parent.iterdir())
-            for path in listed - kept:
-                ranks = [int(digits) for digits in re.findall(r"\d+", path.name) if len(digits) <= _MOST_RANK_DIGITS]
-                for name, video in ((name, path_of(name)) for name in self._versions if name not in self._failures):
-                    stems = [stem for stem in (video.stem, video.name) if stem in path.name]
-                    names = (
-                        posters.destination.path(Path(), s, replace(example, rank=r)) for s in stems for r in ranks
-                    )
-                    if path in names:
-                        with opened_origin(name) as origin:
-                            if Claim(origin).remove(path):
-                                break
+
+def remove_outdated(folder: ShootFolder | None, shoot: Shoot) -> tuple[tuple[AnyPath, ...], list[str]]:
+    """What was removed, and any warning. A run in which a video failed removes nothing."""
+    outdated = folder.outdated({pick.path for pick in shoot if pick.path}) if folder and shoot else {}
+    if outdated and shoot.failures:
+        return (), [f"Since a video failed, an earlier run's stills were left, such as {next(iter(outdated))}."]
+    return tuple(path for path in outdated if ownership.remove(path, lambda owner, at: owner == outdated[at])), []

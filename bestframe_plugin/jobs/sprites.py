@@ -1,13 +1,13 @@
 """A video's seek-bar sprites, saved or in memory. One sheet is held at a time."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass
 from itertools import count
 
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.files import remove_staged
+from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.settings import Sprites
 from bestframe_plugin.outputs import documents, stills
 from bestframe_plugin.outputs.naming import Encoding
@@ -30,7 +30,8 @@ class EncodedSprites:
 
 def encode_sprites(scorer: VideoScorer, sprites: Sprites) -> EncodedSprites:
     """What `save_sprites` would write into an empty folder, or beside the video."""
-    layout, claim, frames = _layout(scorer, sprites), Claim(scorer.store.origin), list[int | None]()
+    layout, frames = _layout(scorer, sprites), list[int | None]()
+    claim = Claim(scorer.store.origin).for_job(purposes.SPRITES)
     sheets = {}
     for number, pixels in _draw(scorer, layout, frames):
         path = layout.sheet_path(claim.video.stem, number)
@@ -40,10 +41,11 @@ def encode_sprites(scorer: VideoScorer, sprites: Sprites) -> EncodedSprites:
 
 
 def save_sprites(scorer: VideoScorer, sprites: Sprites, claim: Claim) -> SavedSprites:
+    """Sheets that these outdate are left to the claim's `remove_discarded`."""
+    claim = claim.for_job(purposes.SPRITES)
     layout, folder, frames = _layout(scorer, sprites), sprites.folder or claim.default_folder, list[int | None]()
     is_watched = claim.mirrored and not sprites.folder
     if layout.is_trickplay and claim.follows_place(folder / "tiles"):
-        claim = copy(claim)
         claim.mirrored = True  # two folders down, the sheets are still kept with their video
 
     def paths_for(stem: str) -> list[AnyPath]:
@@ -66,7 +68,7 @@ def save_sprites(scorer: VideoScorer, sprites: Sprites, claim: Claim) -> SavedSp
     for number in count(len(sheets)):  # of an earlier run with more tiles
         if claim.occupant(stale := folder / layout.sheet_path(stem, number)) == Occupant.FREE:
             break
-        claim.remove(stale)
+        claim.discard(stale)
     return SavedSprites(vtt or sheets[0].parent, tuple(sheets), vtt, _tiles(scorer, layout, frames))
 
 

@@ -73,6 +73,7 @@ class Result:
     report: dict[str, Any] = field(default_factory=dict)  # as `pick --json` prints it
     sprites: tuple[str, ...] = ()  # any WebVTT file, and then the sheets
     preview: str | None = None
+    removed: tuple[str, ...] = ()  # by this run. It is told once, and so is not stored
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -98,7 +99,7 @@ class Result:
         return self.markers or next(reversed(self.kept), "")
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps({key: value for key, value in asdict(self).items() if key != "removed"})
 
     @classmethod
     def from_json(cls, text: str | None) -> "Result":

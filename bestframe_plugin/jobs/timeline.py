@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import DecodeError, OptionError
+from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.settings import TIMELINE_HAS_NO_NUMBERS, Marking, Scoring
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs import documents
@@ -54,8 +55,9 @@ def mark_timeline(path: Path, scoring: Scoring, count: int | None, on_progress: 
     return MarkedTimeline(timeline.with_markers(answers), clips, warnings, any(answer.failed for answer in answers))
 
 
-def save_timeline(source: Path, marked: MarkedTimeline, marking: Marking, force: bool) -> AnyPath:
+def save_timeline(source: Path, scoring: Scoring, marked: MarkedTimeline, marking: Marking, force: bool) -> AnyPath:
     claim = Claim(source, force=force, mirrored=True, has_siblings=False)  # a timeline is exported again and again
+    claim = claim.for_job(purposes.of_markers(scoring, marking))
     path = marking.file or documents.default_path(claim, marking.folder, f"-markers{source.suffix.lower()}")
     documents.save_document(claim, path, marked.text.encode())
     return path

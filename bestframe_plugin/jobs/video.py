@@ -115,9 +115,9 @@ def run_job(video: AnyPath, job: Job, on_progress: Progress = no_progress) -> Do
                 saved = save_sprites(scorer, job.sprites, claim)
                 sprites = [*filter(None, [saved.vtt]), *saved.sheets]
         if job.marking:  # last, as `Result.marker_file` expects
-            from bestframe_plugin.jobs.markers import find_markers, marker_path, save_markers
+            from bestframe_plugin.jobs.markers import find_markers, write_markers
 
             with keeping_others():
                 marked = find_markers(scorer, job.scoring, job.marking)
-                marker_file = save_markers(claim, marked, job.marking, marker_path(claim, job.marking))
+                marker_file = write_markers(claim, job.scoring, marked, job.marking)
     return Done(posters, marked, marker_file, kept, scorer.store.video.index.cut_short, sprites, preview, claim)

@@ -73,13 +73,15 @@ def run_watched(work: Callable[[Task, Progress], Outcome], task: Task) -> Outcom
 
 
 def _run(task: Task, on_progress: Progress) -> Result:
+    from bestframe_plugin.jobs import purposes
     from bestframe_plugin.jobs.video import run_job
     from bestframe_plugin.outputs import reports
 
     done = run_job(task.video, task.job, on_progress)
     claim = done.claim
     for stale in set(map(path_of, task.earlier)) - set(done.files):  # a name may change with the pick
-        claim.remove(stale)
+        for purpose in purposes.of_job(task.job):
+            claim.for_job(purpose).discard(stale)
     return Result(
         posters=tuple(map(str, done.images)),
         markers=str(done.marker_file) if done.marker_file else None,
@@ -92,6 +94,7 @@ def _run(task: Task, on_progress: Progress) -> Result:
         cut_short=done.cut_short,
         warnings=done.warnings,
         report=reports.picks_report(str(task.video), done.posters) if done.posters else {},
+        removed=tuple(map(str, claim.remove_discarded())),  # last, since a job that fails removes nothing
     )
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from bestframe_plugin.outputs import servers
 from bestframe_plugin.outputs.naming import VIDEO_SUFFIXES
 from bestframe_plugin.outputs.ownership import owners
+from bestframe_plugin.outputs.places import has_name
+from bestframe_plugin.outputs.tags import POSTERS, Purpose
 
 _EXTRA = re.compile(
     r"(^|[ ._-])(trailer|sample)$|-(scene|clip|interview|behindthescenes|deleted(scene)?|featurette|short|extra|other)$"
@@ -41,7 +43,7 @@ class LibraryFolder:
             stems = [video.stem.casefold() + ending for ending in kind.endings]
             stems += kind.plain_names if self._holds_one_film else ()
             for path in (self._folder / name for stem in stems for name in self._images.get(stem, ())):
-                if str(path) not in known_as_ours and path.is_file() and not owners(path):
+                if str(path) not in known_as_ours and path.is_file() and not _is_automatic_poster(path):
                     found[kind.endings[0]] = path
                     break
         return found
@@ -58,3 +60,9 @@ class LibraryFolder:
         stems = (Path(name).stem.casefold() for name in self.videos)
         films = {"" if version.match(stem) else _PART.sub("", stem) for stem in stems if not _EXTRA.search(stem)}
         return len(films) < 2
+
+
+def _is_automatic_poster(path: Path) -> bool:
+    """A still that was renamed, or chosen by a person, or made by another command, is the user's artwork."""
+    purposes = (owner.purpose or Purpose(POSTERS) for owner in owners(path) if has_name(owner, path))
+    return any(purpose.kind == POSTERS and not purpose.is_chosen for purpose in purposes)

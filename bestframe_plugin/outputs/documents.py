@@ -9,9 +9,9 @@ from pathlib import Path
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
 from bestframe_plugin.errors import OutputError
-from bestframe_plugin.files import DEFAULT_MODE, Content, file_version, fit_name, publish, staged
+from bestframe_plugin.files import Content, file_version, fit_name, publish, staged
 from bestframe_plugin.outputs import mp4_cover, notes, objects, tags
-from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS, Claim
 
 _OUR_VIDEO_NAME = re.compile(r"-(preview|cover)\.\w+$")
 _TAG_REACH_BYTES = 4 << 20  # more than a cover takes
@@ -31,7 +31,7 @@ def file_name(stem: str, ending: str) -> str:
     return fit_name(f"_{name}" if name.lower().startswith(stem.lower()) else name)  # a film may be called M
 
 
-def save_document(claim: Claim, path: AnyPath, content: Content, mode: int = DEFAULT_MODE) -> None:
+def save_document(claim: Claim, path: AnyPath, content: Content) -> None:
     """The note is written first, so the file is ours wherever this is cut off."""
     if isinstance(path, ObjectPath):
         assert isinstance(content, bytes)  # only a copy of a video is written by a function
@@ -39,8 +39,10 @@ def save_document(claim: Claim, path: AnyPath, content: Content, mode: int = DEF
         return
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with staged(path.parent, content, claim.label, mode) as temporary:
+        with staged(path.parent, content, claim.label, claim.access(path)) as temporary:
             is_same = isinstance(content, bytes) and holds(path, content)
+            if is_same and not claim.force and claim.occupant(path) in KEPT_OUTPUTS:
+                return  # it says the same already, and stays whose it is
             replaces = claim.check(path, unchanged=is_same)
             notes.write(temporary, claim.owner(path))
             publish(temporary, path, replace=replaces, label=claim.label)

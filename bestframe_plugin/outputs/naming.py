@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -79,11 +81,31 @@ class Destination:
             pattern = f"{pattern.removesuffix(suffix)}-{{crop}}{suffix}"
         return replace(self, pattern=_FIELD.sub(lambda field: name if field[1] == "crop" else field[0], pattern))
 
-    def for_person(self, number: int) -> Self:
+    def for_person(self, number: int | str) -> Self:
         """With the person at the end of the name, but before a rank there."""
         stem = Path(self.pattern).stem
         start = stem.removesuffix("-{rank}")
         return replace(self, pattern=str(Path(self.pattern).with_stem(f"{start}-person{number}{stem[len(start) :]}")))
+
+    def with_fixed_folders(self) -> Self:
+        """With every folder before the first field in `folder`, whether or not it exists yet."""
+        *folders, name = Path(self.pattern).parts
+        fixed = list(takewhile(lambda part: not _FIELD.search(part), folders))
+        folder = (self.folder or Path()).joinpath(*map(fit_name, fixed))
+        return replace(self, folder=folder, pattern=Path(*folders[len(fixed) :], name).as_posix())
+
+    def matcher(self, stems: Iterable[str] | None = None) -> re.Pattern[str]:
+        """Matches the paths under `folder` that this gives, for these stems or for any. The group `rank` has that."""
+        expression, end = "", 0
+        for field in _FIELD.finditer(self.pattern):
+            if field[1] == "stem":
+                value = "[^/]+" if stems is None else "|".join(map(re.escape, stems))
+            else:
+                value = rf"[\d.]{{{int(field[2] or 1)},}}" if field[1] == "time" else rf"\d{{{int(field[2] or 1)},}}"
+            group = "P<rank>" if field[1] == "rank" and "<rank>" not in expression else ":"
+            expression += f"{re.escape(self.pattern[end : field.start()])}(?{group}{value})"
+            end = field.end()
+        return re.compile(expression + re.escape(self.pattern[end:]))
 
     def path(self, default_folder: AnyPath, stem: str, pick: Pick) -> AnyPath:
         values = {"stem": stem, "rank": pick.rank, "frame": pick.frame_index, "time": f"{float(pick.time_seconds):.3f}"}

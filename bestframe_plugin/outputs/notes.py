@@ -1,8 +1,8 @@
 """Notes in the user's data folder that stand in for the tag of an output that has no place for one.
 
-A note is found by the output's size and hash, so it holds wherever the output is moved. Format 2 is the file
-`notes/<size>/<hash>-<route>`, which holds `bestframe/2 <route> <fingerprint> <hash>`. Format 1 lay in `written/` and
-held `bestframe/1 <route> <hash> <size> [<earlier hash>]`.
+A note is found by the output's size and hash, so it holds wherever the output is moved. Format 3 is the file
+`notes/<size>/<hash>-<route><name><folder>`, which holds the line of a tag. In format 2 its name ends with the route.
+Format 1 lay in `written/` and held `bestframe/1 <route> <hash> <size> [<earlier hash>]`.
 """
 
 import hashlib
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bestframe_plugin.assets import data_folder, sha256_of
 from bestframe_plugin.files import write_whole
-from bestframe_plugin.outputs.tags import Owner
+from bestframe_plugin.outputs.tags import Owner, owner_in_line
 
 
 def write(content: Path | bytes, owner: Owner) -> None:
@@ -25,11 +25,11 @@ def write(content: Path | bytes, owner: Owner) -> None:
 def owners(content: Path | bytes) -> list[Owner]:
     """Two videos can give the same marker file, so there may be several."""
     found = []
-    with suppress(OSError, ValueError):
-        if (folder := _folder_for(content)).is_dir():
-            for note in folder.glob(f"{_digest(content)}-*"):
-                _, route, fingerprint, _ = note.read_text("ascii").split()
-                found.append(Owner.parse(route, fingerprint))
+    with suppress(OSError):
+        if (folder := _folder_for(content)).is_dir() and (digest := _digest(content)):
+            for note in folder.glob(f"{digest}-*"):
+                if owner := owner_in_line(note.read_bytes(), digest):
+                    found.append(owner)
     return found
 
 
@@ -48,7 +48,7 @@ def _folder_for(content: Path | bytes) -> Path:
 
 def _store(size: int, digest: str, owner: Owner) -> None:
     (folder := data_folder() / "notes" / str(size)).mkdir(parents=True, exist_ok=True)
-    write_whole(folder / f"{digest}-{owner.route}", owner.text(digest).encode())
+    write_whole(folder / f"{digest}-{owner.route}{owner.name}{owner.folder}", owner.text(digest).encode())
 
 
 def _migrate_format_1() -> None:

@@ -44,10 +44,9 @@ def look(path: ObjectPath) -> Stored | None:
     data = part.data
     if len(data) < part.size:
         data += client.read(path, range(len(data), part.size), part.etag).data
-    digest, tag = hashlib.sha256(data).hexdigest(), part.metadata.get(TAG_NAME, "").split()
-    if len(tag) == 4 and tag[3] == digest:
-        return Stored(part.etag, digest, [Owner.parse(tag[1], tag[2])])
-    return Stored(part.etag, digest, [owner] if (owner := tags.owner(data)) else notes.owners(data))
+    digest = hashlib.sha256(data).hexdigest()
+    owner = tags.owner_in_line(part.metadata.get(TAG_NAME, "").encode(), digest) or tags.owner(data)
+    return Stored(part.etag, digest, [owner] if owner else notes.owners(data))
 
 
 def write(path: ObjectPath, data: bytes, owner: Owner, replaces: Stored | None) -> Stored:

@@ -69,6 +69,10 @@ def shoot_report(shoot: Shoot, names: Sequence[str]) -> Row:
     }
 
 
+def removals(paths: Iterable[object]) -> Row:
+    return {"removed": [str(path) for path in paths]}
+
+
 def error_report(name: str, message: str) -> Row:
     return {"video": public_name(name), "error": message}
 

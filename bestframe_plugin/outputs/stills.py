@@ -3,7 +3,7 @@
 import errno
 import io
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -21,7 +21,7 @@ from bestframe_plugin.errors import OccupiedError, OutputError
 from bestframe_plugin.files import publish, staged
 from bestframe_plugin.outputs import tags
 from bestframe_plugin.outputs.naming import Destination, Encoding, format_of
-from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS, Claim, Occupant
 from bestframe_plugin.results import Pick, Picks, VideoInfo
 from bestframe_plugin.video.picture import to_width, without_alpha
 
@@ -107,7 +107,10 @@ def save_picks(
     encoding: Encoding = _DEFAULT_ENCODING,
     keep_date: bool = False,
 ) -> list[AnyPath]:
-    """Save a still for each pick, and return their paths in rank order. `render` gives frames by number."""
+    """Save a still for each pick, and return their paths in rank order. `render` gives frames by number.
+
+    Earlier stills that these outdate are discarded.
+    """
 
     def path_of(stem: str, pick: Pick) -> AnyPath:
         return destination.path(claim.default_folder, stem, pick)
@@ -125,11 +128,12 @@ def save_picks(
             if not races_left:
                 raise
     for path in superseded:
-        claim.remove(path)
+        claim.discard(path)
     for rank in count(picks[-1].rank + 1):  # a longer series from an earlier run would pass for part of this one
         stale = path_of(stem, replace(picks[-1], rank=rank))
-        if stale in paths.values() or not claim.remove(stale):
+        if stale in paths.values() or claim.occupant(stale) == Occupant.FREE:
             break
+        claim.discard(stale)
     return list(paths.values())
 
 
@@ -144,20 +148,36 @@ def save_images(
     encoding: Encoding = _DEFAULT_ENCODING,
     dates: Mapping[int, datetime | None] | None = None,
 ) -> None:
-    """Save each image under its key's path. None gets its name until all are safely on disk, except in a bucket."""
+    """Save each image under its key's path. None gets its name until all are safely on disk, except in a bucket.
+
+    An output that is not this job's to replace is left as it is, and is no failure if it has the same picture.
+    """
     if len(set(paths.values())) < len(paths):
         raise OutputError("Two picks would share a name. Put {rank} or {frame} in the pattern.")
-    existing = set(filter(claim.check, paths.values()))
-    encoded = (
-        (path, encode(pixels, format_of(path), claim.owner(path), encoding, (dates or {}).get(key)))
-        for key, pixels in images
-        for path in [paths[key]]
-    )
+    kept = {path for path in paths.values() if not claim.force and claim.occupant(path) in KEPT_OUTPUTS}
+    existing = {path for path in paths.values() if path not in kept and claim.check(path)}
+
+    def encoded() -> Iterator[tuple[AnyPath, bytes]]:
+        for key, pixels in images:
+            path = paths[key]
+            data = encode(pixels, format_of(path), claim.owner(path), encoding, (dates or {}).get(key))
+            if path in kept:
+                if _shows_the_same(path, data):
+                    continue
+                claim.check(path)
+            yield path, data
+
     if isinstance(next(iter(paths.values())), Path):
-        _save_files(claim, cast(list[Path], [*paths.values()]), cast(Iterable[tuple[Path, bytes]], encoded), existing)
+        _save_files(claim, cast(list[Path], [*paths.values()]), cast(Iterable[tuple[Path, bytes]], encoded()), existing)
         return
-    for path, data in encoded:
+    for path, data in encoded():
         claim.upload(cast(ObjectPath, path), data)
+
+
+def _shows_the_same(path: AnyPath, image: bytes) -> bool:
+    with suppress(OSError), Image.open(io.BytesIO(path.read_bytes())) as old, Image.open(io.BytesIO(image)) as new:
+        return (old.format, old.size, old.tobytes()) == (new.format, new.size, new.tobytes())
+    return False
 
 
 def _save_files(claim: Claim, paths: list[Path], images: Iterable[tuple[Path, bytes]], existing: set[AnyPath]) -> None:
@@ -167,8 +187,8 @@ def _save_files(claim: Claim, paths: list[Path], images: Iterable[tuple[Path, by
             ready = {}
             for path, data in images:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                ready[path] = stack.enter_context(staged(path.parent, data, claim.label))
-            for path in paths:
+                ready[path] = stack.enter_context(staged(path.parent, data, claim.label, claim.access(path)))
+            for path in filter(ready.__contains__, paths):
                 try:  # checked again: rendering took time, in which the user may have edited it
                     publish(ready[path], path, replace=path in existing and claim.check(path))
                 except FileExistsError as error:

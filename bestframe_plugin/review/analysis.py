@@ -2,21 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from bestframe_plugin import times
-from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
-from bestframe_plugin.jobs.posters import framed, save
+from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints, Pixels
+from bestframe_plugin.jobs.posters import framed, render
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.outputs.ownership import Claim
+from bestframe_plugin.outputs.shapes import Crop
 from bestframe_plugin.results import Box, FrameScores, Pick, Picks, Progress
 from bestframe_plugin.search import crops
 from bestframe_plugin.search.marking import candidates, ranked
 from bestframe_plugin.search.scorer import VideoScorer
+
+
+class Face(NamedTuple):
+    """Its centre and width, in pixels of the whole frame."""
+
+    x: int
+    y: int
+    width: int
 
 
 class Scorer:
@@ -50,6 +60,12 @@ class Scorer:
         corner, inner = size * (window.left, window.top), size * (window.width, window.height)
         return [(corner + inner * f["centre"], float(f["size"] * np.sqrt(inner.prod()))) for f in features.faces]
 
+    def person_face(self, frame: int) -> Face | None:
+        """That of the chosen person, if there is one and the frame shows them."""
+        for (x, y), width in self.faces(frame) if self._has_person else ():
+            return Face(round(x), round(y), round(width))
+        return None
+
     def crop_box(self, frame: int, shape: Fraction) -> Box:
         """Where a poster of this shape is cut, unless someone has placed it."""
         return crops.place(self._scorer, frame, crops.Framing(shape))[0]
@@ -60,9 +76,10 @@ class Scorer:
         picks = ranked([Pick(0, n, info.time_of(n), info.timecode_of(n), score, why) for n, score, why in rows])
         return Picks(info, self._scorer.engine.model.name, picks, ())
 
-    def save_posters(self, picks: Picks, posters: Posters, claim: Claim) -> Sequence[Path]:
-        saved = save(self._scorer.store.stills, framed(self._scorer, picks, posters), posters, claim)
-        return [pick.path for pick in saved if isinstance(pick.path, Path)]
+    def posters(self, picks: Picks, shape: Fraction | None) -> Iterator[tuple[int, Pixels]]:
+        """Each frame's number and its picture, whole or cut to this shape."""
+        posters = replace(Posters.of(), crops=(Crop("", shape),) if shape else ())
+        return render(self.video.stills, framed(self._scorer, picks, posters), posters)
 
 
 @contextmanager

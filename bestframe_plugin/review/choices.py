@@ -20,7 +20,7 @@ from bestframe_plugin import ratings
 from bestframe_plugin.assets import data_folder
 from bestframe_plugin.errors import OutputError, RatingsError
 from bestframe_plugin.files import write_whole
-from bestframe_plugin.review.crops import CropKey, PlacedCrop, read_crops, write_crops
+from bestframe_plugin.review.crops import CropKey, CropPlace, PlacedCrop, read_crops, write_crops
 
 KEEP = 3
 _HEADER = "video,frame,rater,rating,bestframe\r\n"
@@ -36,9 +36,12 @@ class Change(NamedTuple):
 
 class CropChange(NamedTuple):
     id: str
-    frame: int
-    shape: str
+    place: CropPlace
     crop: PlacedCrop | None  # None goes back to bestframe's own
+
+    @property
+    def frame(self) -> int:
+        return self.place.frame
 
 
 class Choices:
@@ -65,11 +68,10 @@ class Choices:
         for rows in self._rows(self._table(), videos):
             yield dict(map(self._parsed, self._own(rows)))
 
-    def crops_of_each(self, videos: Iterable[Path]) -> Iterator[dict[tuple[int, str], PlacedCrop]]:
-        """By frame and shape."""
-        by_owner = defaultdict[tuple[str, str], dict[tuple[int, str], PlacedCrop]](dict)
+    def crops_of_each(self, videos: Iterable[Path]) -> Iterator[dict[CropPlace, PlacedCrop]]:
+        by_owner = defaultdict[tuple[str, str], dict[CropPlace, PlacedCrop]](dict)
         for key, crop in read_crops(self._crops_path).items():
-            by_owner[key.video, key.rater][key.frame, key.shape] = crop
+            by_owner[key.video, key.rater][key.place] = crop
         return (by_owner[self._crop_owner(video)] for video in videos)
 
     def kept_by_anyone(self, video: Path) -> set[int]:
@@ -116,7 +118,7 @@ class Choices:
 
     def _put_crops(self, video: Path, changes: Sequence[CropChange]) -> None:
         with self._locked(self._crops_path):
-            changed = {CropKey(*self._crop_owner(video), change.frame, change.shape): change.crop for change in changes}
+            changed = {CropKey(*self._crop_owner(video), change.place): change.crop for change in changes}
             crops = read_crops(self._crops_path) | changed
             write_crops(self._crops_path, {key: crop for key, crop in crops.items() if crop})
 

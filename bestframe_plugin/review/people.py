@@ -1,5 +1,6 @@
 """Who recurs in the videos under review. They are found on a thread of their own, and held in memory alone."""
 
+import hashlib
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -33,16 +34,23 @@ class People:
         """Starts the search, and never waits for it."""
         if not (search := self._started()).done():
             return {"progress": self._progress, "people": []}
-        people = [{"number": seen.number, "videos": [self._ids[n] for n in seen.videos]} for seen in search.result()]
+        people = [
+            {"id": _id_of(seen), "number": seen.number, "videos": [self._ids[name] for name in seen.videos]}
+            for seen in search.result()
+        ]
         return {"progress": None, "people": people}
 
-    def scoring_for(self, person: int) -> Scoring:
+    def number_of(self, person_id: str) -> int:
         """Waits for the search, which a page that has outlived its server may not have asked this one for."""
+        for seen in self._started().result():
+            if _id_of(seen) == person_id:
+                return seen.number
+        raise OptionError("The videos have changed, and the people have been numbered anew. Choose the person again.")
+
+    def scoring_for(self, person: int) -> Scoring:
         if not person:
             return self._scoring
-        if person > len(people := self._started().result()):
-            raise OptionError(f"There is no person {person} now. Reload the page.")
-        return replace(self._scoring, person=people[person - 1].person)
+        return replace(self._scoring, person=self._started().result()[person - 1].person)
 
     def close(self) -> None:
         self._closed = True
@@ -72,3 +80,8 @@ class People:
     def _stop_if_closed(self, *_: object) -> None:
         if self._closed:
             raise BestFrameError("The server is stopping.")
+
+
+def _id_of(seen: PersonSeen) -> str:
+    """What the page knows a person by. In a later run it is the same person's or nobody's, which a number is not."""
+    return hashlib.sha256(seen.person.looks).hexdigest()[:16]

@@ -12,11 +12,10 @@ from flask import Blueprint, Response, abort, g, jsonify, request, send_from_dir
 from werkzeug.exceptions import BadRequest
 
 from bestframe_plugin.errors import OccupiedError, OptionError, OutputError, RatingsError, explain, one_line
-from bestframe_plugin.jobs.shoot import DEFAULT_FOLDER
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.review.choices import Change, CropChange
-from bestframe_plugin.review.crops import SHAPES, parse_crop
-from bestframe_plugin.review.exports import FORMAT_NAMES, export_all_posters, export_markers, export_posters
+from bestframe_plugin.review.crops import SHAPES, parse_crop, parse_place
+from bestframe_plugin.review.exports import FORMAT_NAMES, Exports, Saved
 from bestframe_plugin.review.frames import as_jpeg
 from bestframe_plugin.review.session import Session, View
 from bestframe_plugin.review.video import Json, OpenVideo
@@ -45,7 +44,7 @@ def _change(sent: object) -> Change | CropChange:
             match sent:
                 case {"shape": str(shape), "box": box} if shape in SHAPES:
                     with suppress(ValueError):
-                        return CropChange(name, int(frame), shape, None if box is None else parse_crop(sent))
+                        return CropChange(name, parse_place(sent), None if box is None else parse_crop(sent))
                 case {"rating": None | 1 | 2 | 3 as rating}:
                     return Change(name, int(frame), rating)
     raise BadRequest(
@@ -72,15 +71,17 @@ def _shape() -> str:
 
 def page_routes(session: Session, key: str, folder: Path | None, source: Path) -> Blueprint:
     routes, choices = Blueprint("review", __name__), session.choices
+    exports = Exports(choices, folder, source, is_shoot=len(session.videos) > 1)
 
     @routes.url_value_preprocessor
     def take_person(_: str | None, values: dict[str, Any] | None) -> None:
-        g.person = (values or {}).pop("person", 0)
+        g.person_id = (values or {}).pop("person", None)
 
     @routes.before_request
-    def check_video() -> None:
+    def check_video_and_person() -> None:
         if (video_id := (request.view_args or {}).get("video_id")) and video_id not in session.videos:
             abort(404, "This video is no longer among those under review.")
+        g.person = session.people.number_of(g.person_id) if g.person_id else 0
 
     def opened(video_id: str, frame: int = 0) -> OpenVideo:
         video = session.open(View(video_id, g.person), _is_awaited())
@@ -103,6 +104,15 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
         whole, base = video.resolve().parent / video.name, choices.path.parent
         return one_line(str(whole.relative_to(base) if whole.is_relative_to(base) else whole.name))
 
+    def told(saved: Saved) -> Response:
+        return jsonify(
+            files=list(map(str, saved.files)),
+            removed=list(map(str, saved.removed)),
+            left=list(map(explain_on_page, saved.left)),
+            failures=[f"{label(video)}: {explain_on_page(error)}" for video, error in saved.failures.items()],
+            hint=saved.hint,
+        )
+
     @routes.get("/")
     @routes.get("/<name>")
     def page(name: str = "index.html") -> Response:
@@ -118,6 +128,10 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
     @routes.get("/first-unrated")
     def first_unrated() -> Response:
         return jsonify(session.first_unrated())
+
+    @routes.get("/finished")
+    def finished() -> Response:
+        return jsonify(session.finished())
 
     @routes.get("/progress")
     def progress() -> Response:
@@ -163,14 +177,11 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
 
     @routes.post("/videos/<video_id>/save/<what>")
     def export(video_id: str, what: str) -> Response:
+        view = View(video_id, g.person)
         if what in FORMATS:
-            return jsonify(
-                session.run(View(video_id, g.person), lambda video: export_markers(video.scorer, choices, what, folder))
-            )
+            return told(session.run(view, lambda video: exports.markers(video.scorer, what)))
         shape = _shape() if what == "posters" else abort(400)
-        return jsonify(
-            session.run(View(video_id, g.person), lambda video: export_posters(video.scorer, choices, shape, folder))
-        )
+        return told(session.run(view, lambda video: exports.posters(video.scorer, shape, view.person)))
 
     @routes.get("/choices")
     def all_choices() -> Response:
@@ -180,9 +191,9 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
     def people() -> Response:
         return jsonify(session.people.state())
 
-    @routes.get("/faces/<int:number>.jpg")
-    def face(number: int) -> Response:
-        return Response(session.people.faces.get(number) or abort(404), mimetype="image/jpeg")
+    @routes.get("/face.jpg")
+    def face() -> Response:
+        return Response(session.people.faces.get(g.person) or abort(404), mimetype="image/jpeg")
 
     @routes.get("/grid")
     def grid() -> Response:
@@ -194,8 +205,7 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
 
     @routes.post("/grid/save/posters")
     def export_all() -> Response:
-        videos, place = list(session.videos.values()), folder or source / DEFAULT_FOLDER
-        done, failures = export_all_posters(videos, session.people.scoring_for(g.person), choices, _shape(), place)
-        return jsonify(done | {"failures": [f"{label(v)}: {explain_on_page(error)}" for v, error in failures.items()]})
+        scoring = session.people.scoring_for(g.person)
+        return told(exports.all_posters(list(session.videos.values()), scoring, _shape(), g.person))
 
     return routes

@@ -22,12 +22,23 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # no frame of a private video stays in the browser's cache
 }
+# A reloaded page has lost its key. Storing that would give it to whatever next serves a page on this port.
+_STALE_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="color-scheme" content="dark">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>bestframe</title>
+<h1>This review has a new address</h1>
+<p>Each run of <code>bestframe review</code> has its own. Open the address that the command printed.</p>
+<p>Your choices are kept. Any that were not saved yet are saved when you open it in this browser.</p>
+"""
 _MOST_REQUEST_BYTES = 200_000  # the page sends at most 500 changes at a time
 
 
 class ReviewServer:
     def __init__(self, session: Session, address: Address, folder: Path | None, source: Path) -> None:
-        """Outputs go in `folder`. Without one, the grid's go in a folder of their own in `source`."""
+        """Outputs go in `folder`. Without one, a shoot's posters go in a folder of their own in `source`."""
         self._token, self._port, self._tickets = address.token, address.port, [secrets.token_urlsafe(24)]
         app = Flask(__name__, static_folder=None)
         app.config["MAX_CONTENT_LENGTH"] = _MOST_REQUEST_BYTES
@@ -37,7 +48,7 @@ class ReviewServer:
         app.register_error_handler(Exception, _as_json)
         routes = page_routes(session, address.key, folder, source)
         app.register_blueprint(routes, url_prefix=f"/{self._token}")
-        app.register_blueprint(routes, url_prefix=f"/{self._token}/people/<int:person>", name="person")
+        app.register_blueprint(routes, url_prefix=f"/{self._token}/people/<person>", name="person")
         logging.getLogger("werkzeug").setLevel(logging.ERROR)  # it would print the token with every request
         with address.listener as listener:
             self._server = make_server("127.0.0.1", self._port, app, threaded=True, fd=listener.fileno())
@@ -60,6 +71,8 @@ class ReviewServer:
             self._tickets.clear()
             return redirect(f"/{self._token}/")
         if not hmac.compare_digest(given, self._token.encode()):
+            if request.accept_mimetypes.best == "text/html":
+                return Response(_STALE_PAGE, 403, mimetype="text/html")
             abort(403, "Open the address that `bestframe review` printed.")
         return None
 

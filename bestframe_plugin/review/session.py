@@ -1,6 +1,6 @@
 """The videos under review. A few are open at a time, and their analysis runs on one thread."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ from bestframe_plugin.review.analysis import open_scorer
 from bestframe_plugin.review.choices import Choices
 from bestframe_plugin.review.grid import Grid
 from bestframe_plugin.review.people import People
-from bestframe_plugin.review.video import OpenVideo, frames_to_rate
+from bestframe_plugin.review.video import RATED_FRAMES, OpenVideo, frames_to_rate
 
 _Answer = TypeVar("_Answer")
 _MOST_OPEN = 2  # so that two tabs do not close each other's video
@@ -64,6 +64,10 @@ class Session:
         """The first clip that has a frame left to rate."""
         return self._submit(self._first_unrated, _always)
 
+    def finished(self) -> list[str]:
+        """The clips that have all their ratings."""
+        return self._submit(self._finished, _always)
+
     def close(self) -> None:
         self._closed = True
         self.people.close()
@@ -79,13 +83,23 @@ class Session:
         return self._thread.submit(watched).result()
 
     def _first_unrated(self) -> str | None:
-        for (video_id, video), rated in zip(
-            self.videos.items(), self.choices.of_each(self.videos.values()), strict=True
+        return next((video_id for video_id, rated in self._ratings() if self._has_all(video_id, rated) is False), None)
+
+    def _finished(self) -> list[str]:
+        begun = ((video_id, rated) for video_id, rated in self._ratings() if rated)
+        return [video_id for video_id, rated in begun if len(rated) >= RATED_FRAMES or self._has_all(video_id, rated)]
+
+    def _ratings(self) -> Iterator[tuple[str, dict[int, float]]]:
+        return zip(self.videos, self.choices.of_each(self.videos.values()), strict=True)
+
+    def _has_all(self, video_id: str, rated: dict[int, float]) -> bool | None:
+        """None for a clip that cannot be opened."""
+        self._report("Opening", 0, 0)
+        with (
+            suppress(DecodeError, OptionError),
+            open_scorer(self.videos[video_id], self.scoring, self._report) as scorer,
         ):
-            self._report("Opening", 0, 0)
-            with suppress(DecodeError, OptionError), open_scorer(video, self.scoring, self._report) as scorer:
-                if not rated.keys() >= set(frames_to_rate(scorer)):
-                    return video_id
+            return rated.keys() >= set(frames_to_rate(scorer))
         return None
 
     def _opened(self, view: View, scoring: Scoring) -> OpenVideo:

@@ -18,7 +18,7 @@ from bestframe_plugin.search import sampling
 from bestframe_plugin.video.borders import Window
 from bestframe_plugin.video.picture import fit, to_width
 
-_RATED_FRAMES = 19  # as in Ren et al.
+RATED_FRAMES = 19  # as in Ren et al.
 _STRIP_FRAMES, _STRIP_SIDE, _CARD_SIDE, _FACE_SIDE = 24, 200, 560, 160
 _CURVE_FRAMES, _CURVE_PART = 900, 45  # every frame of a clip up to this long is scored, a part at a time
 _MOST_FACES = 4
@@ -28,7 +28,7 @@ Json = dict[str, Any]
 
 
 def frames_to_rate(scorer: Scorer) -> list[int]:
-    return list(map(int, sampling.spread(scorer.allowed_frames, _RATED_FRAMES)))
+    return list(map(int, sampling.spread(scorer.allowed_frames, RATED_FRAMES)))
 
 
 def tile_of(scorer: Scorer, number: int) -> tuple[Json, bytes]:
@@ -109,7 +109,8 @@ class OpenVideo:
 
 def _frame_facts(scorer: Scorer, number: int) -> Json:
     boxes = {name: scorer.crop_box(number, shape) for name, shape in SHAPES.items()}
-    return {"frame": number, "timecode": scorer.video.info.timecode_of(number), "boxes": boxes}
+    timecode = scorer.video.info.timecode_of(number)
+    return {"frame": number, "timecode": timecode, "boxes": boxes, "face": scorer.person_face(number)}
 
 
 def _close_up(pixels: Pixels, box: Sequence[float]) -> Pixels:

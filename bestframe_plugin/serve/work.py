@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from bestframe_plugin.addresses import without_secrets
 from bestframe_plugin.errors import BestFrameError, HostRefused, OptionError, SetupError
+from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.markers import find_markers, markers_report
 from bestframe_plugin.jobs.posters import by_shape, encode, find_posters
 from bestframe_plugin.jobs.settings import Job, Marking, Posters, Scoring, Sprites
@@ -115,7 +116,7 @@ def _make(scorer: VideoScorer, job: Job, order: Order) -> _Answer:
 
 
 def _posters(scorer: VideoScorer, scoring: Scoring, posters: Posters, order: Order) -> _Answer:
-    claim = Claim(scorer.store.origin)
+    claim = Claim(scorer.store.origin).for_job(purposes.of_posters(scoring, posters))
     shapes = [(shape, find_posters(scorer, scoring, shape)) for shape in by_shape(posters, claim.video)]
     if (count := sum(len(picks) for _, picks in shapes)) > MOST_PICTURES:
         raise OptionError(f"That makes {count:,} pictures, and {MOST_PICTURES:,} is the most.")

@@ -15,6 +15,7 @@ from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.jobs.task import Result
 from bestframe_plugin.outputs import notes, objects, ownership
+from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
 from bestframe_plugin.outputs.tags import Owner
 from bestframe_plugin.watch.command import Command
 
@@ -45,7 +46,7 @@ class CommandRunner:
 
     def run(self, video: AnyPath, result: Result) -> Failure | None:
         with self._slots:
-            ours = [path for path in result.files if ownership.owners(path_of(path))]
+            ours = [path for path in result.files if _is_unchanged_output(path_of(path))]
             process = self._start(video, result)
             if isinstance(process, Failure):
                 return process
@@ -104,12 +105,17 @@ class CommandRunner:
 def keep_ownership(video: AnyPath, outputs: Iterable[str]) -> None:
     """Outputs that the command has rewritten, as by compressing them further, stay bestframe's own."""
     for path in map(path_of, outputs):
+        owner = Owner(route(video, path), None, name_mark(path.name), folder_mark(video, path))
         if isinstance(path, ObjectPath):
             with suppress(OSError):
                 if (stored := objects.look(path)) and stored.digest and not stored.owners:
-                    notes.write(path.read_bytes(), Owner(ownership.route(video, path)))
+                    notes.write(path.read_bytes(), owner)
         elif path.is_file() and not path.is_symlink() and not ownership.owners(path):
-            notes.write(path, Owner(ownership.route(video, path)))
+            notes.write(path, owner)
+
+
+def _is_unchanged_output(path: AnyPath) -> bool:
+    return any(has_name(owner, path) for owner in ownership.owners(path))
 
 
 def _terminate(processes: Sequence[psutil.Popen]) -> None:

@@ -258,7 +258,7 @@ class Watcher:
         row.result = row.result if result.error else replace(result, report={}).to_json()
         self._state.put(row)
         if not self._current_row(row.path, fresh=True):
-            self._log("changed", self._video(row.path))
+            self._log("changed", self._video(row.path), removed=result.removed)
         elif result.error:
             is_final = result.fault == "file" or (result.fault == "crash" and row.failures + 1 >= _MOST_CRASHES)
             self._fail(row, result.error, is_final, is_crash=result.fault == "crash")
@@ -268,7 +268,8 @@ class Watcher:
             row.status, row.failures, row.reason = "announcing" if runs_command else "done", 0, ""
             self._state.put(row)
             self._state.commit()
-            self._log("done", self._video(row.path), **result.outputs, picks=result.report.get("picks", []))
+            picks = result.report.get("picks", [])
+            self._log("done", self._video(row.path), **result.outputs, removed=result.removed, picks=picks)
             if runs_command:
                 self._queue_command(row, is_new=True)
             else:

@@ -4,7 +4,7 @@ import {tell} from "./dom.js";
 
 class Unreachable extends Error {}
 
-// Sends "lost" and "found".
+// Sends "lost" and "found", and "restarted" when the server turns out to be a new run.
 export const connection = new EventTarget();
 let key, isLost = false;
 
@@ -30,6 +30,7 @@ async function call(path, options, read) {
     if (response.status === 403 && key) {
       await renewToken();
       response = await fetch(path, options);
+      if (response.status !== 403) connection.dispatchEvent(new Event("restarted"));
     }
     body = response.ok ? await read(response) : await response.json();
   } catch (error) {

@@ -36,7 +36,10 @@ export function drawCards({video, isBlind}, choices, outlined, boxOf, onSelect) 
     row.replaceChildren(...cards);
   }
   const current = row.querySelector("[aria-current=true]");
-  if (current) row.scrollLeft = current.offsetLeft - (row.clientWidth - current.clientWidth) / 2;
+  if (!current) return;
+  // On a low screen the row is a column.
+  row.scrollLeft = current.offsetLeft - (row.clientWidth - current.clientWidth) / 2;
+  row.scrollTop = current.offsetTop - (row.clientHeight - current.clientHeight) / 2;
 }
 
 function build({frame, timecode, rank, reasons = [], faces = [], query = ""}, video, onSelect) {

@@ -67,11 +67,12 @@ export class Choices {
     return all;
   }
 
-  // The box that was placed by hand in a video of this size, if any.
-  boxOf({id, width, height}, frame, shape) {
-    const saved = (this.#saved.get(id)?.crops ?? []).map(([frame, shape, box, size]) => ({video: id, frame, shape, box, size}));
-    const crop = [...saved, ...this.unsaved].findLast((one) => one.video === id && one.frame === frame && one.shape === shape);
-    return crop?.box && crop.size[0] === width && crop.size[1] === height ? crop.box : null;
+  // The crop that was placed by hand in a video of this size: for the person with this face, or else for everyone.
+  cropOf({id, width, height}, frame, shape, face) {
+    const saved = (this.#saved.get(id)?.crops ?? []).map(([frame, shape, face, box, size]) => ({video: id, frame, shape, face, box, size}));
+    const isTheirs = ([x, y] = []) => face ? Math.hypot(x - face[0], y - face[1]) < face[2] / 2 : x === undefined;
+    const crop = [...saved, ...this.unsaved].findLast((one) => one.video === id && one.frame === frame && one.shape === shape && isTheirs(one.face));
+    return crop?.box && crop.size[0] === width && crop.size[1] === height ? crop : null;
   }
 
   open(videoId) {
@@ -99,8 +100,9 @@ export class Choices {
   }
 
   // A box of null goes back to bestframe's own.
-  setBox({id, width, height}, frame, shape, box) {
-    this.#add({video: id, frame, shape, box, size: [width, height]});
+  setBox(video, frame, shape, face, box) {
+    const centre = this.cropOf(video, frame, shape, face)?.face ?? face?.slice(0, 2);
+    this.#add({video: video.id, frame, shape, face: centre, box, size: [video.width, video.height]});
   }
 
   #add(fields) {
@@ -136,7 +138,7 @@ export class Choices {
         const answer = await json(`videos/${video}/choices`, {
           method: "PATCH",
           headers: {"Content-Type": "application/json"},
-          body: JSON.stringify(due.map(({id, frame, rating, shape, box, size}) => ({id, frame, rating, shape, box, size}))),
+          body: JSON.stringify(due.map(({id, frame, rating, shape, face, box, size}) => ({id, frame, rating, shape, face, box, size}))),
           signal: AbortSignal.timeout(TIMEOUT_MS),
         });
         this.#setSaved(answer);

@@ -13,9 +13,10 @@ function svg(tag, name) {
   return made;
 }
 
-// What is saved of a frame in the shape that is chosen. `boxes` are bestframe's own, by shape.
-export function cropOf(choices, video, frame, boxes) {
-  const shape = byId("shape").value, placed = shape && choices.boxOf(video, frame, shape), box = placed || boxes?.[shape];
+// What is saved of a frame in the shape that is chosen. Its `facts` have bestframe's own boxes, and the chosen person's face.
+export function cropOf(choices, video, frame, facts) {
+  const shape = byId("shape").value, placed = shape && choices.cropOf(video, frame, shape, facts?.face)?.box;
+  const box = placed || facts?.boxes[shape];
   return box ? {box, isPlaced: Boolean(placed)} : null;
 }
 
@@ -67,7 +68,13 @@ export class CropEditor {
 
   boxOf(frame) {
     const {video} = this.viewer;
-    return cropOf(this.choices, video, frame, video.boxes.get(frame));
+    return this.#knowsWhose(frame) ? cropOf(this.choices, video, frame, video.facts.get(frame)) : null;
+  }
+
+  // A person's crop goes by their face, which comes with the frame's facts.
+  #knowsWhose(frame) {
+    const {video} = this.viewer;
+    return !video.hasPerson || video.facts.has(frame);
   }
 
   draw() {
@@ -170,7 +177,8 @@ export class CropEditor {
 
   #place(box) {
     this.#hold();
-    this.choices.setBox(this.viewer.video, this.viewer.shown, this.#drawn.shape, box);
+    const {video, shown} = this.viewer;
+    if (this.#knowsWhose(shown)) this.choices.setBox(video, shown, this.#drawn.shape, video.facts.get(shown)?.face, box);
   }
 
   // A crop is of the frame on screen, so no other may come in its place.

@@ -39,6 +39,11 @@ export class Grid {
     return this.#path;
   }
 
+  // Those of the frames on show.
+  get ratings() {
+    return this.#state.tiles.map((tile) => this.#choiceOf(tile)?.rating);
+  }
+
   open(path = this.#path) {
     this.close();
     if (path !== this.#path) [this.#path, this.#state, this.#current, this.#askedFor] = [path, OPENING, null, ""];
@@ -77,6 +82,7 @@ export class Grid {
       for (let isDone = false; !isDone; query = "") {
         // A tile that is taken back stays until the grid is opened again, so that nothing moves under the pointer.
         const state = await json(this.#path + query, {signal}), keys = new Set(state.tiles.map(keyOf));
+        state.tiles = state.tiles.filter((tile) => this.names.has(tile.video)); // a later run may have more videos
         if (!query) state.tiles.push(...this.#state.tiles.filter((tile) => !keys.has(keyOf(tile))));
         this.#state = state;
         isDone = !state.progress;
@@ -124,7 +130,9 @@ export class Grid {
     if (!tile) return;
     this.#current = keyOf(tile);
     this.draw();
-    this.#elements.get(this.#current).scrollIntoView({block: "nearest"});
+    const made = this.#elements.get(this.#current);
+    if (box.contains(document.activeElement)) made.querySelector(".framed").focus({preventScroll: true});
+    made.scrollIntoView({block: "nearest"});
   }
 
   // The same choice again takes it back.
@@ -135,12 +143,12 @@ export class Grid {
   }
 
   #drawTile(tile) {
-    const facts = JSON.stringify(tile);
+    const facts = JSON.stringify([this.#path, tile]);
     if (this.#elements.get(keyOf(tile))?.facts !== facts) this.#elements.set(keyOf(tile), Object.assign(this.#build(tile), {facts}));
     const made = this.#elements.get(keyOf(tile)), choice = this.#choiceOf(tile), video = {...tile, id: tile.video};
     made.dataset.rating = choice?.rating ?? "";
     made.ariaCurrent = tile === this.#currentTile;
-    made.outline.draw(video, cropOf(this.choices, video, tile.frame, tile.boxes));
+    made.outline.draw(video, cropOf(this.choices, video, tile.frame, tile));
     drawMark(made.querySelector(".mark"), choice, false);
     for (const button of made.querySelectorAll(".caption button")) button.ariaPressed = Number(button.dataset.rating) === choice?.rating;
     return made;
@@ -157,6 +165,11 @@ export class Grid {
       this.#current = keyOf(tile);
       this.onOpen(tile);
     };
+    // There is one cursor: Tab moves it as the arrows do, and the arrows take the focus along.
+    const follow = () => {
+      this.#current = keyOf(tile);
+      this.draw();
+    };
     const picture = element("img", {className: "picture", src: `${this.#path}/${keyOf(tile)}.jpg`, alt: `Open ${name} at frame ${frame}`});
     const words = element(
       "span",
@@ -164,12 +177,14 @@ export class Grid {
       element("span", {className: "name"}, element("b", {}, rank ? `#${rank} ` : ""), name),
       element("span", {className: "why"}, rank ? timecode : `${timecode}, yours`),
     );
-    return element(
+    const made = element(
       "article",
       {className: "card tile", outline},
       element("button", {className: "framed", title: reasons.join(", "), onclick: open}, picture, outline.element),
       element("span", {className: "caption"}, words, ...buttons),
       element("span", {className: "mark"}),
     );
+    made.addEventListener("focusin", follow);
+    return made;
   }
 }

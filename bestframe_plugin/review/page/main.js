@@ -27,13 +27,29 @@ const grid = new Grid(session.videos, choices, refresh, ({video, frame}) => {
   open(ids.indexOf(video), frame);
 });
 const people = new People(() => grid.isOpen ? openGrid() : open(last.place)), hasPeople = !isBlind && session.hasFaces;
+const finishedClips = new Map(); // under --rate, whether each has all its ratings
 let openId = null, last = {place: 0}, isExporting = false;
 let visit = new AbortController(); // of the open video. The server stops the work for requests that are aborted.
 
+// Under a person, the grid shows and saves only their frames.
+function ratingsOnShow() {
+  if (grid.isOpen && people.chosen) return grid.ratings;
+  const videos = grid.isOpen ? ids.map((id) => choices.ratingsOf(id)) : [choices.byFrame];
+  return videos.flatMap((own) => [...own.values()].map((choice) => choice.rating));
+}
+
+function drawOverall(rated) {
+  const {video} = viewer;
+  if (video) finishedClips.set(video.id, rated === video.cards.length);
+  const done = [...finishedClips.values()].filter(Boolean).length;
+  byId("overall").hidden = !isBlind || ids.length < 2;
+  byId("overall-text").textContent = `Clip ${last.place + 1} of ${ids.length}, ${done} finished`;
+  Object.assign(byId("overall-bar"), {max: ids.length, value: done});
+}
+
 function refresh() {
   const {video, shown} = viewer, byFrame = choices.byFrame;
-  const counting = (grid.isOpen ? ids.map((id) => choices.ratingsOf(id)) : [byFrame]).flatMap((own) => [...own.values()]);
-  const count = (wanted) => counting.filter((choice) => choice.rating === wanted).length;
+  const counting = ratingsOnShow(), count = (wanted) => counting.filter((rating) => rating === wanted).length;
   const rated = video?.cards.filter((card) => byFrame.get(card.frame)?.rating).length;
   byId("tally").textContent = !video && !grid.isOpen ? ""
     : isBlind ? `${session.rater}: ${rated} of ${video.cards.length} rated` : `${count(KEEP)} kept, ${count(REJECT)} rejected`;
@@ -42,9 +58,10 @@ function refresh() {
   drawMark(byId("badge"), byFrame.get(shown), isBlind);
   for (const button of byId("choosing").children) button.ariaPressed = Number(button.dataset.rating) === byFrame.get(shown)?.rating;
   for (const button of document.querySelectorAll("#details button")) button.disabled = !video;
-  byId("save-posters").disabled = (!video && !grid.isOpen) || isExporting; // with nothing kept, it still removes earlier posters
-  byId("save-markers").disabled = !video || isExporting || !count(KEEP);
+  byId("save-posters").disabled = (!video && !grid.isOpen) || isExporting; // with nothing kept, both still remove earlier files
+  byId("save-markers").disabled = !video || isExporting;
   if (shown !== null) waiting.hidden = true;
+  drawOverall(rated);
   drawUnsaved();
   drawCards(viewer, byFrame, isBlind ? rating.target : shown, (frame) => crop.boxOf(frame), selectCard);
   crop.draw();
@@ -55,7 +72,7 @@ function refresh() {
 
 // No message replaces this notice. It goes only when all is on disk.
 function drawUnsaved() {
-  const {failure, unsaved} = choices, count = new Set(unsaved.map(({video, frame, shape}) => `${video} ${frame} ${shape}`)).size;
+  const {failure, unsaved} = choices, count = new Set(unsaved.map(({video, frame, shape, face}) => `${video} ${frame} ${shape} ${face}`)).size;
   const advice = failure ? `${failure} This page keeps trying, so leave it open.` : "Waiting for the server.";
   const text = count ? `Not saved: ${counted(count, "choice")}. ${advice}` : failure;
   byId("unsaved").hidden = !text;
@@ -123,8 +140,8 @@ async function load(id, frame, signal) {
   isLoading = false;
   clearInterval(ticker);
   if (!video || !isWanted()) return;
-  const boxes = new Map(video.cards.map((card) => [card.frame, card.boxes]));
-  Object.assign(video, {id, path, signal, boxes, curve: new Map(), nextCurvePart: isBlind ? null : 0, elements: new Map()});
+  const facts = new Map(video.cards.filter((card) => card.boxes).map((card) => [card.frame, card]));
+  Object.assign(video, {id, path, signal, facts, hasPerson: Boolean(people.chosen), curve: new Map(), nextCurvePart: isBlind ? null : 0, elements: new Map()});
   byId("stage").style.setProperty("--shape", video.width / video.height);
   choices.start(video.choices);
   viewer.open(video);
@@ -181,10 +198,12 @@ async function exportKept(what) {
   try {
     await choices.sync();
     if (choices.unsaved.some((change) => before.includes(change))) throw new Error("No files were written, since some choices are not saved yet.");
-    const {files, removed = 0, hint = "", failures = []} = await json(`${path}/save/${what}`, {method: "POST"});
+    const {files, removed, left, hint, failures} = await json(`${path}/save/${what}`, {method: "POST"});
     const lines = [
       files.length && `Saved ${files.length > 3 ? `${files[0]} and ${files.length - 1} more` : files.join("\n")}`,
-      removed && `Removed ${counted(removed, "poster")} whose frame is no longer kept.`,
+      removed.length && `Removed ${counted(removed.length, what.startsWith("posters") ? "poster" : "marker file")}:`,
+      ...removed,
+      ...left,
       hint,
       ...failures.slice(0, 3),
       failures.length > 3 && `${counted(failures.length - 3, "more video")} failed.`,
@@ -254,6 +273,7 @@ const videoKeys = {
 };
 bindKeys(() => ({...sharedKeys, ...(grid.isOpen ? grid.keys : videoKeys)}));
 connection.addEventListener("found", catchUp);
+connection.addEventListener("restarted", () => people.renew());
 document.body.classList.toggle("is-rating", isBlind);
 chooser.append(...session.videos.map(({name}, value) => element("option", {value}, name)));
 chooser.append(element("option", {value: "", hidden: true}, `All ${ids.length} videos`));
@@ -281,3 +301,8 @@ if (isBlind && !ids.includes(first)) {
 }
 if (hasGrid && location.hash === GRID_HASH) openGrid();
 else if (!openId) open(Math.max(ids.indexOf(first), 0));
+if (isBlind && ids.length > 1) {
+  const finished = await json("finished").catch(() => []);
+  for (const id of finished) if (!finishedClips.has(id)) finishedClips.set(id, true);
+  refresh();
+}

@@ -7,7 +7,8 @@ const POLL_MS = 400;
 const row = byId("people"), status = byId("people-status");
 
 export class People {
-  chosen = 0; // everyone
+  chosen = ""; // an id, or empty for everyone
+  #isStale = true;
   #buttons = [];
   #isLoading = false;
 
@@ -25,7 +26,7 @@ export class People {
   toggle() {
     row.hidden = !row.hidden;
     byId("show-people").ariaPressed = !row.hidden;
-    if (row.hidden) this.#choose(0);
+    if (row.hidden) this.#choose("");
     else this.load();
   }
 
@@ -33,21 +34,27 @@ export class People {
   draw(videoId = this.videoId) {
     this.videoId = videoId;
     for (const button of this.#buttons) {
-      button.ariaPressed = button.number === this.chosen;
+      button.ariaPressed = button.person === this.chosen;
       button.classList.toggle("absent", Boolean(videoId && button.videos && !button.videos.includes(videoId)));
     }
+  }
+
+  // A new run of the server may have other videos, and so other people.
+  renew() {
+    this.#isStale = true;
+    this.load();
   }
 
   async load() {
     if (this.#isLoading) return;
     this.#isLoading = true;
     try {
-      while (!row.hidden && !this.#buttons.length) {
+      while (!row.hidden && this.#isStale) {
         const {progress, people} = await json("people"), [stage, done, total] = progress ?? [];
         const count = stage === "Videos" ? `: ${done} of ${total} videos` : "\u2026";
         status.textContent = progress ? `Finding people${count}` : people.length ? "" : "Nobody is seen more than in passing.";
         if (progress) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-        else status.before(...this.#buttons = [{number: 0}, ...people].map((person) => this.#build(person)));
+        else this.#show(people);
       }
     } catch (error) {
       status.textContent = error.message;
@@ -56,16 +63,28 @@ export class People {
     this.draw();
   }
 
-  #build({number, videos}) {
-    const onclick = () => this.#choose(number);
-    if (!number) return element("button", {number, onclick}, "Everyone");
-    const title = `Person ${number}, in ${counted(videos.length, "video")}`;
-    return element("button", {number, videos, onclick, title, className: "person"}, element("img", {src: `faces/${number}.jpg`, alt: "Person"}), number);
+  #show(people) {
+    this.#isStale = false;
+    for (const button of this.#buttons) button.remove();
+    this.#buttons = [{id: ""}, ...people].map((person) => this.#build(person));
+    status.before(...this.#buttons);
+    if (this.#buttons.some((button) => button.person === this.chosen)) return;
+    this.#choose("");
+    status.textContent = "The videos have changed, so everyone is shown. Choose the person again.";
   }
 
-  #choose(number) {
-    if (number === this.chosen) return;
-    this.chosen = number;
+  #build({id, number, videos}) {
+    const onclick = () => this.#choose(id);
+    if (!id) return element("button", {person: id, onclick}, "Everyone");
+    const title = `Person ${number}, in ${counted(videos.length, "video")}`;
+    const face = element("img", {src: `people/${id}/face.jpg`, alt: "Person"});
+    return element("button", {person: id, videos, onclick, title, className: "person"}, face, number);
+  }
+
+  #choose(id) {
+    if (id === this.chosen) return;
+    this.chosen = id;
+    status.textContent = "";
     this.onChoose();
   }
 }

@@ -121,7 +121,7 @@ export class Viewer {
     const isCurrent = () => video === this.video && frame === this.shown;
     try {
       const details = isCurrent() && await json(`${video.path}/frames/${frame}`);
-      if (details) video.boxes.set(frame, details.boxes);
+      if (details) video.facts.set(frame, details);
       if (!isCurrent()) return;
       drawDetails(details);
       this.onShown();
