@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
@@ -82,7 +83,7 @@ def _run(task: Task, on_progress: Progress) -> Result:
     for stale in set(map(path_of, task.earlier)) - set(done.files):  # a name may change with the pick
         for purpose in purposes.of_job(task.job):
             claim.for_job(purpose).discard(stale)
-    return Result(
+    result = Result(
         posters=tuple(map(str, done.images)),
         markers=str(done.marker_file) if done.marker_file else None,
         sprites=tuple(map(str, done.sprites)),
@@ -94,8 +95,10 @@ def _run(task: Task, on_progress: Progress) -> Result:
         cut_short=done.cut_short,
         warnings=done.warnings,
         report=reports.picks_report(str(task.video), done.posters) if done.posters else {},
-        removed=tuple(map(str, claim.remove_discarded())),  # last, since a job that fails removes nothing
     )
+    removed = tuple(map(str, claim.remove_discarded()))  # last, since a job that fails removes nothing
+    report = result.report and result.report | reports.removals(removed)
+    return replace(result, removed=removed, report=report)
 
 
 def _fault_of(error: Exception) -> Fault:
