@@ -127,7 +127,7 @@ def test_final_cut_gets_0_for_timecode_that_is_only_in_sonys_track(reported, tmp
     ("name", "copy", "date", "zone"),
     [
         ("avchd-dated.MTS", "a.mp4", "2019:07:14 09:30:15", "+02:00"),
-        ("tape-dated.dv", "a.avi", "2004:05:06 17:08:09", "+00:00"),
+        ("tape-dated.dv", "a.avi", "2004:05:06 17:08:09", None),
     ],
 )
 def test_a_camcorders_date_is_kept(reported, tmp_path, name, copy, date, zone):

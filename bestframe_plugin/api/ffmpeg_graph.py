@@ -8,6 +8,8 @@ import ffmpeg
 
 from bestframe_plugin.api.finding import find_best_frames
 from bestframe_plugin.outputs.ffmpeg_values import select_expression
+from bestframe_plugin.video.parts import location_of
+from bestframe_plugin.video.seeking import check_is_one_file
 
 
 def best_frames_stream(video: str | PathLike[str], count: int = 1, **options: Any) -> Any:
@@ -15,6 +17,7 @@ def best_frames_stream(video: str | PathLike[str], count: int = 1, **options: An
 
     Give the graph's output `fps_mode="passthrough"`, or ffmpeg repeats frames to fill the time between them.
     """
+    check_is_one_file(location_of(Path(video)))
     picks = find_best_frames(video, count, **options)
     stream = ffmpeg.input(f"file:{Path(video).absolute()}")[str(picks.video.stream_index)]
     return stream.filter("select", select_expression(sorted(pick.frame_index for pick in picks)))

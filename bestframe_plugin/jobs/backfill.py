@@ -16,6 +16,7 @@ from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State
 from bestframe_plugin.jobs.task import Result, Task, settings_hash, with_absolute_paths
 from bestframe_plugin.outputs.artwork import LibraryFolder
+from bestframe_plugin.video.discs import named_as_film
 
 
 class Finished(NamedTuple):
@@ -37,7 +38,8 @@ def backfill(
     def hides_artwork(video: AnyPath, result: Result) -> bool:
         if server is None or not isinstance(video, Path):
             return False
-        return listed(server, video.parent).is_hidden_by(video, result.posters)
+        film = named_as_film(video)
+        return listed(server, film.parent).is_hidden_by(film, result.posters)
 
     def collect(scheduler: Scheduler) -> Iterator[Finished]:
         for future in wait(working, WAIT_SECONDS, FIRST_COMPLETED).done:

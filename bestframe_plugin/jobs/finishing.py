@@ -92,7 +92,7 @@ def make_covered_copy(
         picks, info = pick_frames(scorer, Request.resolve(scorer.video, 1, scoring.ranges)), scorer.video
         [(_, pixels)] = scorer.store.stills([picks[0].frame_index], fit((info.width, info.height), _COVER_SIDE)[0])
         marked = find_markers(scorer, scoring, Marking(count=count)) if with_chapters or with_markers else None
-    text = chapters.render(marked.markers, layout.lead_seconds) if marked and with_chapters else None
+    text = chapters.render(marked.markers) if marked and with_chapters else None
     markers = marked.markers if marked and with_markers else None
     jpeg = stills.encode(pixels, "jpeg", claim.owner(path))
     stage = partial(staged, path.parent, label=claim.label, access=PRIVATE)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from itertools import product
 from pathlib import Path
@@ -38,8 +39,9 @@ def by_shape(posters: Posters, video: Path) -> list[Posters]:
     """Settings of at most one crop each, which name their stills. The functions below take one of these."""
     place = posters.destination
     if posters.naming:
+        name = partial(servers.our_name, posters.naming, video, is_beside=place.folder is None)
         return [
-            replace(posters, destination=place.with_ending(ending), naming=None, crops=(Crop(ending, shape),))
+            replace(posters, destination=place.with_name(name(ending)), naming=None, crops=(Crop(ending, shape),))
             for ending, shape in servers.artwork(posters.naming, video).items()
         ]
     several = len(posters.crops) > 1
@@ -125,7 +127,7 @@ def make_posters(
     What they outdate is left to the claim's `remove_discarded`.
     """
     claim = claim.for_job(purposes.of_posters(scoring, posters))
-    found, users = [], _make_way_for_user(posters, claim)
+    found, users = [], _make_way_for_user(posters, scorer.video.path, claim)
     for wanted in by_shape(posters, scorer.video.path):
         if users and (path := users.get(wanted.crops[0].name)):
             on_kept(path)
@@ -137,7 +139,7 @@ def make_posters(
     return found
 
 
-def _make_way_for_user(posters: Posters, claim: Claim) -> dict[str, Path]:
+def _make_way_for_user(posters: Posters, video: Path, claim: Claim) -> dict[str, Path]:
     """The user's artwork, by the ending of our picture of its kind. Such a picture from an earlier run must go."""
     folder = ((posters.destination.folder or claim.default_folder) / Path(posters.destination.pattern)).parent
     if not posters.naming or claim.force or not claim.follows_place(folder / "-"):
@@ -147,7 +149,8 @@ def _make_way_for_user(posters: Posters, claim: Claim) -> dict[str, Path]:
     users = {ending: path for ending, path in users.items() if claim.occupant(path) != Occupant.OURS}
     automatic = claim.for_job(claim.purpose._replace(is_chosen=False))
     for ending, suffix in product(users, IMAGE_FORMATS):
-        path = folder / f"{claim.video.stem}{ending}{suffix}"
+        name = servers.our_name(posters.naming, video, ending, is_beside=posters.destination.folder is None)
+        path = folder / f"{name.format(stem=claim.video.stem)}{suffix}"
         # An earlier release's tag does not say under which name it was written.
         is_our_name = posters.destination.pattern.endswith(suffix)
         if is_our_name or ((owner := automatic.wrote(path)) and owner.name):

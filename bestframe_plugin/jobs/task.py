@@ -13,6 +13,7 @@ from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs import STALL_SECONDS
 from bestframe_plugin.jobs.settings import Job, Place
 from bestframe_plugin.ranking.model import MANIFEST_FILE
+from bestframe_plugin.video.discs import named_as_film
 
 if TYPE_CHECKING:
     from bestframe_plugin.features.devices import Device
@@ -54,8 +55,9 @@ class Task:
         places += [(posters.destination.folder, len(Path(posters.destination.pattern).parts) - 1)] if posters else []
         places += [(self.job.preview.place.folder, 0)] if self.job.preview else []
         places += [(sprites.folder, 2 if sprites.naming else 0)] if (sprites := self.job.sprites) else []
+        beside = (named_as_film(self.video) if isinstance(self.video, Path) else self.video).parent
         for folder, depth in places:
-            remove_staged(folder or self.video.parent, staging_label(self.video), depth)
+            remove_staged(folder or beside, staging_label(self.video), depth)
 
 
 @dataclass(frozen=True, slots=True)

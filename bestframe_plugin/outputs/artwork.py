@@ -50,7 +50,8 @@ class LibraryFolder:
 
     def is_hidden_by(self, video: Path, ours: Collection[str]) -> bool:
         """Whether one of these pictures of the video is of a kind that the user has brought too."""
-        wanted = {video.stem + ending for ending in self.users_artwork(video, ours)}
+        endings = self.users_artwork(video, ours)
+        wanted = {name for ending in endings for name in (video.stem + ending, ending.removeprefix("-"))}
         return any(path.stem in wanted and path.exists() for path in map(Path, ours))
 
     @cached_property

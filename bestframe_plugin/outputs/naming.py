@@ -19,7 +19,7 @@ VIDEO_SUFFIXES = (
     *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mxf", ".mts", ".m2ts", ".ts", ".m2t", ".mpg", ".mpeg", ".vob"),
     *(".wmv", ".asf", ".flv", ".f4v", ".3gp", ".3g2", ".ogv", ".dv", ".mod", ".tod", ".rm", ".rmvb", ".qt", ".divx"),
     *(".m2v", ".wtv", ".insv", ".360", ".osv", ".mk3d", ".y4m", ".ivf", ".nut", ".h264", ".264", ".h265", ".265"),
-    *(".hevc", ".gif"),
+    *(".hevc", ".gif", ".dav", ".m3u8"),
 )
 _FIELD = re.compile(r"\{(\w*)(?::(0?\d)d?)?\}")
 _DEFAULT_NAME = "{stem}-poster"
@@ -71,9 +71,9 @@ class Destination:
         is_default = Path(self.pattern).stem.removesuffix("-{rank}") == _DEFAULT_NAME
         return replace(self, pattern=str(Path(self.pattern).with_stem(name))) if is_default else self
 
-    def with_ending(self, ending: str) -> Self:
-        """With this in place of the default name's `-poster`."""
-        return replace(self, pattern=str(Path(self.pattern).with_stem("{stem}" + ending)))
+    def with_name(self, name: str) -> Self:
+        """With this pattern in place of its file's name, less the suffix."""
+        return replace(self, pattern=str(Path(self.pattern).with_stem(name)))
 
     def for_crop(self, name: str, among_several: bool) -> Self:
         pattern, suffix = self.pattern, Path(self.pattern).suffix

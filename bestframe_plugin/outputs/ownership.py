@@ -30,6 +30,7 @@ from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES, as_ke
 from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
 from bestframe_plugin.outputs.tags import UNSAVED, Owner, Purpose, hashed
 from bestframe_plugin.video import fingerprints
+from bestframe_plugin.video.discs import named_as_film
 from bestframe_plugin.video.origin import Location, Origin
 from bestframe_plugin.video.remote import Remote, RemoteObject
 
@@ -81,7 +82,7 @@ class Claim:
         self, origin: Origin, *, force: bool = False, mirrored: bool = False, has_siblings: bool = True
     ) -> None:
         self._typed = origin if isinstance(origin, Path) else origin.name
-        self.video = true_case(origin) if isinstance(origin, Path) else origin.name
+        self.video = named_as_film(true_case(origin)) if isinstance(origin, Path) else origin.name
         self._location: Location = origin if isinstance(origin, Path) else origin.location
         in_bucket = self._location.path if isinstance(self._location, RemoteObject) else None
         self._is_borrowed, self.force = not isinstance(origin, Path) and not in_bucket, force
@@ -112,7 +113,7 @@ class Claim:
     def access(self, output: Path) -> Access:
         """Who may read an output. In the video's folder, or under it, nobody who may not read the video."""
         folder = output.parent.resolve()
-        is_near = any(folder.is_relative_to(video.parent.resolve()) for video in self._sources)
+        is_near = any(folder.is_relative_to(named_as_film(video).parent.resolve()) for video in self._sources)
         return Access.of(self._sources) if self._is_private or is_near else Access()
 
     def owner(self, output: AnyPath) -> Owner:
@@ -168,7 +169,7 @@ class Claim:
     def check(self, path: AnyPath, *, unchanged: bool = False) -> bool:
         """Whether there is a file to replace. Raises OutputError for one to keep, unless it would be `unchanged`."""
         with suppress(OSError):
-            place = self._place
+            place = self._typed if isinstance(self._place, Path) else self._place
             is_same = path.samefile(place) if isinstance(path, Path) and isinstance(place, Path) else path == place
             if is_same and not self._is_borrowed:
                 raise OutputError(f"{path} is the input itself. Choose another name with -o.")

@@ -7,6 +7,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
+from bestframe_plugin.video.discs import named_as_film
+
 
 class Kind(NamedTuple):
     """One picture. Its names are in lower case, and have a suffix only where no other is read."""
@@ -77,12 +79,18 @@ _EPISODE = re.compile(
 
 
 def kinds(server: str, video: Path) -> tuple[Kind, ...]:
-    return (_SERVERS[server].episode,) if is_episode(video) else _SERVERS[server].film
+    return (_SERVERS[server].episode,) if is_episode(named_as_film(video)) else _SERVERS[server].film
 
 
 def artwork(server: str, video: Path) -> dict[str, Fraction]:
     """What follows the video's name in each picture of ours, and its shape."""
     return {kind.endings[0]: kind.shape for kind in kinds(server, video)}
+
+
+def our_name(server: str, video: Path, ending: str, is_beside: bool) -> str:
+    """As a pattern. Kodi looks for a disc's artwork under the plain names alone."""
+    is_plain = server == "kodi" and is_beside and named_as_film(video) != video
+    return ending.removeprefix("-") if is_plain else "{stem}" + ending
 
 
 def suffixes(server: str) -> Iterable[str]:

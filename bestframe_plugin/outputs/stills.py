@@ -72,10 +72,10 @@ def encode(
 
 def _exif(taken: datetime) -> bytes:
     exif, stamp = Image.Exif(), taken.isoformat(timespec="milliseconds")
-    exif[ExifTags.IFD.Exif] = {
+    zone = {ExifTags.Base.OffsetTimeOriginal: stamp[-6:]} if taken.tzinfo else {}
+    exif[ExifTags.IFD.Exif] = zone | {
         ExifTags.Base.DateTimeOriginal: taken.strftime("%Y:%m:%d %H:%M:%S"),
-        ExifTags.Base.SubsecTimeOriginal: stamp[-9:-6],
-        ExifTags.Base.OffsetTimeOriginal: stamp[-6:],
+        ExifTags.Base.SubsecTimeOriginal: f"{taken.microsecond // 1000:03}",
     }
     return exif.tobytes()
 
@@ -138,7 +138,8 @@ def save_picks(
 
 
 def date_of(video: VideoInfo, pick: Pick) -> datetime | None:
-    return video.recorded_at and video.recorded_at + timedelta(seconds=float(pick.time_seconds))
+    taken = video.recorded_at and video.recorded_at + timedelta(seconds=float(pick.time_seconds))
+    return taken.replace(tzinfo=None) if taken and not video.recorded_zone_is_known else taken
 
 
 def save_images(

@@ -22,6 +22,7 @@ from bestframe_plugin.results import Box, no_progress
 from bestframe_plugin.review.analysis import Face, Scorer, open_scorer
 from bestframe_plugin.review.choices import KEEP, Choices
 from bestframe_plugin.review.crops import SHAPES, CropPlace, PlacedCrop
+from bestframe_plugin.video.discs import named_as_film
 
 FORMAT_NAMES = {
     "edl": "DaVinci Resolve",
@@ -83,7 +84,7 @@ class Exports:
             return Saved(removed=self._remove_markers(info.path))
         picks = scorer.as_picks(kept)
         markers = Markers.place(info, timeline_for(info, None, None, None), list(map(Marker, picks)))
-        folder = self._out or info.path.parent
+        folder = self._out or named_as_film(info.path).parent
         claim = self._claim(info.path, folder)
         path = self._path(claim, folder, f"-kept{FORMATS[form].suffixes[0]}")
         save_markers(claim, Marked(picks, markers), Marking(form), path)
@@ -118,7 +119,7 @@ class Exports:
         """The one to save in, and then any that an earlier review of the video, alone or in its shoot, used."""
         if self._out:
             return [self._out]
-        folders = [self._shoot_folder, video.parent]
+        folders = [self._shoot_folder, named_as_film(video).parent]
         return folders if self._is_shoot or self._posters_in(video, self._shoot_folder) else folders[::-1]
 
     def _save_posters(self, scorer: Scorer, kept: Sequence[int], shape: str, person: int, saved: Saved) -> None:
@@ -147,7 +148,7 @@ class Exports:
 
     def _posters_in(self, video: Path, folder: Path) -> dict[Path, Owner]:
         """This rater's unedited posters of the video, and those of earlier releases, which name no rater."""
-        claim, start = self._claim(video, folder), video.stem[:_UNCUT_LETTERS]
+        claim, start = self._claim(video, folder), named_as_film(video).stem[:_UNCUT_LETTERS]
         found = (path for path in folder.glob("*-kept-*.jpg") if path.name.startswith(start))
         return {path: owner for path in found if _POSTER_ENDING.search(path.name) and (owner := claim.wrote(path))}
 
@@ -175,7 +176,7 @@ class Exports:
         saved.files = [path for path in saved.files if path not in saved.removed]
 
     def _remove_markers(self, video: Path) -> list[Path]:
-        folder = self._out or video.parent
+        folder = self._out or named_as_film(video).parent
         claim = self._claim(video, folder)
         # One of an earlier release names no rater, so it goes only where this one has ruled and nobody keeps a frame.
         is_ruled_out = bool(self._choices.of(video)) and not self._choices.kept_by_anyone(video)

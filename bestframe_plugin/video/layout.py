@@ -1,13 +1,11 @@
 """All that a file holds besides its pictures: streams, tags, chapters and covers."""
 
-from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
-import av
 from av.stream import Disposition
 
-from bestframe_plugin.video.container import open_stream, time_base_of
+from bestframe_plugin.video.container import open_stream
 
 
 class Track(NamedTuple):
@@ -23,11 +21,10 @@ class Layout(NamedTuple):
     tags: dict[str, str]
     tracks: list[Track]
     chapters: list[str]  # their titles
-    lead_seconds: Fraction  # from the file's start to the video's
 
 
 def read_layout(path: Path) -> Layout:
-    container, video = open_stream(path)
+    container, _ = open_stream(path)
     with container:
         attached = [stream for stream in container.streams.video if stream.disposition & Disposition.attached_pic]
         packets = container.demux(attached) if attached else iter(())
@@ -36,6 +33,5 @@ def read_layout(path: Path) -> Layout:
             Track(s.index, s.type, s.codec_context.name if s.codec_context else "", s.metadata, pictures.get(s.index))
             for s in container.streams
         ]
-        lead = (video.start_time or 0) * time_base_of(video) - Fraction(container.start_time or 0, av.time_base)
         titles = [chapter["metadata"].get("title", "") for chapter in container.chapters()]
-        return Layout(container.format.name, dict(container.metadata), tracks, titles, max(lead, Fraction(0)))
+        return Layout(container.format.name, dict(container.metadata), tracks, titles)

@@ -19,10 +19,14 @@ from bestframe_plugin.video.tracks import tables, tracks
 _INDEXED = ("mov", "matroska")  # elsewhere a seek lands by guesswork, or times are made up while reading
 
 
-def check_ffmpeg_agrees(location: Location) -> None:
-    """Raises OptionError where no frame number or time would give ffmpeg the frame that was picked."""
+def check_is_one_file(location: Location) -> None:
     if isinstance(location, JoinedFiles):
         raise OptionError("This video lies in several files, which ffmpeg reads otherwise. Save stills with `pick`.")
+
+
+def check_ffmpeg_agrees(location: Location) -> None:
+    """Raises OptionError where no frame number or time would give ffmpeg the frame that was picked."""
+    check_is_one_file(location)
     with contents_of(location) as contents:
         if is_photo_format(contents):
             raise OptionError("ffmpeg does not read this photo's video as bestframe does. Save stills with `pick`.")

@@ -17,6 +17,7 @@ from bestframe_plugin.jobs.task import Result
 from bestframe_plugin.outputs import notes, objects, ownership
 from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
 from bestframe_plugin.outputs.tags import Owner
+from bestframe_plugin.video.discs import named_as_film
 from bestframe_plugin.watch.command import Command
 
 MOST_RUNNING = 64
@@ -104,6 +105,7 @@ class CommandRunner:
 
 def keep_ownership(video: AnyPath, outputs: Iterable[str]) -> None:
     """Outputs that the command has rewritten, as by compressing them further, stay bestframe's own."""
+    video = named_as_film(video) if isinstance(video, Path) else video
     for path in map(path_of, outputs):
         owner = Owner(route(video, path), None, name_mark(path.name), folder_mark(video, path))
         if isinstance(path, ObjectPath):

@@ -8,10 +8,12 @@ from pathlib import Path
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import ODD_PARTS, AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import DecodeError, SetupError
-from bestframe_plugin.files import file_version, fit_name
-from bestframe_plugin.jobs.finding import videos_among, walk_videos
+from bestframe_plugin.files import fit_name
+from bestframe_plugin.jobs.finding import is_footage, videos_among, walk_videos
 from bestframe_plugin.outputs.naming import as_key
+from bestframe_plugin.video.discs import named_as_film
 from bestframe_plugin.video.origin import plain_name
+from bestframe_plugin.video.parts import video_version
 
 
 class Tree:
@@ -49,16 +51,20 @@ class Tree:
         for name, error in walk_videos(str(self.folder)):
             if error:
                 yield name, error
-            elif version := file_version(name):
+            elif version := video_version(name):
                 yield name[start:], version
 
     def version(self, path: str, *, fresh: bool = False) -> str | None:
         """None too where a link has taken the place of the video, or of a folder above it."""
         if isinstance(video := self.folder / path, Path):
-            return file_version(video) if os.path.realpath(video) == str(video) else None
+            return video_version(video) if os.path.realpath(video) == str(video) else None
         with suppress(OSError):
             return self._look_up(video) if fresh else self._listed.get(str(video))
         return self._listed.get(str(video))
+
+    def is_footage(self, path: str) -> bool:
+        """Whether it still is. Its playlist, its photo or a larger title may have come since it was seen."""
+        return not isinstance(self.folder, Path) or is_footage(str(self.folder), str(self.folder / path))
 
     def exists(self, name: str, *, fresh: bool = False) -> bool:
         """An object that cannot be reached is not taken for gone."""
@@ -70,6 +76,8 @@ class Tree:
 
     def out_folder(self, path: str) -> AnyPath | None:
         """Never outside `out`, whatever a key holds."""
+        if isinstance(self.folder, Path) and (film := named_as_film(self.folder / path)).is_relative_to(self.folder):
+            path = str(film.relative_to(self.folder))
         parts = path.split("/" if isinstance(self.folder, ObjectPath) else os.sep)[:-1]
         parts = ["_" if part in ODD_PARTS else part for part in parts]
         if isinstance(self.out, ObjectPath):

@@ -241,6 +241,9 @@ class Watcher:
         row = None if path in self._working or path in self._due else self._current_row(path)
         if not row or (row.status, row.version) != ("waiting", version):
             return
+        if not self._tree.is_footage(path):
+            self._scanner.forget(path)
+            return
         if row.starts >= _MOST_STARTS:
             self._fail(row, f"The watcher died {row.starts} times while working on it.", is_final=True)
             return

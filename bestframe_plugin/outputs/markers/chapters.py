@@ -2,18 +2,14 @@
 
 import math
 import re
-from fractions import Fraction
 from itertools import pairwise
 
 from bestframe_plugin.outputs.markers.base import Markers, plain
 
 
-def render(markers: Markers, lead_seconds: Fraction | None = None) -> str:
+def render(markers: Markers) -> str:
     """Times are milliseconds, which MP4 keeps, and are rounded up, so that a seek lands inside the frame."""
-    starts = {
-        math.ceil(1000 * ((lead_seconds or markers.video.lead_seconds) + m.pick.time_seconds)): m.text
-        for m in markers.markers
-    }
+    starts = {math.ceil(1000 * (markers.video.lead_seconds + m.pick.time_seconds)): m.text for m in markers.markers}
     starts = {0: "Start"} | starts  # MP4 would otherwise move the first chapter to zero
     lines = [";FFMETADATA1"]
     for start, end in pairwise([*starts, math.ceil(1000 * markers.video.playing_seconds)]):
