@@ -1,11 +1,13 @@
 """The GPU's path on torch's CPU device, and on a GPU where there is one."""
 
 import logging
+import re
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from multiprocessing import active_children
 
 import av
@@ -31,24 +33,25 @@ from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.results import Flaw, no_progress
 from bestframe_plugin.search.engine import load_engine
-from bestframe_plugin.video import combing, container
+from bestframe_plugin.video import combing, container, hardware
 from bestframe_plugin.video.photos import Photo
 from bestframe_plugin.video.planes import as_decoded
 from bestframe_plugin.video.source import Video
-from tests.support import ffmpeg, wait_for, write_video
+from tests.support import ffmpeg, run, wait_for, write_video
 from tests.watching import faulty, shown, upload
 
 pytestmark = pytest.mark.usefixtures("has_torch", "face_models")
 
 HDR = "-pix_fmt yuv420p10le -color_primaries bt2020 -colorspace bt2020nc -color_trc"
+_BT2020 = "format=yuv420p10le,setparams=color_primaries=bt2020:colorspace=bt2020nc:color_trc"
 KINDS = {
-    "bars": "-vf scale=960:540,pad=960:720:0:90 -colorspace bt709",
-    "small face": "-vf scale=480:270,pad=1280:720:400:200:0x606060",
-    "full range": "-vf scale=322:182 -pix_fmt yuvj422p",
-    "HLG": f"{HDR} arib-std-b67",
-    "PQ": f"-vf lutyuv=y=val*0.6 {HDR} smpte2084",
-    "rotated": "-vf transpose=1",
-    "interlaced": "-vf setfield=tff -flags +ildct",
+    "bars": "scale=960:540,pad=960:720:0:90,setparams=colorspace=bt709",
+    "small face": "scale=480:270,pad=1280:720:400:200:0x606060",
+    "full range": "scale=322:182,format=yuvj422p",
+    "HLG": f"{_BT2020}=arib-std-b67",
+    "PQ": f"lutyuv=y=val*0.6,{_BT2020}=smpte2084",
+    "rotated": "transpose=1",
+    "interlaced": "setfield=tff",
 }
 # The most that each may differ by. swscale's quick colours lie up to 1.5 levels below the exact ones.
 TOLERANCES = {
@@ -70,11 +73,11 @@ TOLERANCES = {
 }
 
 
-@pytest.fixture(params=["torch-cpu", "gpu"])
+@pytest.fixture(params=["torch-cpu", "real-gpu"])
 def device(request):
-    if request.param == "gpu" and not devices.is_available(devices.own_gpu()):
+    if request.param == "real-gpu" and not devices.is_available(devices.own_gpu()):
         pytest.skip("no GPU here")
-    return devices.own_gpu() if request.param == "gpu" else request.param
+    return devices.own_gpu() if request.param == "real-gpu" else request.param
 
 
 @pytest.fixture
@@ -85,6 +88,33 @@ def backend():
 @pytest.fixture(scope="module")
 def face(talker, tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("face") / "face.mp4", talker[:24:3])
+
+
+def of_kind(video, kind, count, path):
+    """Its first frames. They are made with PyAV, since a machine with a GPU may lack the ffmpeg program."""
+    with av.open(str(video)) as source, av.open(str(path), "w") as target:
+        graph = av.filter.Graph()
+        filters = [graph.add(*step.split("=", 1)) for step in KINDS[kind].split(",")]
+        graph.link_nodes(graph.add_buffer(template=source.streams.video[0]), *filters, graph.add("buffersink"))
+        graph.configure()
+        options = {"preset": "ultrafast", "crf": "12"} | ({"flags": "+ildct"} if kind == "interlaced" else {})
+        stream = target.add_stream("libx264", 25, options)
+        if kind == "rotated":
+            stream.set_display_rotation(90)
+        for number, decoded in enumerate(islice(source.decode(video=0), count)):
+            graph.push(decoded)
+            frame = graph.pull()
+            if not number:
+                stream.pix_fmt = frame.format.name
+                for name in ("width", "height", "colorspace", "color_range", "color_trc", "color_primaries"):
+                    setattr(stream.codec_context, name, getattr(frame, name))
+            target.mux(stream.encode(frame))
+        target.mux(stream.encode())
+    with Video(path) as written:
+        [picture] = written.read([0])
+        assert picture.interlaced == (kind == "interlaced")
+        assert picture.frame.color_trc == {"HLG": 18, "PQ": 16}.get(kind, 2)
+    return path
 
 
 def read(path, device, frames, more=lambda engine, store: (), **options):
@@ -98,10 +128,8 @@ def rows(features, place=slice(None)):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_features_are_those_of_the_cpu(has_ffmpeg, face, tmp_path, device, kind):
-    path = ffmpeg("-i", face, f"-frames:v 2 {KINDS[kind]} -preset ultrafast -crf 12", tmp_path / "a.mp4")
-    if kind == "rotated":
-        path = ffmpeg("-i", path, "-c copy -metadata:s:v rotate=90", tmp_path / "b.mp4")
+def test_the_features_are_those_of_the_cpu(face, tmp_path, device, kind):
+    path = of_kind(face, kind, 2, tmp_path / "a.mp4")
     wanted, found = (
         read(path, name, [1], lambda engine, _: (FINALIST, IdentityExtractor(engine.faces))) for name in ("cpu", device)
     )
@@ -147,12 +175,12 @@ def test_cards_and_comb_teeth_are_found(has_ffmpeg, backend, bunny, tmp_path):
         assert backend.has_teeth([picture]) == combing.has_teeth(combing.LineSampler()(picture.frame)) == expected
 
 
-def test_each_frame_goes_up_once_and_only_rows_come_back(has_ffmpeg, backend, face, tmp_path, monkeypatch):
+def test_each_frame_goes_up_once_and_only_rows_come_back(backend, face, tmp_path, monkeypatch):
     import torch
 
     from bestframe_plugin.features.gpu import transfers
 
-    path = ffmpeg("-i", face, f"-frames:v 4 {KINDS['small face']} -preset ultrafast", tmp_path / "a.mp4")
+    path = of_kind(face, "small face", 4, tmp_path / "a.mp4")
     up, down, upload, fetch = [], [], transfers.upload, torch.Tensor.numpy
     monkeypatch.setattr(transfers, "upload", lambda data, device: up.append(data.nbytes) or upload(data, device))
     monkeypatch.setattr(torch.Tensor, "numpy", lambda tensor: down.append(tensor.nbytes) or fetch(tensor))
@@ -265,6 +293,64 @@ def test_hardware_frames_keep_the_containers_hdr_tags(has_ffmpeg, backend, face,
         assert next(video.read([0])).frame.color_trc == 16  # which VP9's own stream cannot say
     assert (unfit, features) == (None, wanted)
     np.testing.assert_array_equal(still, wanted_still)
+
+
+def without_stated_reordering(path):
+    """Clears `bitstream_restriction`, which x264 always writes and many cameras do not. Its fields end the SPS."""
+    data = bytearray(path.read_bytes())
+    start = data.index(b"avcC") + 12
+    length = int.from_bytes(data[start - 2 : start])
+    bits = "".join(f"{byte:08b}" for byte in data[start : start + length])
+    flag = re.search("1111(0001...){2}01100...10*$", bits).start()
+    data[start + flag // 8] ^= 0x80 >> flag % 8
+    path.write_bytes(data)
+
+
+def test_b_pyramids_stay_on_the_hardware_where_their_depth_is_not_stated(bunny, tmp_path, device, request):
+    if device == "torch-cpu":
+        request.getfixturevalue("fake_hardware")
+    frames = [frame[::2, ::2] for frame in bunny[:50]]
+    path = write_video(tmp_path / "a.mp4", frames, g="25", **{"x264-params": "bframes=3:b-adapt=0:b-pyramid=normal"})
+    without_stated_reordering(path)
+    for numbers in (range(50), [31, 48]):
+        with Video(path) as video, closing(hardware.HardwareVideo(video, load_engine(device).backend)) as decoder:
+            assert ([own.frame_index for own in decoder.read(numbers)], decoder.unfit) == (list(numbers), None)
+
+
+def test_the_decoder_passes_its_trial(device, request):
+    if device == "torch-cpu":
+        request.getfixturevalue("fake_hardware")
+    assert hardware.decoder_fault(load_engine(device).backend) is None
+
+
+def refuse(frame):
+    raise av.ExternalError(1, "no such decoder")
+
+
+@pytest.mark.parametrize(
+    ("has_library", "said"), [(False, "NVIDIA_DRIVER_CAPABILITIES=compute,utility,video"), (True, "no such decoder")]
+)
+def test_a_decoder_that_does_not_start_is_one_warning_and_a_note_of_doctors(
+    backend, short_clip, fake_hardware, monkeypatch, caplog, has_library, said
+):
+    def device_line():
+        done = run("doctor")
+        return done.returncode, next(line for line in done.stdout.splitlines() if line.split()[1] == "device")
+
+    monkeypatch.setattr(hardware, "_warned", set())
+    monkeypatch.setattr(hardware, "_NVDEC_LIBRARY", av._core.__file__ if has_library else "no-such-library.so")
+    monkeypatch.setattr(devices, "gpu_in_sight", lambda: True)
+    monkeypatch.setattr(devices, "load_gpu", lambda *_: backend)
+    monkeypatch.setattr("bestframe_plugin.cli.doctor._model", str)  # which hashes every model
+    assert re.fullmatch("ok .* passed a trial on H.264", device_line()[1])
+    fake_hardware(refuse)
+    status, line = device_line()
+    assert (status, line.startswith("note"), said in line, caplog.text) == (0, True, True, "")
+    for _ in range(2):
+        with Video(short_clip) as video, closing(hardware.HardwareVideo(video, backend)) as decoder:
+            assert len(list(decoder.read([0, 5]))) == 2
+    [warning] = caplog.records
+    assert (warning.levelname, "h264" in warning.message, said in warning.message) == ("WARNING", True, True)
 
 
 def fail_later(frame):

@@ -75,15 +75,22 @@ def _device() -> str:
     from bestframe_plugin.errors import SetupError
     from bestframe_plugin.features.devices import gpu_in_sight, load_gpu, own_gpu
     from bestframe_plugin.search.engine import load_engine
+    from bestframe_plugin.video.hardware import decoder_fault
 
     (engine := load_engine("cpu", faces=False)).warm_up()
     used = f"--device auto will use {engine.backend.name}"
     if not gpu_in_sight():
         return used
     try:
-        return f"{used}, and {load_gpu(engine.model.weights.folder, own_gpu()).name} for long jobs and SigLIP 2"
+        backend = load_gpu(engine.model.weights.folder, own_gpu())
     except SetupError as error:
         raise _Note(f"{used}. {error}") from error
+    used += f", and {backend.name} for long jobs and SigLIP 2"
+    if not (backend.gpu and backend.gpu.decoder):
+        return f"{used}, with decoding on the CPU"
+    if fault := decoder_fault(backend.gpu):
+        raise _Note(f"{used}, but with decoding on the CPU. {fault}")
+    return f"{used}, with its own decoder, which passed a trial on H.264"
 
 
 def _faces() -> str:

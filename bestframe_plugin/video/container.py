@@ -168,6 +168,8 @@ def _hardware_decoder(stream: VideoStream, hardware: Hardware) -> VideoCodecCont
         raise DecodeError(f"{hardware.decoder} has no decoder for this codec.")
     for name in ("extradata", "colorspace", "color_range", "color_trc", "color_primaries"):  # the container's word
         setattr(decoder, name, getattr(stated, name))
+    # The demuxer has found this out. H.264 need not state it, and a decoder that has to learn it drops a frame.
+    decoder.reorder_depth = stated.reorder_depth
     decoder.options = {"max_pixels": str(MAX_PIXELS), "chroma_sample_location": hardware.chroma_siting}
     decoder.thread_count = 1  # each thread takes one of NVDEC's 32 surfaces
     return decoder

@@ -1,15 +1,23 @@
 """Decoding on a GPU's own decoder. Whatever that cannot do, or does otherwise than the CPU, is left to the CPU."""
 
+import ctypes
 import logging
+import sys
+import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from fractions import Fraction
 from itertools import islice
+from pathlib import Path
 from typing import Protocol
 
 import av
+import numpy as np
 
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.errors import DecodeError, one_line
 from bestframe_plugin.video.container import Hardware
+from bestframe_plugin.video.encode import encode_clip
 from bestframe_plugin.video.frozen import chroma_siting
 from bestframe_plugin.video.picture import Picture
 from bestframe_plugin.video.planes import layout_of
@@ -20,7 +28,13 @@ _EXACT_CODECS = ("h264", "hevc", "vp9", "av1")  # whose standards fix every deco
 _SITED_BY_CONTAINER = ("vp9", "av1")
 _FORMATS = ("yuv420p", "yuvj420p", "yuv420p10le")  # which come out as NV12 or P010
 _CHECKED_TOGETHER = 8  # frames
+_NVDEC_LIBRARY = "nvcuvid.dll" if sys.platform == "win32" else "libnvcuvid.so.1"
+_NO_NVDEC = (
+    f"NVIDIA's decoder library, {_NVDEC_LIBRARY}, is missing. Start a container with "
+    "NVIDIA_DRIVER_CAPABILITIES=compute,utility,video. Elsewhere, install the driver's decoding package."
+)
 _log = logging.getLogger(__name__)
+_warned: set[str] = set()  # the kinds of video that the hardware has refused in this process
 
 
 class Accelerator(Protocol):
@@ -41,11 +55,15 @@ class _Unfit(Exception):
     """Why the rest of a video is for the CPU."""
 
 
+_FAILURES = _Unfit, av.FFmpegError, DecodeError, MemoryError, RuntimeError, ValueError
+
+
 class HardwareVideo:
     """A second decoder for an open video. After its first failure of any kind, it is not used again."""
 
-    def __init__(self, video: Video, gpu: Accelerator) -> None:
-        self._video, self._gpu = video, gpu
+    def __init__(self, video: Video, gpu: Accelerator, *, warns: bool = True) -> None:
+        """With `warns`, the first video of each kind that the hardware cannot start on is logged as a warning."""
+        self._video, self._gpu, self._warns = video, gpu, warns
         self._reader: Reader | None = None
         self.unfit = None if gpu.decoder else "it is turned off"
         """Why the hardware is not used."""
@@ -62,7 +80,7 @@ class HardwareVideo:
                 for picture in self._read(list(left)):
                     left.popleft()
                     yield picture
-            except (_Unfit, av.FFmpegError, DecodeError, MemoryError, RuntimeError, ValueError) as error:
+            except _FAILURES as error:
                 self.unfit = str(error) or type(error).__name__
                 _log.debug("%s is decoded on the CPU: %s", self._video.info.path, self.unfit)
         yield from self._video.read(left) if left else ()
@@ -91,8 +109,44 @@ class HardwareVideo:
         if not (is_plain and (layout := layout_of(first[0])) and layout.format in _FORMATS):
             raise _Unfit("it is not whole, plain 4:2:0 video of one size")
         siting = chroma_siting(first[0]) if codec in _SITED_BY_CONTAINER else "unspecified"
-        self._reader = reader = Reader(video.reader.location, index.packets, Hardware(str(self._gpu.decoder), siting))
-        own = [video.picture(0, decoded) for decoded in reader.opening()]
-        if not (len(own) == 1 and layout_of(own[0]) and self._gpu.shows_alike(own[0], first[0])):
-            raise _Unfit("the hardware gives another first picture")
-        return reader
+        try:
+            self._reader = Reader(video.reader.location, index.packets, Hardware(str(self._gpu.decoder), siting))
+            own = [video.picture(0, decoded) for decoded in self._reader.opening()]
+            if not (len(own) == 1 and layout_of(own[0]) and self._gpu.shows_alike(own[0], first[0])):
+                raise _Unfit("the hardware gives another first picture")
+        except _FAILURES as error:
+            self._warn(f"{codec} video in {layout.format}", error)
+            raise
+        return self._reader
+
+    def _warn(self, kind: str, error: Exception) -> None:
+        if self._warns and kind not in _warned:
+            _warned.add(kind)
+            cause = _cause(self._gpu, str(error) or type(error).__name__)
+            _log.warning("bestframe: The CPU decodes %s in place of the GPU, which is slower. %s", kind, cause)
+
+
+def decoder_fault(gpu: Accelerator) -> str | None:
+    """Why the hardware does not decode a few frames of plain H.264 as the CPU does, and what to try."""
+    picture = np.indices((360, 640, 3)).sum(0).astype(np.uint8)
+    with tempfile.TemporaryDirectory(prefix="bestframe-") as folder:
+        clip = Path(folder, "trial.mp4")
+        clip.write_bytes(encode_clip([picture] * 3, Fraction(25), "mp4", "libx264", "yuv420p"))
+        with Video(clip) as video, closing(HardwareVideo(video, gpu, warns=False)) as hardware:
+            deque(hardware.read(range(3)), maxlen=0)
+    return hardware.unfit and _cause(gpu, hardware.unfit)
+
+
+def _cause(gpu: Accelerator, reason: str) -> str:
+    if gpu.decoder == "cuda" and not _has_nvdec_library():
+        return _NO_NVDEC
+    return f"The GPU's decoder failed ({one_line(reason)}). With BESTFRAME_DECODE=cpu it is not tried."
+
+
+def _has_nvdec_library() -> bool:
+    """FFmpeg loads it by this name, and where that fails its error names no cause."""
+    try:
+        ctypes.CDLL(_NVDEC_LIBRARY)
+    except OSError:
+        return False
+    return True
