@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import pillow_heif
 import pytest
@@ -16,6 +17,7 @@ from bestframe_plugin.buckets.paths import ObjectPath
 from bestframe_plugin.jobs.finding import find_videos, is_footage, videos_among
 from bestframe_plugin.video.photos import read_photo
 from bestframe_plugin.video.source import Video
+from bestframe_plugin.watch.scanner import Scanner
 from bestframe_plugin.watch.tree import Tree
 from tests.support import answers, ffmpeg, run
 
@@ -140,6 +142,11 @@ def test_other_playlists_are_passed_over(folder):
     assert found(folder) == ["film.ts", "whole.mp4"]
 
 
+def test_an_ordinary_video_that_arrives_costs_no_listing(short_clip):
+    with patch("os.listdir", side_effect=AssertionError):
+        assert is_footage(str(short_clip.parent), str(short_clip))
+
+
 def test_a_playlist_leads_only_to_segments_of_its_own(has_ffmpeg, folder, tmp_path):
     outside = ffmpeg(PATTERN, tmp_path / "outside.ts")
     shutil.copy(outside, folder / "own.ts")
@@ -173,11 +180,17 @@ def test_segments_in_a_bucket_are_no_videos(tmp_path, monkeypatch):
     assert [name for name, _ in videos_among(ObjectPath("b", "in/"), versions)] == ["hls/film.ts", "a0.ts"]
 
 
-def test_segments_that_came_before_their_playlist_are_not_worked_on(folder):
-    tree = Tree(fill(folder, {"a0.ts": 1}), None)
-    assert tree.is_footage("a0.ts")
-    playlist(folder / "a.m3u8", "a0.ts")
-    assert not tree.is_footage("a0.ts")
+def test_segments_that_came_before_their_playlist_get_no_poster(has_ffmpeg, face_models, folder, thread_workers):
+    ffmpeg(PATTERN, folder / "a0.ts")
+    look = Tree.videos
+
+    def playlist_comes_after_the_scan(tree):
+        yield from look(tree)
+        playlist(folder / "a.m3u8", "a0.ts")
+
+    with patch.object(Tree, "videos", playlist_comes_after_the_scan), patch.object(Scanner, "_listen"):
+        assert run("watch", folder, *WATCH, "--settle", "0.3").returncode == 0
+    assert (files(folder), run("watch", folder, "--status").stdout) == ([], "")
 
 
 @pytest.mark.parametrize(

@@ -191,6 +191,8 @@ def _show_status(tree: "Tree", state: "State", as_json: bool) -> None:
     for row in state.everything():
         if not (version := tree.version(row.path)) and row.status != "announcing":
             continue
+        if row.status == "waiting" and not tree.is_footage(row.path):
+            continue
         shown = row.status if row.status in ("done", "failed") and version == row.version else "waiting"
         reason = row.reason or _STATUS_REASONS.get(row.status, "")
         if version not in (row.version, None):

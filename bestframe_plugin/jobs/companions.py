@@ -51,18 +51,40 @@ class Companions:
     def __contains__(self, inside: str) -> bool:
         """Raises OSError for an object that cannot be read."""
         folder, _, name = inside.rpartition("/")
-        stem, _, suffix = name.lower().rpartition(".")
-        if suffix in ("ts", "mp4", "m3u8") and self._is_listed(folder, inside):
+        stem, _, suffix = name.rpartition(".")
+        suffix = suffix.lower()
+        if suffix == "mp4" and self._is_mp4_segment(folder, inside):
+            return True
+        if suffix in ("ts", "m3u8") and self._is_listed(folder, inside):
             return True
         if suffix == "m3u8":
             return not (isinstance(playlist := self._top / inside, Path) and hls.is_video(playlist))
         if suffix == "mxf":
             return _is_sound_atom(self._top / inside, self._version(inside))
-        if suffix in ("mov", "mp4") and stem in self._folder(folder).photo_stems:
+        if suffix in ("mov", "mp4") and self._has_photo(folder, stem):
             return _is_live_photo(self._top / inside, self._version(inside))
         if suffix in ("vob", "m2ts") and isinstance(path := self._top / inside, Path):
             return self._is_beside_film(path)
         return False
+
+    def _has_photo(self, folder: str, stem: str) -> bool:
+        if self._is_known(folder):
+            return stem.lower() in self._folder(folder).photo_stems
+        names = (stem + cased for suffix in _PHOTO_SUFFIXES for cased in (suffix, suffix.upper()))
+        return any(file_version(str(self._top / folder / name)) for name in names)
+
+    def _is_mp4_segment(self, folder: str, inside: str) -> bool:
+        """The cheaper question comes first."""
+        if self._is_known(folder) and not self._is_listed(folder, inside):
+            return False
+        with suppress(DecodeError):
+            is_segment = not isinstance(path := self._top / inside, Path) or hls.is_segment(path)
+            return is_segment and self._is_listed(folder, inside)
+        return False
+
+    def _is_known(self, folder: str) -> bool:
+        """Whether its names are at hand. A folder may hold too many to list it for each ordinary video that arrives."""
+        return folder in self._folders or self._versions is not None
 
     def _is_listed(self, folder: str, inside: str) -> bool:
         """By a playlist in its folder or above it."""

@@ -14,6 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.video.boxes import boxes
+from bestframe_plugin.video.container import regular_file
 from bestframe_plugin.video.contents import contents_of
 
 PLAYLIST_SUFFIX = ".m3u8"
@@ -87,7 +88,7 @@ def segments_of(path: Path) -> list[Path]:
     parts = [variant.parent / name for name in filter(None, names)]
     for part in (variant, *parts) if variant != path else parts:
         _check_is_own(part, path)
-    if whole := next((part for part in parts if not _is_segment(part)), None):
+    if whole := next((part for part in parts if not is_segment(part)), None):
         raise DecodeError(f"The playlist lists {whole.name!r}, which is not an HLS segment. Name the video files.")
     return parts
 
@@ -122,11 +123,12 @@ def _check_is_own(part: Path, playlist: Path) -> None:
         raise DecodeError(f"The playlist's {name.as_posix()!r} is a link, or belongs to someone else.")
 
 
-def _is_segment(part: Path) -> bool:
+def is_segment(part: Path) -> bool:
     """An MP4 that has both an index and media is a video of its own."""
     if part.suffix.lower() != ".mp4":
         return part.suffix.lower() in _SEGMENT_SUFFIXES
     try:
+        regular_file(part)
         with contents_of(part) as contents:
             kinds = {box.kind for box in islice(boxes(contents.read, 0, contents.size, partial=True), _MOST_BOXES)}
     except OSError as error:
