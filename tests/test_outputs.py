@@ -132,6 +132,7 @@ def test_a_name_taken_while_rendering_is_left_alone(tmp_path, monkeypatch, hard_
 
 
 def test_posters_follow_the_umask(short_clip):
+    short_clip.chmod(0o444)
     before = os.umask(0o022)
     run("pick", short_clip)
     os.umask(before)

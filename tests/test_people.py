@@ -135,6 +135,43 @@ def test_each_person_gets_their_own_files(shoot, tmp_path):
     ]
 
 
+def test_each_selection_of_a_shoot_keeps_its_own_stills(shoot, photo, tmp_path):
+    def folders(*options):
+        [report] = answers(run("best", shoot, "-n", 1, "--json", *options, cwd=tmp_path))
+        assert report["removed"] == []
+        return {pick["image"].rpartition("/")[0] for pick in report["picks"]}
+
+    for _ in range(2):
+        made = [folders(), folders("--person", 1), folders("--person", 2)]
+        made += [folders("--person", photo(name)) for name in ("ann", "bea")]
+        assert made[:4] == [{f"best{inner}"} for inner in ("", "/person1", "/person2", "/person")]
+        assert made[4].pop().startswith("best/person-")
+    assert len(list(tmp_path.glob("best/**/*.jpg"))) == 5
+
+
+def test_one_persons_poster_does_not_replace_anothers(shoot, tmp_path):
+    def pick(person):
+        return run("pick", shoot / "pair.mp4", "--person", person, "--crop", "1:1", "-o", tmp_path)
+
+    assert [pick(1).returncode, pick(1).returncode] == [0, 0]
+    before = (tmp_path / "pair-poster.jpg").read_bytes()
+    assert ("another selection" in pick(2).stderr, (tmp_path / "pair-poster.jpg").read_bytes()) == (True, before)
+
+
+@pytest.mark.parametrize("command", ["best", "pick", "markers"])
+def test_no_file_keeps_a_number_that_is_now_someone_elses(shoot, heads, bunny, tmp_path, command):
+    def reports():
+        return answers(run(command, "shoot", "--per-person", "-o", "out/", "--json", cwd=tmp_path))
+
+    shutil.copytree(shoot, tmp_path / "shoot")
+    reports()
+    write_video(tmp_path / "shoot/more.mp4", [np.hstack([bunny[0][:SIDE, :SIDE], heads["bea"][0]])] * 10, 2)
+    again = reports()  # in which Bea is seen the most
+    rows = [row for report in again for row in report.get("picks") or report["markers"]]
+    assert {row.get("image") or row["file"] for row in rows} == {f"out/{path.name}" for path in tmp_path.glob("out/*")}
+    assert any(report["removed"] for report in again)
+
+
 def test_identity_is_measured_only_when_asked_for_and_once_a_frame(shoot, tmp_path, monkeypatch):
     seen, measure = Counter(), IdentityExtractor.__call__
 

@@ -248,6 +248,9 @@ def test_an_open_page_sends_its_choices_to_the_restarted_server(page, tmp_path):
         saved(tab, "1 kept, 1 rejected")
         assert (tab.url.startswith(second.url), second.url != first.url) == (True, True)
         assert tab.request.get(first.url).status == 403
+        stale = tab.context.new_page()
+        stale.goto(first.url)
+        expect(stale.get_by_role("heading")).to_have_text("This review has a new address")
         tab.reload()
         saved(tab, "1 kept, 1 rejected")
     assert (ratings_in(folder), page.dialogs) == ({("second.mp4", 0): 3, ("second.mp4", frame): 1}, ["beforeunload"])
@@ -283,11 +286,13 @@ def test_rating_goes_on_where_it_stopped_and_overwrites_nothing(page, folder, vi
         press(page, "]", "]")
         press(visit(page, page.url), *"13")
         saved(page, "me: 2 of 19 rated")
+        expect(page.locator("#overall")).to_have_text("Clip 3 of 3, 1 finished")
     before = ratings_in(folder)
     assert list(before.values()) == [1, 3, 1, 2, 3]
     with running(short, broken, video, blind=True) as address:
         press(visit(page, address), "2")
         saved(page, "me: 3 of 19 rated")
+        expect(page.locator("#overall")).to_have_text("Clip 3 of 3, 1 finished")
         press(page, "[", "[")
         saved(page, "me: 3 of 3 rated")
         settle(page, 0)
@@ -365,6 +370,35 @@ def test_posters_of_frames_that_are_no_longer_kept_are_removed(page, folder, vid
         choose(page, 2, "x")
         save_posters(page, "Removed 2 posters")
         assert posters() == others
+
+
+def test_a_retouched_poster_stops_no_other_and_markers_go_with_the_last_keep(page, folder, video):
+    with running(video) as address:
+        choose(visit(page, address), 0, "k")
+        save_posters(page, "second-kept-0.jpg")
+        (retouched := folder / "second-kept-0.jpg").write_bytes(b"retouched")
+        choose(page, 1, "k")
+        save_posters(page, "second-kept-1.jpg")
+        expect(page.locator("#message")).to_contain_text("second-kept-0.jpg is not bestframe's own, or has been edited")
+        assert (retouched.read_bytes(), barcode(Image.open(folder / "second-kept-1.jpg"))) == (b"retouched", 101)
+        page.get_by_text("Save markers").click()
+        expect(page.locator("#message")).to_contain_text("second-kept.edl")
+        for frame in (0, 1):
+            choose(page, frame, "x")
+        page.get_by_text("Save markers").click()
+        expect(page.locator("#message")).to_contain_text(f"Removed 1 marker file: {folder / 'second-kept.edl'}")
+    assert not (folder / "second-kept.edl").exists()
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_a_low_screen_is_mostly_picture(page, video, blind):
+    page.set_viewport_size({"width": 1366, "height": 640})
+    with running(video, blind=blind) as address:
+        stage = visit(page, address).locator("#stage").bounding_box()
+        assert min(stage["height"], stage["width"] * 9 / 16) > 440
+        page.locator(".card").last.click()
+        expect(page.locator(".card").last).to_be_in_viewport(ratio=0.9)
+        assert page.evaluate("document.documentElement.scrollHeight") == 640
 
 
 def test_a_failure_to_save_gives_advice_that_fits_the_page(page, folder, video):

@@ -228,6 +228,27 @@ def test_the_grid_has_the_picks_of_best_and_saves_those_that_are_kept(page, shoo
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+def test_the_grid_has_one_cursor_and_shares_its_posters_with_each_videos_view(page, shoot):
+    folder, tiles = shoot[0].parent, page.locator(".tile")
+    with running(*shoot, faces=True) as address:
+        page.goto(f"{address}#best")
+        expect(page.locator("#grid-status")).to_contain_text("of the 5 videos")
+        tiles.first.get_by_label("Reject").focus()
+        press(page, "Tab", "x")
+        expect(tiles.nth(1).locator(".mark")).to_have_text("Rejected")
+        press(page, "ArrowLeft", "k")
+        expect(tiles.first.locator(".framed")).to_be_focused()
+        saved(page, "1 kept, 1 rejected")
+        save_posters(page, "Saved")
+        [poster] = folder.rglob("*.jpg")
+        tiles.first.locator(".framed").click()
+        expect(page.locator("#badge")).to_have_text("Kept")
+        save_posters(page, f"Saved {poster}")
+        press(page, "x")
+        save_posters(page, f"Removed 1 poster: {poster}")
+    assert not list(folder.rglob("*.jpg"))
+
+
 def test_videos_are_reviewed_while_the_grid_is_made_and_stopping_does_not_wait_for_it(page, shoot, monkeypatch):
     offer, stopped = ShootJob._offer, threading.Event()
 
@@ -277,6 +298,7 @@ def test_one_person_is_followed_in_the_grid_and_in_each_video(page, shoot):
         expect(page.locator("#grid-status")).to_contain_text("of the 5 videos")
         assert {name.split()[-1] for name in names.all_text_contents()} == {"man.mp4"}
         expect(page.get_by_alt_text("at frame 5")).to_have_count(0)
+        saved(page, "1 kept, 0 rejected")
         save_posters(page, "man-kept-1.jpg")
         assert [path.name for path in folder.glob("best/*")] == ["man-kept-1.jpg"]
         assert (page.evaluate("localStorage.length + sessionStorage.length"), page.url) == (0, f"{address}#best")

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,17 +87,16 @@ class ShootFolder:
     def _choose_inner(self) -> str | None:
         """The folder that has this selection already, or else the first that has no other."""
         label = _label(self._inputs, self._scoring)
+        exact = purposes.of_shoot(_KIND, self._inputs, self._scoring, self._top, exact=True).selection
+        names = [None, label, f"{label}-{exact}"]
         free = []
-        for number in count():
-            inner = None if number == 0 else label if number == 1 else f"{label}-{number}"
+        for inner in names:
             earlier = self._earlier(inner)
             if earlier.ours:
                 return inner
             if not earlier.has_others and not (inner and _is_no_folder(self._top / inner)):
                 free.append(inner)
-                if inner:
-                    break
-        return free[0]
+        return free[0] if free else names[-1]
 
     def _purpose_in(self, inner: str | None) -> Purpose:
         return purposes.of_shoot(_KIND, self._inputs, self._scoring, self._top / inner if inner else self._top)

@@ -71,7 +71,7 @@ class ReviewServer:
             self._tickets.clear()
             return redirect(f"/{self._token}/")
         if not hmac.compare_digest(given, self._token.encode()):
-            if request.accept_mimetypes.best == "text/html":
+            if "text/html" in request.headers.get("Accept", ""):
                 return Response(_STALE_PAGE, 403, mimetype="text/html")
             abort(403, "Open the address that `bestframe review` printed.")
         return None
