@@ -43,7 +43,7 @@ class Load(NamedTuple):
     videos_on_cpu: int
 
 
-_LOADS = {
+LOADS = {
     "full": Load((1920, 1080), 300, 10, 400, 32),
     "short": Load((1920, 1080), 300, 3, 48, 8),
     "smoke": Load((320, 180), 6, 2, 2, 2),
@@ -141,7 +141,7 @@ def pick_folder(videos: Sequence[Path], title: str, *options: str, cores: int = 
 @click.option("--short", is_flag=True, help="48 videos in place of 400, and 30 s of frames in place of 100.")
 def main(clips: Sequence[Path], device: Device, short: bool) -> None:
     limit_library_threads()
-    load, began = _LOADS["smoke" if device == "torch-cpu" else "short" if short else "full"], time.perf_counter()
+    load, began = LOADS["smoke" if device == "torch-cpu" else "short" if short else "full"], time.perf_counter()
     backend = (engine := load_engine(device)).backend
     assert isinstance(backend, TorchBackend)
     click.echo(f"{backend.name} loaded and passed its trial in {time.perf_counter() - began:.1f} s")
