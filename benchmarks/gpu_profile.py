@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 from torch._C._profiler import _ExperimentalConfig
-from torch.profiler import profile, supported_activities
+from torch.profiler import profile
 
 from benchmarks.gpu import LOADS, drawn
 from bestframe_plugin.cores import limit_library_threads
@@ -37,7 +37,7 @@ def main(trace: str, device: Device) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         clip = drawn(Path(scratch, "face.mp4"), LOADS["smoke" if device == "torch-cpu" else "short"], has_face=True)
         score(clip, engine)  # so that no first use is in the profile
-        with profile(activities=supported_activities(), experimental_config=every_thread) as profiler:
+        with profile(experimental_config=every_thread) as profiler:
             click.echo(score(clip, engine))
     profiler.export_chrome_trace(trace)
     averages = profiler.key_averages()
