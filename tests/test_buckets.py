@@ -394,3 +394,22 @@ def test_a_directory_bucket_lists_only_whole_folders_and_in_no_order(literal):
     assert done.stdout.split() == [f"{prefix}/{stem}-poster.jpg" for stem in ("a.mov", "a", "b")], done.stderr
     assert "content-md5" not in literal.server.uploads[-1]
     assert [len(events(run("watch", prefix, *ONCE))) for _ in range(2)] == [3, 0]
+
+
+@pytest.mark.parametrize("command", ["pick", "pick --jobs 1", "markers", "sprites", "sheet", "best"])
+def test_one_object_is_read_into_a_folder_without_the_right_to_list(literal, tmp_path, command):
+    video, path = literal.put("up/a.mov", 3), ObjectPath(literal.name, "up/a.mov")
+    listed = client.version_of(path)
+    literal.server.may_list = False
+    for _ in range(2):
+        done = run(*command.split(), video, "-o", tmp_path, "--no-faces")
+        assert (done.returncode, done.stderr.count("denied")) == (0, 0), done.stderr
+    assert client.version_of(path) == listed
+
+
+def test_without_that_right_no_video_takes_the_poster_of_its_namesake(literal):
+    pick(literal.put("a.mp4", 1))
+    literal.server.may_list = False
+    pick(literal.put("a.mov", 2))
+    literal.server.may_list = True
+    assert literal.posters() == {"a-poster.jpg": 1, "a.mov-poster.jpg": 2}

@@ -231,10 +231,16 @@ class Claim:
         return not self._is_borrowed and (self.mirrored or output.parent.resolve() == self._place.parent.resolve())
 
     def siblings(self) -> list[AnyPath]:
-        """The videos beside this one that differ from it only in suffix."""
+        """The videos beside this one that differ from it only in suffix, as far as the user may see them."""
+        return self._listed_siblings() or []
+
+    def _listed_siblings(self) -> list[AnyPath] | None:
+        """None in a bucket that may be read but not listed."""
         if isinstance(place := self._place, ObjectPath):
             try:
                 keys = dict(client.listing(place.with_name(f"{place.stem}."), deep=False))
+            except PermissionError:
+                return None
             except OSError as error:
                 raise OutputError(f"{place.parent} cannot be listed: {error.strerror}.") from error
             listed = {ObjectPath(place.bucket, key) for key in keys}
@@ -294,7 +300,8 @@ class Claim:
             return False
         for sibling in self._sibling_names():
             if route(sibling, path) == owner.route:
-                return sibling not in self.siblings()  # `clip.mkv` succeeds a `clip.mp4` that is gone
+                listed = self._listed_siblings()
+                return listed is not None and sibling not in listed  # `clip.mkv` succeeds a `clip.mp4` that is gone
         return is_same  # the video was renamed
 
     def _sibling_names(self) -> Iterator[AnyPath]:
