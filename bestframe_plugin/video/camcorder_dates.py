@@ -44,7 +44,7 @@ def dv_date(packet: bytes) -> datetime | None:
 
 def _side_data(frame: VideoFrame) -> Iterator[bytes]:
     """By position, since PyAV's mapping holds only the last of each type."""
-    with suppress(IndexError):
+    with suppress(LookupError):
         yield from (bytes(frame.side_data[number]) for number in count())
 
 
