@@ -102,6 +102,14 @@ def test_a_removed_clip_leaves_no_second_still_of_its_rank(shoot, how, count):
     assert sorted(again()) == list(contents("best"))
 
 
+def test_a_rank_passes_to_another_clip_where_the_name_is_only_the_rank(shoot):
+    first = command("best", shoot, "-o", "best/{rank}.jpg")[1][0]["picks"][0]
+    before = Path(first["image"]).read_bytes()
+    Path(first["video"]).unlink()
+    assert sorted(best(shoot, "-o", "best/{rank}.jpg")) == list(contents("best"))
+    assert Path(first["image"]).read_bytes() != before
+
+
 def test_other_shoots_shapes_and_selections_keep_their_stills(shoot):
     def adds(*arguments):
         before = contents()

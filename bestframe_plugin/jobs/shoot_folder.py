@@ -58,10 +58,12 @@ class ShootFolder:
         self._by_name: dict[str, list[str]] = {}
         for video in sorted(videos):
             self._by_name.setdefault(_name_mark(video), []).append(video)
+        self._earlier = cache(self._find_earlier)
         self._left_out = _names_left_out(inputs) - self._by_name.keys()
         self._top = self._series[0].folder or Path()
         self._inner = self._choose_inner() if may_divert else None
         self._purpose = self._purpose_in(self._inner)
+        self._ours = self._earlier(self._inner).ours
 
     @property
     def warnings(self) -> list[str]:
@@ -77,12 +79,12 @@ class ShootFolder:
         marked = [video, *(self._by_name[name][0] for name in sorted(self._by_name)[:_MARKED_VIDEOS])]
         marks = tuple(dict.fromkeys(filter(None, map(self._mark, marked))))
         purpose = self._purpose._replace(series=hashed(self._series[shape].pattern), shoot=marks)
-        claim = Claim(origin, force=force).for_job(purpose)
+        claim = Claim(origin, force=force).for_job(purpose).inheriting(self._ours)
         return claim.private() if self._top == Path(DEFAULT_FOLDER) else claim
 
     def outdated(self, saved: Collection[AnyPath]) -> dict[AnyPath, Owner]:
         """This selection's stills from earlier runs, with their tags."""
-        return {path: owner for path, owner in self._earlier(self._inner).ours.items() if path not in saved}
+        return {path: owner for path, owner in self._ours.items() if path not in saved}
 
     def _choose_inner(self) -> str | None:
         """The folder that has this selection already, or else the first that has no other."""
@@ -101,7 +103,7 @@ class ShootFolder:
     def _purpose_in(self, inner: str | None) -> Purpose:
         return purposes.of_shoot(_KIND, self._inputs, self._scoring, self._top / inner if inner else self._top)
 
-    def _earlier(self, inner: str | None) -> _Earlier:
+    def _find_earlier(self, inner: str | None) -> _Earlier:
         purpose = self._purpose_in(inner)
         ours, has_others = dict[AnyPath, Owner](), False
         for series in (_inside(destination, inner) for destination in self._series):

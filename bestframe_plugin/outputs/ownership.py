@@ -12,7 +12,7 @@ the same place is another video, as when camera cards are mounted in turn.
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from enum import IntEnum, auto
@@ -93,6 +93,7 @@ class Claim:
         self.purpose = UNSAVED
         self._sources = [origin] if isinstance(origin, Path) else []
         self._is_private = False
+        self._inherited: Mapping[AnyPath, Owner] = {}
         # These three are shared with every `for_job`.
         self.fingerprint = cache(self._read_fingerprint)
         self._objects: dict[ObjectPath, objects.Stored | None] = {}  # as last seen
@@ -101,6 +102,12 @@ class Claim:
     def for_job(self, purpose: Purpose) -> "Claim":
         other = copy(self)
         other.purpose = purpose
+        return other
+
+    def inheriting(self, earlier: Mapping[AnyPath, Owner]) -> "Claim":
+        """With the right to these outputs of the same job and selection, whichever of its videos they show."""
+        other = copy(self)
+        other._inherited = earlier
         return other
 
     def private(self, videos: Sequence[Path] | None = None) -> "Claim":
@@ -276,6 +283,8 @@ class Claim:
 
     def _occupant_by(self, owner: Owner, path: AnyPath) -> Occupant:
         """The rule. Tags of formats 1 and 2 name no job or place, so they go by their video alone."""
+        if self._inherited.get(path) == owner:
+            return Occupant.OURS
         if not has_name(owner, path):
             return Occupant.MOVED if owner.fingerprint == self.fingerprint() else Occupant.USERS
         if not self._is_source_of(owner, path):
