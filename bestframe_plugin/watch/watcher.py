@@ -206,7 +206,8 @@ class Watcher:
             heapq.heappush(self._ready, (row.starts + row.failures, is_backlog, next(self._order), path, row.version))
         elif row.status == "announcing" and (due := self._due_for(row)):
             result, is_there = Result.from_json(row.result), bool(self._tree.version(path, fresh=row.failures > 0))
-            if not is_there and (not self._runner or _has_stayed(row)):  # so no command of the user's has moved it
+            is_gone = not is_there and not self._tree.exists(str(self._video(path)))  # a link in its place is an error
+            if is_gone and (not self._runner or _has_stayed(row)):  # so no command of the user's has moved it
                 self._state.put(replace(row, status="waiting", starts=0, failures=0, reason=""))  # it may come back
                 self._log("changed", self._video(path))
                 return
