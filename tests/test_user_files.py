@@ -20,7 +20,7 @@ from bestframe_plugin.review.analysis import open_scorer
 from bestframe_plugin.review.choices import Choices
 from bestframe_plugin.review.exports import Exports
 from tests.support import ROOT, answers, rgb_frames, run, write_video
-from tests.watching import ONCE, upload
+from tests.watching import ONCE, shown, upload
 
 pytestmark = pytest.mark.usefixtures("thread_workers")
 
@@ -226,6 +226,20 @@ def test_the_watcher_leaves_a_chosen_poster_and_chosen_markers(tmp_path, monkeyp
     video.chmod(0o664)
     [done] = (event for event in command(*watch)[1] if event["event"] == "done")
     assert ([Path(path).name for path in done["kept"]], contents()) == (["a-poster.jpg", "a-markers.edl"], before)
+
+
+def test_the_watcher_takes_the_plain_name_from_a_video_that_went_during_the_job(tmp_path, monkeypatch):
+    def old_one_goes(*arguments, real=stills.save_images):
+        old.unlink(missing_ok=True)
+        real(*arguments)
+
+    monkeypatch.chdir(tmp_path)
+    old = upload(Path("in/a.mp4"), 1)
+    run("watch", "in", *ONCE)
+    upload(Path("in/a.mov"), 2)
+    monkeypatch.setattr(stills, "save_images", old_one_goes)
+    run("watch", "in", *ONCE)
+    assert {path.name: shown(path) for path in Path("in").glob("*.jpg")} == {"a-poster.jpg": 2}
 
 
 def test_a_renamed_or_copied_marker_file_is_the_users(shoot):

@@ -94,9 +94,10 @@ class Claim:
         self._sources = [origin] if isinstance(origin, Path) else []
         self._is_private = False
         self._inherited: Mapping[AnyPath, Owner] = {}
-        # These three are shared with every `for_job`.
+        # These four are shared with every `for_job`.
         self.fingerprint = cache(self._read_fingerprint)
         self._objects: dict[ObjectPath, objects.Stored | None] = {}  # as last seen
+        self._siblings_seen: set[AnyPath] = set()
         self._discarded: list[tuple[Claim, AnyPath]] = []
 
     def for_job(self, purpose: Purpose) -> "Claim":
@@ -238,8 +239,12 @@ class Claim:
         return not self._is_borrowed and (self.mirrored or output.parent.resolve() == self._place.parent.resolve())
 
     def siblings(self) -> list[AnyPath]:
-        """The videos beside this one that differ from it only in suffix, as far as the user may see them."""
-        return self._listed_siblings() or []
+        """The videos beside this one that differ from it only in suffix, as far as the user may see them.
+
+        One that went after a name was left to it is still among them, so that the watcher comes back for that name.
+        """
+        self._listed_siblings()
+        return sorted(self._siblings_seen, key=str)
 
     def _listed_siblings(self) -> list[AnyPath] | None:
         """None in a bucket that may be read but not listed."""
@@ -251,9 +256,11 @@ class Claim:
             except OSError as error:
                 raise OutputError(f"{place.parent} cannot be listed: {error.strerror}.") from error
             listed = {ObjectPath(place.bucket, key) for key in keys}
-            return [sibling for sibling in self._sibling_names() if sibling in listed]
-        # Not Path.is_file, which raises for a name that the longer suffix makes too long.
-        return [sibling for sibling in self._sibling_names() if os.path.isfile(str(sibling))]  # noqa: PTH113
+            found: list[AnyPath] = [sibling for sibling in self._sibling_names() if sibling in listed]
+        else:  # not by Path.is_file, which raises for a name that the longer suffix makes too long
+            found = [sibling for sibling in self._sibling_names() if os.path.isfile(str(sibling))]  # noqa: PTH113
+        self._siblings_seen.update(found)
+        return found
 
     def _route(self, output: AnyPath) -> str:
         return hashed(self.video.as_posix(), 16) if self._is_borrowed else route(self._place, output)
