@@ -1,80 +1,118 @@
-"""The identity model's figures: `python -m distillation.identity_evaluate LFW FAIRFACE LABELS.csv`.
+"""The identity model's figures: `python -m distillation.identity_evaluate TEACHER LFW FAIRFACE [OTHER.onnx...]`.
 
-LFW has a folder of photos for each person. FAIRFACE holds the `val` folder that LABELS.csv describes.
+LFW has a folder of photos for each person. Other networks are measured beside the shipped one, on the same faces.
 """
 
-import csv
 import time
 from pathlib import Path
 
 import click
-import cv2
 import numpy as np
 
 from bestframe_plugin.assets import require_face_models
-from bestframe_plugin.features.faces.identity import IDENTITY_FOLDER, aligned
+from bestframe_plugin.features.faces.identity import NETWORK_FILE, aligned
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.ranking.identity import SAME_PERSON, unit
 from bestframe_plugin.video.photos import read_photo
-from distillation.identity_label import typical_points
+from distillation.identity_label import fairface, typical_points
+from distillation.identity_teacher import Teacher
 
-_PHOTOS_EACH, _FACES_IN_GROUP, _FALSE_RATE, _RESAMPLES = 6, 200, 0.01, 500
-_CHEEKS = np.s_[62:76, 32:80]
-_NETWORK = OnnxNetwork(IDENTITY_FOLDER / "network.onnx")
-
-
-def embedded(crops: list[np.ndarray]) -> np.ndarray:
-    return unit(np.concatenate([_NETWORK(crop[None])[0] for crop in crops]))
+_PHOTOS_EACH, _RESAMPLES = 6, 2000
+_LIKELY_SHARE = 0.45  # where 1 is typical of a group, and 0 of everyone else
 
 
-def report_people(folder: Path) -> None:
-    """Every other person is left for setting thresholds."""
+def embedded(network: OnnxNetwork, crops: list[np.ndarray]) -> np.ndarray:
+    return unit(np.concatenate([network(crop[None])[0] for crop in crops]))
+
+
+def people_of(folder: Path, half: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """The faces of every other person who has several, and a number from 0 for whose each is."""
     finder, crops, people = FaceFinder(require_face_models()), [], []
-    for number, person in enumerate(sorted(folder.iterdir())[1::2]):
-        for photo in map(read_photo, sorted(person.iterdir())[:_PHOTOS_EACH]):
-            if len(faces := finder.find(photo, photo.pixels)[0]):
-                crops.append(aligned(photo.pixels, faces[np.abs(faces["centre"] - 0.5).sum(1).argmin()]["points"]))
-                people.append(number)
-    _NETWORK.load()
-    began, vectors, people = time.process_time(), embedded(crops), np.array(people)
-    print(
-        f"{len(crops)} faces of {len(set(people))} people, {1000 * (time.process_time() - began) / len(crops):.1f} ms"
-    )
-    likeness, same = vectors @ vectors.T, people[:, None] == people
-    pairs = same & ~np.eye(len(people), dtype=bool)
-    balanced = max(((likeness[pairs] > t).mean() + (likeness[~same] <= t).mean()) / 2 for t in np.arange(0, 1, 0.01))
-    threshold = np.quantile(likeness[~same], 1 - _FALSE_RATE)
-    print(f"Pairs told right at the best threshold: {balanced:.1%}. 1% of strangers pass {threshold:.2f}")
-    lightness = np.array([np.median(cv2.cvtColor(crop[_CHEEKS], cv2.COLOR_RGB2LAB)[..., 0]) for crop in crops])
-    by_tone = sorted(set(people), key=lambda person: lightness[people == person].mean())
-    rates = np.array([(likeness[pairs & (people == person)] > threshold).mean() for person in by_tone])
-    for name, own in zip(
-        ("all", "darkest third", "middle", "lightest"), [rates, *np.array_split(rates, 3)], strict=True
-    ):
-        low, high = np.quantile(np.random.default_rng(0).choice(own, (_RESAMPLES, len(own))).mean(1), (0.025, 0.975))
-        print(f"One person's pairs that pass, {name}: {own.mean():.0%} ({low:.0%} to {high:.0%})")
+    albums = [sorted(person.iterdir())[:_PHOTOS_EACH] for person in sorted(folder.iterdir())]
+    for album in [album for album in albums if len(album) > 1][half::2]:
+        found = [(photo.pixels, finder.find(photo, photo.pixels)[0]) for photo in map(read_photo, album)]
+        own = [aligned(pixels, _central(faces)["points"]) for pixels, faces in found if len(faces)]
+        if len(own) > 1:
+            people += [len(set(people))] * len(own)
+            crops += own
+    return crops, np.array(people)
 
 
-def report_groups(folder: Path, labels: Path) -> None:
-    with labels.open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file) if (folder / row["file"]).is_file()]
-    points, groups = typical_points([folder / row["file"] for row in rows]), {}
-    for row in rows:
-        groups.setdefault("Under 3 years" if row["age"] == "0-2" else row["race"], []).append(folder / row["file"])
-    for name, photos in sorted(groups.items()):
-        vectors = embedded([aligned(read_photo(path).pixels, points) for path in photos[:_FACES_IN_GROUP]])
-        passing = ((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)] >= SAME_PERSON).mean()
-        print(f"Pairs of strangers as alike as one person, {name} ({len(vectors)}): {passing:.2%}")
+def _central(faces: np.ndarray) -> np.void:
+    return faces[np.abs(faces["centre"] - 0.5).sum(1).argmin()]
+
+
+def likely_members(known: np.ndarray, is_member: np.ndarray, faces: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Which people's embeddings resemble those of a group's members, by ridge regression."""
+    centred = known - known.mean(0)
+    weights = np.linalg.solve(centred.T @ centred + np.eye(known.shape[1]), centred.T @ is_member)
+    scores = (faces - known.mean(0)) @ weights + is_member.mean()
+    return np.bincount(people, scores) / np.bincount(people) > _LIKELY_SHARE
+
+
+def own_pairs_joined(vectors: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """For each person, the share of their pairs of faces that are alike enough."""
+    albums = (vectors[people == person] for person in np.unique(people))
+    return np.array([((own @ own.T)[np.triu_indices(len(own), 1)] >= SAME_PERSON).mean() for own in albums])
+
+
+def strangers_joined(vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The share of pairs that are alike enough: first as it is, and then with the faces drawn anew many times."""
+    joined = (vectors @ vectors.T >= SAME_PERSON) & ~np.eye(len(vectors), dtype=bool)
+    counts = _draws(len(vectors), random)
+    return ((counts @ joined) * counts).sum(1) / (len(vectors) ** 2 - (counts**2).sum(1))
+
+
+def _draws(count: int, random: np.random.Generator) -> np.ndarray:
+    """How often each of some things is counted: once in the first row, and by the bootstrap in the others."""
+    return np.vstack([np.ones(count), random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)])
+
+
+def _with_interval(values: np.ndarray, form: str) -> str:
+    low, high = np.quantile(values[1:], (0.025, 0.975))
+    return f"{values[0]:{form}} ({low:{form}} to {high:{form}})"
+
+
+def _mean(values: np.ndarray) -> str:
+    return _with_interval(_draws(len(values), np.random.default_rng(0)) @ values / len(values), ".1%")
+
+
+def report_groups(vectors: np.ndarray, groups: np.ndarray) -> None:
+    random = np.random.default_rng(0)
+    rates = {name: strangers_joined(vectors[groups == name], random) for name in np.unique(groups)}
+    for name, own in rates.items():
+        print(f"Strangers' pairs joined, {name} ({(groups == name).sum()} faces): {_with_interval(own, '.3%')}")
+    print(f"Black to white: {_with_interval(rates['Black'] / rates['White'], '.2f')}")
 
 
 @click.command()
+@click.argument("teacher_file", metavar="TEACHER", type=Path)
 @click.argument("lfw", type=Path)
-@click.argument("fairface", type=Path)
-@click.argument("labels", type=Path)
-def main(lfw: Path, fairface: Path, labels: Path) -> None:
-    report_people(lfw)
-    report_groups(fairface, labels)
+@click.argument("folder", metavar="FAIRFACE", type=Path)
+@click.argument("others", nargs=-1, type=Path)
+def main(teacher_file: Path, lfw: Path, folder: Path, others: tuple[Path, ...]) -> None:
+    photos = fairface(folder, "val")
+    points, groups = typical_points(list(photos)), np.array(list(photos.values()))
+    strangers = [aligned(read_photo(path).pixels, points) for path in photos]
+    faces, people = people_of(lfw, 1)  # the other half is for tuning
+    teacher = Teacher(teacher_file)
+    known, unknown = (np.array([teacher(crop)[0] for crop in crops]) for crops in (strangers, faces))
+    subsets = {"all": np.unique(people) >= 0, "likely Black": likely_members(known, groups == "Black", unknown, people)}
+    shipped = None
+    for path in (NETWORK_FILE, *others):
+        network = OnnxNetwork(path)
+        network.load()
+        began = time.process_time()
+        vectors = embedded(network, faces)
+        print(f"\n{path}: {len(faces)} faces of LFW, {1000 * (time.process_time() - began) / len(faces):.1f} ms each")
+        print(f"Strangers' pairs joined: {(vectors @ vectors.T >= SAME_PERSON)[people[:, None] != people].mean():.3%}")
+        rates = own_pairs_joined(vectors, people)
+        shipped = rates if shipped is None else shipped
+        for name, rows in subsets.items():
+            gain = "" if rates is shipped else f". The shipped network's gain: {_mean(shipped[rows] - rates[rows])}"
+            print(f"One person's pairs joined, {name} ({rows.sum()} people): {_mean(rates[rows])}{gain}")
+        report_groups(embedded(network, strangers), groups)
 
 
 if __name__ == "__main__":

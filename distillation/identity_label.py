@@ -1,5 +1,6 @@
-"""Crops of faces, with what the teacher makes of each: `python -m distillation.identity_label TEACHER PHOTOS WORK`."""
+"""Crops of faces, and what the teacher makes of each: `python -m distillation.identity_label TEACHER FAIRFACE WORK`."""
 
+import csv
 import multiprocessing
 from pathlib import Path
 
@@ -14,8 +15,18 @@ from bestframe_plugin.video.photos import read_photo
 from distillation.identity_teacher import Teacher
 
 COLUMNS = {"crops": ((SIDE, SIDE, 3), "u1"), "embeddings": ((512,), "f4"), "maps": ((128, 7, 7), "f2")}
+TODDLERS = "Under 3 years"
 _MEASURED_PHOTOS = 80
 _JITTER = 0.012  # of the photo's side, for each key point
+
+
+def fairface(folder: Path, split: str) -> dict[Path, str]:
+    """Each photo of `train` or `val`, by name, with its group. Toddlers are a group apart, since all look alike."""
+    with (folder / f"fairface_label_{split}.csv").open(encoding="utf-8") as file:
+        groups = {
+            folder / row["file"]: TODDLERS if row["age"] == "0-2" else row["race"] for row in csv.DictReader(file)
+        }
+    return {path: groups[path] for path in sorted(groups) if path.is_file()}
 
 
 def typical_points(photos: list[Path]) -> np.ndarray:
@@ -36,12 +47,14 @@ def label(teacher_file: Path, photos: list[Path], points: np.ndarray, work: Path
 @click.argument("teacher", type=Path)
 @click.argument("folder", type=Path)
 @click.argument("work", type=Path)
-@click.option("--count", default=22_000, help="How many of the photos.")
+@click.option("--count", default=40_000, help="How many of the photos.")
 @click.option("--workers", default=5)
 def main(teacher: Path, folder: Path, work: Path, count: int, workers: int) -> None:
-    photos = sorted(folder.glob("*.jpg"))[:count]
+    groups = fairface(folder, "train")
+    photos = list(groups)[:count]
     points = typical_points(photos)
     work.mkdir(parents=True, exist_ok=True)
+    np.save(work / "groups.npy", [groups[path] for path in photos])
     for name, (shape, dtype) in COLUMNS.items():
         open_memmap(work / f"{name}.npy", "w+", dtype, (len(photos), *shape))
     with multiprocessing.get_context("fork").Pool(workers) as pool:
