@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import NoMatchError, OptionError, find_best_frames, find_people, read_frames, score_video
-from bestframe_plugin.features.faces.identity import IdentityExtractor
+from bestframe_plugin.assets import sha256_of
+from bestframe_plugin.features.faces.identity import NETWORK_FILE, IdentityExtractor
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.jobs.task import settings_hash
@@ -79,6 +80,16 @@ def test_the_sheet_never_replaces_a_users_picture(shoot, tmp_path):
 def test_twins_in_one_frame_are_two_people(heads, tmp_path):
     video = write_video(tmp_path / "twins.mp4", [np.hstack([heads["ann"][0]] * 2)] * 4, 5)
     assert [seen.seconds for seen in find_people(video).people] == [0.8, 0.8]
+
+
+def test_black_strangers_stay_apart_and_one_who_bows_her_head_stays_whole(footage):
+    names = ("woman_braids_red_top.mp4", "woman_braids_studio.mp4", "grid_swiz3n.mpg")
+    people = find_people([footage / "portrait" / name for name in names]).people
+    assert [len(seen.videos) for seen in people] == [1, 1, 1]
+
+
+def test_new_weights_have_a_new_version_so_that_no_cached_embedding_is_mixed_with_theirs():
+    assert (sha256_of(NETWORK_FILE)[:12], IdentityExtractor.version) == ("9446ced7e3a3", "(4, 'identity-1')")
 
 
 def test_groups_that_are_apart_stay_so_through_a_third():

@@ -13,8 +13,8 @@ from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.people import People
 
 # These are cosines, set on the clips that the model's card names.
-SAME_PERSON = 0.41  # the least mean between the faces of two groups that are joined
-_MATCH = 0.45  # the least between a face and one of its person's looks
+SAME_PERSON = 0.37  # the least mean between the faces of two groups that are joined
+_MATCH = 0.41  # the least between a face and one of its person's looks
 _SURE_MARGIN = 0.15  # a face that clears the bar and every other person by less than this may be someone else's
 _DOUBT_COST, _BYSTANDER_COST = 1.0, 1.0  # rating steps; the second for being half as wide as the largest face
 _MOST_OTHERS = 256

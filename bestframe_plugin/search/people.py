@@ -22,7 +22,7 @@ from bestframe_plugin.video.photos import Photo, read_photo
 
 MOST_PEOPLE = 48
 _FEWEST_SIGHTINGS = 3  # of someone who recurs
-_PHOTO_MATCH = 0.45  # the least cosine with its person; about 1 stranger in 200 is as like a photo
+_PHOTO_MATCH = 0.41  # the least cosine with its person; about 1 pair of strangers in 700 is as alike
 _PHOTO_NEARLY_BEST = 0.08  # someone whose faces fell into two groups is about as like the photo in each
 _ALIKE_IN_SIZE = 0.7  # of the largest face's width
 _CROP_WIDTHS = 1.9  # of the face, so that the hair shows

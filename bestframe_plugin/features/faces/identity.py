@@ -32,7 +32,7 @@ _NETWORK = OnnxNetwork(NETWORK_FILE)
 class IdentityExtractor(Extractor):
     """An embedding's direction says who it is. Its length says nothing."""
 
-    name, version, per_face = "identity", repr((3, IDENTITY_FOLDER.name)), True
+    name, version, per_face = "identity", repr((4, IDENTITY_FOLDER.name)), True
     dtype = np.dtype([("embedding", "<f2", EMBEDDING_SIZE)])
 
     def __init__(self, faces: FaceExtractor) -> None:
