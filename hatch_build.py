@@ -1,4 +1,7 @@
-"""The build hook that puts MediaPipe's face models, converted, into the wheel. They are never committed."""
+"""The build hook that puts converted networks into the wheel: MediaPipe's face models, and the 8-bit finalist.
+
+They are never committed.
+"""
 
 import os
 import sys
@@ -9,12 +12,15 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class FaceModelsHook(BuildHookInterface):
+class ConversionHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         sys.path.insert(0, self.root)
+        from conversion.finalist import convert_finalist
         from conversion.mediapipe import convert_face_models
 
         # Code that runs from the checkout, as tests and editable installs do, finds them there.
-        folder = Path(self.root if os.access(self.root, os.W_OK) else tempfile.mkdtemp(), "face_models")
-        convert_face_models(folder)
-        build_data["force_include"][str(folder)] = "bestframe_plugin/face_models"
+        parent = Path(self.root if os.access(self.root, os.W_OK) else tempfile.mkdtemp())
+        convert_face_models(parent / "face_models")
+        convert_finalist(Path(self.root, "models"), parent / "int8_models")
+        for name in ("face_models", "int8_models"):
+            build_data["force_include"][str(parent / name)] = f"bestframe_plugin/{name}"

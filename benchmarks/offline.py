@@ -119,6 +119,7 @@ def _steps(out: Path, device: str) -> list[Step]:
     machine = f"import os, torch; print(torch.__version__, len(os.sched_getaffinity(0)), 'cores,', {card})"
     return [
         Step("machine", ["-c", machine], 30),
+        Step("finalist", ["-m", "conversion.finalist", "models", "int8_models"], 20),  # too large to be carried
         Step("doctor", ["-m", "bestframe_plugin", "doctor"], 45),
         Step("tests", ["-m", "pytest", "tests/test_gpu.py", "-v", "--tb=short", "-k", tests], 150),
         Step("benchmark", ["-m", "benchmarks.gpu", "--short", f"--device={device}"], 220),

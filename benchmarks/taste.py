@@ -94,7 +94,7 @@ def trial(
             mistaken = chance.random() < _MISTAKES
             parts.append(video_pairs(scorer, {best: not mistaken, worst: mistaken}, number))
     learned = learn(Pairs(*map(np.concatenate, zip(*parts, strict=True))), 2 * videos)
-    taste, rows = Taste(dict(zip(TERMS, learned.weights, strict=True)), engine.model.weights.sha256), []
+    taste, rows = Taste(dict(zip(TERMS, learned.weights, strict=True)), engine.model.networks.content_sha256), []
     unseen = [clip for clip in sorted(likings) if group_of(clip) not in map(group_of, taught)]
     for clip in chance.sample(unseen, min(len(unseen), _UNSEEN)):
         before = usual_pick(clip)

@@ -1,16 +1,29 @@
-"""How many processor cores this process may really use."""
+"""How many processor cores this process may really use, and how many of them one video should."""
 
+import ctypes
 import math
 import os
-from contextlib import suppress
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+
+_M_ARENA_MAX = -8  # from malloc.h
+_CORES_PER_ARENA = 4
 
 
 def limit_library_threads() -> None:
     """Before they are imported. Frames are measured side by side on our own threads, which their pools would fight."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+
+
+def limit_memory_arenas() -> None:
+    """For a process of our own. glibc keeps freed frames in a heap for each thread, which nearly doubles the peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, math.ceil(usable_cores() / _CORES_PER_ARENA))
 
 
 @cache
@@ -20,6 +33,30 @@ def usable_cores() -> int:
         return int(asked)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min([cores, *map(math.ceil, cpu_quotas(Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")))])
+
+
+class _Load:
+    """Threads for decoding and measuring only get in each other's way once every core has a video of its own."""
+
+    def __init__(self) -> None:
+        self.most_cores = sys.maxsize  # for a worker process, what the others leave it
+        self._passes: set[object] = set()
+
+    def cores_for_a_video(self) -> int:
+        return max(min(usable_cores() // (1 + len(self._passes)), self.most_cores), 1)
+
+    @contextmanager
+    def decoding(self) -> Iterator[int]:
+        """Around a pass of a decoder. It gives the cores for that pass."""
+        cores, own = self.cores_for_a_video(), object()
+        self._passes.add(own)
+        try:
+            yield cores
+        finally:
+            self._passes.remove(own)
+
+
+LOAD = _Load()
 
 
 def cpu_quotas(root: Path, membership: Path) -> list[float]:

@@ -244,8 +244,10 @@ class FrameScores:
     reasons: NDArray[np.object_]  # a tuple of phrases for each frame
     palette: Pixels  # (N, 64) colour histogram; this and the rest tell frames apart
     layout: Pixels  # (N, 144) coarse brightness
-    content: Floats  # (N, 32) the leading terms of the trunk's embedding
-    scene: Floats  # (N, 64) and of the scene network's
+    content: Floats  # (N, 32) the leading terms of the content
+    scene: Floats  # (N, 64) and of the scene embedding
+    screen: Mask  # whether it is a slide or a screen, where other words make another picture
+    smile: Floats  # how widely the largest face smiles, from 0 to 1; NaN where no face is large enough to tell
 
     def __post_init__(self) -> None:
         lengths = {column.name: len(getattr(self, column.name)) for column in fields(self)}

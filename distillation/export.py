@@ -22,7 +22,7 @@ from bestframe_plugin.features.scene_network import EMBEDDING_SIZE, INPUT_SIDE, 
 from distillation.prompts import CONCEPTS
 from distillation.students import BLOCK_SIZE, FinalistNetwork
 
-_OUTPUTS = ("embedding", "concepts", "maps")
+_OUTPUTS = ("embedding", "concepts", "maps", "pooled")
 _WEIGHTS_FILE = "network.safetensors"
 _LENGTH_BYTES = 8  # at the start of a safetensors file, for the length of its header
 _LEAST_HALVED = 4  # values in a tensor; smaller ones are constants of the graph, such as the pixels' mean

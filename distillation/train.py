@@ -108,7 +108,7 @@ def train(work: Path, seconds: float, batch: int) -> None:
         pixels = scene.normalise(255 * pictures.permute(0, 2, 3, 1)).contiguous(memory_format=torch.channels_last)
         wanted = targets(description)
         with torch.autocast(DEVICE.type, torch.bfloat16):
-            values, logits, middle, top = scene.unscaled(pixels)
+            values, logits, _, middle, top = scene.unscaled(pixels)
             tokens = token_loss(to_tokens[0](middle), middle_tokens) + token_loss(
                 to_tokens[1](top), avg_pool2d(top_tokens, 2)
             )

@@ -16,6 +16,7 @@ import pytest
 
 from bestframe_plugin import cli
 from bestframe_plugin.features.extraction import extract
+from bestframe_plugin.features.scan import SCAN
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.video.photos import Photo
@@ -119,6 +120,7 @@ def probe(path, *options):
 
 
 def features_of(pictures, seconds=None, extractors=(), step=1):
+    extractors = [SCAN, *extractors]
     records, numbers = [extract(Photo(picture), extractors) for picture in pictures], np.arange(len(pictures)) * step
     return Features.of(
         numbers, numbers / 25 if seconds is None else np.array(seconds), records, [STATISTICS, *extractors]

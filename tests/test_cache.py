@@ -9,7 +9,7 @@ import pytest
 
 from bestframe_plugin import find_best_frames, score_video
 from bestframe_plugin.features import cache, store
-from bestframe_plugin.features.embedding import EmbeddingExtractor
+from bestframe_plugin.features.scene import SceneExtractor
 from bestframe_plugin.jobs.posters import find_posters
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
@@ -25,13 +25,13 @@ def _empty_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def measured(monkeypatch):
     """The frames that the networks were run on."""
-    seen, extract = [], EmbeddingExtractor.__call__
+    seen, extract = [], SceneExtractor.__call__
 
     def spy(self, batch):
         seen.extend(frame.image.frame_index for frame in batch.frames)
         return extract(self, batch)
 
-    monkeypatch.setattr(EmbeddingExtractor, "__call__", spy)
+    monkeypatch.setattr(SceneExtractor, "__call__", spy)
     return seen
 
 
@@ -108,7 +108,7 @@ def flipped(data):
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE features SET data = flipped(data) WHERE kind LIKE 'embedding%'",
+        "UPDATE features SET data = flipped(data) WHERE kind LIKE 'scene%'",
         "UPDATE features SET data = substr(data, 1, 9) WHERE frame % 2 = 0",
         "UPDATE features SET data = CAST(x'ff' AS TEXT)",
         "UPDATE features SET data = NULL",

@@ -143,7 +143,7 @@ def test_without_a_face_it_says_so_and_uses_the_default_mode(bunny, tmp_path):
     path = write_video(tmp_path / "v.mp4", [frame[:, 400:] for frame in bunny[:40]])
     done = bestframe("pick", path, "--mode", "candid", "--json")
     [result] = answers(done)
-    assert ("No face" in done.stderr, "No face" in result["warnings"][0], result["model"]) == (True, True, "small-3")
+    assert ("No face" in done.stderr, "No face" in result["warnings"][0], result["model"]) == (True, True, "small-4")
     assert result["picks"][0]["frame"] == find_best_frames(path)[0].frame_index
     with pytest.raises(OptionError, match="needs the face models"):
         find_best_frames(path, mode="candid", faces=False)

@@ -33,7 +33,7 @@ def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip)
     head = {
         "schema": 1,
         "video": "clip.mp4",
-        "model": "small-3",
+        "model": "small-4",
         "warnings": [],
         "rate": "25/1",
         "variable_rate": False,

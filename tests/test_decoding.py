@@ -93,12 +93,18 @@ def test_the_search_agrees_with_a_full_decode_on_long_files(has_ffmpeg, face_mod
     assert [info.time_of(number) for number in range(3000)] == [time - times[0] for time in times]
     assert (info.rate, info.variable_rate) == (25, name.startswith("variable"))
 
-    decoded = set()
+    decoded, measured = set(), set()
     read = Video.read
+
+    def counted(video, numbers, unchecked=frozenset()):
+        decoded.update(numbers)
+        measured.update(set(numbers) - unchecked)
+        return read(video, numbers, unchecked)
+
     with monkeypatch.context() as patch:
-        patch.setattr(Video, "read", lambda video, numbers: (decoded.update(numbers), read(video, numbers))[1])
+        patch.setattr(Video, "read", counted)
         picks = find_best_frames(path, 3, min_gap_seconds=1, cache=False)
-    assert len(decoded) < 3000 / 8
+    assert (len(measured) < 3000 / 16, len(decoded) < 3000 / 3) == (True, True), (len(measured), len(decoded))
 
     [result] = answers(run("pick", path, "-n", 3, "--min-gap", 1, "--json"))
     assert [pick["frame"] for pick in result["picks"]] == [pick.frame_index for pick in picks]

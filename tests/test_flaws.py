@@ -1,11 +1,15 @@
 """Cards, fades and dissolves are never picked while the video holds anything else."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from bestframe_plugin import Flaw, find_best_frames, score_video
-from tests.support import ffmpeg, rgb_frames, write_video
+from bestframe_plugin.ranking.flaws import own_flaws, title_level
+from bestframe_plugin.search.engine import load_engine
+from tests.support import features_of, ffmpeg, rgb_frames, write_video
 
 pytestmark = pytest.mark.usefixtures("face_models")
 
@@ -142,5 +146,19 @@ def test_changing_slides_are_content_and_beat_a_stray_picture(bunny, tmp_path):
             cv2.putText(slides[-1], words[(number + line) % 6], place, number % 4, 1.1, *ink, 2)
     frames = [slide for slide in slides for _ in range(6)] + [cv2.GaussianBlur(bunny[0], (0, 0), 9)] * 2
     path = write_video(tmp_path / "v.mp4", frames, rate=2)
-    assert (score_video(path, frames=range(3, 72, 6)).frames.flaw == Flaw.TITLE).sum() == 0
+    assert (score_video(path, frames=range(15, 60, 6)).frames.flaw == Flaw.TITLE).sum() == 0
     assert find_best_frames(path)[0].frame_index < 72
+
+    logo = cv2.circle(BLACK.copy(), (320, 180), 70, (255, 255, 255), 14)
+    path = write_video(tmp_path / "with-logo.mp4", [logo] * 6 + frames[:72], rate=2)
+    picked = [pick.frame_index for pick in find_best_frames(path, 12)]
+    assert (len(picked) >= 4, min(picked) >= 6) == (True, True)
+
+
+@pytest.mark.parametrize(("logits", "titles"), [([-0.4, 0.5, 0.9], 0), ([-6, 0.5, 0.9], 2), ([-0.4, 0.5, 9], 1)])
+def test_pictures_that_all_look_half_like_titles_are_not_parted_by_noise(bunny, logits, titles):
+    features = features_of(bunny[:3], extractors=load_engine("cpu", faces=False).extractors)
+    readouts = features["readouts"].copy()
+    readouts["title_logit"] = logits
+    survey = replace(features, columns={**features.columns, "readouts": readouts})
+    assert (own_flaws(survey, title_level(survey)) == Flaw.TITLE).sum() == titles

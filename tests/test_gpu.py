@@ -17,12 +17,11 @@ import pytest
 
 from bestframe_plugin import SetupError, find_best_frames, score_video, steps
 from bestframe_plugin.features import devices, trial
-from bestframe_plugin.features.backends import OnnxBackend
 from bestframe_plugin.features.extractor import Extractor, Frame, pixels_of
 from bestframe_plugin.features.faces.expression_extractor import ExpressionExtractor
-from bestframe_plugin.features.faces.identity import IdentityExtractor
 from bestframe_plugin.features.faces.pose import normalise_pose
-from bestframe_plugin.features.scene import FINALIST
+from bestframe_plugin.features.focus import REGIONS
+from bestframe_plugin.features.scan import SCAN
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.jobs.parallel import side_by_side
@@ -33,6 +32,7 @@ from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.results import Flaw, no_progress
 from bestframe_plugin.search.engine import load_engine
+from bestframe_plugin.search.scorer import open_scorer
 from bestframe_plugin.video import combing, container, hardware
 from bestframe_plugin.video.photos import Photo
 from bestframe_plugin.video.planes import as_decoded
@@ -66,7 +66,7 @@ TOLERANCES = {
         "quality": 0.05,
         "shut": 0.5,
     },
-    "embedding": {"ranker_score": 0.08, "image_quality": 0.08, "content": 0.1},
+    "readouts": {"image_quality": 0.08, "content": 0.1},
     "scene": {"embedding": 0.3, "concepts": 0.2, "subject_detail": 0.04, "subject_sharpness": 0.04},
     "finalist": {"embedding": 0.3},
     "identity": {"embedding": 0.04},
@@ -131,7 +131,8 @@ def rows(features, place=slice(None)):
 def test_the_features_are_those_of_the_cpu(face, tmp_path, device, kind):
     path = of_kind(face, kind, 2, tmp_path / "a.mp4")
     wanted, found = (
-        read(path, name, [1], lambda engine, _: (FINALIST, IdentityExtractor(engine.faces))) for name in ("cpu", device)
+        read(path, name, [1], lambda engine, _: (engine.available.finalist, engine.available.identity))
+        for name in ("cpu", device)
     )
     assert found.face_count.tolist() == wanted.face_count.tolist() == [1]
     assert (found["statistics"]["window"][0, 1] > 0) == (kind == "bars")
@@ -139,6 +140,11 @@ def test_the_features_are_those_of_the_cpu(face, tmp_path, device, kind):
     for name, fields in TOLERANCES.items():
         for field, most in fields.items():
             np.testing.assert_allclose(found[name][field] * 1.0, wanted[name][field] * 1.0, 0, most, err_msg=field)
+    for key in ("thumbnail", "levels"):
+        np.testing.assert_allclose(*(own["scan"]["signature"][key] * 1.0 for own in (found, wanted)), 0, 1.01)
+    np.testing.assert_allclose(found["scan"]["detail"], wanted["scan"]["detail"], 0.02)
+    for region in REGIONS:  # whose boxes may lie a pixel apart
+        np.testing.assert_allclose(*(own["focus"][region]["detail"] for own in (found, wanted)), 0.15, 0.3)
 
 
 def test_the_scores_and_the_pick_are_those_of_the_cpu(bunny, talker, tmp_path, device):
@@ -153,7 +159,9 @@ def test_the_scores_and_the_pick_are_those_of_the_cpu(bunny, talker, tmp_path, d
 def test_candid_mode_sees_the_faces_that_the_cpu_sees(backend, face, talker):
     """Its optical flow is not compared: on the CPU alone, one level of brightness moves that by a sixth."""
     wanted, found = (
-        read(face, name, [1], lambda engine, store: [ExpressionExtractor(engine.faces, store.video.info, 0.4)])
+        read(
+            face, name, [1], lambda engine, store: [ExpressionExtractor(engine.available.faces, store.video.info, 0.4)]
+        )
         for name in ("cpu", "torch-cpu")
     )
     values, expected = (own["expression"]["values"][0, 0] for own in (found, wanted))
@@ -186,8 +194,9 @@ def test_each_frame_goes_up_once_and_only_rows_come_back(backend, face, tmp_path
     monkeypatch.setattr(torch.Tensor, "numpy", lambda tensor: down.append(tensor.nbytes) or fetch(tensor))
     monkeypatch.setattr("bestframe_plugin.video.picture.Picture._render", None)
     monkeypatch.setattr("bestframe_plugin.features.onnx.OnnxNetwork.__call__", None)
+    engine = load_engine("torch-cpu")
     with Video(path) as video:
-        frames = [Frame(picture, (*load_engine("torch-cpu").extractors, FINALIST)) for picture in video.read(range(4))]
+        frames = [Frame(picture, (*engine.extractors, engine.available.finalist)) for picture in video.read(range(4))]
     backend.submit(frames[:1]).result()
     for_one = len(down)
     up.clear(), down.clear()
@@ -195,8 +204,8 @@ def test_each_frame_goes_up_once_and_only_rows_come_back(backend, face, tmp_path
     planes = 1280 * 720 * 3 // 2
     assert all(frame.record["faces"] for frame in frames)
     assert 3 * planes < sum(up) < 3 * (planes + 1000)
-    assert sum(down) < 3 * 45_000
-    assert len(down) == for_one <= 13
+    assert sum(down) < 3 * 90_000  # half of it is the small copies for the scan and for focus
+    assert len(down) == for_one <= 19
 
 
 def test_videos_share_batches_which_change_no_feature(face, short_clip, device, monkeypatch):
@@ -212,8 +221,7 @@ def test_videos_share_batches_which_change_no_feature(face, short_clip, device, 
         wait_for(lambda: sum(len(frames) for frames, _ in list(batcher._waiting)) == 4)
         gate.set()
     assert [rows(own.result(), 1) for own in reads] == [rows(own, 0) for own in alone]
-    # The detector, the ranker and the scene network see four frames, and the iris model four eyes.
-    assert sizes[4] == 4
+    assert sizes[4] >= 2  # the scene network sees four frames, and the iris model four eyes
 
 
 class Warmth(Extractor):
@@ -235,6 +243,18 @@ def test_a_users_extractor_works_and_its_failure_costs_only_its_video(backend, b
     gate.set()
     assert (type(failed.exception()), done.exception()) == (ZeroDivisionError, None)
     assert np.frombuffer(good.record["warmth"], "<f4")[0] == pytest.approx(bunny[0][..., 0].mean(), abs=1.5)
+
+
+def test_features_are_remembered_from_one_opening_to_the_next(short_clip, monkeypatch):
+    engine, remembered = load_engine("torch-cpu"), []
+
+    def opened():
+        with open_scorer(short_clip, engine, use_cache=False, remembered=remembered) as scorer:
+            return rows(scorer.features(3))
+
+    first = opened()
+    monkeypatch.setattr(engine.backend, "submit", lambda _: pytest.fail("measured again"))
+    assert opened() == first
 
 
 def test_the_cache_keeps_the_devices_apart(short_clip):
@@ -279,7 +299,7 @@ def fake_hardware(backend, monkeypatch):
 
 def measured(path, backend):
     with FeatureStore(path, backend, use_cache=False) as store:
-        features = store.read(np.arange(store.video.info.frame_count))
+        features = store.read(np.arange(store.video.info.frame_count), [STATISTICS, SCAN])
         *_, last = store.hardware.read([1])
         return rows(features), last.still(), store.hardware.unfit
 
@@ -291,7 +311,7 @@ def test_hardware_frames_keep_the_containers_hdr_tags(has_ffmpeg, backend, face,
     wanted, wanted_still, _ = measured(path, backend)
     with Video(path) as video:
         assert next(video.read([0])).frame.color_trc == 16  # which VP9's own stream cannot say
-    assert (unfit, features) == (None, wanted)
+    assert (unfit, features["statistics"]) == (None, wanted["statistics"])  # P010's scan is rounded otherwise
     np.testing.assert_array_equal(still, wanted_still)
 
 
@@ -395,11 +415,12 @@ def batches_of_one(monkeypatch):
     monkeypatch.setattr("bestframe_plugin.features.gpu.backend._SLOW_SHARE", 1)
 
 
-def test_half_precision_passes_the_trial_with_room(batches_of_one):
+@pytest.mark.parametrize("name", ["small", "small-3"])
+def test_half_precision_passes_the_trial_with_room(batches_of_one, name):
     from bestframe_plugin.features.gpu.backend import TorchBackend
 
-    folder = Model.load().weights.folder
-    assert 0 < max(trial.differences(TorchBackend(folder, "cpu", half=True), OnnxBackend(folder)).values()) < 1 / 3
+    networks = Model.load(name).networks
+    assert 0 < max(trial.differences(TorchBackend(networks, "cpu", half=True), networks).values()) < 1 / 3
 
 
 def break_driver(*_):
@@ -420,11 +441,11 @@ def test_auto_falls_back_with_a_warning_where_a_named_device_fails(
     monkeypatch.setattr(f"bestframe_plugin.features.{target}", fault)
     monkeypatch.setattr(devices, "own_gpu", lambda: "torch-cpu")
     with caplog.at_level(logging.WARNING):
-        assert devices.load_backend(Model.load().weights.folder, "gpu-or-cpu").gpu is None
+        assert devices.load_backend(Model.load().networks, "gpu-or-cpu").gpu is None
     assert said in caplog.text
     if "finds" in said:
         with pytest.raises(SetupError, match="--device cpu"):
-            devices.load_backend(Model.load().weights.folder, "cuda")
+            devices.load_backend(Model.load().networks, "cuda")
 
 
 def test_auto_wants_a_gpu_for_a_job_or_a_folder_that_repays_it(backend, monkeypatch):

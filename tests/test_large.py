@@ -22,7 +22,7 @@ def asked(has_siglip, monkeypatch):
 def test_only_finalists_are_reranked_and_they_keep_their_scores(asked, samples, tmp_path):
     path = write_video(tmp_path / "v.mp4", rgb_frames(samples / "bikes.mp4", width=320, height=136))
     picks = find_best_frames(path, 2, model="large")
-    assert (picks.model, len(picks), 8 < len(asked) < 32) == ("large-2", 2, True)
+    assert (picks.model, len(picks), 8 < len(asked) < 32) == ("large-3", 2, True)
     asked.clear()
     assert (find_best_frames(path, 2, model="large").picks, asked) == (picks.picks, [])
 

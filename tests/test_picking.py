@@ -13,7 +13,7 @@ from bestframe_plugin.features import statistics
 from bestframe_plugin.jobs.posters import find_posters
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.search import budget, search
+from bestframe_plugin.search import budget
 from bestframe_plugin.video.source import Video
 from tests.support import write_video
 
@@ -136,15 +136,6 @@ def test_a_budget_gives_the_best_found_so_far(face_models, bunny, tmp_path, monk
     assert (spent <= 45, hurried[0].score > 0.25, "budget" in hurried.warnings[0]) == (True, True, True)
     assert picked(1000).picks == picked(None).picks and len(measured) > 55
     assert len(picked(0.01)) == 1
-
-
-def test_neighbours_before_a_keyframe_are_left_where_they_cost_a_long_decode(face_models, bunny, tmp_path, monkeypatch):
-    video = write_video(tmp_path / "v.mp4", [frame[::4, ::4] for frame in bunny], g="100", sc_threshold="0")
-    with open_video(video, Scoring()) as scorer:
-        assert search._around(np.array([100]), scorer.grid.scope, scorer).tolist() == [96, 98, 100, 102, 104]
-        monkeypatch.setattr(search, "_NEIGHBOUR_DECODE_PIXELS", 0)
-        around = search._around(np.array([50, 100]), scorer.grid.scope, scorer)
-        assert around.tolist() == [46, 48, 50, 52, 54, 100, 102, 104]
 
 
 def test_many_picks_are_no_near_repeats_unless_a_gap_is_set(bunny, talker, tmp_path):

@@ -1,4 +1,4 @@
-"""Models, a taste and ratings that 0.2.0 wrote open whole. `scores.json` holds the scores that it gave with each."""
+"""Models, a taste and ratings that 0.2.0 and 0.3.0 wrote open whole, and give the scores that they gave then."""
 
 import json
 import shutil
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import score_video
+from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ratings import read_ratings
 from tests.support import ROOT
 
@@ -49,3 +50,14 @@ def test_the_taste_applies_whole_to_the_default_model(face_models, samples, trai
         score_video(samples / "bikes.mp4", frames=[9], **more) for more in ({}, {"taste": trained / "taste.json"})
     )
     assert (own.warnings, own.frames.score[0] != plain.frames.score[0]) == ((), True)
+
+
+@pytest.mark.parametrize(
+    ("model", "scores"),
+    [("model-0.3.0", [0.5587, 0.6581, 0.6583, 0.6447]), ("small-3", [0.3859, 0.7628, 0.6375, 0.6450])],
+)
+def test_a_model_of_0_3_0_keeps_its_networks_and_its_scores(face_models, samples, trained, model, scores):
+    choice = model if model == "small-3" else trained / model
+    found = score_video(samples / "bigbuckbunny.mp4", frames=[5, 40, 75, 110], model=choice)
+    assert found.frames.score == pytest.approx(scores, abs=0.01)
+    assert Model.load(choice).networks == Model.load("small-3").networks != Model.load().networks

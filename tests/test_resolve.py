@@ -233,7 +233,7 @@ def test_uninstalling_keeps_the_users_files(face_models, tmp_path):
 
 
 def test_the_scripts_name_the_users_model_and_not_its_base(face_models, tmp_path):
-    shipped = Model.load().weights.folder
+    shipped = ROOT / "models" / Model.load().name
     manifest = json.loads((shipped / "manifest.json").read_text()) | {"base": shipped.name, "sha256": {}}
     (mine := tmp_path / "mine").mkdir()
     (mine / "manifest.json").write_text(json.dumps(manifest))

@@ -30,6 +30,8 @@ def table(scores, shots=None, **columns):
         "layout": looks,
         "content": content,
         "scene": content,
+        "screen": np.zeros(count, bool),
+        "smile": np.full(count, np.nan),
     }
     return FrameScores(**plain | {name: np.array(column) for name, column in columns.items()})
 
@@ -55,6 +57,20 @@ def test_poor_flawed_blinking_and_repeated_frames_are_no_padding():
     )
     frames.content[4] = frames.content[0]
     assert choose(frames, np.arange(6.0), 6, 0) == [0, 5]
+
+
+def test_a_laugh_is_no_repeat_of_the_same_face_when_serious():
+    frames = table([0.9, 0.8, 0.7], smile=[0.1, 0.3, 0.9])
+    frames.layout[1:, 0] += 50
+    assert choose(frames, np.arange(3.0), 3, 0, distinct=True) == [0, 2]
+
+
+@pytest.mark.parametrize(("screen", "expected"), [(True, [0, 1]), (False, [0])])
+def test_another_slide_is_no_repeat_though_it_looks_alike(screen, expected):
+    frames = table([0.9, 0.8], screen=[screen] * 2)
+    frames.layout[1, :50] ^= 64
+    frames.content[1, 0] += 0.5
+    assert choose(frames, np.arange(2.0), 2, 0, distinct=True) == expected
 
 
 def test_a_dissolve_parts_shots():

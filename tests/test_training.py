@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import find_best_frames
-from bestframe_plugin.ranking.model import NETWORKS_MODEL, Model
+from bestframe_plugin.ranking.model import REN_MODEL, Model
 from bestframe_plugin.ratings import read_ratings
 from bestframe_plugin.training import fit
 from tests.support import COMMAND, rgb_frames, run, wait_for, write_video
@@ -73,7 +73,7 @@ def test_the_papers_networks_are_compared_and_can_be_trained_into_a_model(has_to
     pickers = ren.ablations(clips, [], 0, work, lambda *_: None)
     assert set(pickers) == {"Pairwise softmax", "Euclidean loss", "Siamese CNN, all pairs", *siamese.STAGES}
     assert all([len(set(own)) for own in scores] == [12] * 6 for scores in pickers.values())
-    ren.train(clips, Model.load(NETWORKS_MODEL), tmp_path / "ren", work, lambda *_: None)
+    ren.train(clips, Model.load(REN_MODEL), tmp_path / "ren", work, lambda *_: None)
     assert clips[4].means[find_best_frames(clips[4].path, model=tmp_path / "ren")[0].frame_index] == 1
 
 

@@ -13,7 +13,7 @@ import click
 from bestframe_plugin.addresses import without_secrets
 from bestframe_plugin.cli import console, wildcards
 from bestframe_plugin.cli.options import debug_option
-from bestframe_plugin.cores import limit_library_threads
+from bestframe_plugin.cores import limit_library_threads, limit_memory_arenas
 
 _COMMANDS = (
     "pick",
@@ -74,6 +74,7 @@ class _Stopped(BaseException):
 
 def main() -> None:
     limit_library_threads()
+    limit_memory_arenas()
     received: list[int] = []
 
     def stop(number: int, _: FrameType | None) -> None:

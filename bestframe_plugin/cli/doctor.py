@@ -68,7 +68,7 @@ def _model() -> str:
 
     models = [Model.load(name, verify=True) for name in (*SHIPPED, CANDID_MODEL)]
     large = "" if has_packages() else "; --model large needs the `large` extra"
-    return f"{', '.join(model.name for model in models)}, in {models[0].weights.folder.parent}{large}"
+    return f"{', '.join(model.name for model in models)}, in {models[0].networks.scene.path.parents[1]}{large}"
 
 
 def _device() -> str:
@@ -82,7 +82,7 @@ def _device() -> str:
     if not gpu_in_sight():
         return used
     try:
-        backend = load_gpu(engine.model.weights.folder, own_gpu())
+        backend = load_gpu(engine.model.networks, own_gpu())
     except SetupError as error:
         raise _Note(f"{used}. {error}") from error
     used += f", and {backend.name} for long jobs and SigLIP 2"

@@ -58,7 +58,7 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     }
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, Taste(weights, engine.model.weights.sha256).to_bytes())
+        write_whole(path, Taste(weights, engine.model.networks.content_sha256).to_bytes())
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
     facts = {"file": str(path), "choices": choices, "videos": len(clips), "aspect": learned.aspect}

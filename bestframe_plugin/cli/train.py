@@ -43,8 +43,9 @@ def train(
             from bestframe_plugin.search.engine import load_engine
             from bestframe_plugin.training import candid
 
-            heads = candid.fit_candid(candid.load_all(clips, load_engine(mode="candid"), report))
-            save_model(output, heads, {}, base=SHIPPED["small"], clips=len(clips))
+            engine = load_engine(mode="candid")
+            heads = candid.fit_candid(candid.load_all(clips, engine, report))
+            save_model(output, heads, engine.model.networks, base=SHIPPED["small"], clips=len(clips))
         else:
             from bestframe_plugin.training import fit
             from bestframe_plugin.training.work import work_folder

@@ -2,41 +2,24 @@
 
 from collections.abc import Hashable, Sequence
 from concurrent.futures import Future
-from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Pixels
-from bestframe_plugin.assets import shipped_folder
 from bestframe_plugin.features.extractor import Frame, FrameBatch, Runner
 from bestframe_plugin.features.faces.measure import FACE_FEATURES, READOUTS
+from bestframe_plugin.features.networks import ONNX_FILE, Networks
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.siglip import load_siglip
 from bestframe_plugin.steps import run_each
 from bestframe_plugin.video.hardware import Accelerator
 from bestframe_plugin.video.picture import Image
 
-SCENE_FOLDER = shipped_folder("models") / "scene-1"
 HEATMAP_SIDE = 7
 INPUT_NAMES = ("images", "heatmaps", "faces")
-ONNX_FILE, FACE_ONNX_FILE = "network.onnx", "face.onnx"
-TORCH_FILE, FACE_TORCH_FILE = "network.safetensors", "face.safetensors"
-FINALIST_FILE = SCENE_FOLDER / "finalist.onnx"
 
 NOT_RATED = np.empty((0, FACE_FEATURES), np.float32), np.empty((0, len(READOUTS)), np.float32)
-
-
-class Weights(NamedTuple):
-    """Where a model's networks are, and which they are."""
-
-    folder: Path
-    ranker_sha256: str
-    face_sha256: str
-
-    @property
-    def sha256(self) -> str:
-        return self.ranker_sha256 + self.face_sha256
 
 
 class Gpu(Accelerator, Protocol):
@@ -72,7 +55,10 @@ class Backend(Hashable, Protocol):
         """The frames' squares, with each one's face heatmap and mean face features, to (N, D) float32."""
 
     def see_scene(self, batch: FrameBatch) -> list[Floats]:
-        """The same squares to the scene network's embeddings, concepts and maps."""
+        """The same squares to the scene network's embeddings, concepts, maps and pooled features."""
+
+    def see_finalists(self, batch: FrameBatch) -> Floats:
+        """And to the finalist network's embeddings."""
 
     def describe(self, batch: FrameBatch) -> Floats:
         """By SigLIP 2, which is loaded on first use, since a portrait or a cached video does not need it."""
@@ -86,21 +72,28 @@ class OnnxBackend:
 
     name, gpu, run = "ONNX Runtime on the CPU", None, staticmethod(run_each)
 
-    def __init__(self, folder: Path) -> None:
-        self._network, self._face_network = OnnxNetwork(folder / ONNX_FILE), OnnxNetwork(folder / FACE_ONNX_FILE)
-        self._scene_network = OnnxNetwork(SCENE_FOLDER / ONNX_FILE, SCENE_FOLDER / TORCH_FILE)
+    def __init__(self, networks: Networks) -> None:
+        self._face_network = OnnxNetwork(networks.face.path)
+        self._scene_network = OnnxNetwork(networks.scene.path.with_name(ONNX_FILE), networks.scene.path, singly=True)
+        self._ranker = OnnxNetwork(networks.ranker.path) if networks.ranker else None
+        self._finalist = OnnxNetwork(networks.finalist.path, singly=True) if networks.finalist else None
 
     def rate_faces(self, crops: Sequence[Pixels]) -> tuple[Floats, Floats]:
         rated = [NOT_RATED, *(self._face_network(crop[np.newaxis]) for crop in crops)]
         return np.concatenate([features for features, _ in rated]), np.concatenate([own for _, own in rated])
 
     def embed(self, batch: FrameBatch, heatmaps: Floats, faces: Floats) -> Floats:
+        assert self._ranker
         rows = zip(batch.squares[:, np.newaxis], heatmaps[:, np.newaxis], faces[:, np.newaxis], strict=True)
-        return np.concatenate([self._network(*row)[0] for row in rows])
+        return np.concatenate([self._ranker(*row)[0] for row in rows])
 
     def see_scene(self, batch: FrameBatch) -> list[Floats]:
         seen = map(self._scene_network, batch.squares[:, np.newaxis])
         return [np.concatenate(parts) for parts in zip(*seen, strict=True)]
+
+    def see_finalists(self, batch: FrameBatch) -> Floats:
+        assert self._finalist
+        return np.concatenate([self._finalist(square)[0] for square in batch.squares[:, np.newaxis]])
 
     def describe(self, batch: FrameBatch) -> Floats:
         return load_siglip().describe(batch.squares)

@@ -37,9 +37,12 @@ def tops(coarse: Any) -> list[Any]:
 
 
 def _stripes(coarse: Pixels) -> Iterator[tuple[Floats, float]]:
-    for top in (top.astype(np.int16) for top in tops(coarse)):
+    for top in tops(coarse):
+        halves = cv2.absdiff(top[: len(top) // 2], top[len(top) - len(top) // 2 :])
+        if np.count_nonzero(halves <= 2 * BARS_LEVEL) < (2 * _BARS_STEADY_SHARE - 1) * halves.size:
+            continue  # too few pairs are alike for that share to lie near any line
         line = np.median(top[::4], axis=0)
-        yield line, (np.abs(top - line) <= BARS_LEVEL).mean()
+        yield line, (np.abs(top - line.astype(np.float32)) <= BARS_LEVEL).mean()
 
 
 def _is_bars(stripes: Floats) -> bool:

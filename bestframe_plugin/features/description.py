@@ -6,13 +6,14 @@ from bestframe_plugin.arrays import Records
 from bestframe_plugin.features.backends import Backend
 from bestframe_plugin.features.extractor import Extractor, FrameBatch
 from bestframe_plugin.features.siglip import GRAPH_VERSION, MEANING_SIZE
+from bestframe_plugin.features.statistics import STATISTICS
 
 STAGE = "Asking SigLIP 2 (1.4 GB to fetch, once)"
 
 
 class DescriptionExtractor(Extractor):
     name, dtype = "description", np.dtype([("vector", "<f4", 4 * MEANING_SIZE)])
-    square_only = True
+    requires, square_only = (STATISTICS,), True
 
     def __init__(self, backend: Backend) -> None:
         self.version, self._backend = repr((2, GRAPH_VERSION, backend.name)), backend

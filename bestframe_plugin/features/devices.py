@@ -7,12 +7,12 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Literal, get_args
 
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import OptionError, SetupError, one_line
 from bestframe_plugin.features.backends import Backend, OnnxBackend
+from bestframe_plugin.features.networks import Networks
 
 Device = Literal["auto", "cpu", "cuda", "mps", "torch-cpu", "gpu-or-cpu"]
 """`torch-cpu` runs the GPU's code where there is no GPU, to check it. `gpu-or-cpu` is `auto` for a long job."""
@@ -48,26 +48,26 @@ def choose_device(device: Device, frames: Callable[[], float], uses_siglip: bool
     return "gpu-or-cpu" if repays else "cpu"
 
 
-def load_backend(folder: Path, device: Device) -> Backend:
+def load_backend(networks: Networks, device: Device) -> Backend:
     """Raises SetupError where the device asked for cannot be used. `gpu-or-cpu` logs a warning instead."""
     if device not in get_args(Device):
         raise OptionError(f"{device!r} is not a device. Choose auto, cpu, cuda or mps.")
     if device in ("auto", "cpu"):
-        return OnnxBackend(folder)
+        return OnnxBackend(networks)
     if device != "gpu-or-cpu":
-        return load_gpu(folder, device)
+        return load_gpu(networks, device)
     try:
-        return load_gpu(folder, own_gpu())
+        return load_gpu(networks, own_gpu())
     except SetupError as error:
         warn_of_fallback(error)
-        return OnnxBackend(folder)
+        return OnnxBackend(networks)
 
 
 def warn_of_fallback(error: SetupError) -> None:
     _log.warning("bestframe: The CPU is used in place of the GPU. %s", error)
 
 
-def load_gpu(folder: Path, device: Device) -> Backend:
+def load_gpu(networks: Networks, device: Device) -> Backend:
     """It is tried on a frame. Raises SetupError."""
     if not (find_spec("torch") and find_spec("onnx")):
         raise SetupError(
@@ -81,8 +81,8 @@ def load_gpu(folder: Path, device: Device) -> Backend:
         from bestframe_plugin.features.gpu.backend import TorchBackend
         from bestframe_plugin.features.trial import differences
 
-        backend = TorchBackend(folder, device.removeprefix("torch-"))
-        wrong = [name for name, share in differences(backend, OnnxBackend(folder)).items() if not share <= 1]
+        backend = TorchBackend(networks, device.removeprefix("torch-"))
+        wrong = [name for name, share in differences(backend, networks).items() if not share <= 1]
     except SetupError:
         raise
     except Exception as error:  # a driver, or a build of torch, may fail in any way

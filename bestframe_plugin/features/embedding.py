@@ -1,4 +1,4 @@
-"""What the ranking network of Ren et al. and its trunk make of each frame."""
+"""The title logit, image quality and content of each frame, from the one trunk that a model has them from."""
 
 import numpy as np
 
@@ -6,26 +6,30 @@ from bestframe_plugin.arrays import Floats, Records
 from bestframe_plugin.features.backends import HEATMAP_SIDE, Backend
 from bestframe_plugin.features.extractor import Extractor, FrameBatch
 from bestframe_plugin.features.faces.extractor import FaceExtractor
-
-CONTENT_SIZE = 61
-EMBEDDING = np.dtype(
-    [
-        ("title_logit", "<f4"),
-        ("ranker_score", "<f4"),
-        ("image_quality", "<f4"),
-        ("content", "<f4", CONTENT_SIZE),  # principal components of the trunk's features; a usual clip's spread is 1
-    ]
-)
-"""The network's outputs, in their order."""
+from bestframe_plugin.features.networks import Network
+from bestframe_plugin.features.scene import READOUTS, SceneExtractor
 
 
-class EmbeddingExtractor(Extractor):
-    """A frame whose faces were tracked keeps the embedding of its run's first."""
+class SceneReadouts(Extractor):
+    """Those that came with the scene network's record."""
 
-    name, dtype = "embedding", EMBEDDING
+    name, version, dtype = "readouts", "1", READOUTS
 
-    def __init__(self, backend: Backend, weights: str, faces: FaceExtractor) -> None:
-        self.version, self.requires, self.stride = repr((1, backend.name, weights)), (faces,), faces.stride
+    def __init__(self, scene: SceneExtractor) -> None:
+        self.requires, self._scene = (scene,), scene
+
+    def __call__(self, batch: FrameBatch) -> Records:
+        return batch[self._scene]["readouts"]
+
+
+class RankerReadouts(Extractor):
+    """Those of the network of Ren et al. A frame whose faces were tracked keeps those of its run's first."""
+
+    dtype = READOUTS
+
+    def __init__(self, backend: Backend, network: Network, faces: FaceExtractor, name: str = "readouts") -> None:
+        self.name, self.version = name, repr((1, backend.name, network.sha256))
+        self.requires, self.stride = (faces,), faces.stride
         self._backend, self._faces = backend, faces
 
     def __call__(self, batch: FrameBatch) -> Records:
@@ -33,7 +37,7 @@ class EmbeddingExtractor(Extractor):
         if batch.earlier and faces["tracked"].any():
             return batch.earlier[self]
         embedded = self._backend.embed(batch, *face_inputs(faces))
-        return np.ascontiguousarray(embedded, "<f4").view(EMBEDDING)[:, 0]
+        return np.ascontiguousarray(embedded, "<f4").view(READOUTS)[:, 0]
 
 
 def face_inputs(faces: Records) -> tuple[Floats, Floats]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from bestframe_plugin.steps import Steps, run_each
 from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image, shrink
 
 INPUT_SIDE = 224
+_REMEMBERED = 32  # answers about extractors, which are asked for with every frame
 
 Record = dict[str, bytes]
 """One frame's features as the cache holds them, by extractor. Trailing zeros are left out."""
@@ -36,6 +37,8 @@ class Extractor(Protocol):
     """Whose columns it reads from the batch."""
     per_face: bool = False
     """Whether a frame has a record for each face, in place of one."""
+    is_light: bool = False
+    """Whether it is so quick that the decoder's own thread runs it. It also sees blank frames and bars."""
     square_only: bool = False
     """Whether `Frame.square` is all that it looks at. The latest of those are kept, so it may need no decoding."""
     stride: int = 1
@@ -45,6 +48,9 @@ class Extractor(Protocol):
 
     def __call__(self, batch: "FrameBatch") -> Records | Sequence[Records]:
         """An item for each frame."""
+
+    def __hash__(self) -> int:
+        return id(self)
 
 
 @dataclass(slots=True, eq=False)
@@ -115,15 +121,17 @@ def column_of(extractor: Extractor, records: Sequence[Record]) -> Records:
 
 def with_requirements(extractors: Iterable[Extractor]) -> list[Extractor]:
     """Each once, after all that it requires."""
-    return list(dict.fromkeys(each for own in extractors for each in (*with_requirements(own.requires), own)))
+    return list(_in_order(tuple(extractors)))
 
 
+@lru_cache(_REMEMBERED)
+def _in_order(extractors: tuple[Extractor, ...]) -> tuple[Extractor, ...]:
+    return tuple(dict.fromkeys(each for own in extractors for each in (*with_requirements(own.requires), own)))
+
+
+@lru_cache(_REMEMBERED)
 def cache_key(extractor: Extractor) -> str:
     """It covers only this extractor and what it requires, so a new one leaves the others' rows valid."""
     versions = ((each.version, each.stride, each.lookback, each.dtype) for each in with_requirements([extractor]))
-    return f"{extractor.name} {_digest(*versions)}"
-
-
-@cache  # describing a dtype takes longer than a frame's statistics do
-def _digest(*versions: tuple[str, int, int, np.dtype[np.void]]) -> str:
-    return hashlib.sha256(repr([(*plain, dtype.descr) for *plain, dtype in versions]).encode()).hexdigest()[:12]
+    described = repr([(*plain, dtype.descr) for *plain, dtype in versions])
+    return f"{extractor.name} {hashlib.sha256(described.encode()).hexdigest()[:12]}"

@@ -6,12 +6,13 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from bestframe_plugin.features.backends import FACE_TORCH_FILE, HEATMAP_SIDE, TORCH_FILE
-from bestframe_plugin.features.embedding import EMBEDDING
+from bestframe_plugin.features.backends import HEATMAP_SIDE
 from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS
+from bestframe_plugin.features.networks import FACE_TORCH_FILE, TORCH_FILE
+from bestframe_plugin.features.scene import READOUTS as FRAME_READOUTS
 from bestframe_plugin.features.trunk import MAP_CHANNELS, POOLED_SIZE, Stages, Trunk
 
-EMBEDDING_SIZE, _RANKER_COLUMN = EMBEDDING.itemsize // 4, 1
+EMBEDDING_SIZE, _RANKER_COLUMN = FRAME_READOUTS.itemsize // 4, 1
 FACE_SIDE = 112
 _FACE_DEPTH, _FACE_CHANNELS = 16, 96  # the trunk up to the end of its third stage
 _HEAT_CHANNELS, _LAST_CHANNELS, _FACE_UNITS = 16, 32, 32
@@ -105,8 +106,13 @@ class Network(nn.Module):
         return torch.cat([embedding[:, :_RANKER_COLUMN], score[:, None], embedding[:, _RANKER_COLUMN + 1 :]], 1)
 
 
-def load_networks(folder: Path) -> tuple[Network, FaceNetwork]:
-    network, face_network = Network(), FaceNetwork()
+def load_network(folder: Path) -> Network:
+    network = Network()
     network.load_state_dict(load_file(folder / TORCH_FILE))
-    face_network.load_state_dict(load_file(folder / FACE_TORCH_FILE))
-    return network.eval().requires_grad_(False), face_network.eval().requires_grad_(False)
+    return network.eval().requires_grad_(False)
+
+
+def load_face_network(folder: Path) -> FaceNetwork:
+    network = FaceNetwork()
+    network.load_state_dict(load_file(folder / FACE_TORCH_FILE))
+    return network.eval().requires_grad_(False)

@@ -18,9 +18,10 @@ class OnnxNetwork:
     The file is loaded by the first call, while decoding goes on. A cached video never loads it.
     """
 
-    def __init__(self, graph: Path | bytes, weights: Path | None = None) -> None:
-        """`weights` is a safetensors file that holds the graph's external data."""
+    def __init__(self, graph: Path | bytes, weights: Path | None = None, *, singly: bool = False) -> None:
+        """`weights` is a safetensors file with the graph's external data. `singly` promises batches of one."""
         self._graph, self._weights, self._lock = graph, weights, threading.Lock()
+        self._singly = singly
         self._session: Any = None
 
     def __call__(self, *inputs: Floats | Pixels) -> list[Floats]:
@@ -42,6 +43,8 @@ class OnnxNetwork:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         options.enable_cpu_mem_arena = False  # each network's would keep its largest use for good
+        if self._singly:  # its shapes are then worked out once
+            options.add_free_dimension_override_by_name("batch", 1)
         create = partial(
             onnxruntime.InferenceSession,
             sess_options=options,

@@ -1,13 +1,16 @@
 """What the scene network sees in each frame: an embedding, named concepts, and maps of where things are."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+from safetensors.numpy import load
 
 from bestframe_plugin.arrays import Floats, Pixels, Records
-from bestframe_plugin.features.backends import FINALIST_FILE, SCENE_FOLDER, Backend
+from bestframe_plugin.features.backends import Backend
 from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch
-from bestframe_plugin.features.faces.extractor import FaceExtractor
-from bestframe_plugin.features.onnx import OnnxNetwork
+from bestframe_plugin.features.networks import Network, Networks
+from bestframe_plugin.features.statistics import STATISTICS, is_steady
 from bestframe_plugin.steps import call
 from bestframe_plugin.video.picture import shrink
 
@@ -19,10 +22,20 @@ _CONCEPT_NAMES = """credits logo advert title_card caption overlay subscribe sli
     smiling surprised celebrating action jump hitting_ball dancing sport performance presenter group child animal
     animal_facing food vehicle landscape"""
 CONCEPTS = tuple(_CONCEPT_NAMES.split())
+CONTENT_SIZE = 61
+READOUTS = np.dtype(
+    [
+        ("title_logit", "<f4"),
+        ("ranker_score", "<f4"),  # 0 but for the ranking network of Ren et al.
+        ("image_quality", "<f4"),
+        ("content", "<f4", CONTENT_SIZE),  # principal components of a trunk's features; a usual clip's spread is 1
+    ]
+)
 SCENE = np.dtype(
     [
         ("embedding", "<f4", EMBEDDING_SIZE),
         ("concepts", "<f4", len(CONCEPTS)),  # 0 is ordinary, and above about 2 is a clear yes
+        ("readouts", READOUTS),  # zeros for a model that takes them from another trunk
         ("subject_detail", "<f4"),  # log of fine detail within the subject
         ("subject_sharpness", "<f4"),  # and of that over its coarse detail
         *((name, "u1", (MAP_SIDE, MAP_SIDE)) for name in MAPS),  # chances, of 255; `fixation` peaks at 255
@@ -31,19 +44,26 @@ SCENE = np.dtype(
 
 
 class SceneExtractor(Extractor):
-    """A frame whose faces were tracked keeps the record of its run's first."""
+    """With a stride, a frame that has hardly changed keeps the record of its run's first."""
 
-    name, dtype = "scene", SCENE
+    name, dtype, requires = "scene", SCENE, (STATISTICS,)
 
-    def __init__(self, backend: Backend, faces: FaceExtractor) -> None:
-        self.version, self.requires, self.stride = repr((1, backend.name, SCENE_FOLDER.name)), (faces,), faces.stride
-        self._backend, self._faces = backend, faces
+    def __init__(self, backend: Backend, networks: Networks, stride: int = 1) -> None:
+        readouts = networks.readouts
+        self.version = repr((2, backend.name, networks.scene.sha256, readouts and readouts.sha256))
+        self.stride, self._backend = stride, backend
+        self._readouts = load(readouts.path.read_bytes()) if readouts else None
 
     def __call__(self, batch: FrameBatch) -> Records:
-        if batch.earlier and batch[self._faces]["tracked"].any():
+        if batch.earlier and is_steady(batch, batch.earlier):
             return batch.earlier[self]
         found = np.zeros(len(batch.frames), SCENE)
-        found["embedding"], found["concepts"], maps = self._backend.see_scene(batch)
+        seen = self._backend.see_scene(batch)
+        found["embedding"], found["concepts"], maps, _ = seen
+        if self._readouts:
+            matrix, offset = self._readouts["matrix"], self._readouts["offset"]
+            rows = [own @ matrix + offset for own in scene_features(seen)]  # one by one, or a batch would change bits
+            found["readouts"] = np.array(rows, "<f4").view(READOUTS)[:, 0]
         for name, chances in zip(MAPS, maps.swapaxes(0, 1), strict=True):
             found[name] = np.rint(255 * chances / (chances.max((1, 2), keepdims=True) if name == "fixation" else 1))
         edges = self._backend.run(call(edge_maps, frame) for frame in batch.frames)
@@ -53,22 +73,23 @@ class SceneExtractor(Extractor):
         return found
 
 
-class _FinalistExtractor(Extractor):
-    """The same embedding from a network five times as slow and nearly as good as SigLIP 2."""
+class FinalistExtractor(Extractor):
+    """The same embedding from a slower network that is nearly as good as SigLIP 2."""
 
-    name, version, square_only = "finalist", repr((1, SCENE_FOLDER.name)), True
+    name, requires, square_only = "finalist", (STATISTICS,), True
     dtype = np.dtype([("embedding", "<f4", EMBEDDING_SIZE)])
 
+    def __init__(self, backend: Backend, network: Network) -> None:
+        self.version, self._backend = repr((2, backend.name, network.sha256)), backend
+
     def __call__(self, batch: FrameBatch) -> Records:
-        return np.array([(own,) for own in batch.run(call(finalist_embedding, f) for f in batch.frames)], self.dtype)
+        return np.array([(own,) for own in self._backend.see_finalists(batch)], self.dtype)
 
 
-FINALIST = _FinalistExtractor()
-_FINALIST_NETWORK = OnnxNetwork(FINALIST_FILE)
-
-
-def finalist_embedding(frame: Frame) -> Floats:
-    return np.asarray(_FINALIST_NETWORK(frame.square[np.newaxis])[0][0])
+def scene_features(seen: Sequence[Floats]) -> Floats:
+    """What the read-outs take from `Backend.see_scene`: the embedding, the concepts and the pooled features."""
+    embedding, concepts, _, pooled = seen
+    return np.hstack([embedding, concepts, pooled])
 
 
 def subject_weights(scene: Records) -> Floats:

@@ -94,7 +94,7 @@ class Normalise(nn.Module):
 
 
 class SceneNetwork(nn.Module):
-    """(N, INPUT_SIDE, INPUT_SIDE, 3) uint8 RGB to an embedding, concepts, and MAPS of MAP_SIDE cells a side.
+    """(N, INPUT_SIDE, INPUT_SIDE, 3) uint8 RGB to an embedding, concepts, MAPS and pooled features.
 
     The fixation map sums to 1. In the others each cell is a probability of its own.
     """
@@ -112,14 +112,14 @@ class SceneNetwork(nn.Module):
         self.coarse_maps, self.from_fine = _separable(96, _MAP_CHANNELS), _convolution(_FINE, _MAP_CHANNELS)
         self.fine_maps = nn.Sequential(_separable(_MAP_CHANNELS, _MAP_CHANNELS), _convolution(_MAP_CHANNELS, len(MAPS)))
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        values, logits = (part.float() for part in self.unscaled(self.normalise(images))[:2])
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        values, logits, pooled = (part.float() for part in self.unscaled(self.normalise(images))[:3])
         fixation = logits[:, 1].flatten(1).softmax(1).view(-1, 1, MAP_SIDE, MAP_SIDE)
         maps = torch.cat([logits[:, :1].sigmoid(), fixation, logits[:, 2:].sigmoid()], 1)
-        return values[:, :EMBEDDING_SIZE], values[:, EMBEDDING_SIZE:], maps
+        return values[:, :EMBEDDING_SIZE], values[:, EMBEDDING_SIZE:], maps, pooled
 
-    def unscaled(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The embedding and concepts in one row, the maps' logits, and the features at 14 and 7 cells a side."""
+    def unscaled(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+        """The embedding and concepts in one row, the maps' logits, and features: pooled, and at 14 and 7 cells."""
         fine = self.backbone[0](pixels)
         middle = self.backbone[1](fine)
         top = self.backbone[2](middle)
@@ -127,10 +127,10 @@ class SceneNetwork(nn.Module):
         tokens = self.attention(torch.cat([self.summary.expand(tokens.shape[0], 1, -1), tokens], 1))
         cells = tokens[:, 1:].transpose(1, 2).unflatten(2, top.shape[2:])
         whole = torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
-        hidden = self.hidden(torch.cat([whole, *(part.mean((2, 3)) for part in (fine, middle, top))], 1))
+        pooled = torch.cat([whole, *(part.mean((2, 3)) for part in (fine, middle, top))], 1)
         coarse = self.coarse_maps((_doubled(self.from_top(cells)) + self.from_middle(middle)).relu())
         logits = self.fine_maps((_doubled(coarse) + self.from_fine(fine)).relu())
-        return self.readout(torch.cat([whole, hidden], 1)), logits, middle, cells
+        return self.readout(torch.cat([whole, self.hidden(pooled)], 1)), logits, pooled, middle, cells
 
 
 def _doubled(features: Tensor) -> Tensor:

@@ -38,6 +38,7 @@ MEASURES = (
 )
 
 CRUSHED_LEVEL, BLOWN_LEVEL = 16, 245
+_STEADY_LEVELS = 4.0  # of 255, between two thumbnails on average
 CENTRE = np.s_[..., 14:58, 32:96]
 # Second differences across, down and along both diagonals. Motion blur empties one of them.
 DIRECTIONS = [
@@ -82,13 +83,20 @@ class _Statistics(Extractor):
 STATISTICS = _Statistics()
 
 
+def is_steady(now: FrameBatch, before: FrameBatch) -> bool:
+    """Whether the picture has hardly changed between two frames."""
+    own, earlier = (batch[STATISTICS]["signature"]["thumbnail"] for batch in (now, before))
+    return bool(np.abs(own - earlier.astype(np.int16)).mean() <= _STEADY_LEVELS)
+
+
 def signature(small: Pixels) -> Records:
     """The SIGNATURE of a picture of SIGNATURE_SOURCE_SIZE."""
-    luma, red, blue = cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb))
-    mean, contrast = (value.item() for value in cv2.meanStdDev(luma))
-    slopes = [_spread(cv2.Sobel(luma, cv2.CV_16S, across, 1 - across)) for across in (1, 0)]
+    colours = cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb)
+    means, spreads = (column.ravel().tolist() for column in cv2.meanStdDev(colours))
+    luma = colours[..., 0].copy()
+    slopes = [_spread(own) for own in cv2.spatialGradient(luma)]
     thumbnail = np.asarray(cv2.resize(luma, THUMBNAIL_SHAPE[::-1], interpolation=cv2.INTER_AREA), np.uint8)
-    return signature_of(thumbnail, mean, contrast, slopes, [_spread(red), _spread(blue)])
+    return signature_of(thumbnail, means[0], spreads[0], slopes, spreads[1:])
 
 
 def signature_of(

@@ -38,7 +38,7 @@ class Features:
     @property
     def has_face(self) -> Mask:
         """Which cells of a per-face column hold a face."""
-        is_scene = self["embedding"]["title_logit"] < _SURE_TITLE_LOGIT
+        is_scene = self["readouts"]["title_logit"] < _SURE_TITLE_LOGIT
         return np.asarray((self["faces"]["size"] > 0) & is_scene[:, None])
 
     @property

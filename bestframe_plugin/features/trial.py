@@ -8,13 +8,15 @@ import numpy as np
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.assets import require_face_models
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.features.backends import Backend
-from bestframe_plugin.features.embedding import EmbeddingExtractor
+from bestframe_plugin.features.backends import Backend, OnnxBackend
+from bestframe_plugin.features.embedding import RankerReadouts, SceneReadouts
 from bestframe_plugin.features.extraction import fill
-from bestframe_plugin.features.extractor import Frame, FrameBatch
+from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch
 from bestframe_plugin.features.faces.extractor import FaceExtractor
 from bestframe_plugin.features.faces.measure import FaceFinder
-from bestframe_plugin.features.scene import FINALIST, SceneExtractor
+from bestframe_plugin.features.networks import Networks
+from bestframe_plugin.features.scan import SCAN
+from bestframe_plugin.features.scene import FinalistExtractor, SceneExtractor
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.video.planes import as_decoded
 
@@ -23,37 +25,40 @@ _TOLERANCES = {
     ("statistics", "detail"): 0.1,
     ("statistics", "palette"): 0.2,
     ("statistics", "window"): 0.01,
+    ("scan", "detail"): 0.1,
+    ("scan", "palette"): 0.2,
     ("faces", "points"): 0.02,
     ("faces", "eyes"): 0.25,
     ("faces", "features"): 0.3,
-    ("embedding", "content"): 0.3,
+    ("readouts", "content"): 0.3,
     ("scene", "embedding"): 0.3,
     ("finalist", "embedding"): 0.3,
 }
 
 
-def differences(backend: Backend, reference: Backend) -> dict[str, float]:
+def differences(backend: Backend, networks: Networks) -> dict[str, float]:
     """For each feature that is compared, its difference over what is allowed. NaN where that is no number."""
-    own, wanted = _features(backend), _features(reference)
-    return {
-        " ".join(key): float(np.linalg.norm(own[key] - wanted[key]) / (share * np.linalg.norm(wanted[key]) + 1e-6))
-        for key, share in _TOLERANCES.items()
-    }
+    own, wanted = _features(backend, networks), _features(OnnxBackend(networks), networks)
+    allowed = {key: _TOLERANCES[key] * np.linalg.norm(values) + 1e-6 for key, values in wanted.items()}
+    return {" ".join(key): float(np.linalg.norm(own[key] - wanted[key]) / allowed[key]) for key in wanted}
 
 
-def _features(backend: Backend) -> dict[tuple[str, str], Floats]:
+def _features(backend: Backend, networks: Networks) -> dict[tuple[str, str], Floats]:
     finder = None
     with suppress(SetupError):
         finder = FaceFinder(require_face_models())
-    faces = FaceExtractor(backend, "", finder)
-    wanted = STATISTICS, faces, EmbeddingExtractor(backend, "", faces), SceneExtractor(backend, faces), FINALIST
+    scene, faces = SceneExtractor(backend, networks), FaceExtractor(backend, networks.face, finder)
+    wanted: list[Extractor] = [STATISTICS, SCAN, scene, faces]
+    wanted.append(RankerReadouts(backend, networks.ranker, faces) if networks.ranker else SceneReadouts(scene))
+    if networks.finalist:
+        wanted.append(FinalistExtractor(backend, networks.finalist))
     frames = [Frame(as_decoded(drawing()), wanted)]
     if backend.gpu:
         backend.gpu.submit(frames).result()
     else:
         fill(frames)
     rows = {own.name: FrameBatch(frames)[own].ravel()[0] for own in wanted}
-    return {(name, field): np.asarray(rows[name][field], float) for name, field in _TOLERANCES}
+    return {(name, field): np.asarray(rows[name][field], float) for name, field in _TOLERANCES if name in rows}
 
 
 def drawing() -> Pixels:

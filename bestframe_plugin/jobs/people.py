@@ -18,7 +18,6 @@ from bestframe_plugin.outputs import people_sheet, stills
 from bestframe_plugin.outputs.ownership import Claim, shoot_claim
 from bestframe_plugin.ranking.identity import Photographed
 from bestframe_plugin.results import Progress, no_progress
-from bestframe_plugin.search import sampling
 from bestframe_plugin.search.people import Cast, Group, PersonSeen, groups_in, read_face
 from bestframe_plugin.video.lut import LutChoice
 from bestframe_plugin.video.origin import opened_origin
@@ -75,7 +74,7 @@ def is_one_video(inputs: Sequence[str], scoring: Scoring) -> bool:
 
 def photographed(photo: Path, scoring: Scoring) -> Photographed:
     """Raises OptionError unless the photo has one main face."""
-    return read_face(photo, engine_for(_surveying(scoring)).faces)
+    return read_face(photo, engine_for(_surveying(scoring)).available.faces_alone)
 
 
 def sheet_claim(inputs: Sequence[str], path: Path, force: bool) -> Claim:
@@ -111,8 +110,7 @@ def _survey(
 
     def survey(name: str, report: Progress) -> tuple[list[Group], float]:
         with open_video(name, scoring, report) as scorer:
-            ahead = sampling.standouts(scorer.grid.scope, scorer.store.video.packet_sizes)  # a search will want them
-            found = groups_in(scorer.survey(ahead).baseline.survey, scorer.video, name)
+            found = groups_in(scorer.survey().baseline.survey, scorer.video, name)
             return found, float(scorer.video.duration_seconds)
 
     with closing(side_by_side(survey, names, on_progress, on_step=on_step)) as results:

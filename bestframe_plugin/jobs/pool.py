@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.process import ProcessEnded, WorkerProcess
@@ -99,7 +100,8 @@ class LocalPool:
                 if asked.cancelled():
                     raise CancelledError
                 if process.is_alive:
-                    answer = process.call(function, *arguments)
+                    cores = max(usable_cores() // len(self._busy), 1)
+                    answer = process.call(worker.on_cores, cores, function, *arguments)
                     _wait_for_either(asked, answer)
                     if not answer.done():
                         process.close()

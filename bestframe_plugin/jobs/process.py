@@ -16,7 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import connection, resource_tracker
 from typing import Any, NamedTuple
 
-from bestframe_plugin.cores import limit_library_threads
+from bestframe_plugin.cores import limit_library_threads, limit_memory_arenas
 from bestframe_plugin.features.devices import gpu_is_loaded
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.settings import Scoring
@@ -113,6 +113,7 @@ class WorkerProcess:
 
 def _serve(parent: Any, scoring: Scoring, threads: int | None, side_by_side: bool) -> None:
     worker.follow_parent()
+    limit_memory_arenas()
     if threads:
         os.environ.setdefault("BESTFRAME_THREADS", str(threads))
     loaded = Loaded(worker.load_models(scoring).error, gpu_is_loaded())

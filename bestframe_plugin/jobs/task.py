@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from bestframe_plugin.assets import is_shipped_model, sha256_of
 from bestframe_plugin.buckets.paths import AnyPath
+from bestframe_plugin.features.networks import MANIFEST_FILE
 from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs import STALL_SECONDS
 from bestframe_plugin.jobs.settings import Job, Place
-from bestframe_plugin.ranking.model import MANIFEST_FILE
 from bestframe_plugin.video.discs import named_as_film
 
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ from functools import cache
 from typing import TypeVar
 
 from bestframe_plugin.buckets.paths import path_of
+from bestframe_plugin.cores import LOAD
 from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, explain
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Fault, Result, Task
@@ -59,6 +60,12 @@ def load_models(scoring: Scoring) -> Result:
     except Exception as error:
         return Result(explain(error), "setup")
     return Result()
+
+
+def on_cores(cores: int, function: Callable[..., Outcome], *arguments: object) -> Outcome:
+    """In a process that has one task at a time, beside others that use the rest of the machine."""
+    LOAD.most_cores = cores
+    return function(*arguments)
 
 
 def run_task(task: Task) -> Result:

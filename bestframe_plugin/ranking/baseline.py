@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.ranking.flaws import Exposure, is_card, own_flaws, shows_slides
+from bestframe_plugin.ranking.flaws import Exposure, is_card, own_flaws, title_level
 from bestframe_plugin.ranking.people import People
 
 CLOSE_PORTRAIT = 0.8
@@ -27,7 +27,7 @@ _Value = TypeVar("_Value")
 class Baseline:
     survey: Features
     frames: Features  # the least flawed of the survey
-    slides: bool  # whether frames of plain text are its content
+    title_level: float  # the logit above which a frame is a title
     exposure: Exposure
     people: People
     variety: float  # the spread of the frames' content
@@ -38,14 +38,14 @@ class Baseline:
 
     @classmethod
     def of(cls, survey: Features) -> Self:
-        flaws = own_flaws(survey, slides := shows_slides(survey))
+        flaws = own_flaws(survey, level := title_level(survey))
         frames = survey.take(flaws == flaws.min())
         exposure = Exposure.of(frames)
         frames = frames.take(~exposure.is_faded(frames["statistics"]["signature"]))
-        variety = float(np.sqrt(frames["embedding"]["content"].var(0).sum())) + _LEAST_VARIETY
+        variety = variety_of(frames["readouts"]["content"])
         scene_variety = float(np.sqrt(frames["scene"]["embedding"].var(0).sum())) + _LEAST_SCENE_VARIETY
         portrait = float(np.interp(frames.face_size, _PORTRAIT_SIZES, (0, 1)).mean())
-        return cls(survey, frames, slides, exposure, People.track(frames), variety, scene_variety, portrait)
+        return cls(survey, frames, level, exposure, People.track(frames), variety, scene_variety, portrait)
 
     @property
     def has_pictures(self) -> bool:
@@ -63,6 +63,10 @@ class Baseline:
             self._derived[key] = function(self, *arguments)
         value: _Value = self._derived[key]
         return value
+
+
+def variety_of(content: Floats) -> float:
+    return float(np.sqrt(content.var(0).sum())) + _LEAST_VARIETY
 
 
 def centre_and_spread(rows: Floats, least_spread: Sequence[float] | float) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Ints, Mask, Records
+from bestframe_plugin.features.faces.extractor import LEAST_PIXELS_FOR_LIDS
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison, person_lowpass, persons
 from bestframe_plugin.ranking.flaws import HELD_SAMPLES, HELD_SECONDS
@@ -20,7 +21,6 @@ _LAUGH_LOGIT = 4.0  # of smiling; three in four broad smiles with narrowed eyes 
 _SUDDENLY_SHUT = 0.45
 _LOWERED_SHARE = 0.4  # of the second around
 _ASLEEP_SHARE = 0.8  # of a person's sightings, in a clip too short for HELD_SECONDS
-_LEAST_PIXELS_FOR_LIDS = 36
 
 
 def open_eyes(frames: Comparison) -> Floats:
@@ -44,13 +44,13 @@ def count_blinks(frames: Comparison) -> Ints:
         person = frames.derive(persons)
         nearest = np.where(person[:, None] == people.person, np.abs(lowpass.lags), np.inf).argmin(1)
         blinking &= (person == STRANGER) | ~frames.baseline.derive(_held_shut)[nearest]
-    return features.sum_over_faces(blinking & (faces["pixels"] >= _LEAST_PIXELS_FOR_LIDS)).astype(int)
+    return features.sum_over_faces(blinking & (faces["pixels"] >= LEAST_PIXELS_FOR_LIDS)).astype(int)
 
 
 def look_shut(faces: Records) -> Mask:
     """Judged from one sighting, against the eyes of an average person."""
     shut = _are_shut(faces, np.full(faces.shape, _OPEN_EYES))
-    return np.asarray(shut & (faces["pixels"] >= _LEAST_PIXELS_FOR_LIDS))
+    return np.asarray(shut & (faces["pixels"] >= LEAST_PIXELS_FOR_LIDS))
 
 
 def _are_shut(faces: Records, opening: Floats) -> Mask:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats, Ints, Mask
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.baseline import Baseline, variety_of
 
 _LOWPASS_SECONDS = 0.98  # full width at half maximum, as in the long filter of Fiss et al.
 _SAME_MOMENT_SECONDS = 0.1  # a survey frame this close says nothing that the frame itself does not
@@ -71,15 +71,15 @@ def person_lowpass(frames: Comparison) -> Lowpass:
     return Lowpass.of(seconds, people.seconds, frames.derive(persons)[:, None] == people.person)
 
 
-def content_offsets(frames: Comparison) -> Floats:
+def content_offsets(frames: Comparison, column: str = "readouts") -> Floats:
     """(frames, components): how each frame's content differs from the mean, in units of the video's variety."""
-    mean = frames.baseline.frames["embedding"]["content"].mean(0)
-    return np.asarray((frames.features["embedding"]["content"] - mean) / frames.baseline.variety)
+    typical = frames.baseline.frames[column]["content"]
+    return np.asarray((frames.features[column]["content"] - typical.mean(0)) / variety_of(typical))
 
 
 def content_distances(frames: Comparison) -> Floats:
     """(frames, baseline's frames), in units of the video's variety."""
-    own, typical = (table["embedding"]["content"] for table in (frames.features, frames.baseline.frames))
+    own, typical = (table["readouts"]["content"] for table in (frames.features, frames.baseline.frames))
     return _distances(own, typical) / frames.baseline.variety
 
 

@@ -14,13 +14,33 @@ HELD_SECONDS, HELD_SAMPLES = 2.5, 3
 
 _SLIDES_SHARE, _SLIDES_SECONDS = 0.35, 24  # of the survey, in a video at least this long
 _BRIEF_SLIDES_SHARE = 0.75  # in a shorter one, much of which may be its intro
+_TITLE_MARGIN = 2.5
+_ENDS_SECONDS = 6.0
 _SLIDES_CHANGE = 2.0  # between scene embeddings
 _FAINT_LEVEL = 110  # of 255; a picture faded to 40% of its strength lies within this of black or white
 _FAINT_SHARE = 0.55  # of the video's full span from dark to light
 _SAME_STRENGTH = 1.35  # ratio of spans; even a fade of ten seconds passes through it in less than HELD_SECONDS
 
 
-def shows_slides(survey: Features) -> bool:
+def title_level(survey: Features) -> float:
+    """The logit above which a frame of this video is a title. It is infinite where slides are the content.
+
+    Where even its plainest picture is nearly one, as a painting may be, noise must not part titles from the rest.
+    """
+    if _shows_slides(survey):
+        return np.inf
+    logits = survey["readouts"]["title_logit"][~is_card(survey)]
+    return float(np.clip(logits.min() + _TITLE_MARGIN, 0, _TITLE_MARGIN)) if len(logits) else 0.0
+
+
+def title_levels(level: float, seconds: Floats, survey: Features) -> Floats:
+    """At each of these times. At the ends of a long video of slides, a plain picture is a logo or the credits."""
+    last = survey.seconds[-1]
+    is_at_end = (last >= _SLIDES_SECONDS) & ((seconds < _ENDS_SECONDS) | (seconds > last - _ENDS_SECONDS))
+    return np.where(is_at_end & np.isinf(level), 0, level)
+
+
+def _shows_slides(survey: Features) -> bool:
     """Whether what looks like titles is the content: much of the video, and ever changing, as in a screencast."""
     if not (is_title := own_flaws(survey) == Flaw.TITLE).any():
         return False
@@ -30,10 +50,10 @@ def shows_slides(survey: Features) -> bool:
     return bool(is_title[~is_card(survey)].mean() >= least_share and change > _SLIDES_CHANGE)
 
 
-def own_flaws(features: Features, slides: bool = False) -> Ints:
+def own_flaws(features: Features, title_level: Floats | float = 0.0) -> Ints:
     """The flaw that each frame shows by itself. Seeing a transition takes its neighbours."""
     statistics = features["statistics"]
-    is_title = (features["embedding"]["title_logit"] > 0) & (features.face_count == 0) & (not slides)
+    is_title = (features["readouts"]["title_logit"] > title_level) & (features.face_count == 0)
     return np.asarray(
         np.maximum(statistics["flaw"], np.where(is_title, Flaw.TITLE, statistics["damaged"] * Flaw.DAMAGED))
     )
@@ -53,8 +73,8 @@ class Exposure:
     held_samples: float  # how many of those must be alike to make a scene
 
     @classmethod
-    def of(cls, survey: Features) -> Self:
-        signatures = survey["statistics"]["signature"]
+    def of(cls, survey: Features, column: str = "statistics") -> Self:
+        signatures = survey[column]["signature"]
         full = float(np.sort(spans(signatures))[-2:][0])  # the second widest, so that one flash is not the standard
         step_seconds = max(float(np.ptp(survey.seconds)) / max(len(survey) - 1, 1), 1e-6)
         held = min(max(HELD_SECONDS / step_seconds, HELD_SAMPLES), len(survey) // 2 + 1)

@@ -29,26 +29,26 @@ def contributions(model: Model, frames: Comparison) -> Floats:
     basis = curve_basis(*measure_signals(frames, model.signals)) - baseline.derive(_typical_basis, model.signals)
     curves = model.heads["curves"] + baseline.portrait * model.heads.get("portrait_curves", 0)
     found = np.column_stack([(basis * curves).sum(2), _from_networks(model, frames)])
-    if model.kind != "large" or baseline.references is None:
+    if model.kind != "large":
         return found
+    assert baseline.references is not None
     typical = baseline.references.take(~is_card(baseline.references))["description"]["vector"].mean(0)
     described = ((features["description"]["vector"] - typical) * model.heads["large.weights"]).sum(1)
     large = np.column_stack([(basis * model.heads["large.curves"]).sum(2), described / baseline.variety])
     return np.asarray(found + _LARGE_SHARE * (1 - baseline.portrait / CLOSE_PORTRAIT) * (large - found))
 
 
-def readout_inputs(frames: Comparison) -> Floats:
+def readout_inputs(frames: Comparison, with_finalist: bool) -> Floats:
     """(frames, inputs): how the networks' view of each frame, and of the second around it, differs from the video's.
 
-    The scene embedding is the finalist network's where that has been run.
+    `with_finalist`, the frame's own scene embedding is that network's.
     """
     features, baseline, lowpass = frames.features, frames.baseline, frames.derive(survey_lowpass)
     survey = baseline.frames["scene"]["embedding"]
     scene = features["scene"]["embedding"] - survey.mean(0)
-    if "finalist" in features.columns:
-        scene += _corrections(features) - (
-            0 if baseline.references is None else _corrections(baseline.references).mean(0)
-        )
+    if with_finalist:
+        assert baseline.references is not None
+        scene += _corrections(features) - _corrections(baseline.references).mean(0)
     offsets = (survey - survey.mean(0))[:, :_SEQUENCE_TERMS]
     filters = np.stack([lowpass.weights, lowpass.weights * np.sign(lowpass.lags)], 1) * lowpass.trust[:, None, None]
     sequence = np.reshape([own @ offsets for own in filters], (len(features), 2 * _SEQUENCE_TERMS))
@@ -71,8 +71,9 @@ def _face_features(frames: Comparison) -> Floats:
 def _from_networks(model: Model, frames: Comparison) -> Floats:
     """A model's own read-out, or else the score of its ranking network."""
     if "readout" in model.heads:
-        return np.asarray((readout_inputs(frames) * model.heads["readout"]).sum(1))
-    own, typical = (table["embedding"]["ranker_score"] for table in (frames.features, frames.baseline.frames))
+        inputs = readout_inputs(frames, with_finalist=model.networks.finalist is not None)
+        return np.asarray((inputs * model.heads["readout"]).sum(1))
+    own, typical = (table["readouts"]["ranker_score"] for table in (frames.features, frames.baseline.frames))
     return np.asarray((own - typical.mean()) * ranker_weight(frames.baseline))
 
 

@@ -1,11 +1,11 @@
-"""A trained model's folder: a manifest, heads, and either its own networks or the name of the model that has them."""
+"""A trained model's folder: a manifest, heads, and any networks of its own."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from safetensors import SafetensorError
 from safetensors.numpy import load
@@ -13,18 +13,20 @@ from safetensors.numpy import load
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.assets import is_shipped_model, sha256_of, shipped_folder
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.features.backends import FACE_ONNX_FILE, ONNX_FILE, Weights
+from bestframe_plugin.features.networks import FACE_ONNX_FILE, LANDMARKS_SHA256, MANIFEST_FILE, ONNX_FILE, Networks
 from bestframe_plugin.ranking.signals import signal_names
 
-SHIPPED = {"small": "small-3", "large": "large-2"}
+SHIPPED = {"small": "small-4", "large": "large-3"}
 CANDID_MODEL = "candid-1"
-NETWORKS_MODEL = "small-2"
-"""The model of Ren et al. Its face network, trunk and transition network are the base of the others."""
-MANIFEST_FILE = "manifest.json"
+REN_MODEL = "small-2"
+"""The model of Ren et al. Its face network and its transition network serve the others too."""
 HEADS_FILE = "heads.safetensors"
-FORMAT = 2
+FORMAT = 3
 
 _MOST_MANIFEST_BYTES = 10**7
+# Manifests before format 3 named only their own networks, and were run with these.
+_EARLIER_SCENE = "0b322584856ed59a7ea3fe06b57eb09b532de652b57a68401dbc1745b0457163"
+_EARLIER_FINALIST = "61bc7a412feaae194b2e1a8e3942b90cc4749db54664201b1a4c5a54e423ecbf"
 
 ModelChoice = str | PathLike[str]
 """`small`, `large`, or the folder that `bestframe train` wrote."""
@@ -33,7 +35,7 @@ ModelChoice = str | PathLike[str]
 @dataclass(frozen=True, slots=True, eq=False)
 class Model:
     name: str
-    weights: Weights  # of its networks, which are its base's if it has one
+    networks: Networks
     signals: tuple[str, ...]  # in the order of its curves
     heads: Mapping[str, Floats]
 
@@ -44,6 +46,11 @@ class Model:
     def without(self, *kinds: str) -> Self:
         """Less the heads that make it a model of these kinds."""
         return replace(self, heads={name: head for name, head in self.heads.items() if not name.startswith(kinds)})
+
+    @property
+    def quick(self) -> Self:
+        """Without the networks that are too slow for every frame that the search reads."""
+        return replace(self.without("large", "candid"), networks=replace(self.networks, finalist=None))
 
     def with_candid_heads(self) -> Self:
         """Its own if it has any, and otherwise the shipped ones."""
@@ -69,17 +76,32 @@ class Model:
             if damaged := [file for file, digest in checked.items() if sha256_of(folder / file) != digest]:
                 raise SetupError(f"{', '.join(damaged)} in {folder} is missing or damaged. {remedy}")
             heads = load((folder / HEADS_FILE).read_bytes())
-            if "base" in manifest:
-                base = cls.load(manifest["base"])
-                weights, signals, heads = (
-                    base.weights,
-                    signals if "curves" in heads else base.signals,
-                    {**base.heads, **heads},
-                )
-            else:
-                weights = Weights(folder, digests[ONNX_FILE], digests[FACE_ONNX_FILE])
+            base = cls.load(manifest["base"]) if "base" in manifest else None
+            if base:
+                signals = signals if "curves" in heads else base.signals
+                heads = {**base.heads, **heads}
+            hashes = manifest["networks"] if manifest["format"] >= 3 else _earlier_networks(digests, heads, base)
+            networks = _networks(hashes, {sha256: folder / file for file, sha256 in digests.items()}, base, folder)
             if len(heads["curves"]) != len(signals):
                 raise ValueError("each signal has one curve")
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError, SafetensorError) as error:
             raise SetupError(f"There is no usable model in {folder}. {remedy}") from error
-        return cls(folder.resolve().name, weights, signals, heads)
+        return cls(folder.resolve().name, networks, signals, heads)
+
+
+def _earlier_networks(digests: Mapping[str, str], heads: Mapping[str, Floats], base: Model | None) -> dict[str, str]:
+    if base:
+        hashes = base.networks.hashes()
+    else:
+        own = {"ranker": digests[ONNX_FILE], "face": digests[FACE_ONNX_FILE]}
+        hashes = own | {"scene": _EARLIER_SCENE, "landmarks": LANDMARKS_SHA256}
+    return hashes | ({"finalist": _EARLIER_FINALIST} if "readout" in heads else {})
+
+
+def _networks(hashes: Mapping[str, Any], own: Mapping[str, Path], base: Model | None, folder: Path) -> Networks:
+    inherited = {network.sha256: network.path for network in base.networks.by_role().values()} if base else {}
+    try:
+        return Networks.named(hashes, {**inherited, **own})
+    except LookupError as error:
+        message = f"The model in {folder} needs a network that this bestframe lacks. Upgrade, or train it again."
+        raise SetupError(message) from error

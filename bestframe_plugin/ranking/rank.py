@@ -10,12 +10,14 @@ from bestframe_plugin.ranking import candid
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.blinks import count_blinks
 from bestframe_plugin.ranking.comparison import Comparison
-from bestframe_plugin.ranking.flaws import is_card, own_flaws
+from bestframe_plugin.ranking.flaws import is_card, own_flaws, title_levels
 from bestframe_plugin.ranking.heads import contributions
 from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.penalties import away_from_edges, penalties
 from bestframe_plugin.ranking.reasons import reasons_for
 from bestframe_plugin.ranking.scores import RATING_SLOPE, Scores
-from bestframe_plugin.ranking.transitions import LIKELY, in_transition, transition_chances
+from bestframe_plugin.ranking.segments import Segments
+from bestframe_plugin.ranking.transitions import LIKELY, transition_chances
 from bestframe_plugin.results import Flaw
 
 Adjustment = Callable[[Comparison], Floats]
@@ -35,35 +37,39 @@ def rank(
     baseline: Baseline,
     features: Features,
     adjustments: Sequence[Adjustment] = (),
-    neighbours: Features | None = None,
+    segments: Segments | None = None,
 ) -> Scores:
     """A frame's scores do not depend on the other rows, but for the candid model's `MARGIN_SECONDS`.
 
-    `neighbours` are the statistics of a few frames a second around the rows. Without them no dissolve is seen.
+    `segments` are of the scan around the rows. Without them no dissolve, flash or cut is seen.
     """
     frames, statistics = Comparison(features, baseline), features["statistics"]
-    chance = transition_chances(model.heads, features, baseline, neighbours)
-    flaw, blinks = (
-        np.maximum(own_flaws(features, baseline.slides), in_transition(chance, features, baseline) * Flaw.TRANSITION),
-        count_blinks(frames),
-    )
+    chance = transition_chances(model.heads, features, baseline, segments.scan) if segments else np.zeros(len(features))
+    is_mixed = (chance > LIKELY) | baseline.exposure.is_faded(statistics["signature"])
+    title_level = title_levels(baseline.title_level, features.seconds, baseline.survey)
+    flaw = np.maximum(own_flaws(features, title_level), is_mixed * Flaw.TRANSITION)
+    blinks = count_blinks(frames)
 
     added = contributions(model, frames) * baseline.has_pictures
     adjusted = sum((adjust(frames) for adjust in adjustments), np.zeros(len(features)))
     matches, adjusted = adjusted > -np.inf, np.maximum(adjusted, _MISMATCH_STEPS)
-    rating, reasons = added.sum(1) + adjusted, reasons_for(frames, model.signals, added)
+    adjusted -= penalties(frames, segments)
+    rating = added.sum(1) + adjusted
+    if segments:
+        rating = away_from_edges(rating, frames, segments)
+    reasons = reasons_for(frames, model.signals, added)
 
     # A near miss of being ruled out still counts against a frame, and so does a face that is hidden for a moment.
     preference = _logistic(RATING_SLOPE * rating)
     preference *= np.where(flaw == Flaw.NONE, (1 - chance / LIKELY) / np.maximum(blinks, 1), 1 - chance)
-    may_be_title = (flaw != Flaw.TITLE) & (features.face_count == 0) & (not baseline.slides)
-    preference *= np.where(may_be_title, _logistic(-features["embedding"]["title_logit"]), 1)
+    may_be_title = (flaw != Flaw.TITLE) & (features.face_count == 0)
+    preference *= np.where(may_be_title, _logistic(title_level - features["readouts"]["title_logit"]), 1)
     preference /= 1 + np.maximum(baseline.people.expected(features.seconds) - features.face_count, 0)
     preference *= np.where(statistics["mixed"], _MIXED_SHARE, 1)
 
     if model.kind == "candid":
         expressive, phrases = candid.rate(model.heads, frames, flaw)
-        odds = np.exp(RATING_SLOPE * adjusted)
+        odds = np.exp(RATING_SLOPE * (rating - added.sum(1)))
         expressive = expressive * odds / (1 - expressive + expressive * odds)
         has_face = features.face_count > 0
         preference = np.where(flaw, preference, np.where(has_face, expressive, _FACELESS_SHARE * preference))

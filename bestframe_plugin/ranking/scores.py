@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Ints, Mask
+from bestframe_plugin.features.scene import CONCEPTS
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.shots import Appearance
 from bestframe_plugin.results import Flaw, FrameScores
@@ -19,6 +20,8 @@ _FLAW_BAND = 0.02
 _BLINK_BAND = (0.1, LEAST_UNFLAWED)
 _TOP_BAND = (LEAST_UNFLAWED, 1.0)
 _CONTENT_TERMS, _SCENE_TERMS = 32, 64
+_SCREENS, _SURE_CONCEPT = [CONCEPTS.index("slide"), CONCEPTS.index("screencast")], 2.0
+_LEAST_SMILE_SIZE, _SMILE_LOGITS = 0.1, (-2.0, 4.0)  # the logits are of a serious face and of a laugh
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,6 +52,14 @@ class Scores:
             reasons=np.fromiter(self.reasons, object, len(features)),
             palette=appearance.palette,
             layout=appearance.layout,
-            content=features["embedding"]["content"][:, :_CONTENT_TERMS].astype(np.float16),
+            content=features["readouts"]["content"][:, :_CONTENT_TERMS].astype(np.float16),
             scene=features["scene"]["embedding"][:, :_SCENE_TERMS].astype(np.float16),
+            screen=features["scene"]["concepts"][:, _SCREENS].max(1) > _SURE_CONCEPT,
+            smile=_smiles(features),
         )
+
+
+def _smiles(features: Features) -> Floats:
+    sizes = features["faces"]["size"] * features.has_face
+    smiling = features["faces"]["smiling"][np.arange(len(sizes)), sizes.argmax(1)]
+    return np.where(sizes.max(1) >= _LEAST_SMILE_SIZE, np.interp(smiling, _SMILE_LOGITS, (0, 1)), np.nan)

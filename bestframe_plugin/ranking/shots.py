@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bestframe_plugin.arrays import Floats, Ints, Mask, Pixels
+from bestframe_plugin.arrays import Floats, Ints, Mask, Pixels, Records
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.results import Flaw, FrameScores
 
@@ -19,6 +19,8 @@ _FLASH_DARKENED = 0.1  # share of cells that movement may darken meanwhile; a cu
 _SAME_ARRANGEMENT = 0.25  # change of layout within which frames that lie apart show one scene
 _SAME_LAYOUT_LEVEL = 12  # of 255, in the cell that differs most; grain and compression stay below it
 _SAME_CONTENT = 0.25  # distance between embeddings, whose spread within a usual clip is 1
+_CHANGED_CELLS, _OTHER_PAGE = 0.1, 0.3  # all slides look alike, so this share of the squared distance tells two apart
+_OTHER_MOOD = 0.6  # of the way from a serious face to a laugh
 _UNRELATED_CONTENT = 2.5
 _REPEAT_CONTENT, _REPEAT_SCENE = 0.84, 5.6  # distances from which nearly all pairs of training frames looked different
 
@@ -33,9 +35,21 @@ class Appearance(NamedTuple):
 
     @classmethod
     def of(cls, features: Features, flaw: Ints) -> Self:
-        statistics = features["statistics"]
-        layout = statistics["signature"]["thumbnail"].reshape(-1, 9, 2, 16, 2).mean((2, 4)).reshape(-1, 144)
-        return cls(features.frame_index, flaw, statistics["palette"].copy(), layout.astype(np.uint8))
+        scan = features["scan"]
+        return cls(features.frame_index, flaw, scan["palette"].copy(), layouts(scan["signature"]))
+
+
+def layouts(signatures: Records) -> Pixels:
+    """(frames, 144): each thumbnail at half its size."""
+    thumbnails = signatures["thumbnail"].astype(np.uint16)
+    rows = thumbnails[:, ::2] + thumbnails[:, 1::2]
+    return np.asarray((rows[..., ::2] + rows[..., 1::2]) // 4, np.uint8).reshape(-1, 144)
+
+
+def unit_layouts(layout: Pixels) -> Floats:
+    """Less their means, and nearly of unit length unless they are flat. So light and contrast do not count."""
+    centred = layout - layout.mean(1, keepdims=True, dtype=np.float32)
+    return np.asarray(centred / np.sqrt(np.square(centred).sum(1, keepdims=True) + layout.shape[1]))
 
 
 def shot_numbers(frames: FrameScores | Appearance, dense: bool = False) -> Ints:
@@ -45,8 +59,7 @@ def shot_numbers(frames: FrameScores | Appearance, dense: bool = False) -> Ints:
     """
     if len(frames.frame_index) < 2:
         return np.zeros(len(frames.frame_index), int)
-    layout = frames.layout - frames.layout.mean(1, keepdims=True, dtype=np.float32)
-    layout /= np.sqrt(np.square(layout).sum(1, keepdims=True) + layout.shape[1])
+    layout = unit_layouts(frames.layout)
     adjacent = (np.diff(frames.frame_index) == 1) | dense
     rows = np.flatnonzero(~_flashes(frames, layout, adjacent))
     starts = np.zeros(len(frames.frame_index), bool)
@@ -100,6 +113,10 @@ def likeness(frames: FrameScores, row: int) -> Floats:
 
 
 def near_repeats(frames: FrameScores, row: int) -> Mask:
-    """Which frames a person would call much the same picture as frame `row`: one scene, framing and pose."""
+    """Which frames a person would call much the same picture as frame `row`: one scene, framing, pose and mood."""
     content, scene = (np.square(own.astype(np.float32) - own[row]).sum(1) for own in (frames.content, frames.scene))
-    return np.asarray((content / _REPEAT_CONTENT**2 + scene / _REPEAT_SCENE**2) / 2 < 1)
+    is_other_mood = np.abs(frames.smile - frames.smile[row]) > _OTHER_MOOD
+    changed = (np.abs(frames.layout.astype(np.int16) - frames.layout[row]) > _SAME_LAYOUT_LEVEL).mean(1)
+    is_changed_screen = frames.screen & frames.screen[row] & (changed > _CHANGED_CELLS)
+    distance = (content / _REPEAT_CONTENT**2 + scene / _REPEAT_SCENE**2) / 2
+    return np.asarray((distance < np.where(is_changed_screen, _OTHER_PAGE, 1)) & ~is_other_mood)

@@ -14,7 +14,7 @@ import numpy as np
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.assets import data_folder
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.features.embedding import CONTENT_SIZE
+from bestframe_plugin.features.scene import CONTENT_SIZE
 from bestframe_plugin.files import text_of
 from bestframe_plugin.ranking.comparison import Comparison, content_offsets
 from bestframe_plugin.ranking.rank import Adjustment
@@ -26,9 +26,9 @@ CONTENT_TERMS = tuple(f"content_{number}" for number in range(CONTENT_SIZE))
 _MOST_BYTES = 10**6
 
 
-def terms_of(frames: Comparison, signals: tuple[str, ...]) -> Floats:
-    """How each frame differs from its video's typical one, in these signals and then in CONTENT_TERMS."""
-    return np.hstack([signal_deviations(frames, signals), frames.derive(content_offsets)])
+def terms_of(frames: Comparison, signals: tuple[str, ...], column: str = "readouts") -> Floats:
+    """How each frame differs from its video's typical one, in these signals and then in that column's CONTENT_TERMS."""
+    return np.hstack([signal_deviations(frames, signals), content_offsets(frames, column)])
 
 
 def taste_path(name: str | PathLike[str]) -> Path:
@@ -72,8 +72,9 @@ class Taste:
     def fits(self, networks_sha256: str) -> bool:
         return networks_sha256 == self.networks_sha256 or not set(self.weights) & set(CONTENT_TERMS)
 
-    def adjustment(self, networks_sha256: str) -> Adjustment:
+    def adjustment(self, column: str | None) -> Adjustment:
+        """`column` holds the content that it was learned on. Without one, only its signals count."""
         signals = tuple(name for name in signal_names() if name in self.weights)
-        content = [self.weights.get(term, 0) * self.fits(networks_sha256) for term in CONTENT_TERMS]
+        content = [self.weights.get(term, 0) if column else 0 for term in CONTENT_TERMS]
         weights = np.array([*(self.weights[name] for name in signals), *content])
-        return lambda frames: np.asarray((terms_of(frames, signals) * weights).sum(1))
+        return lambda frames: np.asarray((terms_of(frames, signals, column or "readouts") * weights).sum(1))

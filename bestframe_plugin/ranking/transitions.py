@@ -11,9 +11,9 @@ import numpy as np
 from bestframe_plugin.arrays import Floats, Mask, Records
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
-from bestframe_plugin.ranking.flaws import is_card
+from bestframe_plugin.ranking.flaws import Exposure, own_flaws
 
-MARGIN_SECONDS = 2.0
+MARGIN_SECONDS = 1.0
 """How far to each side a frame needs close neighbours. Beyond that the survey's frames serve."""
 
 LIKELY = 0.5
@@ -25,31 +25,45 @@ _FLAT_CONTRAST = 2.0  # of 255
 _NOISE = 200.0  # squared length of a thumbnail's gradient that is only grain
 
 
-def transition_chances(
-    weights: Mapping[str, Floats], features: Features, baseline: Baseline, neighbours: Features | None
-) -> Floats:
-    """Each frame's chance of being part of a fade or dissolve, judged by the survey and by the neighbours near it."""
-    chances, survey, exposure = np.zeros(len(features)), baseline.survey, baseline.exposure
-    if neighbours is None:
-        return chances
-    first = np.unique(np.append(survey.frame_index, neighbours.frame_index), return_index=True)[1]
-    times = np.append(survey.seconds, neighbours.seconds)[first]
-    signatures = np.append(survey["statistics"]["signature"], neighbours["statistics"]["signature"])[first]
-    has_picture, is_faint = signatures["levels"][:, 1] > _FLAT_CONTRAST, exposure.is_faint(signatures)
-    own_signatures = features["statistics"]["signature"]
+def transition_chances(weights: Mapping[str, Floats], features: Features, baseline: Baseline, scan: Features) -> Floats:
+    """Each frame's chance of being part of a fade or dissolve, judged by the survey and by the scan around it."""
+    chances, exposure = np.zeros(len(features)), baseline.derive(scanned_exposure)
+    own_signatures = features["scan"]["signature"]
     in_faint_scene = exposure.is_faint(own_signatures) & ~exposure.is_faded(own_signatures)
-    for row in np.flatnonzero(~is_card(features)):
-        now, own = features.seconds[row], own_signatures[row : row + 1]
-        known = (first < len(survey)) | ((times >= now - MARGIN_SECONDS) & (times <= now + MARGIN_SECONDS))
-        known &= is_faint | ~in_faint_scene[row]  # beside daylight, any dim scene would look like a fade
+    for row in np.flatnonzero(~is_flat(own_signatures)):
+        now = features.seconds[row]
+        times, signatures = _known_around(now, baseline.survey, scan)
+        if in_faint_scene[row]:  # beside daylight, any dim scene would look like a fade
+            is_faint = exposure.is_faint(signatures)
+            times, signatures = times[is_faint], signatures[is_faint]
         # A brief picture with only flat colour around it has nothing to be a fade of.
-        if (known & has_picture & (np.abs(times - now) > _DISTANCES_SECONDS[0] / 2)).any():
-            chances[row] = transition_chance(weights, describe(now, own, times[known], signatures[known]))
+        if (~is_flat(signatures) & (np.abs(times - now) > _DISTANCES_SECONDS[0] / 2)).any():
+            chances[row] = transition_chance(weights, describe(now, own_signatures[row : row + 1], times, signatures))
     return chances
 
 
-def in_transition(chances: Floats, features: Features, baseline: Baseline) -> Mask:
-    return (chances > LIKELY) | baseline.exposure.is_faded(features["statistics"]["signature"])
+def scanned_exposure(baseline: Baseline) -> Exposure:
+    """As `Baseline.exposure`, in the scan's levels. Those of HDR and log video are not what a player shows."""
+    flaws = own_flaws(baseline.survey, baseline.title_level)
+    return Exposure.of(baseline.survey.take(flaws == flaws.min()), "scan")
+
+
+def is_flat(signatures: Records) -> Mask:
+    return np.asarray(signatures["levels"][:, 1] <= _FLAT_CONTRAST)
+
+
+def rows_near(seconds: float, scan: Features) -> slice:
+    """Those within MARGIN_SECONDS."""
+    first, end = np.searchsorted(scan.seconds, (seconds - MARGIN_SECONDS, seconds + MARGIN_SECONDS))
+    return slice(first, end)
+
+
+def _known_around(seconds: float, survey: Features, scan: Features) -> tuple[Floats, Records]:
+    """The times and signatures of the scan's frames near by, and of the survey's beyond those."""
+    near, also_near = rows_near(seconds, scan), rows_near(seconds, survey)
+    parts = (survey, slice(also_near.start)), (scan, near), (survey, slice(also_near.stop, None))
+    times = np.concatenate([table.seconds[rows] for table, rows in parts])
+    return times, np.concatenate([table["scan"]["signature"][rows] for table, rows in parts])
 
 
 def describe(seconds: float, own: Records, neighbour_seconds: Floats, neighbours: Records) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bestframe_plugin import times
-from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints, Pixels
+from bestframe_plugin.arrays import Floats, Ints, Pixels
 from bestframe_plugin.jobs.posters import framed, render
 from bestframe_plugin.jobs.settings import Posters, Scoring
 from bestframe_plugin.jobs.video import open_video
@@ -51,7 +51,8 @@ class Scorer:
         return list(map(int, scored.frame_index[scored.matches]))
 
     def survey(self) -> FrameScores:
-        return self._scorer.rough_scores(self._scorer.grid.survey, NO_FRAMES)
+        survey = self._scorer.survey()
+        return survey.quick(survey.baseline.survey).banded()
 
     def faces(self, frame: int) -> list[tuple[Floats, float]]:
         """Each one's centre (x, y) and width, in pixels of the whole frame."""

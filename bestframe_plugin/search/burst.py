@@ -45,5 +45,7 @@ def _ranked(records: dict[Path, Record], engine: Engine, on_progress: Progress) 
             record |= extract(read_photo(path), slow)
         features = Features.of(rows, times, list(records.values()), [*engine.extractors, *slow])
         baseline = replace(baseline, references=features)
+    else:
+        model = model.quick
     scores = rank(model, baseline, features, engine.adjustments).banded()
     return {path: PhotoScore(path, float(scores.score[row]), scores.reasons[row]) for row, path in enumerate(records)}

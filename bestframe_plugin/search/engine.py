@@ -2,27 +2,31 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from bestframe_plugin.assets import require_face_models
-from bestframe_plugin.features.backends import Backend, Weights
+from bestframe_plugin.features.backends import Backend
 from bestframe_plugin.features.description import DescriptionExtractor
 from bestframe_plugin.features.devices import PICK_FRAMES, Device, choose_device, load_backend
-from bestframe_plugin.features.embedding import EmbeddingExtractor
+from bestframe_plugin.features.embedding import RankerReadouts, SceneReadouts
 from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.extractor import INPUT_SIDE, Extractor
 from bestframe_plugin.features.faces.extractor import FaceExtractor
 from bestframe_plugin.features.faces.identity import IdentityExtractor
 from bestframe_plugin.features.faces.measure import CROP_SIDE, FaceFinder
-from bestframe_plugin.features.scene import FINALIST, SceneExtractor
+from bestframe_plugin.features.focus import FocusExtractor
+from bestframe_plugin.features.networks import Networks
+from bestframe_plugin.features.scan import SCAN
+from bestframe_plugin.features.scene import FinalistExtractor, SceneExtractor
 from bestframe_plugin.features.siglip import require_packages
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.identity import Who
-from bestframe_plugin.ranking.model import Model, ModelChoice
+from bestframe_plugin.ranking.model import REN_MODEL, Model, ModelChoice
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals import groups_of
 from bestframe_plugin.ranking.taste import Taste
@@ -32,7 +36,22 @@ from bestframe_plugin.video.photos import Photo
 
 _CANDID_STRIDE = 4
 _LOADED_MODELS = 4
+_TASTE_COLUMN = "readouts of a taste"
 _loading = threading.Lock()  # so that threads which start together share one copy
+
+
+class Extractors(NamedTuple):
+    """The same ones serve every video, since only frames that want the same extractor share its batch."""
+
+    scene: SceneExtractor
+    faces: FaceExtractor
+    faces_alone: FaceExtractor  # for work that has no other use for the scene network
+    readouts: Extractor
+    focus: Extractor
+    identity: Extractor
+    description: DescriptionExtractor
+    finalist: Extractor | None
+    for_taste: Extractor | None  # the read-outs of a second trunk
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +59,7 @@ class Engine:
     model: Model
     mode: Mode
     backend: Backend
-    faces: FaceExtractor
-    description: DescriptionExtractor
+    available: Extractors
     extractors: tuple[Extractor, ...]  # those that every scored frame goes through
     taste: Taste | None = None
     query: str | None = None
@@ -50,24 +68,25 @@ class Engine:
 
     @property
     def adjustments(self) -> list[Adjustment]:
-        return [self.taste.adjustment(self.model.weights.sha256)] if self.taste else []
+        return [self.taste.adjustment(self._taste_column)] if self.taste else []
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        found = [] if self.faces.finder else ["Faces were not looked for, so a pick may show a blink."]
-        if self.taste and not self.taste.fits(self.model.weights.sha256):
+        found = [] if self.available.faces.finder else ["Faces were not looked for, so a pick may show a blink."]
+        if self.taste and not self._taste_column:
             found.append("The taste was learned with other networks, so only a part of it applies. Learn it again.")
         return tuple(found)
 
     @property
-    def quick_model(self) -> Model:
-        """The model as far as `extractors` serve it."""
-        return self.model.without("large", "candid")
+    def _taste_column(self) -> str | None:
+        if self.available.for_taste:
+            return _TASTE_COLUMN
+        return "readouts" if self.taste and self.taste.fits(self.model.networks.content_sha256) else None
 
     def slow_extractors(self, baseline: Baseline) -> tuple[Extractor, ...]:
         """Those that the whole model needs besides, in a video with this baseline. A close portrait needs none."""
-        wanted = {"readout": FINALIST, "large.weights": self.description}
-        return tuple(own for head, own in wanted.items() if head in self.model.heads and baseline.scene_weight)
+        wanted = self.available.finalist, self.available.description if self.model.kind == "large" else None
+        return tuple(own for own in wanted if own and baseline.scene_weight)
 
     def warm_up(self) -> None:
         """Load the networks now. They otherwise load when the first frame needs them."""
@@ -97,31 +116,55 @@ def load_engine(
     loaded = model if isinstance(model, Model) else Model.load(model)
     if uses_siglip := loaded.kind == "large" or bool(query):
         require_packages()
+    networks = _with_trunk_of(taste, loaded.networks)
     with _loading:
-        backend = _backend(loaded.weights, choose_device(device, frames, uses_siglip))
+        backend = _backend(networks, choose_device(device, frames, uses_siglip))
         finder = _face_finder(require_face_models()) if faces else None
         stride = _CANDID_STRIDE if mode == "candid" and not backend.gpu else 1  # a GPU would lose its batches
-        face_extractor, embedding, scene, description, identity = _extractors(backend, loaded.weights, finder, stride)
+        available = extractors_for(backend, networks, finder, stride)
     groups = groups_of([*loaded.signals, *signals, *(taste.weights if taste else ())])
-    extractors: tuple[Extractor, ...] = (STATISTICS, face_extractor, embedding, scene)
+    extractors: tuple[Extractor, ...] = (STATISTICS, available.scene, available.faces, available.readouts)
+    extractors += (SCAN, available.focus)
     extractors += tuple(own for group in groups for own in group.extractors)
-    extractors += (identity,) if person else ()
-    return Engine(loaded, mode, backend, face_extractor, description, extractors, taste, query, person)
+    extractors += (available.for_taste,) if available.for_taste else ()
+    extractors += (available.identity,) if person else ()
+    return Engine(loaded, mode, backend, available, extractors, taste, query, person)
+
+
+def _with_trunk_of(taste: Taste | None, networks: Networks) -> Networks:
+    """A taste that was learned on the content of Ren's trunk still gets that trunk, beside a model that has none."""
+    if not taste or networks.ranker or taste.fits(networks.content_sha256):
+        return networks
+    ren = Model.load(REN_MODEL).networks
+    return replace(networks, ranker=ren.ranker) if taste.fits(ren.content_sha256) else networks
 
 
 @lru_cache(_LOADED_MODELS)
-def _backend(weights: Weights, device: Device) -> Backend:
-    return load_backend(weights.folder, device)
+def _backend(networks: Networks, device: Device) -> Backend:
+    return load_backend(networks, device)
 
 
 @lru_cache(_LOADED_MODELS)
-def _extractors(
-    backend: Backend, weights: Weights, finder: FaceFinder | None, stride: int
-) -> tuple[FaceExtractor, Extractor, Extractor, DescriptionExtractor, Extractor]:
-    """The same ones for every video, since only frames that want the same extractor share its batch."""
-    faces = FaceExtractor(backend, weights.face_sha256, finder, stride)
-    embedding = EmbeddingExtractor(backend, weights.ranker_sha256, faces)
-    return faces, embedding, SceneExtractor(backend, faces), DescriptionExtractor(backend), IdentityExtractor(faces)
+def extractors_for(backend: Backend, networks: Networks, finder: FaceFinder | None, stride: int) -> Extractors:
+    scene = SceneExtractor(backend, networks, stride)
+    faces = FaceExtractor(backend, networks.face, finder, scene)
+    readouts: Extractor = SceneReadouts(scene)
+    for_taste = None
+    if networks.ranker and networks.readouts:
+        for_taste = RankerReadouts(backend, networks.ranker, faces, _TASTE_COLUMN)
+    elif networks.ranker:
+        readouts = RankerReadouts(backend, networks.ranker, faces)
+    return Extractors(
+        scene=scene,
+        faces=faces,
+        faces_alone=FaceExtractor(backend, networks.face, finder),
+        readouts=readouts,
+        focus=FocusExtractor(scene, faces),
+        identity=IdentityExtractor(faces),
+        description=DescriptionExtractor(backend),
+        finalist=FinalistExtractor(backend, networks.finalist) if networks.finalist else None,
+        for_taste=for_taste,
+    )
 
 
 _face_finder = cache(FaceFinder)

@@ -13,6 +13,7 @@ from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking import transitions
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.rank import rank
+from bestframe_plugin.ranking.segments import Segments
 from bestframe_plugin.results import Flaw, FrameScores
 from bestframe_plugin.search.engine import Engine
 from bestframe_plugin.search.peaks import choose
@@ -54,7 +55,7 @@ class LivePicker:
 
     def __init__(self, engine: Engine, every_seconds: Fraction, count: int) -> None:
         self._engine, self._every, self._count = engine, every_seconds, count
-        self._model, self._adjustments = engine.quick_model, engine.adjustments
+        self._model, self._adjustments = engine.model.quick, engine.adjustments
         self._gap = min(1.0, float(every_seconds) / (3 * count))
         self._step = min(Fraction(LATTICE_SECONDS).limit_denominator(), every_seconds / (2 * count))
         self._samples: deque[tuple[tuple[float, int], Record]] = deque(maxlen=_BASELINE_SAMPLES)
@@ -118,11 +119,10 @@ class LivePicker:
 
     def _rescore(self, candidates: Sequence[Candidate], sees_transitions: bool = True) -> FrameScores:
         """The table is in order of time."""
-        around = (
-            self._table({key: record for one in candidates for key, record in one.neighbours.items()})
-            if sees_transitions
-            else None
-        )
+        around = None
+        if sees_transitions:
+            known = {key: record for one in candidates for key, record in one.neighbours.items()}
+            around = Segments.of(self._table(known | {one.key: one.record for one in candidates}))
         features = self._table({one.key: one.record for one in candidates})
         scores = rank(self._model, self._baseline, features, self._adjustments, around).banded()
         for row, candidate in enumerate(sorted(candidates, key=lambda one: one.key)):

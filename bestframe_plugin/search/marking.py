@@ -10,12 +10,11 @@ import numpy as np
 from bestframe_plugin import times
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.results import Pick, Picks, VideoInfo, VideoScores, warnings_of
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames, score_requests
-from bestframe_plugin.search.shots import find_shots
+from bestframe_plugin.search.shots import find_shots, plan_ahead
 
 MOMENT_SECONDS = (-2.0, 1.0)
 """The stretch around a key press. People press after the thing has happened."""
@@ -45,7 +44,8 @@ def mark_every(scorer: VideoScorer, request: Request, seconds: Fraction) -> Pick
     stretches = np.split(frames, 1 + np.flatnonzero(np.diff(numbers)))
     if len(stretches) > _MOST_STRETCHES:
         raise OptionError(f"That makes {len(stretches):,} stretches, and {_MOST_STRETCHES:,} is the most.")
-    picks = _best_of_each(scorer, stretches, request.adjustments) or pick_frames(scorer, replace(request, count=1))
+    requests = [replace(Request.among(video, own, 1), adjustments=request.adjustments) for own in stretches]
+    picks = _best_of_each(_answers(scorer, requests)) or pick_frames(scorer, replace(request, count=1))
     if not (left_out := len(stretches) - len(picks)):
         return picks
     note = (
@@ -63,7 +63,12 @@ def candidates(scorer: VideoScorer, count: int = 6, frames: Ints | None = None) 
 
 def mark_shots(scorer: VideoScorer, frames: Ints) -> Picks | None:
     """The best frame of each shot that has an unflawed one, ranked by score."""
-    return _best_of_each(scorer, find_shots(scorer, frames))
+    store, grid = scorer.store, scorer.grid
+    survey = scorer.survey(plan_ahead(frames, grid, store.seconds, scorer.engine.extractors))
+    found: list[Picks | None] = []
+    for shots in find_shots(store, survey.quick, grid, frames):
+        found += _answers(scorer, [replace(Request.among(scorer.video, shot, 1), is_shot=True) for shot in shots])
+    return _best_of_each(found)
 
 
 def moment_frames(video: VideoInfo, moment: times.Time) -> Ints:
@@ -103,10 +108,7 @@ def _however_few(request: Request, scores: VideoScores) -> Picks:
     return replace(request.answer(scores), warnings=replace(request, count=1).answer(scores).warnings)
 
 
-def _best_of_each(
-    scorer: VideoScorer, stretches: Sequence[Ints], adjustments: tuple[Adjustment, ...] = ()
-) -> Picks | None:
-    requests = [replace(Request.among(scorer.video, frames, 1), adjustments=adjustments) for frames in stretches]
-    if not (found := list(filter(None, _answers(scorer, requests)))):
+def _best_of_each(answers: Sequence[Picks | None]) -> Picks | None:
+    if not (found := list(filter(None, answers))):
         return None
     return replace(found[0], picks=ranked([picks[0] for picks in found]), warnings=warnings_of(found))

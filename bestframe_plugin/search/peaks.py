@@ -52,6 +52,12 @@ def choose(
     return sorted(chosen, key=lambda row: -score[row])
 
 
+def best_apart(frames: FrameScores, seconds: Floats, count: int, gap_seconds: float) -> Ints:
+    """Up to `count` of the best frames, in order of time. `seconds` is the time of each frame of the video."""
+    rows = choose(frames, seconds[frames.frame_index], count, gap_seconds) if len(frames) and count else []
+    return np.sort(frames.frame_index[rows])
+
+
 def prominent_peaks(score: Floats, least_drop: float = _LEAST_DROP) -> Mask:
     """A mask of the maxima that are parted from each other by a fall and a rise of more than `least_drop`."""
     peaks, values = np.zeros(len(score), bool), score.tolist()

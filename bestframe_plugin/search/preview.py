@@ -5,11 +5,10 @@ from fractions import Fraction
 import numpy as np
 
 from bestframe_plugin.arrays import Ints
-from bestframe_plugin.features.store import plan_for
 from bestframe_plugin.ranking.shots import Appearance, shot_numbers
-from bestframe_plugin.ranking.transitions import MARGIN_SECONDS
+from bestframe_plugin.ranking.transitions import is_flat
 from bestframe_plugin.results import Flaw, Picks
-from bestframe_plugin.search import sampling
+from bestframe_plugin.search import scanning
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.shots import in_transition
 
@@ -41,11 +40,10 @@ def preview_frames(scorer: VideoScorer, picks: Picks, allowed: Ints, seconds_eac
 
 
 def _appearance(scorer: VideoScorer, frames: Ints) -> Appearance:
-    """By statistics alone. A title, which takes a network to see, is a shot of its own."""
-    store = scorer.store
-    neighbours = sampling.within(scorer.grid.lattice, store.seconds, frames, MARGIN_SECONDS)
-    store.prefetch(plan_for(np.union1d(frames, neighbours), ()), "Looking around")
-    features = store.read(frames)
-    is_mixed, statistics = np.isin(features.frame_index, in_transition(scorer, frames)), features["statistics"]
-    flaws = statistics["flaw"], statistics["damaged"] * Flaw.DAMAGED, is_mixed * Flaw.TRANSITION
-    return Appearance.of(features, np.max(flaws, 0))
+    """By the scan alone. A title, which takes a network to see, is a shot of its own."""
+    scan = scanning.segments_around(scorer.store, frames, scorer.grid.scope).scan
+    mixed = in_transition(scan, frames, scorer.survey().quick)
+    own = scan.take(np.isin(scan.frame_index, frames))
+    is_blank, is_damaged = is_flat(own["scan"]["signature"]), own["scan"]["damaged"]
+    flaws = is_blank * Flaw.BLANK, is_damaged * Flaw.DAMAGED, np.isin(own.frame_index, mixed) * Flaw.TRANSITION
+    return Appearance.of(own, np.max(flaws, 0))

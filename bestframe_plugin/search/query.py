@@ -11,8 +11,9 @@ import numpy as np
 
 from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
 from bestframe_plugin.features import description
+from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.siglip import MEANING_SIZE, describe_text
-from bestframe_plugin.features.store import FeatureStore, plan_for
+from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card, own_flaws
 from bestframe_plugin.ranking.rank import Adjustment
@@ -32,22 +33,24 @@ class Query(NamedTuple):
     frames: Ints = NO_FRAMES  # good matches, which the search should not miss
 
 
-def prepare_query(store: FeatureStore, engine: Engine, grid: Grid, slides: bool) -> Query:
+def prepare_query(store: FeatureStore, engine: Engine, grid: Grid, title_level: float) -> Query:
     if not engine.query:
         return Query()
     samples = np.union1d(grid.survey, spread(np.intersect1d(store.video.keyframes, grid.scope), _MOST_KEYFRAMES))
     store.prefetch(plan_for(samples, engine.extractors), "Surveying")
     found = store.read(samples, engine.extractors)
-    flaws = own_flaws(found, slides)
+    flaws = own_flaws(found, title_level)
     found = found.take((flaws == flaws.min(initial=255)) & ~is_card(found))
     if not len(found):
         return Query()
-    contents, text = found["embedding"]["content"], _text_embedding(store, engine, engine.query)
+    contents, text = found["readouts"]["content"], _text_embedding(store, engine, engine.query)
 
     def matches(rows: list[int]) -> Floats:
         numbers = found.frame_index[rows]
-        store.prefetch(plan_for(numbers, [engine.description]), description.STAGE)
-        meanings = store.read(np.sort(numbers), [engine.description])["description"]["vector"][:, :MEANING_SIZE]
+        store.prefetch(plan_for(numbers, [engine.available.description]), description.STAGE)
+        meanings = store.read(np.sort(numbers), [engine.available.description])["description"]["vector"][
+            :, :MEANING_SIZE
+        ]
         return np.asarray(meanings @ text / np.linalg.norm(meanings, axis=1))[np.argsort(np.argsort(numbers))]
 
     rows = _most_unlike(contents, int(min(_FEWEST_UNLIKE + store.seconds[-1] / _SECONDS_PER_UNLIKE, _MOST_UNLIKE)))
@@ -57,7 +60,7 @@ def prepare_query(store: FeatureStore, engine: Engine, grid: Grid, slides: bool)
     best = float(_blend(contents[rows], contents[rows], known).max())
 
     def adjust(frames: Comparison) -> Floats:
-        match = _blend(frames.features["embedding"]["content"], contents[rows], known)
+        match = _blend(frames.features["readouts"]["content"], contents[rows], known)
         is_match = (match >= best - _FAR_WORSE) & (known.max() >= _NO_MATCH)
         return np.where(is_match, -np.maximum(best - match - _AS_GOOD, 0) / _ONE_STEP_WORSE, -np.inf)
 
@@ -66,7 +69,8 @@ def prepare_query(store: FeatureStore, engine: Engine, grid: Grid, slides: bool)
 
 def _text_embedding(store: FeatureStore, engine: Engine, query: str) -> Floats:
     store.on_progress(description.STAGE, 0, 0)
-    key = f"text {hashlib.sha256((engine.description.version + query).encode(errors='replace')).hexdigest()[:16]}"
+    asked = (engine.available.description.version + query).encode(errors="replace")
+    key = f"text {hashlib.sha256(asked).hexdigest()[:16]}"
     data = store.remember(key, lambda: describe_text(query).astype("<f4").tobytes())
     return np.asarray((text := np.frombuffer(data, "<f4")) / np.linalg.norm(text))
 

@@ -37,6 +37,7 @@ class Request:
     distinct: bool = True  # no near-repeats; but markers, previews and a gap that the user set go by time
     adjustments: tuple[Adjustment, ...] = ()  # besides the engine's
     covers: bool = False  # at most one pick from each of `count` equal stretches
+    is_shot: bool = False  # whether the frames are one shot, and have been scanned
 
     @classmethod
     def resolve(

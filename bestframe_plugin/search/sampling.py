@@ -1,12 +1,13 @@
 """Which frames to read. Every choice follows from the index alone, so it is the same on every run."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bestframe_plugin.arrays import Floats, Ints
+from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints, Mask
 from bestframe_plugin.video.source import Video
 
 LATTICE_SECONDS = 1 / 3
@@ -16,6 +17,8 @@ _SAMPLES_PER_ROOT_SECOND = 5.0  # 122 in ten minutes
 _SNAP_SHARE = 1 / 64  # of the length: a sample moves this far to reach a keyframe, which decodes on its own
 _STANDOUT_WINDOW, _STANDOUT_RATIO, _MOST_STANDOUTS = 8, 1.4, 4
 _JUMPING_SHARE = 0.8
+_SAMPLE_SECONDS = 2 / 3
+_PASSED_SECONDS = 150
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,17 +26,27 @@ class Grid:
     """A video's fixed sets of frames, each sorted."""
 
     scope: Ints  # those that stand for the whole video
+    keyframes: Ints
     survey: Ints
-    lattice: Ints  # three a second: the neighbours by which transitions are judged
+    samples: Ints  # those that the networks see of a long video's scanned stretches
+    lattice: Ints  # three a second, at which dissolves are looked for when shots are parted
     is_short: bool
+    can_jump: bool  # whether most of the survey's frames decode on their own
+    is_passed: bool  # whether the survey decodes so much of the video that scanning all of it costs little more
 
     @classmethod
     def of(cls, seconds: Floats, keyframes: Ints, scope: Ints | None = None) -> Self:
         if scope is None or len(scope) == len(seconds):
-            return cls(np.arange(len(seconds)), survey_grid(seconds, keyframes), lattice(seconds), _is_short(seconds))
-        played = np.cumsum(np.diff(seconds, append=seconds[-1])[scope])
-        survey = scope[survey_grid(played - played[0], np.flatnonzero(np.isin(scope, keyframes)))]
-        return cls(scope, survey, scope[lattice(seconds[scope])], _is_short(seconds))
+            scope, played = np.arange(len(seconds)), seconds
+        else:
+            played = np.cumsum(np.diff(seconds, append=seconds[-1])[scope])
+            played -= played[0]
+        survey = scope[survey_grid(played, np.flatnonzero(np.isin(scope, keyframes)))]
+        samples = scope[lattice(seconds[scope] + _SAMPLE_SECONDS / 2, _SAMPLE_SECONDS)]  # off any regular keyframes
+        is_short = _is_short(seconds)
+        can_jump = bool(np.isin(survey, keyframes).mean() > _JUMPING_SHARE)
+        is_passed = is_short or (not can_jump and played[-1] <= _PASSED_SECONDS)
+        return cls(scope, keyframes, survey, samples, scope[lattice(seconds[scope])], is_short, can_jump, is_passed)
 
 
 def lattice(seconds: Floats, step_seconds: float = LATTICE_SECONDS) -> Ints:
@@ -61,14 +74,13 @@ def survey_grid(seconds: Floats, keyframes: Ints) -> Ints:
     return np.unique(frames)
 
 
+def joined(parts: Iterable[Ints]) -> Ints:
+    return np.unique(np.concatenate([NO_FRAMES, *parts]))
+
+
 def spread(frames: Ints, count: int) -> Ints:
     """At most `count` of the frames, evenly spaced among them."""
     return frames if len(frames) <= count else frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)]
-
-
-def can_jump(frames: Ints, keyframes: Ints) -> bool:
-    """Whether most of these frames decode on their own."""
-    return bool(np.isin(frames, keyframes).mean() > _JUMPING_SHARE)
 
 
 def coarse_to_fine(frames: Ints) -> list[Ints]:
@@ -99,9 +111,14 @@ def wider_sample(frames: Ints, video: Video, count: int) -> Ints:
 
 def within(frames: Ints, seconds: Floats, centres: Ints, reach_seconds: float) -> Ints:
     """Those of the sorted `frames` that lie within reach of any of the sorted `centres`."""
-    times, centre_times = seconds[frames], seconds[centres]
-    first = np.searchsorted(centre_times, times - reach_seconds)
-    return np.asarray(frames[first < np.searchsorted(centre_times, times + reach_seconds, "right")])
+    return np.asarray(frames[is_within(seconds[frames], seconds[centres], reach_seconds)])
+
+
+def is_within(times: Floats, centres: Floats, reach_seconds: float) -> Mask:
+    """Which times lie within reach of any of the sorted `centres`."""
+    return np.asarray(
+        np.searchsorted(centres, times - reach_seconds) < np.searchsorted(centres, times + reach_seconds, "right")
+    )
 
 
 def frames_to_reach(frames: Ints, planned: Ints, keyframes: Ints) -> Ints:

@@ -32,7 +32,7 @@ class _Stretch(NamedTuple):
 
 def choose_tiles(scorer: VideoScorer, numbers: range, every_seconds: Fraction, width: int) -> list[Tile | None]:
     """For each of these stretches, counted from the seek bar's start. None where nothing can be decoded."""
-    store, extractors = scorer.store, [scorer.engine.faces]
+    store, extractors = scorer.store, [scorer.engine.available.faces_alone]
     player_seconds = store.seconds + float(scorer.video.lead_seconds)
     stretches = {n: _stretch(player_seconds, store.video.keyframes, n, every_seconds) for n in numbers}
     best: dict[int, Tile] = {}

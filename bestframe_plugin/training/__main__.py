@@ -13,7 +13,7 @@ from bestframe_plugin.features.network import Network
 from bestframe_plugin.features.siglip import SIGLIP
 from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
 from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.model import CANDID_MODEL, NETWORKS_MODEL, SHIPPED, Model
+from bestframe_plugin.ranking.model import CANDID_MODEL, REN_MODEL, SHIPPED, Model
 from bestframe_plugin.ranking.signals import signal_names
 from bestframe_plugin.ratings import RatedClip, read_ratings
 from bestframe_plugin.search.engine import load_engine
@@ -30,21 +30,34 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.argument("footage", type=_FOLDER)
 @click.argument("more_footage", metavar="MORE...", type=_FOLDER, nargs=-1, required=True)
 @click.option("--stills", "stills_folder", type=_FOLDER, help="Also train small-2, on FOOTAGE and the first of MORE.")
+@click.option("--large", "large_name", help="Also train a large model of this name, which takes SigLIP 2 an hour.")
 @click.option("--data", type=_FOLDER, default="data", show_default=True, help="The project's labels.")
 @click.option("--out", type=_FOLDER, default="models", show_default=True)
-def main(footage: Path, more_footage: tuple[Path, ...], stills_folder: Path | None, data: Path, out: Path) -> None:
+def main(
+    footage: Path,
+    more_footage: tuple[Path, ...],
+    stills_folder: Path | None,
+    large_name: str | None,
+    data: Path,
+    out: Path,
+) -> None:
     cv2.setNumThreads(1)
     work, small = work_folder(), SHIPPED["small"]
     rated = [read_ratings(folder / "ratings.csv") for folder in (footage, *more_footage)]
     if stills_folder:
         base = _fixed_parts(rated[1], data / "training" / "faces.csv", stills_folder, work)
-        ren.train([*rated[0], *rated[1]], base, out / NETWORKS_MODEL, work, _report)
+        ren.train([*rated[0], *rated[1]], base, out / REN_MODEL, work, _report)
         portraits = read_ratings(data / "candid" / "ratings.csv", (1, 4), footage)
-        heads = candid.fit_candid(candid.load_all(portraits, load_engine("cpu", mode="candid"), _report))
-        save_model(out / CANDID_MODEL, heads, {}, base=NETWORKS_MODEL, features=BASIC_FEATURES, filters=FILTERS)
-    clips = fit.load_clips([clip for part in rated for clip in part], True, work, _report)
+        engine = load_engine("cpu", model=REN_MODEL, mode="candid")
+        heads = candid.fit_candid(candid.load_all(portraits, engine, _report))
+        save_model(
+            out / CANDID_MODEL, heads, engine.model.networks, base=REN_MODEL, features=BASIC_FEATURES, filters=FILTERS
+        )
+    clips = fit.load_clips([clip for part in rated for clip in part], bool(large_name), work, _report)
     fit.train(clips, False, out / small)
-    save_model(out / SHIPPED["large"], fusion.fit_large(clips, signal_names()), {}, base=small, backbone=SIGLIP)
+    if large_name:
+        heads = fusion.fit_large(clips, signal_names())
+        save_model(out / large_name, heads, fit.untrained_model().networks, base=small, backbone=SIGLIP)
 
 
 def _fixed_parts(clips: list[RatedClip], labels: Path, photos: Path, work: Path) -> Model:
@@ -67,7 +80,8 @@ def _fixed_parts(clips: list[RatedClip], labels: Path, photos: Path, work: Path)
     network.projection.load_state_dict({"weight": torch.tensor(np.array(matrix.T)), "bias": torch.tensor(offset)})
     click.echo({"faces": face_quality.held_out_figures(face_network, crops), "transitions": transition_figures})
     heads["curves"] = np.zeros((len(signal_names()), len(KNOTS)))
-    save_model(work / "fixed", heads, ranker_files(network) | face_files(face_network), signal_names())
+    files = ranker_files(network) | face_files(face_network)
+    save_model(work / "fixed", heads, Model.load(REN_MODEL).networks, signal_names(), files)
     return Model.load(work / "fixed")
 
 

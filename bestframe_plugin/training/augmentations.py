@@ -22,7 +22,7 @@ _STROKE_FONTS = (
 def worse_copies(rgb: Pixels, subjects: Floats, random: Generator) -> list[Pixels]:
     """One for each kind of fault, and one that cuts through each of the `subjects`."""
     return [
-        *(way(rgb, random) for way in (blurred, badly_lit, doubled, captioned)),
+        *(way(rgb, random) for way in (blurred, badly_lit, overexposed, doubled, captioned)),
         *(cut_off(rgb, random, at) for at in subjects),
     ]
 
@@ -42,6 +42,12 @@ def badly_lit(rgb: Pixels, random: Generator) -> Pixels:
     """Sunk toward black, washed toward white, or burnt out."""
     share = random.uniform(0.25, 0.6)
     gain, lift = ((share, 0), (share, 0), (share, 255 * (1 - share)), (1.5 / share, 20))[random.integers(4)]
+    return np.asarray(cv2.convertScaleAbs(rgb, alpha=gain, beta=lift))
+
+
+def overexposed(rgb: Pixels, random: Generator) -> Pixels:
+    """As in a flash, which a dark picture can look better for."""
+    gain, lift = random.uniform(1.1, 2.2), random.uniform(40, 100)
     return np.asarray(cv2.convertScaleAbs(rgb, alpha=gain, beta=lift))
 
 
@@ -99,6 +105,28 @@ def title(random: Generator) -> Pixels:
     if random.random() < 0.15:
         picture = np.asarray(cv2.convertScaleAbs(picture, alpha=random.uniform(0.2, 0.8)))
     return _worn(_boxed(picture, random) if random.random() < 0.12 else picture, random)
+
+
+def logo(random: Generator) -> Pixels:
+    """Flat shapes, rings and strokes on a plain background, as while a channel's logo draws itself."""
+    size = _SIZES[random.integers(len(_SIZES))]
+    picture = _backdrop(size, random) * np.uint8(random.random() < 0.5)
+    inks = [_ink(picture, random) for _ in range(random.integers(1, 4))]
+    reach = min(size) * random.uniform(0.08, 0.35)
+    for _ in range(random.integers(1, 9)):
+        ink = inks[random.integers(len(inks))]
+        centre = np.array(size) / 2 + random.normal(0, reach / 3, 2)
+        thickness = int(random.choice([cv2.FILLED, 1 + reach * random.uniform(0.02, 0.2)]))
+        if random.random() < 0.5:
+            axes = (reach * random.uniform(0.2, 1) * np.array([1, random.choice([1, 0.6])])).astype(int).tolist()
+            turn, arc = random.uniform(0, 360), random.choice([360, random.uniform(60, 300)])
+            cv2.ellipse(picture, centre.astype(int).tolist(), axes, turn, 0, arc, ink, thickness, cv2.LINE_AA)
+        else:
+            corners = centre + random.uniform(-reach, reach, (random.integers(3, 7), 2))
+            cv2.drawContours(picture, [corners.astype(np.int32)], 0, ink, thickness, cv2.LINE_AA)
+    if random.random() < 0.4:
+        picture = _with_text(picture, random, lines=1, most_height=0.12)
+    return _worn(picture, random)
 
 
 def title_lookalike(rgb: Pixels, random: Generator) -> Pixels:

@@ -12,6 +12,7 @@ from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.ranker import rank_in_chunks
 from bestframe_plugin.search.scorer import open_scorer
 from bestframe_plugin.training.work import for_each
 
@@ -40,12 +41,12 @@ def load_all(clips: Sequence[RatedClip], engine: Engine, on_progress: Progress) 
 def _load(clip: RatedClip, engine: Engine) -> DenseClip:
     with open_scorer(clip.path, engine) as scorer:
         clip.check_length(scorer.video.frame_count)
-        if (surveyed := scorer.survey()).model.kind != "candid":
+        if (ranker := scorer.survey().final).model.kind != "candid":
             raise RatingsError(f"{clip.name} shows no face, so candid mode cannot learn from it. Remove its rows.")
         frames, parts = np.array(list(clip.means)), []
-        for scores, asked in scorer.rank_in_chunks(frames, "Scoring"):
+        for scores, asked in rank_in_chunks(scorer.store, ranker, frames, scorer.grid.scope):
             table, features = scores.features, np.zeros((len(scores.features), len(BASIC_FEATURES), len(FILTERS)))
-            inputs = model_inputs(Comparison(table, surveyed.baseline), scores.flaw)
+            inputs = model_inputs(Comparison(table, ranker.baseline), scores.flaw)
             np.add.at(features, table.face_row, face_shares(table)[:, None, None] * inputs)
             parts.append((table.frame_index[asked], features[asked], scores.blinks[asked] > 0))
         found, features, blink = map(np.concatenate, zip(*parts, strict=True))

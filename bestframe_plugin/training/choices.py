@@ -13,6 +13,7 @@ from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Flaw, Progress
 from bestframe_plugin.search.engine import Engine
 from bestframe_plugin.search.marking import candidates
+from bestframe_plugin.search.ranker import rank_in_chunks
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.training.preferences import Pairs
 
@@ -43,7 +44,7 @@ def video_pairs(scorer: VideoScorer, ratings: Mapping[int, float], fold: int) ->
         shown = [pick.frame_index for pick in candidates(scorer)]
         ratings |= {n: 0.5 for n in shown if np.abs(chosen - scorer.store.seconds[n]).min() > _SAME_MOMENT_SECONDS}
     parts = []
-    for scores, _ in scorer.rank_in_chunks(np.array(sorted(ratings)), "Scoring"):
+    for scores, _ in rank_in_chunks(scorer.store, scorer.survey().final, np.array(sorted(ratings)), scorer.grid.scope):
         usable = (scores.flaw == Flaw.NONE) & (scores.blinks == 0)  # no taste moves the others
         terms = terms_of(Comparison(scores.features, scorer.survey().baseline), signal_names())
         parts.append(

@@ -10,8 +10,8 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
 from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.extractor import Extractor, cache_key
-from bestframe_plugin.features.scene import FINALIST
-from bestframe_plugin.features.store import plan_for
+from bestframe_plugin.features.plans import plan_for
+from bestframe_plugin.features.scan import SCAN
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison
@@ -20,6 +20,7 @@ from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.engine import Engine
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
+from bestframe_plugin.search.survey import read_survey
 from bestframe_plugin.training import augmentations
 from bestframe_plugin.training.work import Arrays, fingerprint, for_each, stored
 from bestframe_plugin.video.photos import Photo
@@ -43,18 +44,29 @@ class TrainingClip:
     def baseline(self) -> Baseline:
         return self.rated.baseline
 
+    @property
+    def has_finalist(self) -> bool:
+        """Whether that network has seen its rated and augmented frames, as it has in all but close portraits."""
+        return self.baseline.references is not None
+
 
 def load_clips(
-    clips: Sequence[RatedClip], engine: Engine, more: Sequence[Extractor], work: Path, on_progress: Progress
+    clips: Sequence[RatedClip],
+    engine: Engine,
+    more: Sequence[Extractor],
+    work: Path,
+    on_progress: Progress,
+    described: bool = False,
 ) -> list[TrainingClip]:
-    """`more` extractors see only the rated and the augmented frames, and a large model's SigLIP 2 only the rated."""
+    """`more` extractors see only the rated and the augmented frames, and SigLIP 2, for `described`, the rated."""
     for clip in clips:
         if len(clip.means) > MOST_RATED_FRAMES:
             raise RatingsError(
                 f"{clip.name} has over {MOST_RATED_FRAMES:,} rated frames. Thin them out to train on it."
             )
-    keys = [cache_key(own) for own in (*engine.extractors, *more)]
-    small = replace(engine, model=engine.quick_model)
+    learned = tuple(own for own in engine.extractors if own not in (SCAN, engine.available.focus))  # those serve rules
+    keys = [cache_key(own) for own in (*learned, engine.available.finalist, *more) if own]
+    small = replace(engine, extractors=learned)
 
     def load(clip: RatedClip) -> TrainingClip:
         def measure() -> Arrays:
@@ -63,14 +75,18 @@ def load_clips(
 
         def describe() -> Arrays:
             with open_scorer(clip.path, small) as scorer:
-                return {"description": rated_frames(clip, scorer, [engine.description])["description"]}
+                return {"description": rated_frames(clip, scorer, [engine.available.description])["description"]}
 
         arrays = stored(work / "features" / f"{fingerprint(clip, keys)}.npz", measure)
         survey, rated, augmented = (_table(arrays, part) for part in ("survey", "rated", "augmented"))
         baseline = Baseline.of(survey)
-        if engine.model.kind == "large" and baseline.scene_weight:
-            described = stored(work / "described" / f"{fingerprint(clip, cache_key(engine.description))}.npz", describe)
-            rated = replace(rated, columns={**rated.columns, **described})
+        if "finalist" in rated.columns:
+            baseline = replace(baseline, references=rated)
+        if described and baseline.scene_weight:
+            vectors = stored(
+                work / "described" / f"{fingerprint(clip, cache_key(engine.available.description))}.npz", describe
+            )
+            rated = replace(rated, columns={**rated.columns, **vectors})
         rated = rated.take(~is_card(rated) & baseline.has_pictures)
         augmented = augmented.take(~is_card(augmented) & np.isin(augmented.frame_index, rated.frame_index))
         means, originals = clip.means, rated.take(np.searchsorted(rated.frame_index, augmented.frame_index))
@@ -96,10 +112,12 @@ def _measure(clip: RatedClip, scorer: VideoScorer, more: Sequence[Extractor], ra
     clip.check_length(scorer.video.frame_count)
     store, engine, numbers = scorer.store, scorer.engine, np.array(list(clip.means))
     extractors = [*engine.extractors, *more]
-    ahead = [] if scorer.grid.is_short else [FINALIST]  # the store keeps only a short clip's squares
-    store.prefetch(plan_for(scorer.grid.survey, engine.extractors) | plan_for(numbers, extractors + ahead), "")
-    baseline = scorer.survey().baseline
-    rated = rated_frames(clip, scorer, [*extractors, FINALIST] if baseline.scene_weight else extractors)
+    finalist = [engine.available.finalist] if engine.available.finalist else []
+    ahead = [] if scorer.grid.is_short else finalist  # the store keeps only a short clip's squares
+    survey = read_survey(store, engine.extractors, scorer.grid, scorer.budget, plan_for(numbers, extractors + ahead))
+    baseline = Baseline.of(survey)
+    extractors += finalist if baseline.scene_weight else []
+    rated = rated_frames(clip, scorer, extractors)
     originals, records = [], []
     for picture in store.video.read(random.permutation(numbers)[:_AUGMENTED_FRAMES].tolist()):
         centres = rated.take(rated.frame_index == picture.frame_index).faces["centre"]

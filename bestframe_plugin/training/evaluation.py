@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bestframe_plugin.arrays import Floats
+from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.flaws import is_card
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.engine import Engine
+from bestframe_plugin.search.scanning import scan_plan
 from bestframe_plugin.search.scorer import open_scorer
 from bestframe_plugin.training.dataset import rated_frames
 from bestframe_plugin.training.work import for_each
@@ -25,7 +27,9 @@ def score_clips(
         for name, engine in engines.items():
             with open_scorer(clip.path, engine) as scorer:
                 clip.check_length(scorer.video.frame_count)
-                scorer.survey(extra=(frames := np.array(list(clip.means))))
+                frames = np.array(list(clip.means))
+                scan = scan_plan(frames, scorer.grid.scope, scorer.store.seconds)
+                scorer.survey(scan | plan_for(frames, engine.extractors))
                 features = rated_frames(clip, scorer, engine.extractors)
                 found = found or _simple_pickers(features, scorer.video.frame_count)
                 found[name] = scorer.score_all(frames).frames.score
@@ -45,5 +49,5 @@ def _simple_pickers(features: Features, frame_count: int) -> dict[str, Floats]:
         "Middle frame": -np.abs(features.frame_index - frame_count / 2),
         "Sharpest frame": features["statistics"]["detail"],
         "Most typical histogram": -np.square(shares - shares.mean(0)).sum(1),
-        "Image-quality model": np.where(is_card(features), -1, features["embedding"]["image_quality"]),
+        "Image-quality model": np.where(is_card(features), -1, features["readouts"]["image_quality"]),
     }

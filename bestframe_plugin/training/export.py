@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 from safetensors.torch import save
 
-from bestframe_plugin.features import backends
+from bestframe_plugin.features import backends, networks
 from bestframe_plugin.features.extractor import INPUT_SIDE
 from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES
 from bestframe_plugin.features.network import FaceNetwork, Network
@@ -20,16 +20,16 @@ def ranker_files(network: Network) -> dict[str, bytes]:
         torch.zeros(1, FACE_FEATURES),
     )
     return {
-        backends.ONNX_FILE: as_onnx(network, frame, backends.INPUT_NAMES),
-        backends.TORCH_FILE: save(network.state_dict()),
+        networks.ONNX_FILE: as_onnx(network, frame, backends.INPUT_NAMES),
+        networks.TORCH_FILE: save(network.state_dict()),
     }
 
 
 def face_files(network: FaceNetwork) -> dict[str, bytes]:
     crop = torch.zeros(1, CROP_SIDE, CROP_SIDE, 3, dtype=torch.uint8)
     return {
-        backends.FACE_ONNX_FILE: as_onnx(network, (crop,), ["crops"]),
-        backends.FACE_TORCH_FILE: save(network.state_dict()),
+        networks.FACE_ONNX_FILE: as_onnx(network, (crop,), ["crops"]),
+        networks.FACE_TORCH_FILE: save(network.state_dict()),
     }
 
 

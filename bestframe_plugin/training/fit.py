@@ -9,7 +9,16 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
-from bestframe_plugin.ranking.model import NETWORKS_MODEL, Model
+from bestframe_plugin.features.networks import (
+    READOUTS_FILE,
+    SCENE_FOLDER,
+    TORCH_FILE,
+    Networks,
+    int8_finalist,
+    shipped_network,
+)
+from bestframe_plugin.features.siglip import require_packages
+from bestframe_plugin.ranking.model import REN_MODEL, Model
 from bestframe_plugin.ranking.signals import signal_names
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
@@ -22,16 +31,26 @@ FOLDS = 5
 DEFAULT, LARGE = "Default model", "Large model"
 
 
+def untrained_model() -> Model:
+    """The networks that a new model is fitted on, and the transition network, which it takes as it is."""
+    ren = Model.load(REN_MODEL)
+    scene, readouts = (shipped_network(SCENE_FOLDER, name) for name in (TORCH_FILE, READOUTS_FILE))
+    heads = {name: head for name, head in ren.heads.items() if name.startswith("transition.")}
+    return Model("untrained", Networks(ren.networks.face, scene, int8_finalist(), readouts), (), heads)
+
+
 def load_clips(clips: Sequence[RatedClip], large: bool, work: Path, on_progress: Progress) -> list[TrainingClip]:
     """With the features that every registered signal needs."""
-    engine = load_engine("cpu", model="large" if large else "small", signals=signal_names())
-    return dataset.load_clips(clips, engine, (), work, on_progress)
+    if large:
+        require_packages()
+    engine = load_engine("cpu", model=untrained_model(), signals=signal_names())
+    return dataset.load_clips(clips, engine, (), work, on_progress, described=large)
 
 
 def train(clips: Sequence[TrainingClip], large: bool, folder: Path) -> None:
-    clips, signals = with_ratings(clips), signal_names()
+    clips, signals, untrained = with_ratings(clips), signal_names(), untrained_model()
     heads = fusion.fit_default(clips, signals) | (fusion.fit_large(clips, signals) if large else {})
-    save_model(folder, heads, {}, signals, base=NETWORKS_MODEL, clips=len(clips))
+    save_model(folder, {**untrained.heads, **heads}, untrained.networks, signals, clips=len(clips))
 
 
 def with_ratings(clips: Sequence[TrainingClip]) -> list[TrainingClip]:

@@ -1,6 +1,7 @@
 """Fitting a curve for each signal together with a linear read-out of a network.
 
-Each fit is a ridge regression on ratings centred within each clip. Frames made worse must fall below their originals.
+Each fit is a ridge regression on ratings centred within each clip. Frames made worse must fall below their originals,
+and the curves of blur, overexposure and captions may run only one way.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -14,30 +15,33 @@ from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.heads import KNOTS, curve_basis, readout_inputs
 from bestframe_plugin.ranking.signals import measure_signals
 from bestframe_plugin.ranking.signals.image import SHARPNESS_SIGNALS
+from bestframe_plugin.training import monotonic
 from bestframe_plugin.training.dataset import TrainingClip
 
 _RATING_STEPS = 2.0  # scores are in steps of a scale from 1 to 3
 # Penalties on the squares of the weights. Cross-validated SD hardly moves when they are halved or doubled.
-_READOUT_PENALTY, _SIGLIP_PENALTY = 8.0, 10.0
+_READOUT_PENALTY, _SIGLIP_PENALTY = 16.0, 10.0
 _SLOPE_PENALTY, _BEND_PENALTY, _PORTRAIT_STIFFNESS = 100.0, 300.0, 0.6
-_AUGMENTED_MARGIN = 0.6  # rating steps by which a frame made worse should fall below its original
-_AUGMENTED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.5, 1.0  # of one rated frame
+_AUGMENTED_MARGIN = 0.4  # rating steps by which a frame made worse should fall below its original
+_AUGMENTED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.3, 0.2  # of one rated frame
 _ORDINARY_GAIN = 3.0  # in sharpness; below it the ratings decide, and they care little for a busier picture
-_HINGE_ROUNDS = 5
+_HINGE_ROUNDS = 8
+_PINNED_WEIGHT = 1e7  # on a slope that would run the wrong way
 
 
 def fit_default(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
     """Portraits add curves of their own to those of all videos."""
 
-    def inputs(frames: Comparison) -> Floats:
-        return np.hstack([frames.baseline.portrait * _bases(frames, signals), readout_inputs(frames)])
+    def inputs(frames: Comparison, with_finalist: bool) -> Floats:
+        return np.hstack([frames.baseline.portrait * _bases(frames, signals), readout_inputs(frames, with_finalist)])
 
-    on_readout = _READOUT_PENALTY * np.eye(readout_inputs(clips[0].rated).shape[1])
+    on_readout = _READOUT_PENALTY * np.eye(readout_inputs(clips[0].rated, False).shape[1])
     curves, weights = fit_curves(
         clips, signals, inputs, _beside(_PORTRAIT_STIFFNESS * _curve_penalty(signals), on_readout), portraits=True
     )
     portrait, readout = np.split(weights, [curves.size])
-    return {"curves": curves, "portrait_curves": portrait.reshape(curves.shape), "readout": readout}
+    in_portraits = monotonic.enforced(curves + portrait.reshape(curves.shape), signals)
+    return {"curves": curves, "portrait_curves": in_portraits - curves, "readout": readout}
 
 
 def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
@@ -47,7 +51,7 @@ def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str
         raise RatingsError("The large model learns from clips that are not close portraits, and there are none.")
     scale = within_clip_scale([clip.rated.features["description"]["vector"] for clip in clips])
 
-    def described(frames: Comparison) -> Floats:
+    def described(frames: Comparison, _: bool) -> Floats:
         return np.asarray(frames.features["description"]["vector"] / scale / np.float32(frames.baseline.variety))
 
     penalties = _SIGLIP_PENALTY * np.eye(len(scale))
@@ -58,7 +62,7 @@ def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str
 def fit_curves(
     clips: Sequence[TrainingClip],
     signals: Sequence[str],
-    inputs: Callable[[Comparison], Floats],
+    inputs: Callable[[Comparison, bool], Floats],
     penalties: Floats,
     *,
     start: Floats | float = 0,
@@ -67,16 +71,23 @@ def fit_curves(
 ) -> tuple[Floats, Floats]:
     """The curves, and weights for `inputs`, which the matrix of `penalties` draws toward `start`.
 
+    `inputs` is told whether to use the finalist network's view.
     With `portraits`, those weights begin with the curves that portraits add.
     """
 
-    def rows(frames: Comparison) -> Floats:
-        return np.hstack([_bases(frames, signals), inputs(frames)], dtype=np.float32)
+    def rows(frames: Comparison, with_finalist: bool) -> Floats:
+        return np.hstack([_bases(frames, signals), inputs(frames, with_finalist)], dtype=np.float32)
 
-    rated, terms = [rows(clip.rated) for clip in clips], len(signals) * len(KNOTS)
+    rated = [rows(clip.rated, clip.has_finalist) for clip in clips]
+    terms = len(signals) * len(KNOTS)
     hinges = [
-        rows(clip.augmented) - rows(clip.originals) for clip in clips if augmented and len(clip.augmented.features)
+        rows(clip.augmented, clip.has_finalist) - rows(clip.originals, clip.has_finalist)
+        for clip in clips
+        if augmented and len(clip.augmented.features)
     ]
+    slopes = monotonic.wrong_slopes(signals)
+    if portraits:
+        slopes = np.block([[slopes, 0 * slopes], [slopes, slopes]])
     centred = (
         (own - own.mean(0), (clip.ratings - clip.ratings.mean()) * _RATING_STEPS)
         for clip, own in zip(clips, rated, strict=True)
@@ -88,8 +99,9 @@ def fit_curves(
         origin,
         hinges,
         _for_curves_alone(clips, signals, portraits),
+        slopes,
     )
-    return weights[:terms].reshape(len(signals), -1), weights[terms:]
+    return monotonic.enforced(weights[:terms].reshape(len(signals), -1), signals), weights[terms:]
 
 
 def within_clip_scale(clips: Sequence[Floats]) -> Floats:
@@ -138,8 +150,12 @@ def _solve(
     start: Floats,
     hinges: Sequence[Floats],
     curve_hinges: Floats,
+    wrong_slopes: Floats,
 ) -> Floats:
-    """Least squares, with a penalty on leaving `start`. A hinge's row costs only while it is above minus the margin."""
+    """Least squares, with a penalty on leaving `start`. A hinge's row costs only while it is above minus the margin.
+
+    A row of `wrong_slopes` that comes out above zero is pinned to zero from then on.
+    """
     system, pull, rated = penalty.copy(), penalty @ start, iter(rated)
     while batch := list(islice(rated, 128)):
         inputs, targets = (np.concatenate(part, dtype=np.float32) for part in zip(*batch, strict=True))
@@ -147,12 +163,18 @@ def _solve(
         pull += inputs.T @ targets
     groups = [(curve_hinges, _CURVES_ALONE_WEIGHT), *([(np.concatenate(hinges), _AUGMENTED_WEIGHT)] if hinges else [])]
     weights = np.linalg.solve(system, pull)
-    for _ in range(_HINGE_ROUNDS):  # Newton's method, whose steps are least squares over the hinges now in force
+    curve_terms, is_pinned = wrong_slopes.shape[1], np.zeros(len(wrong_slopes), bool)
+    for round_number in range(
+        _HINGE_ROUNDS
+    ):  # Newton's method, whose steps are least squares over the hinges now in force
         left, right = system.copy(), pull.copy()
         for rows, weight in groups:
             size = rows.shape[1]
             active = rows[rows @ weights[:size].astype(np.float32) > -_AUGMENTED_MARGIN]
             left[:size, :size] += weight * (active.T @ active)
             right[:size] -= weight * _AUGMENTED_MARGIN * active.sum(0)
+        if round_number > 1:  # the hinges put many slopes right by themselves
+            is_pinned |= wrong_slopes @ weights[:curve_terms] > 0
+        left[:curve_terms, :curve_terms] += _PINNED_WEIGHT * wrong_slopes[is_pinned].T @ wrong_slopes[is_pinned]
         weights = np.linalg.solve(left, right)
     return weights.astype(np.float32)

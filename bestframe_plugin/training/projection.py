@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.features.embedding import CONTENT_SIZE
+from bestframe_plugin.features.scene import CONTENT_SIZE
 from bestframe_plugin.training.fusion import within_clip_scale
 from bestframe_plugin.training.solve import minimise, ridge
 
@@ -37,13 +37,13 @@ def fit_quality(pooled: Floats, opinions: Floats) -> tuple[Floats, float]:
 
 def fit_titles(titles: Floats, plain: Floats, acceptable: Floats) -> tuple[Floats, float]:
     """Drawn titles against footage. `acceptable` are well-rated frames of edited clips, which may hold real titles."""
-    direction, bias = _tell_apart(titles, plain)
+    direction, bias = tell_apart(titles, plain)
     # Titles were rated poor, so an acceptable frame that is merely like one is a screen, a drawing or an empty sky.
     doubtful = acceptable[acceptable @ direction + bias < _DOUBTFUL_TITLE_LOGIT]
-    return _tell_apart(titles, np.concatenate([plain, doubtful]))
+    return tell_apart(titles, np.concatenate([plain, doubtful]))
 
 
-def _tell_apart(titles: Floats, others: Floats) -> tuple[Floats, float]:
+def tell_apart(titles: Floats, others: Floats) -> tuple[Floats, float]:
     """Logistic regression."""
     rows = np.concatenate([titles, others])
     centre, scale = rows.mean(0), rows.std(0) + 1e-3

@@ -132,7 +132,11 @@ def main(footage: Path, labels: Path, stills: Path, work: Path) -> None:
         ("picks", "spoiled copies", "poor photos"), (kinds[0], kinds[2], kinds[3] & (spoiled == 1)), strict=True
     ):
         click.echo(f"Called spoiled: {(said[1, rows] > 0).sum()} of {rows.sum()} {name}")
-    save_model(shipped_folder("models") / QUALITY_MODEL, _fit(inputs, appeal, weight, spoiled), {})
+    save_model(
+        shipped_folder("models") / QUALITY_MODEL,
+        _fit(inputs, appeal, weight, spoiled),
+        load_engine("cpu").model.quick.networks,
+    )
 
 
 if __name__ == "__main__":

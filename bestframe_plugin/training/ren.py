@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.features.backends import FACE_ONNX_FILE, FACE_TORCH_FILE
-from bestframe_plugin.features.network import FROZEN_SIZE, Ranker, load_networks
+from bestframe_plugin.features.network import FROZEN_SIZE, Ranker, load_network
+from bestframe_plugin.features.networks import FACE_ONNX_FILE, FACE_TORCH_FILE
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.heads import ranker_weight
-from bestframe_plugin.ranking.model import NETWORKS_MODEL, Model
+from bestframe_plugin.ranking.model import REN_MODEL, Model
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.engine import load_engine
@@ -38,7 +38,7 @@ def ablations(
 ) -> dict[str, list[Floats]]:
     """Each bare network's scores for each clip, cross-validated on the folds of `fit.cross_validate`."""
     splits, found = fit.folds(clips, also), dict[int, dict[str, Floats]]()
-    loaded = _load([*clips, *also], Model.load(NETWORKS_MODEL), work, on_progress)
+    loaded = _load([*clips, *also], Model.load(REN_MODEL), work, on_progress)
     for seen, scored in splits:
         examples = [_example(clip) for clip in fit.with_ratings([loaded[row] for row in seen])]
         networks = {
@@ -56,22 +56,23 @@ def train(clips: Sequence[RatedClip], base: Model, folder: Path, work: Path, on_
     loaded = fit.with_ratings(_load(clips, base, work, on_progress))
     siamese = fit_stages(list(map(_example, loaded)), Recipe(), work, on_progress)[-1]
 
-    def last_layer_inputs(frames: Comparison) -> Floats:
+    def last_layer_inputs(frames: Comparison, _: bool) -> Floats:
         described = siamese.describe(*ranker_inputs(frames.features).at_stage()).numpy()
         return np.asarray(described * np.float32(ranker_weight(frames.baseline)))
 
     penalties = np.where(np.arange(siamese.score.in_features) < FROZEN_SIZE, _FROZEN_PENALTY, _LEARNED_PENALTY)
     start = _SIAMESE_GAIN * siamese.score.weight[0].numpy()
     curves, weights = fusion.fit_curves(loaded, base.signals, last_layer_inputs, np.diag(penalties), start=start)
-    network = load_networks(base.weights.folder)[0]
+    network = load_network(base.networks.face.path.parent)
     network.ranker = copy.deepcopy(siamese)
     network.ranker.score.weight[0] = torch.tensor(weights)
-    faces = {name: (base.weights.folder / name).read_bytes() for name in (FACE_ONNX_FILE, FACE_TORCH_FILE)}
-    save_model(folder, {**base.heads, "curves": curves}, ranker_files(network) | faces, base.signals, clips=len(loaded))
+    faces = {name: base.networks.face.path.with_name(name).read_bytes() for name in (FACE_ONNX_FILE, FACE_TORCH_FILE)}
+    heads = {**base.heads, "curves": curves}
+    save_model(folder, heads, base.networks, base.signals, ranker_files(network) | faces, clips=len(loaded))
 
 
 def _load(clips: Sequence[RatedClip], base: Model, work: Path, on_progress: Progress) -> list[TrainingClip]:
-    trunk = TrunkExtractor(load_networks(base.weights.folder)[0].trunk)
+    trunk = TrunkExtractor(load_network(base.networks.face.path.parent).trunk)
     return dataset.load_clips(clips, load_engine("cpu", model=base), [trunk], work, on_progress)
 
 

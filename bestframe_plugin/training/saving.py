@@ -11,9 +11,10 @@ import safetensors.numpy
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import OutputError
+from bestframe_plugin.features.networks import FACE_ONNX_FILE, MANIFEST_FILE, ONNX_FILE, Networks
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.model import FORMAT, HEADS_FILE, MANIFEST_FILE
+from bestframe_plugin.ranking.model import FORMAT, HEADS_FILE
 
 _MARK = ".bestframe-model"  # in a folder that training may write to again
 
@@ -31,14 +32,26 @@ def prepare_folder(folder: Path, force: bool) -> None:
 
 
 def save_model(
-    folder: Path, heads: Mapping[str, Floats], networks: Mapping[str, bytes], signals: Sequence[str] = (), **facts: Any
+    folder: Path,
+    heads: Mapping[str, Floats],
+    networks: Networks,
+    signals: Sequence[str] = (),
+    own_files: Mapping[str, bytes] | None = None,
+    **facts: Any,
 ) -> None:
-    """`networks` maps file names to contents, and may be empty where `facts` name a `base`. The manifest goes last."""
-    files = {**networks, HEADS_FILE: safetensors.numpy.save({k: np.ascontiguousarray(heads[k], "<f4") for k in heads})}
+    """`own_files` are those of a ranker and a face network, which take the place of the ones in `networks`.
+
+    `facts` may name a `base` model, whose heads it adds to. The manifest goes last.
+    """
+    stored = safetensors.numpy.save({name: np.ascontiguousarray(head, "<f4") for name, head in heads.items()})
+    files = {**(own_files or {}), HEADS_FILE: stored}
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    own = {"ranker": digests[ONNX_FILE], "face": digests[FACE_ONNX_FILE]} if own_files else {}
     manifest = {
         "format": FORMAT,
         **facts,
-        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+        "networks": networks.hashes() | own,
+        "sha256": digests,
         "signals": list(signals),
         "knots": KNOTS.tolist(),
     }

@@ -18,7 +18,7 @@ from av.stream import Disposition
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from bestframe_plugin.cores import usable_cores
+from bestframe_plugin.cores import LOAD
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.video.boxes import read_from
 from bestframe_plugin.video.claims import checked_tracks
@@ -149,10 +149,11 @@ def make_decoder(stream: VideoStream, hardware: Hardware | None = None) -> Video
     decoder.options = {"max_pixels": str(MAX_PIXELS)}
     decoder.thread_type = "AUTO"
     # A skipped packet still takes a thread's turn, so skipping needs more threads than cores to keep them busy.
-    wanted = min(usable_cores() + (2 if decoder.name in SKIPS_UNREFERENCED else 1), _MOST_THREADS)
+    cores = LOAD.cores_for_a_video()
+    wanted = min(cores + (2 if decoder.name in SKIPS_UNREFERENCED else 1), _MOST_THREADS)
     layout = stream.codec_context.format
     frame_bits = _pixels(stream) * (layout.padded_bits_per_pixel if layout else 12)
-    decoder.thread_count = max(2, min(wanted, 8 * _THREAD_FRAME_BYTES // max(frame_bits, 1)))
+    decoder.thread_count = 1 if cores == 1 else max(2, min(wanted, 8 * _THREAD_FRAME_BYTES // max(frame_bits, 1)))
     return decoder
 
 

@@ -15,7 +15,7 @@ from bestframe_plugin.video.container import TOO_LARGE, check_size, regular_file
 from bestframe_plugin.video.picture import fit, without_alpha
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
-_KEPT_SIDE = 1920  # analysis never looks closer
+_KEPT_SIDE, _KEPT_GREY_SIDE = 1920, 8192  # only the measure of focus looks closer than the first
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,6 +26,7 @@ class Photo:
     damaged: bool = False
     window: Window = WHOLE
     mixed: bool = False
+    grey: Pixels | None = None  # at its own resolution, where `pixels` are a smaller copy
 
     @property
     def size(self) -> tuple[int, int]:
@@ -56,7 +57,7 @@ def read_photo(path: Path) -> Photo:
         # Pillow warns about sizes that check_size allows, and about odd metadata.
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_formats_for(path)) as image:
             check_size(*image.size)
-            image.draft(None, fit(image.size, _KEPT_SIDE))
+            image.draft(None, fit(image.size, _KEPT_GREY_SIDE))
             upright = ImageOps.exif_transpose(image)
     except Image.DecompressionBombError as error:
         raise DecodeError(TOO_LARGE) from error
@@ -68,4 +69,5 @@ def read_photo(path: Path) -> Photo:
         raise DecodeError(f"The photo cannot be read: {error}.") from error
     if upright.mode.startswith("I;16"):  # Pillow clips 16-bit grey instead of scaling it
         upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-    return Photo(Photo(without_alpha(np.asarray(upright.convert("RGBA")))).rgb(_KEPT_SIDE))
+    whole = without_alpha(np.asarray(upright.convert("RGBA")))
+    return Photo(Photo(whole).rgb(_KEPT_SIDE), grey=np.asarray(cv2.cvtColor(whole, cv2.COLOR_RGB2GRAY)))

@@ -1,7 +1,7 @@
 """An open video: its facts, and any of its frames by number."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 from datetime import UTC, datetime
 from fractions import Fraction
@@ -96,23 +96,26 @@ class Video:
         """The frame at the very end of the file, which need not be the last one shown."""
         return int(self.index.ordinals.argmax())
 
-    def read(self, frame_indices: Iterable[int]) -> Iterator[Picture]:
+    def read(self, frame_indices: Iterable[int], unchecked: Set[int] = frozenset()) -> Iterator[Picture]:
         """These frames in order, each exactly as a full decode gives it. Undecodable ones are left out.
 
         Several reads may be open at once, in one thread. Each turn between them decodes again from a keyframe.
+        Those that are also in `unchecked` are not looked at for combing, which costs as much as scanning them.
         """
         wanted, woven, is_classified = set(frame_indices), self._combing, self.is_classified
-        before = {number - 1 for number in wanted if number} if woven and not woven.throughout else set()
+        checked = wanted - unchecked
+        before = {number - 1 for number in checked if number} if woven and not woven.throughout else set()
         last: dict[int, Pixels | None] = {}
         for number, decoded in self.decode(wanted | before):
-            lines = None if is_classified and not woven else self._sample_lines(decoded.frame)
+            needs_lines = (number in checked or number in before) and (woven or not is_classified)
+            lines = self._sample_lines(decoded.frame) if needs_lines else None
             previous, last = last.get(number - 1), {number: lines}
             if number not in wanted:
                 continue
-            has_teeth = combing.has_teeth(lines)
+            has_teeth = number in checked and combing.has_teeth(lines)
             if has_teeth and not is_classified:  # most videos never come to this
                 self.classify()
-                yield from self.read(later for later in wanted if later >= number)
+                yield from self.read((later for later in wanted if later >= number), unchecked)
                 return
             combed = woven if woven and has_teeth and woven.affects(previous, lines) else None
             yield self.picture(number, decoded, combed)

@@ -1,49 +1,79 @@
 """The faces of each frame, measured by their landmarks and rated by the face-quality network."""
 
+from itertools import compress
+
 import numpy as np
 
-from bestframe_plugin.arrays import Pixels, Records
+from bestframe_plugin.arrays import Records
 from bestframe_plugin.features.backends import Backend
 from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch, pixels_of
-from bestframe_plugin.features.faces.measure import FACE, NO_FACES, READOUTS, FaceFinder
-from bestframe_plugin.features.statistics import STATISTICS
+from bestframe_plugin.features.faces.measure import FACE, NO_FACES, READOUTS, FaceFinder, Located
+from bestframe_plugin.features.networks import Network
+from bestframe_plugin.features.scene import SceneExtractor
+from bestframe_plugin.features.statistics import STATISTICS, is_steady
 from bestframe_plugin.steps import Steps, call
 from bestframe_plugin.video.picture import ANALYSIS_SIDE
 
-_STEADY_LEVELS = 4.0  # of 255, between two thumbnails on average
+LEAST_PIXELS_FOR_LIDS = 36
+_LEAST_HEAD_CHANCE = 25  # of 255. It spares the detector two in five frames without a face, and loses 1% of those with
+_SMALL_FACE_SIZE, _SURELY_OPEN_LOGIT = 0.15, -1.0
 
 
 class FaceExtractor(Extractor):
-    """Without a finder, no picture has faces.
+    """Without a finder, no picture has faces. Given `scene`, they are looked for only where its map shows a head.
 
     With a stride, a frame that has hardly changed keeps the face boxes of its run's first. Its faces are still
     measured, so a blink or a smile shows in every frame.
     """
 
-    name, dtype, requires, per_face = "faces", FACE, (STATISTICS,), True
+    name, dtype, per_face = "faces", FACE, True
 
-    def __init__(self, backend: Backend, weights: str, finder: FaceFinder | None, stride: int = 1) -> None:
-        self.version, self.stride = repr((2, backend.name, weights, bool(finder))), stride
-        self.finder, self._backend = finder, backend
+    def __init__(
+        self, backend: Backend, network: Network, finder: FaceFinder | None, scene: SceneExtractor | None = None
+    ) -> None:
+        self.version = repr((3, backend.name, network.sha256, bool(finder)))
+        self.requires = (scene or STATISTICS,)
+        self.stride = scene.stride if scene else 1
+        self.finder, self._backend, self._scene = finder, backend, scene
 
     def __call__(self, batch: FrameBatch) -> list[Records]:
+        found = [NO_FACES] * len(batch.frames)
         if not self.finder:
-            return [NO_FACES] * len(batch.frames)
-        steps = [self._find(self.finder, frame, batch.earlier) for frame in batch.frames]
-        found, crops = zip(*self._backend.run(steps), strict=True)
-        faces = np.concatenate(found)
-        faces["features"], readouts = self._backend.rate_faces([crop for own in crops for crop in own])
+            return found
+        has_head = np.ones(len(found), bool)
+        if self._scene:
+            has_head = batch[self._scene]["head"].max((1, 2)) >= _LEAST_HEAD_CHANCE
+        frames = compress(batch.frames, has_head)
+        located = self._backend.run(self._locate(self.finder, frame, batch.earlier) for frame in frames)
+        faces = self._measure(self.finder, [face for own, _ in located for face in own])
+        for place, (own, is_tracked) in zip(np.flatnonzero(has_head), located, strict=True):
+            found[place], faces = np.split(faces, [len(own)])
+            found[place]["tracked"] = is_tracked
+        return found
+
+    def _locate(self, finder: FaceFinder, frame: Frame, first: FrameBatch | None) -> Steps[tuple[list[Located], bool]]:
+        """The faces, and whether they were tracked."""
+        rgb = yield from call(pixels_of, frame, ANALYSIS_SIDE)
+        before = first[self][first[self]["size"] > 0] if first else NO_FACES
+        if first and len(before) and is_steady(FrameBatch([frame]), first):
+            located = yield from finder.locate(frame, rgb, before)
+            if len(located) == len(before):
+                return located, True
+        return (yield from finder.locate(frame, rgb)), False
+
+    def _measure(self, finder: FaceFinder, located: list[Located]) -> Records:
+        features, readouts = self._backend.rate_faces([face.look.crop for face in located])
+        shut = readouts[:, READOUTS.index("shut")]
+        steps = (finder.measure(face, _needs_iris(face, own)) for face, own in zip(located, shut, strict=True))
+        faces = np.concatenate([NO_FACES, *self._backend.run(steps)])
+        faces["features"] = features
         for name, column in zip(READOUTS, readouts.T, strict=True):
             faces[name] = column
-        return np.split(faces, np.cumsum([len(own) for own in found])[:-1])
+        return faces
 
-    def _find(self, finder: FaceFinder, frame: Frame, first: FrameBatch | None) -> Steps[tuple[Records, list[Pixels]]]:
-        rgb = yield from call(pixels_of, frame, ANALYSIS_SIDE)
-        if first and len(before := first[self][first[self]["size"] > 0]):
-            now, then = (one[STATISTICS]["signature"]["thumbnail"] for one in (FrameBatch([frame]), first))
-            if np.abs(now - then.astype(np.int16)).mean() <= _STEADY_LEVELS:
-                faces, crops = yield from finder.steps(frame, rgb, before)
-                faces["tracked"] = True
-                if len(faces) == len(before):
-                    return faces, crops
-        return (yield from finder.steps(frame, rgb))
+
+def _needs_iris(face: Located, shut_logit: float) -> bool:
+    """The lids decide a blink, and in a large face also how alert it looks."""
+    if face.box.width < LEAST_PIXELS_FOR_LIDS:
+        return False
+    return face.size >= _SMALL_FACE_SIZE or shut_logit > _SURELY_OPEN_LOGIT

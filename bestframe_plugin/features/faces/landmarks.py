@@ -12,6 +12,9 @@ from bestframe_plugin.steps import Steps, call
 
 # Mesh points of each eye's corners, from the picture's left to its right.
 EYE_CORNERS = ((33, 133), (362, 263))
+EYE_SHARE = 0.29  # an eye's usual width, in spans between the outer corners
+_LIDS = ((159, 145), (386, 374))
+_ESTIMATE_GAIN, _ESTIMATE_OFFSET = 0.645, 0.053  # the line that best gives the iris model's gap, in small open eyes
 MESH_SIDE, _MESH_MARGIN = 192, 1.5
 EYE_SIDE, _EYE_MARGIN = 64, 2.3
 
@@ -25,7 +28,6 @@ class Eye(NamedTuple):
 
 class Landmarks(NamedTuple):
     points: Floats  # (468, 3): x, y and depth, in image pixels
-    eyes: tuple[Eye, Eye]
     crop: Pixels  # (192, 192, 3) uint8: the face with its eyes level
 
 
@@ -34,14 +36,14 @@ def shows_face(mesh: OnnxNetwork, rgb: Pixels, face: Detection) -> Steps[bool]:
     return presence >= 0
 
 
-def find_landmarks(mesh: OnnxNetwork, iris: OnnxNetwork, rgb: Pixels, face: Detection) -> Steps[Landmarks | None]:
+def find_landmarks(mesh: OnnxNetwork, rgb: Pixels, face: Detection) -> Steps[Landmarks | None]:
     """None where the mesh finds no face in the detected box."""
     local, presence, crop = yield from call(mesh_points, mesh, rgb, to_image := _face_map(face))
     if presence < 0:
         return None
     depth = local[:, 2] * face.width * _MESH_MARGIN / MESH_SIDE
     points = np.column_stack([local[:, :2] @ to_image[:, :2].T + to_image[:, 2], depth])
-    return Landmarks(points, (yield from _measure_eyes(iris, rgb, points)), crop)
+    return Landmarks(points, crop)
 
 
 def mesh_points(mesh: OnnxNetwork, rgb: Pixels, to_image: Floats) -> tuple[Floats, float, Pixels]:
@@ -56,7 +58,15 @@ def eye_points(iris: OnnxNetwork, rgb: Pixels, left: Floats, right: Floats) -> l
     return iris(np.stack([_crop(rgb, left, EYE_SIDE), cv2.flip(_crop(rgb, right, EYE_SIDE), 1)]))
 
 
-def _measure_eyes(iris: OnnxNetwork, rgb: Pixels, points: Floats) -> Steps[tuple[Eye, Eye]]:
+def estimate_eyes(points: Floats) -> tuple[Eye, Eye]:
+    """From the mesh alone, for eyes that are known to be open or are too small to judge."""
+    width = EYE_SHARE * np.linalg.norm(points[263] - points[33])
+    gaps = (np.linalg.norm(points[upper] - points[lower]) for upper, lower in _LIDS)
+    left, right = (Eye(float(_ESTIMATE_GAIN * gap + _ESTIMATE_OFFSET * width), 0.0) for gap in gaps)
+    return left, right
+
+
+def measure_eyes(iris: OnnxNetwork, rgb: Pixels, points: Floats) -> Steps[tuple[Eye, Eye]]:
     (left, left_span), (right, right_span) = (_eye_map(points[list(corners)]) for corners in EYE_CORNERS)
     found = yield from call(eye_points, iris, rgb, left, right)
     contours, pupils = (output.reshape(2, -1, 3) for output in found)

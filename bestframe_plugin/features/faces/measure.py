@@ -12,10 +12,17 @@ import cv2
 import numpy as np
 
 from bestframe_plugin import assets
-from bestframe_plugin.arrays import Ints, Pixels, Records
+from bestframe_plugin.arrays import Floats, Pixels, Records
 from bestframe_plugin.features.extractor import Frame, pixels_of
 from bestframe_plugin.features.faces.detect import Detection, detection_steps
-from bestframe_plugin.features.faces.landmarks import Landmarks, find_landmarks, shows_face
+from bestframe_plugin.features.faces.landmarks import (
+    EYE_SHARE,
+    Eye,
+    estimate_eyes,
+    find_landmarks,
+    measure_eyes,
+    shows_face,
+)
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.steps import Steps, call, run
 from bestframe_plugin.video.picture import Image
@@ -75,7 +82,6 @@ _PROMINENT_SHARE = 0.4  # of the largest face's width; smaller ones are bystande
 _SMALLEST_SHARE = 0.025  # of the picture's long side
 _WANTED_PIXELS = 90  # a face narrower than this is measured in a larger copy, so that its lids can be seen
 _CLOSE_SIDE = 1920
-_EYE_SHARE = 0.29  # an eye's usual width, in spans between the outer corners
 _HIDDEN_EYE_YAW = 0.5  # radians; past this the far eye is partly behind the nose
 
 
@@ -89,6 +95,20 @@ class Look(NamedTuple):
     crop: Pixels  # for the face-quality network
 
 
+class Located(NamedTuple):
+    """A face with its mesh, before its eyes are looked at."""
+
+    source: Pixels  # the copy of the picture in whose pixels the rest is given
+    box: Detection
+    points: Floats
+    look: Look
+
+    @property
+    def size(self) -> float:
+        """As in FACE."""
+        return float(self.box.width / np.sqrt(self.source.shape[0] * self.source.shape[1]))
+
+
 class FaceFinder:
     """Safe to call from several threads."""
 
@@ -99,13 +119,19 @@ class FaceFinder:
 
     def find(self, image: Image, rgb: Pixels) -> tuple[Records, Pixels]:
         """A FACE row and a level crop for each prominent face, largest first. `rgb` is a small copy of `image`."""
-        faces, crops = run(self.steps(Frame(image, ()), rgb))
-        return faces, np.array(crops, np.uint8).reshape(-1, CROP_SIDE, CROP_SIDE, 3)
+        located = run(self.locate(Frame(image, ()), rgb))
+        faces = np.concatenate([NO_FACES, *(run(self.measure(face, True)) for face in located)])
+        return faces, np.array([face.look.crop for face in located], np.uint8).reshape(-1, CROP_SIDE, CROP_SIDE, 3)
 
-    def steps(self, frame: Frame, rgb: Pixels, near: Records | None = None) -> Steps[tuple[Records, list[Pixels]]]:
-        """As `find`. Given the faces of a picture that is all but the same, it looks only there."""
-        small_side = max(rgb.shape[:2])
-        faces, crops = [NO_FACES], []
+    def measure(self, face: Located, with_iris: bool) -> Steps[Records]:
+        """Its FACE row, but for what the face-quality network fills in."""
+        if with_iris:
+            return _measure(face, (yield from measure_eyes(self._iris, face.source, face.points)))
+        return _measure(face, estimate_eyes(face.points))
+
+    def locate(self, frame: Frame, rgb: Pixels, near: Records | None = None) -> Steps[list[Located]]:
+        """The prominent faces, largest first. Given those of nearly the same picture, it looks only there."""
+        small_side, located = max(rgb.shape[:2]), []
         least_width, close = _SMALLEST_SHARE * small_side, None
         if near is None:
             places = yield from detection_steps(self._detector, rgb, partial(shows_face, self._mesh, rgb))
@@ -120,12 +146,11 @@ class FaceFinder:
                 source = close = (yield from call(pixels_of, frame, _CLOSE_SIDE)) if close is None else close
             scale = max(source.shape[:2]) / small_side
             scaled = Detection(face.centre * scale, face.width * scale, face.roll)
-            if landmarks := (yield from find_landmarks(self._mesh, self._iris, source, scaled)):
+            if landmarks := (yield from find_landmarks(self._mesh, source, scaled)):
                 look = yield from call(look_of, landmarks.crop)
-                faces.append(_measure(scaled, landmarks, look, np.array(source.shape[1::-1])))
-                crops.append(look.crop)
+                located.append(Located(source, scaled, landmarks.points, look))
                 least_width = max(least_width, _PROMINENT_SHARE * face.width)
-        return np.concatenate(faces), crops
+        return located
 
 
 def look_of(crop: Pixels) -> Look:
@@ -137,8 +162,10 @@ def look_of(crop: Pixels) -> Look:
     return Look(mean, spread, detail, np.asarray(appearance), np.asarray(smaller))
 
 
-def _measure(face: Detection, landmarks: Landmarks, look: Look, picture_size: Ints) -> Records:
-    points, (left, right) = landmarks.points, landmarks.eyes
+def _measure(located: Located, eyes: tuple[Eye, Eye]) -> Records:
+    source, face, points, look = located
+    picture_size = np.array(source.shape[1::-1])
+    left, right = eyes
     # The head's own axes, so that turning it does not read as a change of expression.
     across = points[263] - points[33]
     span = float(np.linalg.norm(across))
@@ -148,12 +175,12 @@ def _measure(face: Detection, landmarks: Landmarks, look: Look, picture_size: In
     down /= np.linalg.norm(down)
     x, y = points @ across / span, points @ down / span
     yaw = float(np.arcsin(across[2]))
-    gaps = np.array([left.gap, right.gap]) / (_EYE_SHARE * span)
+    gaps = np.array([left.gap, right.gap]) / (EYE_SHARE * span)
     turned = abs(yaw) > _HIDDEN_EYE_YAW
 
     row = np.zeros(1, FACE)
     row["centre"] = face.centre / picture_size
-    row["size"] = face.width / np.sqrt(picture_size.prod())
+    row["size"] = located.size
     row["pixels"] = face.width
     row["inside"] = ((points[:, :2] >= 0) & (points[:, :2] < picture_size)).all(1).mean()
     row["eyes"] = gaps[int(yaw < 0)] if turned else gaps.mean()

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import nullcontext, suppress
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import torch
@@ -15,18 +14,19 @@ from torch import Tensor
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.assets import require_face_models
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.features import scene, siglip, statistics
-from bestframe_plugin.features.backends import FINALIST_FILE, HEATMAP_SIDE, NOT_RATED, SCENE_FOLDER, TORCH_FILE
+from bestframe_plugin.features import detail, scene, siglip, statistics
+from bestframe_plugin.features.backends import HEATMAP_SIDE, NOT_RATED
 from bestframe_plugin.features.batcher import Batcher
 from bestframe_plugin.features.extraction import fill
 from bestframe_plugin.features.extractor import INPUT_SIDE, Frame, FrameBatch, fetched, pixels_of
 from bestframe_plugin.features.faces import detect, identity, landmarks, measure, pose
-from bestframe_plugin.features.gpu import faces, pixels, transfers
+from bestframe_plugin.features.gpu import faces, pixels, samples, transfers
 from bestframe_plugin.features.gpu.graphs import OnnxGraph
 from bestframe_plugin.features.gpu.networks import FixedBatch, pictures_of_side
 from bestframe_plugin.features.gpu.pictures import DeviceImage, Pictures
 from bestframe_plugin.features.gpu.statistics import edge_map, moments
-from bestframe_plugin.features.network import load_networks
+from bestframe_plugin.features.network import load_face_network, load_network
+from bestframe_plugin.features.networks import Networks
 from bestframe_plugin.features.scene_network import SceneNetwork
 from bestframe_plugin.features.siglip_torch import PictureHalf
 from bestframe_plugin.steps import Steps, run_together
@@ -47,7 +47,7 @@ class TorchBackend:
     numbers, and stay in single.
     """
 
-    def __init__(self, folder: Path, device: str, half: bool | None = None) -> None:
+    def __init__(self, networks: Networks, device: str, half: bool | None = None) -> None:
         self.name, self.batch_size = f"torch on {device}", _BATCH_SIZES[device]
         self.decoder = None if os.environ.get("BESTFRAME_DECODE") == "cpu" else _DECODERS.get(device)
         self._device, self._lock = torch.device(device), _MPS_LOCK if device == "mps" else nullcontext()
@@ -60,14 +60,16 @@ class TorchBackend:
             pixels_of: self._pictures.pixels,
         }
         with self._lock:
-            self._load(folder)
+            self._load(networks)
         self._batched |= {
             measure.look_of: faces.looks,
             pose.resample: faces.resampled,
             fetched: lambda pictures: pixels.by_shape(pictures, transfers.download),
             identity.embedding_of: self._identify,
             scene.edge_maps: self._edge_maps,
-            scene.finalist_embedding: lambda frames: list(self._see(self._finalist, frames)[0]),
+            detail.frame_samples: self._pictures.samples,
+            detail.small_copy: samples.small_copies,
+            detail.energies: samples.energies,
         }
 
     @property
@@ -96,10 +98,13 @@ class TorchBackend:
         return features, readouts
 
     def embed(self, batch: FrameBatch, heatmaps: Floats, faces: Floats) -> Floats:
-        return self._see(self._network, batch.frames, heatmaps, faces)[0]
+        return self._see(self._ranker, batch.frames, heatmaps, faces)[0]
 
     def see_scene(self, batch: FrameBatch) -> list[Floats]:
         return self._see(self._scene_network, batch.frames)
+
+    def see_finalists(self, batch: FrameBatch) -> Floats:
+        return self._see(self._finalist, batch.frames)[0]
 
     def describe(self, batch: FrameBatch) -> Floats:
         def load() -> PictureHalf:
@@ -121,22 +126,26 @@ class TorchBackend:
         with self._lock:
             return self._pictures.has_teeth(pictures)
 
-    def _load(self, folder: Path) -> None:
-        (network, face_network), scene_network = load_networks(folder), SceneNetwork().eval().requires_grad_(False)
-        scene_network.load_state_dict(load_file(SCENE_FOLDER / TORCH_FILE))
-        for layers in (network.trunk.layers, face_network.layers, scene_network):
-            layers.to(self._precision)
+    def _load(self, networks: Networks) -> None:
         device, size = self._device, self.batch_size
-        face_inputs = torch.zeros(size, HEATMAP_SIDE, HEATMAP_SIDE), torch.zeros(size, measure.FACE_FEATURES)
-        self._network, self._face_network, self._scene_network, self._finalist = (
-            FixedBatch(own, pictures_of_side(side, count, device), *(part.to(device) for part in more)).recorded()
-            for own, side, count, more in (
-                (network.to(device), INPUT_SIDE, size, face_inputs),
-                (face_network.to(device), measure.CROP_SIDE, size, ()),
-                (scene_network.to(device), INPUT_SIDE, size, ()),
-                (OnnxGraph(FINALIST_FILE, device), INPUT_SIDE, size // _SLOW_SHARE, ()),
-            )
-        )
+
+        def batched(network: Callable[..., Any], side: int, count: int, *more: Tensor) -> FixedBatch:
+            return FixedBatch(network, pictures_of_side(side, count, device), *more).recorded()
+
+        scene_network = SceneNetwork().eval().requires_grad_(False)
+        scene_network.load_state_dict(load_file(networks.scene.path))
+        self._scene_network = batched(scene_network.to(device, self._precision), INPUT_SIDE, size)
+        face_network = load_face_network(networks.face.path.parent)
+        face_network.layers.to(self._precision)
+        self._face_network = batched(face_network.to(device), measure.CROP_SIDE, size)
+        if networks.finalist:
+            self._finalist = batched(OnnxGraph(networks.finalist.path, device), INPUT_SIDE, size // _SLOW_SHARE)
+        if networks.ranker:
+            ranker = load_network(networks.ranker.path.parent)
+            ranker.trunk.layers.to(self._precision)
+            heatmaps = torch.zeros(size, HEATMAP_SIDE, HEATMAP_SIDE, device=device)
+            face_features = torch.zeros(size, measure.FACE_FEATURES, device=device)
+            self._ranker = batched(ranker.to(device), INPUT_SIDE, size, heatmaps, face_features)
         with suppress(SetupError):  # which is told to whoever wants faces
             models = faces.FaceModels(require_face_models(), device, size)
             self._batched[detect.likely_boxes] = models.likely_boxes

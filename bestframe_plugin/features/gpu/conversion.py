@@ -12,17 +12,7 @@ from bestframe_plugin.features.gpu import transfers
 from bestframe_plugin.features.gpu.pixels import to_bytes
 from bestframe_plugin.video import colour
 from bestframe_plugin.video.picture import Picture
-from bestframe_plugin.video.planes import Layout, capsules
-
-# The shares of red and of blue in luma, by matrix, from ITU-T H.273.
-_LUMA_SHARES = {
-    1: (0.2126, 0.0722),
-    4: (0.30, 0.11),
-    5: (0.299, 0.114),
-    6: (0.299, 0.114),
-    7: (0.212, 0.087),
-    9: (0.2627, 0.0593),
-}
+from bestframe_plugin.video.planes import LUMA_SHARES, Layout, capsules
 
 
 def planes_of(picture: Picture) -> list[Tensor]:
@@ -49,7 +39,7 @@ def convert(frames: Sequence[Sequence[Tensor]], layout: Layout, size: tuple[int,
     blue, red = chroma[..., None].expand(-1, -1, -1, -1, repeats).flatten(3).unbind(1)
     if not layout.full_range:
         luma, blue, red = (luma - 16) * (255 / 219), blue * (255 / 224), red * (255 / 224)
-    of_red, of_blue = _LUMA_SHARES[layout.matrix]
+    of_red, of_blue = LUMA_SHARES[layout.matrix]
     red, blue = red * (2 - 2 * of_red), blue * (2 - 2 * of_blue)
     signal = torch.stack([luma + red, luma - (of_red * red + of_blue * blue) / (1 - of_red - of_blue), luma + blue], 3)
     rgb = _to_sdr(signal, layout) if colour.needs_mapping(layout.transfer, layout.primaries) else to_bytes(signal)

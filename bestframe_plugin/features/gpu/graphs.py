@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor
 from torch.nn import functional
 
+from bestframe_plugin.features.four_bits import widened
 from bestframe_plugin.features.gpu import transfers
 
 
@@ -29,7 +30,9 @@ class OnnxGraph:
                 arrays[node.output[0]] = arrays[names[0]].astype(helper.tensor_dtype_to_np_dtype(options["to"]))
             else:
                 if node.op_type == "MatMulNBits":
-                    arrays[names[1]] = _widened(arrays[names[1]], arrays[names.pop(2)])
+                    arrays[names[1]] = widened(arrays[names[1]], arrays[names.pop(2)])
+                elif node.op_type == "DynamicQuantizeMatMul":
+                    arrays[names[1]] = arrays[names[1]].astype(np.float32) * arrays[names.pop(2)]
                 self._nodes.append((_OPERATORS[node.op_type], names, options, node.output[0]))
         self._takes_one = graph.input[0].type.tensor_type.shape.dim[0].dim_value == 1
         self._last_reader = {name: output for _, names, _, output in self._nodes for name in names}
@@ -52,12 +55,6 @@ class OnnxGraph:
                 if name and self._last_reader[name] == output:
                     del values[name]
         return [values[name] for name in self._outputs]
-
-
-def _widened(packed: Any, scales: Any) -> Any:
-    """(outputs, inputs) floats from blocks of 4-bit steps around 8, two to a byte, the low one first."""
-    steps = np.stack([packed & 15, packed >> 4], -1).reshape(*packed.shape[:2], -1).astype(np.float32) - 8
-    return (steps * scales.reshape(*packed.shape[:2], 1)).reshape(len(packed), -1)
 
 
 def _slice(data: Tensor, starts: Tensor, ends: Tensor, axes: Tensor, steps: Tensor | None = None) -> Tensor:
@@ -88,6 +85,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "ConstantOfShape": _filled,
     "Conv": _conv,
     "Div": lambda a, b: torch.div(a, b, rounding_mode=None if a.is_floating_point() else "trunc"),
+    "DynamicQuantizeMatMul": torch.matmul,
     "Equal": torch.eq,
     "Erf": torch.erf,
     "Expand": lambda data, shape: data.expand(torch.broadcast_shapes(data.shape, shape.tolist())),  # type: ignore[no-untyped-call]

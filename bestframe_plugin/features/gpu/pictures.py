@@ -17,6 +17,7 @@ from bestframe_plugin.video import borders, combing
 from bestframe_plugin.video.borders import WHOLE, Window
 from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image, Picture, fit, side_around
 from bestframe_plugin.video.planes import Layout, layout_of
+from bestframe_plugin.video.samples import Samples, samples_of, stored_samples
 
 _STRETCH = 255 / 219  # of a deep frame's levels, as `LineSampler` makes them grey
 
@@ -31,6 +32,7 @@ class DeviceImage:
     layout: Layout | None = None  # None where the CPU converts it
     planes: list[Tensor] = field(default_factory=list)
     window: Window = WHOLE
+    has_window: bool = False  # whether that has been looked for
     copies: dict[int, Tensor] = field(default_factory=dict)  # of the window, by longest side
     square: Tensor | None = None
     damaged: bool = False
@@ -50,12 +52,30 @@ class Pictures:
         self.device, self.lock = device, lock
 
     def of(self, frames: Sequence[Frame]) -> list[DeviceImage]:
+        """On the device, with their black bars found."""
+        images = self._on_device(frames)
+        self._find_windows([image for image in images if image.layout and not image.has_window])
+        return images
+
+    def samples(self, frames: Sequence[Frame]) -> list[Samples]:
+        """As `samples_of`. A frame that is only scanned is never converted."""
+        found = []
+        for frame, image in zip(frames, self._on_device(frames), strict=True):
+            if isinstance(frame.image, Picture) and image.layout:
+                luma, *chroma = image.planes
+                blue, red = chroma if len(chroma) == 2 else chroma[0].unbind(2)
+                found.append(stored_samples(frame.image, luma, blue, red))
+            else:
+                own = samples_of(frame.image)
+                luma, blue, red = (transfers.upload(plane.astype(np.int32), self.device) for plane in own[:3])
+                found.append(own._replace(luma=luma, blue=blue, red=red))
+        return found
+
+    def _on_device(self, frames: Sequence[Frame]) -> list[DeviceImage]:
         """Those that are not on the device yet are brought there."""
         new = [frame for frame in frames if not frame.on_device]
-        images = [self._hold(frame.image) for frame in new]
-        self._find_windows([image for image in images if image.layout])
-        for frame, image in zip(new, images, strict=True):
-            frame.on_device = image
+        for frame in new:
+            frame.on_device = self._hold(frame.image)
         return [frame.on_device for frame in frames if isinstance(frame.on_device, DeviceImage)]
 
     def pixels(self, frames: Sequence[Frame], sides: Sequence[int] | None = None) -> list[Tensor]:
@@ -127,6 +147,7 @@ class Pictures:
         for place, window in zip(dark, found, strict=True):
             images[place].window = window
         for image, whole in zip(images, wholes, strict=True):
+            image.has_window = True
             if image.window == WHOLE:
                 image.copies[ANALYSIS_SIDE] = whole
 

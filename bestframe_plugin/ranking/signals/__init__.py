@@ -7,7 +7,7 @@ import numpy as np
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison, typical_comparison
-from bestframe_plugin.ranking.signals import action, faces, image, story, subject, temporal
+from bestframe_plugin.ranking.signals import action, faces, graphics, image, story, subject, temporal
 from bestframe_plugin.ranking.signals.group import SignalGroup
 
 GROUPS = [
@@ -17,6 +17,7 @@ GROUPS = [
     subject.GROUP,
     action.GROUP,
     story.GROUP,
+    graphics.GROUP,
 ]
 
 

@@ -33,7 +33,7 @@ class SignalGroup(NamedTuple):
     measure: Callable[[Comparison], Mapping[str, Signal]]
     reasons: tuple[Reason, ...] = ()
     extractors: tuple[Extractor, ...] = ()
-    """Any that it needs besides `statistics`, `faces`, `embedding` and `scene`. They run only for its models."""
+    """Any that it needs besides those that every model runs. They run only for its models."""
 
 
 def unless_portrait(measure: Callable[[Comparison], dict[str, Signal]]) -> Callable[[Comparison], dict[str, Signal]]:

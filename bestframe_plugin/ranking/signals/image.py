@@ -32,7 +32,7 @@ def _raw(frames: Comparison) -> Floats:
             np.linalg.norm(frames.derive(content_offsets), axis=1),
             np.quantile(frames.derive(content_distances), _NEAREST_SHARE, axis=1),
             features.face_size,
-            features["embedding"]["image_quality"],
+            features["readouts"]["image_quality"],
         ]
     )
 

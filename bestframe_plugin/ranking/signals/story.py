@@ -9,7 +9,7 @@ from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, 
 
 _CONCEPT_SPREADS = {f"looks_{name}": 0.4 for name in CONCEPTS}
 _SPREADS = {"recurrence": 0.15, "scene_oddity": 0.15, "person_recurs": 0.3, "text_area": 0.5}
-_NOT_CONTENT = ("credits", "logo", "advert", "title_card", "subscribe", "overlay", "caption")
+NOT_CONTENT = ("credits", "logo", "advert", "title_card", "subscribe", "overlay", "caption")
 _NEAREST_SHARE = 0.2  # of the video
 _ENDS_SECONDS, _LONG_SECONDS = 8.0, 40.0  # where intros and credits lie, in a video at least this long
 _LEAST_TEXT_AREA = 0.003
@@ -51,7 +51,7 @@ def _measure(frames: Comparison) -> dict[str, Signal]:
     return {
         **against_median(frames, _concepts, _CONCEPT_SPREADS),
         **against_median(frames, _raw, _SPREADS),
-        "not_content": Signal(2 * concepts[:, [CONCEPTS.index(name) for name in _NOT_CONTENT]].max(1) - 2),
+        "not_content": Signal(2 * concepts[:, [CONCEPTS.index(name) for name in NOT_CONTENT]].max(1) - 2),
         "passing_text": Signal(_passing_text(frames) / _PASSING_TEXT_SPREAD),
         "opening": Signal(3 * np.exp(np.minimum(lags[:, 0], 0) / _ENDS_SECONDS), is_long),
         "ending": Signal(3 * np.exp(-np.maximum(lags[:, -1], 0) / _ENDS_SECONDS), is_long),

@@ -1,0 +1,84 @@
+"""What a frame loses for faults that single small tiles do not show: soft focus, a flash, and a shot's edge.
+
+These are rules, in rating steps, and are the same for every model.
+"""
+
+import numpy as np
+
+from bestframe_plugin.arrays import Floats, Ints, Pixels, Records
+from bestframe_plugin.features.focus import REGIONS
+from bestframe_plugin.ranking.comparison import Comparison
+from bestframe_plugin.ranking.segments import Segments
+from bestframe_plugin.ranking.shots import layouts, unit_layouts
+from bestframe_plugin.ranking.softness import picture_softness, region_softness
+from bestframe_plugin.ranking.transitions import rows_near
+
+# Each is a curve through these points.
+_SOFTNESS = (0.0, 0.14, 0.35, 1.0, 2.5), (0.0, 0.03, 0.45, 1.1, 1.8)
+_FLASH_LEVELS = (8.0, 30.0), (0.0, 2.0)
+_WASHED_OUT = (0.06, 0.2), (0.0, 0.6)
+_EDGE_SECONDS = (0.13, 0.25), (0.4, 0.0)
+
+_LOWEST_FOR_AN_EDGE = -0.8
+_FLASH_LIKENESS = 0.6  # the least correlation with the same view unlit
+_WASHED_LIKENESS, _WASHED_LEVELS = 0.85, 20  # with a darker frame of the survey, and how much darker it is
+_UNLIT_QUANTILE = 0.7  # of the frames around, so that light which lasts is no flash
+
+
+def penalties(frames: Comparison, segments: Segments | None) -> Floats:
+    """For soft focus, overexposure and a flash."""
+    features, typical = frames.features, frames.baseline.frames
+    softness = np.max([region_softness(features["focus"][name], typical["focus"][name]) for name in REGIONS], 0)
+    for row, seconds in enumerate(features.seconds):
+        others: Records = typical["scan"]
+        if segments:
+            others = np.concatenate([others, segments.scan["scan"][rows_near(seconds, segments.scan)]])
+        softness[row] = max(softness[row], picture_softness(features["scan"][row : row + 1], others))
+    found = np.interp(softness, *_SOFTNESS) + np.interp(_washed_out(features["scan"], typical["scan"]), *_WASHED_OUT)
+    if segments:
+        found += flash_penalties(segments, _rows(frames, segments))
+    return np.asarray(found)
+
+
+def away_from_edges(rating: Floats, frames: Comparison, segments: Segments) -> Floats:
+    """The ratings, less what lying at a shot's edge costs. That says to prefer the body, and makes no frame poor."""
+    lowered = rating - edge_penalties(segments, _rows(frames, segments))
+    return np.asarray(np.maximum(lowered, np.minimum(rating, _LOWEST_FOR_AN_EDGE)))
+
+
+def flash_penalties(segments: Segments, rows: Ints) -> Floats:
+    return np.asarray(np.interp([_flash_levels(segments, row) for row in rows.tolist()], *_FLASH_LEVELS))
+
+
+def edge_penalties(segments: Segments, rows: Ints) -> Floats:
+    return np.asarray(np.interp(segments.cut_seconds[rows], *_EDGE_SECONDS))
+
+
+def _rows(frames: Comparison, segments: Segments) -> Ints:
+    return np.searchsorted(segments.scan.frame_index, frames.features.frame_index)
+
+
+def _washed_out(own: Records, others: Records) -> Floats:
+    """How far the shadows are lifted toward the highlights, beside a darker frame of the same view.
+
+    A fade to black dims both alike, so the full picture is not washed out beside it.
+    """
+    mine, theirs = (layouts(rows["signature"]) for rows in (own, others))
+    is_alike = (unit_layouts(mine)[:, None] * unit_layouts(theirs)).sum(2) >= _WASHED_LIKENESS
+    is_darker = theirs.mean(1) <= mine.mean(1)[:, None] - _WASHED_LEVELS
+    lifted = _shadow_share(mine)[:, None] - _shadow_share(theirs)
+    return np.asarray((lifted * (is_alike & is_darker)).max(1, initial=0))
+
+
+def _shadow_share(layout: Pixels) -> Floats:
+    ordered = np.sort(layout, axis=1).astype(float)
+    tenth = layout.shape[1] // 10
+    return np.asarray((ordered[:, tenth] + 1) / (ordered[:, -tenth] + 1))
+
+
+def _flash_levels(segments: Segments, row: int) -> float:
+    """How much brighter a frame is than most of those around it that show the same view."""
+    near = rows_near(segments.scan.seconds[row], segments.scan)
+    is_alike = (segments.layout[near] * segments.layout[row]).sum(1) >= _FLASH_LIKENESS
+    levels = np.sort(segments.brightness[near][is_alike])
+    return float(segments.brightness[row] - levels[int(_UNLIT_QUANTILE * (len(levels) - 1))]) if len(levels) else 0.0
