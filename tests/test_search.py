@@ -65,6 +65,14 @@ def test_a_shot_that_opens_overexposed_scores_lower_there_and_near_leaves_it(sho
     assert find_best_frames(path, near=Fraction(SHOT + 1, 25))[0].frame_index >= SHOT + 3
 
 
+@pytest.mark.parametrize("strength", [0.5, 0.7])
+def test_a_dim_view_is_not_taken_for_a_fade_of_its_overexposed_copy(shots, tmp_path, strength):
+    dim = [cv2.convertScaleAbs(frame, alpha=strength) for frame in shots[1][:15]]
+    path = write_video(tmp_path / "v.mp4", [cv2.convertScaleAbs(frame, alpha=1.6, beta=80) for frame in dim] + dim, 15)
+    assert not score_video(path, frames=[18, 22, 26]).frames.flaw.any()
+    assert find_best_frames(path)[0].frame_index >= len(dim)
+
+
 @pytest.mark.parametrize("soft_first", [False, True])
 @pytest.mark.parametrize("scene", ["bigbuckbunny.mp4", "bikes.mp4"])
 def test_a_copy_that_is_soft_by_a_thousandth_of_the_width_loses(samples, tmp_path, scene, soft_first):

@@ -5,13 +5,13 @@ These are rules, in rating steps, and are the same for every model.
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Ints, Pixels, Records
+from bestframe_plugin.arrays import Floats, Ints, Records
 from bestframe_plugin.features.focus import REGIONS
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.segments import Segments
-from bestframe_plugin.ranking.shots import layouts, unit_layouts
 from bestframe_plugin.ranking.softness import picture_softness, region_softness
 from bestframe_plugin.ranking.transitions import rows_near
+from bestframe_plugin.ranking.washout import washed_out
 
 # Each is a curve through these points.
 _SOFTNESS = (0.0, 0.14, 0.35, 1.0, 2.5), (0.0, 0.03, 0.45, 1.1, 1.8)
@@ -21,7 +21,6 @@ _EDGE_SECONDS = (0.13, 0.25), (0.4, 0.0)
 
 _LOWEST_FOR_AN_EDGE = -0.8
 _FLASH_LIKENESS = 0.6  # the least correlation with the same view unlit
-_WASHED_LIKENESS, _WASHED_LEVELS = 0.85, 20  # with a darker frame of the survey, and how much darker it is
 _UNLIT_QUANTILE = 0.7  # of the frames around, so that light which lasts is no flash
 
 
@@ -34,7 +33,8 @@ def penalties(frames: Comparison, segments: Segments | None) -> Floats:
         if segments:
             others = np.concatenate([others, segments.scan["scan"][rows_near(seconds, segments.scan)]])
         softness[row] = max(softness[row], picture_softness(features["scan"][row : row + 1], others))
-    found = np.interp(softness, *_SOFTNESS) + np.interp(_washed_out(features["scan"], typical["scan"]), *_WASHED_OUT)
+    washed = washed_out(features["scan"]["signature"], typical["scan"]["signature"])
+    found = np.interp(softness, *_SOFTNESS) + np.interp(washed, *_WASHED_OUT)
     if segments:
         found += flash_penalties(segments, _rows(frames, segments))
     return np.asarray(found)
@@ -56,24 +56,6 @@ def edge_penalties(segments: Segments, rows: Ints) -> Floats:
 
 def _rows(frames: Comparison, segments: Segments) -> Ints:
     return np.searchsorted(segments.scan.frame_index, frames.features.frame_index)
-
-
-def _washed_out(own: Records, others: Records) -> Floats:
-    """How far the shadows are lifted toward the highlights, beside a darker frame of the same view.
-
-    A fade to black dims both alike, so the full picture is not washed out beside it.
-    """
-    mine, theirs = (layouts(rows["signature"]) for rows in (own, others))
-    is_alike = (unit_layouts(mine)[:, None] * unit_layouts(theirs)).sum(2) >= _WASHED_LIKENESS
-    is_darker = theirs.mean(1) <= mine.mean(1)[:, None] - _WASHED_LEVELS
-    lifted = _shadow_share(mine)[:, None] - _shadow_share(theirs)
-    return np.asarray((lifted * (is_alike & is_darker)).max(1, initial=0))
-
-
-def _shadow_share(layout: Pixels) -> Floats:
-    ordered = np.sort(layout, axis=1).astype(float)
-    tenth = layout.shape[1] // 10
-    return np.asarray((ordered[:, tenth] + 1) / (ordered[:, -tenth] + 1))
 
 
 def _flash_levels(segments: Segments, row: int) -> float:

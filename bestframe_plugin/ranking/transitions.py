@@ -12,6 +12,7 @@ from bestframe_plugin.arrays import Floats, Mask, Records
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.flaws import Exposure, own_flaws
+from bestframe_plugin.ranking.washout import overexposed_copies
 
 MARGIN_SECONDS = 1.0
 """How far to each side a frame needs close neighbours. Beyond that the survey's frames serve."""
@@ -31,14 +32,16 @@ def transition_chances(weights: Mapping[str, Floats], features: Features, baseli
     own_signatures = features["scan"]["signature"]
     in_faint_scene = exposure.is_faint(own_signatures) & ~exposure.is_faded(own_signatures)
     for row in np.flatnonzero(~is_flat(own_signatures)):
-        now = features.seconds[row]
+        now, own = features.seconds[row], own_signatures[row : row + 1]
         times, signatures = _known_around(now, baseline.survey, scan)
         if in_faint_scene[row]:  # beside daylight, any dim scene would look like a fade
             is_faint = exposure.is_faint(signatures)
             times, signatures = times[is_faint], signatures[is_faint]
+        is_comparable = ~overexposed_copies(own, signatures)  # beside those, the right exposure looks like a fade
+        times, signatures = times[is_comparable], signatures[is_comparable]
         # A brief picture with only flat colour around it has nothing to be a fade of.
         if (~is_flat(signatures) & (np.abs(times - now) > _DISTANCES_SECONDS[0] / 2)).any():
-            chances[row] = transition_chance(weights, describe(now, own_signatures[row : row + 1], times, signatures))
+            chances[row] = transition_chance(weights, describe(now, own, times, signatures))
     return chances
 
 
