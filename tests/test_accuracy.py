@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import answers, run
 
-LIMITS = {"SD": 0.40, "SD portraits": 0.25, "SD others": 0.52, "RD": 2.8, "poor": 0.04}
+LIMITS = {"SD": 0.25, "SD portraits": 0.24, "SD others": 0.30, "RD": 2.0, "poor": 0.04}
 
 
 @pytest.fixture(scope="module")
