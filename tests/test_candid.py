@@ -144,7 +144,9 @@ def test_without_a_face_it_says_so_and_uses_the_default_mode(bunny, tmp_path):
     done = bestframe("pick", path, "--mode", "candid", "--json")
     [result] = answers(done)
     assert ("No face" in done.stderr, "No face" in result["warnings"][0], result["model"]) == (True, True, "small-4")
-    assert result["picks"][0]["frame"] == find_best_frames(path)[0].frame_index
+    [usual] = find_best_frames(path)
+    assert result["picks"][0]["frame"] == usual.frame_index
+    assert result["picks"][0]["score"] == pytest.approx(usual.score, abs=1e-5)
     with pytest.raises(OptionError, match="needs the face models"):
         find_best_frames(path, mode="candid", faces=False)
 

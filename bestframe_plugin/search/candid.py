@@ -36,7 +36,8 @@ def survey_faces(store: FeatureStore, engine: Engine, grid: Grid, budget: Budget
     baseline = survey.baseline
     expression = expression or _expression_extractor(engine, video, baseline.frames)
     if not (expression and candid.shows_people(baseline)):
-        return with_slow_networks(survey, store, engine)
+        plain = engine.without_runs()
+        return with_slow_networks(survey_quickly(store, plain, grid, budget, {}), store, plain)
     extractors = (*engine.extractors, expression)
     around = sampling.within(everything, store.seconds, grid.survey, _REFERENCE_SECONDS)
     references = everything if grid.is_short else around

@@ -88,6 +88,13 @@ class Engine:
         wanted = self.available.finalist, self.available.description if self.model.kind == "large" else None
         return tuple(own for own in wanted if own and baseline.scene_weight)
 
+    def without_runs(self) -> "Engine":
+        """The same, but measuring each frame by itself, as the default mode does."""
+        networks = _with_trunk_of(self.taste, self.model.networks)
+        available = extractors_for(self.backend, networks, self.available.faces.finder, 1)
+        plain = {own: other for own, other in zip(self.available, available, strict=True) if other}
+        return replace(self, available=available, extractors=tuple(plain.get(own, own) for own in self.extractors))
+
     def warm_up(self) -> None:
         """Load the networks now. They otherwise load when the first frame needs them."""
         self.backend.rate_faces([np.zeros((CROP_SIDE, CROP_SIDE, 3), np.uint8)])
