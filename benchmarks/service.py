@@ -1,6 +1,7 @@
 """Load the HTTP service with good and broken uploads while its workers are killed, and check every answer."""
 
 import base64
+import io
 import json
 import os
 import random
@@ -22,6 +23,7 @@ import click
 import numpy as np
 import psutil
 import requests
+from PIL import Image
 
 from bestframe_plugin import find_best_frames
 from bestframe_plugin.video.encode import encode_clip
@@ -48,9 +50,15 @@ def ask(address: str, video: bytes, as_form: bool) -> tuple[int, bytes | str]:
     return 200, base64.b64decode(answer.json()["picks"][0]["image"].split(",")[1]) if as_form else answer.content
 
 
+def pixels(picture: bytes) -> bytes:
+    """The files differ in their tags, which name the kind of job."""
+    return Image.open(io.BytesIO(picture)).tobytes()
+
+
 def verdict(status: int, content: bytes | str, expected: bytes | None) -> str:
     if status == 200:
-        return "right picture" if content == expected else "WRONG"
+        is_right = isinstance(content, bytes) and expected and pixels(content) == pixels(expected)
+        return "right picture" if is_right else "WRONG"
     if status == 422 and expected is None and content:
         return "broken video refused"
     return (
