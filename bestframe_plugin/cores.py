@@ -1,29 +1,18 @@
 """How many processor cores this process may really use, and how many of them one video should."""
 
-import ctypes
 import math
 import os
-import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-_M_ARENA_MAX = -8  # from malloc.h
-_CORES_PER_ARENA = 4
-
 
 def limit_library_threads() -> None:
     """Before they are imported. Frames are measured side by side on our own threads, which their pools would fight."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-
-
-def limit_memory_arenas() -> None:
-    """For a process of our own. glibc keeps freed frames in a heap for each thread, which nearly doubles the peak."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, math.ceil(usable_cores() / _CORES_PER_ARENA))
 
 
 @cache

@@ -13,7 +13,8 @@ import click
 from bestframe_plugin.addresses import without_secrets
 from bestframe_plugin.cli import console, wildcards
 from bestframe_plugin.cli.options import debug_option
-from bestframe_plugin.cores import limit_library_threads, limit_memory_arenas
+from bestframe_plugin.cores import limit_library_threads
+from bestframe_plugin.heap import limit_memory_arenas
 
 _COMMANDS = (
     "pick",

@@ -17,6 +17,7 @@ from bestframe_plugin.features.extractor import Extractor, Frame, Record, cache_
 from bestframe_plugin.features.held import HeldPictures, Priorities
 from bestframe_plugin.features.plans import Plan, extractors_in, plan_for, with_earlier_frames
 from bestframe_plugin.features.table import Features
+from bestframe_plugin.heap import release_freed_memory
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.video import frozen
 from bestframe_plugin.video.hardware import HardwareVideo
@@ -207,6 +208,7 @@ class FeatureStore:
                 if not done % _WRITE_EVERY:
                     self._cache.put(unsaved)
                     unsaved = []
+                    release_freed_memory()
                 if "scene" in new:
                     self._keep_square(number, frame)
                 if number in unseen:

@@ -16,8 +16,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import connection, resource_tracker
 from typing import Any, NamedTuple
 
-from bestframe_plugin.cores import limit_library_threads, limit_memory_arenas
+from bestframe_plugin.cores import limit_library_threads
 from bestframe_plugin.features.devices import gpu_is_loaded
+from bestframe_plugin.heap import limit_memory_arenas
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.settings import Scoring
 
