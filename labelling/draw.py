@@ -44,7 +44,7 @@ def draw_sheet(title: str, tiles: Sequence[tuple[str, Pixels]], path: Path, most
 
 def save_sheet(sheet: Image.Image, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    cv2.imwrite(str(path), np.asarray(sheet)[..., ::-1], [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE])
+    sheet.save(path, quality=92, compress_level=1)  # each format takes the setting that it knows
 
 
 def evenly(start: int, stop: int, count: int) -> list[int]:
