@@ -15,8 +15,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 class ConversionHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         sys.path.insert(0, self.root)
-        from conversion.finalist import convert_finalist
-        from conversion.mediapipe import convert_face_models
+        from development.conversion.finalist import convert_finalist
+        from development.conversion.mediapipe import convert_face_models
 
         # Code that runs from the checkout, as tests and editable installs do, finds them there.
         parent = Path(self.root if os.access(self.root, os.W_OK) else tempfile.mkdtemp())

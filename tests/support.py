@@ -19,7 +19,7 @@ from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.scan import SCAN
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.video.photos import Photo
+from bestframe_plugin.video.pictures.photos import Photo
 from tests.media import check_still
 
 ROOT = Path(__file__).parents[1]

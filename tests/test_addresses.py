@@ -14,9 +14,9 @@ import pytest
 import trustme
 
 from bestframe_plugin import DecodeError
-from bestframe_plugin.video import http as client
-from bestframe_plugin.video import remote
-from bestframe_plugin.video.remote import RemoteAddress
+from bestframe_plugin.video.io import http as client
+from bestframe_plugin.video.io import remote
+from bestframe_plugin.video.io.remote import RemoteAddress
 
 DATA = random.Random(0).randbytes(600_000)
 SECRET = "hunter2"

@@ -68,7 +68,7 @@ def test_the_torch_form_answers_as_the_onnx_one(has_torch, face_models, talker, 
 
 def test_the_build_refuses_a_missing_wheel_and_one_that_is_not_the_pinned_one(tmp_path, monkeypatch):
     require(find_spec("onnx") and find_spec("pip"), "needs pip and the `train` extra")
-    from conversion.mediapipe import convert_face_models
+    from development.conversion.mediapipe import convert_face_models
 
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))

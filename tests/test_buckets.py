@@ -18,11 +18,11 @@ import pytest
 from filelock import FileLock
 from PIL import Image
 
-from benchmarks import seaweed
 from bestframe_plugin import DecodeError, ObjectPath, SetupError, find_best_frames, save_posters
 from bestframe_plugin.buckets import client
 from bestframe_plugin.outputs import objects
-from bestframe_plugin.video.remote import RemoteObject
+from bestframe_plugin.video.io.remote import RemoteObject
+from development.benchmarks import seaweed
 from tests.support import answers, barcode, require, run
 from tests.watching import ONCE, Watcher, shown, upload
 

@@ -10,7 +10,7 @@ import pytest
 from PIL import ExifTags, Image
 
 import bestframe_plugin as bestframe
-from bestframe_plugin.video.index import FrameIndex
+from bestframe_plugin.video.decoding.index import FrameIndex
 from bestframe_plugin.video.source import Video
 from tests.support import ffmpeg, probe
 

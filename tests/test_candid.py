@@ -15,7 +15,7 @@ from bestframe_plugin.ranking import candid
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.search.peaks import prominent_peaks
 from bestframe_plugin.training.candid import fit_probit, process_ratings
-from bestframe_plugin.video.photos import Photo
+from bestframe_plugin.video.pictures.photos import Photo
 from tests.support import ROOT, answers, bestframe, rgb_frames, write_video
 
 pytestmark = pytest.mark.usefixtures("face_models")
@@ -152,7 +152,7 @@ def test_without_a_face_it_says_so_and_uses_the_default_mode(bunny, tmp_path):
 
 
 def test_training_and_leaving_one_person_out(footage, tmp_path):
-    header, *rows = (ROOT / "data" / "candid" / "ratings.csv").read_text().splitlines()
+    header, *rows = (ROOT / "development" / "data" / "candid" / "ratings.csv").read_text().splitlines()
     rows = [row for row in rows if any(name in row for name in ("door_smile", "talk_show", "glasses_red"))]
     (tmp_path / "r.csv").write_text("\n".join([header, *rows]))
     common = tmp_path / "r.csv", "--videos", footage, "--mode", "candid"

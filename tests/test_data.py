@@ -6,7 +6,7 @@ from tests.support import ROOT
 
 
 def rows(name):
-    with (ROOT / "data" / name).open(encoding="utf-8", newline="") as file:
+    with (ROOT / "development" / "data" / name).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -23,7 +23,7 @@ def test_no_sealed_clip_or_person_is_trained_on():
 def test_every_label_has_its_clips_source_and_ratings_share_one_scale():
     for folder in TRAINING + SEALED:
         sourced = {row["video"] for row in rows(f"{folder}/clips.csv") if len(row["commit"]) == 40 and row["path"]}
-        labels = [row for path in (ROOT / "data" / folder).glob("*.csv") for row in rows(path)]
+        labels = [row for path in (ROOT / "development" / "data" / folder).glob("*.csv") for row in rows(path)]
         named = {row.get("video") or row["file"] for row in labels}
         assert {name for name in named - sourced if not name.startswith("genki4k/")} == set()
         ratings = {float(row["rating"]) for row in rows(f"{folder}/ratings.csv")}

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import DecodeError, Flaw, find_best_frames, read_frames, score_video
-from bestframe_plugin.video import reader
+from bestframe_plugin.video.decoding import reader
 from bestframe_plugin.video.source import Video
 from tests.media.check_still import check
 from tests.media.make_awkward import H264, HEVC, VPX, Corpus

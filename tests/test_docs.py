@@ -13,7 +13,7 @@ from PIL import Image
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("models/*/README.md")]
-PAGES.append(ROOT / "data" / "README.md")
+PAGES.append(ROOT / "development" / "data" / "README.md")
 EXAMPLES = {
     f"{page.name}:{number}": (language, code)
     for page in PAGES

@@ -9,7 +9,7 @@ from bestframe_plugin import find_best_frames, read_frames, score_burst, score_v
 from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.ranking.people import People
 from bestframe_plugin.search.engine import load_engine
-from bestframe_plugin.video.photos import Photo
+from bestframe_plugin.video.pictures.photos import Photo
 from tests.support import features_of, write_video
 
 # A frame with open eyes and one in mid-blink, model-labelled.

@@ -18,7 +18,7 @@ from bestframe_plugin.outputs.servers import artwork
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.search.crops import Framing, suits
 from bestframe_plugin.search.framing import Slide, best_cut
-from bestframe_plugin.video.borders import WHOLE, find_window
+from bestframe_plugin.video.pictures.borders import WHOLE, find_window
 from tests.support import answers, rgb_frames, run, write_video
 
 

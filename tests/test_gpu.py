@@ -33,9 +33,11 @@ from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.results import Flaw, no_progress
 from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.search.scorer import open_scorer
-from bestframe_plugin.video import combing, container, hardware
-from bestframe_plugin.video.photos import Photo
-from bestframe_plugin.video.planes import as_decoded
+from bestframe_plugin.video import hardware
+from bestframe_plugin.video.containers import container
+from bestframe_plugin.video.pictures import combing
+from bestframe_plugin.video.pictures.photos import Photo
+from bestframe_plugin.video.pictures.planes import as_decoded
 from bestframe_plugin.video.source import Video
 from tests.support import ffmpeg, run, wait_for, write_video
 from tests.watching import faulty, shown, upload
@@ -192,7 +194,7 @@ def test_each_frame_goes_up_once_and_only_rows_come_back(backend, face, tmp_path
     up, down, upload, fetch = [], [], transfers.upload, torch.Tensor.numpy
     monkeypatch.setattr(transfers, "upload", lambda data, device: up.append(data.nbytes) or upload(data, device))
     monkeypatch.setattr(torch.Tensor, "numpy", lambda tensor: down.append(tensor.nbytes) or fetch(tensor))
-    monkeypatch.setattr("bestframe_plugin.video.picture.Picture._render", None)
+    monkeypatch.setattr("bestframe_plugin.video.pictures.picture.Picture._render", None)
     monkeypatch.setattr("bestframe_plugin.features.onnx.OnnxNetwork.__call__", None)
     engine = load_engine("torch-cpu")
     with Video(path) as video:

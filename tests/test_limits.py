@@ -11,14 +11,14 @@ import pytest
 from bestframe_plugin import DecodeError
 from bestframe_plugin.timelines.base import MOST_DEPTH
 from bestframe_plugin.timelines.xmeml import XmemlTimeline
-from bestframe_plugin.video import spool
+from bestframe_plugin.video.io import spool
 
 CAPPED = """
 import resource
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 resource.setrlimit(resource.RLIMIT_FSIZE, (10**8, 10**8))
-from bestframe_plugin.video import spool
+from bestframe_plugin.video.io import spool
 spool.append_chunks.__defaults__ = (10**7,)
 from bestframe_plugin.cli import main
 main()

@@ -15,10 +15,10 @@ from bestframe_plugin import OptionError
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.review.frames import Frames
 from bestframe_plugin.serve import parameters
-from bestframe_plugin.video import log_curves
+from bestframe_plugin.video.colours import log_curves
+from bestframe_plugin.video.colours.lut import load_lut
 from bestframe_plugin.video.live import live_frames
-from bestframe_plugin.video.lut import load_lut
-from bestframe_plugin.video.picture import without_alpha
+from bestframe_plugin.video.pictures.picture import without_alpha
 from bestframe_plugin.video.source import Video
 from tests.media import make_reported_2 as made
 from tests.support import answers, ffmpeg, rgb_frames, run

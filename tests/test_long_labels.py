@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from labelling import gather
-from labelling.long import spread
+from development.labelling import gather
+from development.labelling.long import spread
 from tests.support import ffmpeg
 from tests.test_data import rows
 

@@ -49,7 +49,7 @@ def test_a_model_folder_that_cannot_be_used_is_a_clear_error(tmp_path, damage):
 
 
 def test_the_face_models_that_manifests_name_are_those_that_are_converted():
-    assert f'_WHEEL_SHA256 = "{LANDMARKS_SHA256}"' in (ROOT / "conversion" / "mediapipe.py").read_text()
+    assert f'_WHEEL_SHA256 = "{LANDMARKS_SHA256}"' in (ROOT / "development" / "conversion" / "mediapipe.py").read_text()
 
 
 @pytest.mark.parametrize(("model", "runs_it"), [("small", False), ("small-3", True)])

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from benchmarks import offline
+from development.benchmarks import offline
 
 
 def test_parts_are_joined_and_a_wrong_or_missing_one_is_named(tmp_path, monkeypatch):

@@ -13,9 +13,9 @@ import pytest
 from PIL import ExifTags, Image
 
 from bestframe_plugin import DecodeError, OptionError, find_best_frames
-from bestframe_plugin.video import packets
-from bestframe_plugin.video.index import FrameIndex
-from bestframe_plugin.video.origin import opened_origin
+from bestframe_plugin.video.decoding import packets
+from bestframe_plugin.video.decoding.index import FrameIndex
+from bestframe_plugin.video.io.origin import opened_origin
 from bestframe_plugin.video.seeking import check_ffmpeg_agrees
 from bestframe_plugin.video.source import Video
 from tests.media.make_reported import append_to_box, box, set_edits, whole_box

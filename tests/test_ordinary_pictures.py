@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin import find_best_frames, read_frames
-from bestframe_plugin.video import frozen
 from bestframe_plugin.video.live import PictureStream, live_frames
+from bestframe_plugin.video.pictures import frozen
 from bestframe_plugin.video.source import Video
 from tests.media.make_pictures import add_clean_aperture, add_sphere, add_sphere_xml, add_stereo
 from tests.support import COMMAND, X264, answers, ffmpeg, rgb_frames, run, write_video

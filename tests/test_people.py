@@ -16,7 +16,7 @@ from bestframe_plugin.features.faces.measure import FaceFinder
 from bestframe_plugin.jobs.settings import Job, Scoring
 from bestframe_plugin.jobs.task import settings_hash
 from bestframe_plugin.ranking.identity import cluster, unit
-from bestframe_plugin.video.photos import Photo
+from bestframe_plugin.video.pictures.photos import Photo
 from tests.support import answers, run, write_video
 from tests.test_faces import PEOPLE
 

@@ -5,7 +5,7 @@ import pytest
 
 from bestframe_plugin import Flaw
 from bestframe_plugin.ranking.shots import Appearance, shot_numbers
-from bestframe_plugin.video.reader import Reader
+from bestframe_plugin.video.decoding.reader import Reader
 from tests.support import answers, features_of, run, write_video
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bestframe_plugin import OptionError, VideoInfo, times
 from bestframe_plugin.timecode import Timecode, real_rate
-from bestframe_plugin.video.timing import find_rate
+from bestframe_plugin.video.containers.timing import find_rate
 
 NTSC = Fraction(30000, 1001)
 KINDS = [(Fraction(24000, 1001), False), (Fraction(25), False), (NTSC, False), (NTSC, True), (2 * NTSC, True)]

@@ -67,13 +67,14 @@ def test_cross_validation_never_trains_on_the_clip_that_it_scores(rated, tmp_pat
 
 def test_the_papers_networks_are_compared_and_can_be_trained_into_a_model(has_torch, rated, tmp_path, monkeypatch):
     from bestframe_plugin.training import ren, siamese
+    from development.training import ren_model
 
     monkeypatch.setattr(siamese, "_LEAST_STEPS", 8)
     clips, work = read_ratings(rated), tmp_path / "work"
     pickers = ren.ablations(clips, [], 0, work, lambda *_: None)
     assert set(pickers) == {"Pairwise softmax", "Euclidean loss", "Siamese CNN, all pairs", *siamese.STAGES}
     assert all([len(set(own)) for own in scores] == [12] * 6 for scores in pickers.values())
-    ren.train(clips, Model.load(REN_MODEL), tmp_path / "ren", work, lambda *_: None)
+    ren_model.train(clips, Model.load(REN_MODEL), tmp_path / "ren", work, lambda *_: None)
     assert clips[4].means[find_best_frames(clips[4].path, model=tmp_path / "ren")[0].frame_index] == 1
 
 

@@ -15,7 +15,7 @@ from bestframe_plugin import DecodeError
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import ObjectPath
 from bestframe_plugin.jobs.finding import find_videos, is_footage, videos_among
-from bestframe_plugin.video.photos import read_photo
+from bestframe_plugin.video.pictures.photos import read_photo
 from bestframe_plugin.video.source import Video
 from bestframe_plugin.watch.scanner import Scanner
 from bestframe_plugin.watch.tree import Tree

@@ -8,7 +8,7 @@ import ffmpeg
 
 from bestframe_plugin.api.finding import find_best_frames
 from bestframe_plugin.outputs.ffmpeg_values import select_expression
-from bestframe_plugin.video.parts import location_of
+from bestframe_plugin.video.containers.parts import location_of
 from bestframe_plugin.video.seeking import check_is_one_file
 
 

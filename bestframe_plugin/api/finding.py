@@ -27,8 +27,8 @@ from bestframe_plugin.search.burst import score_photos
 from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.times import Ranges, Time
-from bestframe_plugin.video.inputs import Source, VideoInput
-from bestframe_plugin.video.lut import LutInput, load_lut
+from bestframe_plugin.video.colours.lut import LutInput, load_lut
+from bestframe_plugin.video.io.inputs import Source, VideoInput
 from bestframe_plugin.video.source import Video
 
 

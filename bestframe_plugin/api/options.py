@@ -20,7 +20,7 @@ from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.results import Mode, Progress, Side, no_progress
 from bestframe_plugin.search.people import PersonSeen
 from bestframe_plugin.times import Ranges, Time
-from bestframe_plugin.video.lut import LutInput, load_lut
+from bestframe_plugin.video.colours.lut import LutInput, load_lut
 
 PathInput = str | os.PathLike[str]
 PersonChoice = PersonSeen | Person | int | PathInput

@@ -6,7 +6,7 @@ from bestframe_plugin.api.options import PathInput, input_names
 from bestframe_plugin.jobs import people
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.results import Progress, no_progress
-from bestframe_plugin.video.lut import LutInput, load_lut
+from bestframe_plugin.video.colours.lut import LutInput, load_lut
 
 
 def find_people(

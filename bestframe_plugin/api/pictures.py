@@ -10,8 +10,8 @@ from bestframe_plugin.jobs.settings import Posters
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.tags import UNSAVED, Purpose
 from bestframe_plugin.results import Pick, Picks, warnings_of
-from bestframe_plugin.video.inputs import Source
-from bestframe_plugin.video.lut import LutChoice
+from bestframe_plugin.video.colours.lut import LutChoice
+from bestframe_plugin.video.io.inputs import Source
 from bestframe_plugin.video.source import Video
 
 _Pick = TypeVar("_Pick", bound=Pick)

@@ -26,8 +26,8 @@ from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Picks, Progress, SavedFile, SavedSprites, no_progress
 from bestframe_plugin.times import Time
-from bestframe_plugin.video.inputs import Source, VideoInput
-from bestframe_plugin.video.lut import LutInput, load_lut
+from bestframe_plugin.video.colours.lut import LutInput, load_lut
+from bestframe_plugin.video.io.inputs import Source, VideoInput
 
 
 def save_posters(

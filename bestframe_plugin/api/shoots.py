@@ -19,7 +19,7 @@ from bestframe_plugin.jobs.settings import Posters
 from bestframe_plugin.jobs.shoot import ShootJob
 from bestframe_plugin.jobs.shoot_folder import DEFAULT_FOLDER
 from bestframe_plugin.results import Shoot
-from bestframe_plugin.video.inputs import Source
+from bestframe_plugin.video.io.inputs import Source
 
 
 def find_shoot_best(

@@ -57,7 +57,7 @@ def _package() -> str:
 
 def _decoder() -> str:
     from bestframe_plugin.cores import usable_cores
-    from bestframe_plugin.video.container import library_versions
+    from bestframe_plugin.video.containers.container import library_versions
 
     return f"{library_versions()}, OpenCV {import_module('cv2').__version__}; {usable_cores()} cores"
 

@@ -16,7 +16,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 
 if TYPE_CHECKING:
-    from bestframe_plugin.video.lut import LutChoice
+    from bestframe_plugin.video.colours.lut import LutChoice
 
 Command = Callable[..., Any]
 _Decorator = Callable[[Command], Command]
@@ -128,7 +128,7 @@ mode_option = click.option(
 def _load_lut(context: click.Context, parameter: click.Parameter, text: str | None) -> "LutChoice":
     if text is None:
         return None
-    from bestframe_plugin.video.lut import load_lut
+    from bestframe_plugin.video.colours.lut import load_lut
 
     with as_usage_error():
         return load_lut(_local(text))

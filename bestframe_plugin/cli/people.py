@@ -18,7 +18,7 @@ from bestframe_plugin.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from bestframe_plugin.video.lut import LutChoice
+    from bestframe_plugin.video.colours.lut import LutChoice
 
 _SHEET = "people.jpg"
 

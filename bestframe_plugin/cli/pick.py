@@ -61,7 +61,7 @@ def pick(
     from bestframe_plugin.jobs.video import open_video
     from bestframe_plugin.outputs import ffmpeg_values, reports
     from bestframe_plugin.outputs.ownership import Claim
-    from bestframe_plugin.video.origin import is_borrowed
+    from bestframe_plugin.video.io.origin import is_borrowed
 
     many, to_stdout = is_many(inputs), output == "-"
     one_series = not many and len(posters.crops) < 2 and not posters.naming and not as_json

@@ -17,7 +17,7 @@ from bestframe_plugin.cli.options import (
 
 if TYPE_CHECKING:
     from bestframe_plugin.results import Progress
-    from bestframe_plugin.video.lut import LutChoice
+    from bestframe_plugin.video.colours.lut import LutChoice
 
 
 @click.command(short_help="Make the pictures that a player shows over its seek bar.")

@@ -14,7 +14,7 @@ from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.siglip import load_siglip
 from bestframe_plugin.steps import run_each
 from bestframe_plugin.video.hardware import Accelerator
-from bestframe_plugin.video.picture import Image
+from bestframe_plugin.video.pictures.picture import Image
 
 HEATMAP_SIDE = 7
 INPUT_NAMES = ("images", "heatmaps", "faces")

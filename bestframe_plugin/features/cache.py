@@ -17,8 +17,8 @@ from pathlib import Path
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.features import cache_entries
 from bestframe_plugin.features.cache_entries import cached_files, features_folder
-from bestframe_plugin.video.container import library_versions, regular_file
-from bestframe_plugin.video.parts import video_version
+from bestframe_plugin.video.containers.container import library_versions, regular_file
+from bestframe_plugin.video.containers.parts import video_version
 
 _DEFAULT_LIMIT_MB = 512
 _FORMAT = 5  # part of each file's name; raise it when the index or the decoded pictures change

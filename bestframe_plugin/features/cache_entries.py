@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin.assets import cache_folder
-from bestframe_plugin.video.parts import video_version
+from bestframe_plugin.video.containers.parts import video_version
 
 _KEY_PATTERN = "[0-9a-f]" * 32
 _CHECKED_FILE = "checked"  # its time is that of the last check of all entries

@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.results import Flaw
-from bestframe_plugin.video.picture import shrink
+from bestframe_plugin.video.pictures.picture import shrink
 
 COARSE_SIZE = (160, 90)
 

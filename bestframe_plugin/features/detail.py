@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.extractor import Frame
-from bestframe_plugin.video.samples import Samples, samples_of
+from bestframe_plugin.video.pictures.samples import Samples, samples_of
 
 _PIXELS_PER_LAG = 1920
 

@@ -11,7 +11,7 @@ from bestframe_plugin.features.backends import Gpu
 from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch, Record, Runner, with_requirements
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.steps import run_each
-from bestframe_plugin.video.picture import Image
+from bestframe_plugin.video.pictures.picture import Image
 
 _MOST_WORKERS = 8
 _WAITING_BATCHES = 3  # for each worker

@@ -10,7 +10,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Pixels, Records
 from bestframe_plugin.steps import Steps, run_each
-from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image, shrink
+from bestframe_plugin.video.pictures.picture import ANALYSIS_SIDE, Image, shrink
 
 INPUT_SIDE = 224
 _REMEMBERED = 32  # answers about extractors, which are asked for with every frame

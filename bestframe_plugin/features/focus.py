@@ -11,8 +11,8 @@ from bestframe_plugin.features.faces.measure import KEY_POINTS
 from bestframe_plugin.features.scene import MAP_SIDE, SceneExtractor, subject_weights
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.steps import Steps, call
-from bestframe_plugin.video.borders import WHOLE, Window
-from bestframe_plugin.video.samples import Samples
+from bestframe_plugin.video.pictures.borders import WHOLE, Window
+from bestframe_plugin.video.pictures.samples import Samples
 
 REGIONS = ("subject", "eyes")
 THUMBNAIL_SIDE = 8

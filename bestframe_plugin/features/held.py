@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.extractor import Record
-from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.pictures.picture import Picture
 
 _MOST_BYTES, _FEWEST = 20 << 20, 2
 _EARLIER_PRIORITY = 1.0

@@ -7,7 +7,7 @@ from bestframe_plugin.features.detail import energies, frame_samples, small_copy
 from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch
 from bestframe_plugin.features.statistics import SIGNATURE, SIGNATURE_SOURCE_SIZE, palette, signature
 from bestframe_plugin.steps import Steps, call
-from bestframe_plugin.video.borders import WHOLE, find_window
+from bestframe_plugin.video.pictures.borders import WHOLE, find_window
 
 _BANDS, _ROWS_PER_BAND = 3, 20
 

@@ -12,7 +12,7 @@ from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch
 from bestframe_plugin.features.networks import Network, Networks
 from bestframe_plugin.features.statistics import STATISTICS, is_steady
 from bestframe_plugin.steps import call
-from bestframe_plugin.video.picture import shrink
+from bestframe_plugin.video.pictures.picture import shrink
 
 MAP_SIDE, EMBEDDING_SIZE = 28, 256
 COARSE_SIZE, EDGE_GAIN = (4 * MAP_SIDE, 4 * MAP_SIDE), 4

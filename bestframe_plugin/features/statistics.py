@@ -11,7 +11,7 @@ from bestframe_plugin.features.cards import card_flaw
 from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch
 from bestframe_plugin.results import Flaw
 from bestframe_plugin.steps import call
-from bestframe_plugin.video.picture import shrink
+from bestframe_plugin.video.pictures.picture import shrink
 
 SIGNATURE_SOURCE_SIZE = (128, 72)
 THUMBNAIL_SHAPE = (18, 32)

@@ -19,13 +19,13 @@ from bestframe_plugin.features.plans import Plan, extractors_in, plan_for, with_
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.heap import release_freed_memory
 from bestframe_plugin.results import Progress, no_progress
-from bestframe_plugin.video import frozen
+from bestframe_plugin.video.colours.lut import LutChoice
+from bestframe_plugin.video.decoding.index import FrameIndex
 from bestframe_plugin.video.hardware import HardwareVideo
-from bestframe_plugin.video.index import FrameIndex
-from bestframe_plugin.video.lut import LutChoice
-from bestframe_plugin.video.origin import Origin
-from bestframe_plugin.video.photos import Photo
-from bestframe_plugin.video.picture import Image, Picture
+from bestframe_plugin.video.io.origin import Origin
+from bestframe_plugin.video.pictures import frozen
+from bestframe_plugin.video.pictures.photos import Photo
+from bestframe_plugin.video.pictures.picture import Image, Picture
 from bestframe_plugin.video.source import Video
 
 _WRITE_EVERY = 256  # frames, so that an interrupted run keeps most of its work

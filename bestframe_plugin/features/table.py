@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats, Ints, Mask, Records
 from bestframe_plugin.features.extractor import Extractor, Record, column_of, with_requirements
-from bestframe_plugin.video.borders import Window
+from bestframe_plugin.video.pictures.borders import Window
 
 _SURE_TITLE_LOGIT = 4.0  # above this a face is taken for part of a title's artwork
 

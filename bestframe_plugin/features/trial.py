@@ -18,7 +18,7 @@ from bestframe_plugin.features.networks import Networks
 from bestframe_plugin.features.scan import SCAN
 from bestframe_plugin.features.scene import FinalistExtractor, SceneExtractor
 from bestframe_plugin.features.statistics import STATISTICS
-from bestframe_plugin.video.planes import as_decoded
+from bestframe_plugin.video.pictures.planes import as_decoded
 
 # How far each may lie from the CPU's, as a share of its length. Rounding gives a third of that at most.
 _TOLERANCES = {

@@ -18,7 +18,7 @@ from bestframe_plugin.outputs.tags import Purpose
 from bestframe_plugin.results import no_progress
 from bestframe_plugin.search.uses import Marked, Use, best_of_uses, mark_uses
 from bestframe_plugin.timecode import exact_rate
-from bestframe_plugin.video.lut import LutChoice
+from bestframe_plugin.video.colours.lut import LutChoice
 from bestframe_plugin.video.source import Video
 
 PROTOCOL = 2

@@ -16,7 +16,7 @@ from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State
 from bestframe_plugin.jobs.task import Result, Task, settings_hash, with_absolute_paths
 from bestframe_plugin.outputs.artwork import LibraryFolder
-from bestframe_plugin.video.discs import named_as_film
+from bestframe_plugin.video.containers.discs import named_as_film
 
 
 class Finished(NamedTuple):

@@ -14,9 +14,9 @@ from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.files import file_version
-from bestframe_plugin.video import discs, hls
-from bestframe_plugin.video.container import is_sound_atom, open_stream
-from bestframe_plugin.video.origin import Location, opened_origin
+from bestframe_plugin.video.containers import discs, hls
+from bestframe_plugin.video.containers.container import is_sound_atom, open_stream
+from bestframe_plugin.video.io.origin import Location, opened_origin
 
 _PHOTO_SUFFIXES = (".heic", ".heif", ".jpg", ".jpeg")
 _LIVE_PHOTO_TAG = "com.apple.quicktime.content.identifier"

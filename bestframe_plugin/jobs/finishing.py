@@ -21,8 +21,8 @@ from bestframe_plugin.search.preview import preview_frames
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
-from bestframe_plugin.video.inputs import Source
-from bestframe_plugin.video.picture import fit
+from bestframe_plugin.video.io.inputs import Source
+from bestframe_plugin.video.pictures.picture import fit
 
 _PREVIEW_SIDE, _COVER_SIDE = 480, 1920
 _MOST_SHEET_HEIGHT = 65000  # about the most that JPEG holds

@@ -18,7 +18,7 @@ from bestframe_plugin.search import marking as choosing
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
-from bestframe_plugin.video.origin import is_named_file
+from bestframe_plugin.video.io.origin import is_named_file
 
 
 class Marked(NamedTuple):

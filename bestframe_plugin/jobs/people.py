@@ -19,8 +19,8 @@ from bestframe_plugin.outputs.ownership import Claim, shoot_claim
 from bestframe_plugin.ranking.identity import Photographed
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.search.people import Cast, Group, PersonSeen, groups_in, read_face
-from bestframe_plugin.video.lut import LutChoice
-from bestframe_plugin.video.origin import opened_origin
+from bestframe_plugin.video.colours.lut import LutChoice
+from bestframe_plugin.video.io.origin import opened_origin
 from bestframe_plugin.video.source import Video
 
 _USUAL_SCORING = Scoring()

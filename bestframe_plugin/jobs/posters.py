@@ -26,7 +26,7 @@ from bestframe_plugin.search import crops, marking
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
-from bestframe_plugin.video.picture import to_width
+from bestframe_plugin.video.pictures.picture import to_width
 
 Guard = Callable[[], AbstractContextManager[None]]
 """Surrounds the making of each output, and may swallow its failure."""

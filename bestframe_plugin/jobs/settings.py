@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from bestframe_plugin.features.devices import Device
     from bestframe_plugin.ranking.identity import Photographed, Who
     from bestframe_plugin.ranking.taste import Taste
-    from bestframe_plugin.video.lut import LutChoice
+    from bestframe_plugin.video.colours.lut import LutChoice
 
 PREVIEW_FORMATS = ("webp", "gif", "mp4")
 TIMELINE_HAS_NO_NUMBERS = "People are numbered in videos and folders. For a timeline, give the person's photo."

@@ -21,7 +21,7 @@ from bestframe_plugin.outputs import ownership
 from bestframe_plugin.results import Picks, Progress, Shoot, ShootPick, no_progress
 from bestframe_plugin.search import shoot as choosing
 from bestframe_plugin.search.search import pick_frames
-from bestframe_plugin.video.origin import opened_origin
+from bestframe_plugin.video.io.origin import opened_origin
 from bestframe_plugin.video.source import Video
 
 NAME = "{rank:02}-{stem}"

@@ -22,7 +22,7 @@ from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.places import has_name, name_mark
 from bestframe_plugin.outputs.tags import Owner, Purpose, hashed
 from bestframe_plugin.ranking.identity import Person
-from bestframe_plugin.video.origin import Origin, opened_origin
+from bestframe_plugin.video.io.origin import Origin, opened_origin
 
 DEFAULT_FOLDER = "best/"
 _KIND = "best"

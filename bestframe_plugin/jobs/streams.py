@@ -13,7 +13,7 @@ from bestframe_plugin.search.live import LivePicker
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.search import pick_frames
 from bestframe_plugin.video.live import live_frames
-from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.pictures.picture import Picture
 
 
 class StreamPick(NamedTuple):

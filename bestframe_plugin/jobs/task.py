@@ -13,7 +13,7 @@ from bestframe_plugin.features.networks import MANIFEST_FILE
 from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs import STALL_SECONDS
 from bestframe_plugin.jobs.settings import Job, Place
-from bestframe_plugin.video.discs import named_as_film
+from bestframe_plugin.video.containers.discs import named_as_film
 
 if TYPE_CHECKING:
     from bestframe_plugin.features.devices import Device

@@ -17,9 +17,9 @@ from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.results import Picks, Progress, no_progress, warnings_of
 from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
-from bestframe_plugin.video.container import stated_frames
-from bestframe_plugin.video.inputs import Source
-from bestframe_plugin.video.origin import Origin, opened_origin
+from bestframe_plugin.video.containers.container import stated_frames
+from bestframe_plugin.video.io.inputs import Source
+from bestframe_plugin.video.io.origin import Origin, opened_origin
 
 if TYPE_CHECKING:
     from bestframe_plugin.jobs.markers import Marked

@@ -8,7 +8,7 @@ from PIL import Image
 
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.video.encode import encode_clip
-from bestframe_plugin.video.picture import without_alpha
+from bestframe_plugin.video.pictures.picture import without_alpha
 
 RATES = {"webp": Fraction(25, 2), "gif": Fraction(25, 2), "mp4": Fraction(25)}  # GIF counts in hundredths of a second
 _X264_OPTIONS, _WEBP_QUALITY = {"crf": "24"}, 70

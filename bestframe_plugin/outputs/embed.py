@@ -12,7 +12,7 @@ from bestframe_plugin.files import Content
 from bestframe_plugin.outputs import mp4_cover, xmp
 from bestframe_plugin.outputs.ffmpeg_program import require_ffmpeg, run_ffmpeg
 from bestframe_plugin.outputs.markers.base import Markers
-from bestframe_plugin.video.layout import Layout, Track, read_layout
+from bestframe_plugin.video.containers.layout import Layout, Track, read_layout
 
 Stage = Callable[[Content], AbstractContextManager[Path]]
 """Makes a temporary file beside the copy."""

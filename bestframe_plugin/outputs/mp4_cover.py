@@ -14,7 +14,7 @@ import numpy as np
 
 from bestframe_plugin.errors import OutputError
 from bestframe_plugin.files import CHUNK_BYTES
-from bestframe_plugin.video.boxes import Box, boxes
+from bestframe_plugin.video.containers.boxes import Box, boxes
 
 _JPEG = 13  # iTunes' number for the type of a tag's data
 _ITUNES_HANDLER = bytes(8) + b"mdirappl" + bytes(9)

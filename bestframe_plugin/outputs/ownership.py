@@ -30,9 +30,9 @@ from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES, as_ke
 from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
 from bestframe_plugin.outputs.tags import UNSAVED, Owner, Purpose, hashed
 from bestframe_plugin.video import fingerprints
-from bestframe_plugin.video.discs import named_as_film
-from bestframe_plugin.video.origin import Location, Origin
-from bestframe_plugin.video.remote import Remote, RemoteObject
+from bestframe_plugin.video.containers.discs import named_as_film
+from bestframe_plugin.video.io.origin import Location, Origin
+from bestframe_plugin.video.io.remote import Remote, RemoteObject
 
 _LARGEST_IMAGE_BYTES = 1 << 29
 _UPLOAD_TRIES = 3

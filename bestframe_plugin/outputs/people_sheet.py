@@ -12,7 +12,7 @@ from bestframe_plugin.outputs.reports import Row, rounded
 from bestframe_plugin.outputs.sheet import ACCENT, BACKGROUND, FAINT
 from bestframe_plugin.results import Box
 from bestframe_plugin.search.people import PersonSeen
-from bestframe_plugin.video.picture import without_alpha
+from bestframe_plugin.video.pictures.picture import without_alpha
 
 _SIDE, _GAP, _CAPTION, _MOST_COLUMNS = 200, 16, 36, 8
 _NUMBER_SIZE, _FACTS_SIZE = 26, 15

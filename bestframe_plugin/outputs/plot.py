@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.results import Flaw, Picks, VideoScores
-from bestframe_plugin.video.picture import without_alpha
+from bestframe_plugin.video.pictures.picture import without_alpha
 
 THUMBNAIL_WIDTH = 480
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.outputs.lettering import lettering
 from bestframe_plugin.results import Picks
-from bestframe_plugin.video.picture import without_alpha
+from bestframe_plugin.video.pictures.picture import without_alpha
 
 BACKGROUND, _TEXT, FAINT, ACCENT = "#17191d", "#f2f3f5", "#a3a9b3", "#59d98e"
 _SHEET_ASPECT = 1.6  # which the number of columns aims at

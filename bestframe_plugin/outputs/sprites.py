@@ -16,7 +16,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.files import fit_name
 from bestframe_plugin.outputs.markers.vtt import clock
 from bestframe_plugin.results import VideoInfo
-from bestframe_plugin.video.picture import fit, without_alpha
+from bestframe_plugin.video.pictures.picture import fit, without_alpha
 
 _SIDE, _GRID, _EVERY_SECONDS = 320, 10, 10  # Jellyfin's defaults
 _SHORT_EVERY_SECONDS, _MOST_SHORT_TILES = (1, 2, 5), 60

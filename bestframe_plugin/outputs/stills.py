@@ -23,7 +23,7 @@ from bestframe_plugin.outputs import tags
 from bestframe_plugin.outputs.naming import Destination, Encoding, format_of
 from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS, Claim, Occupant
 from bestframe_plugin.results import Pick, Picks, VideoInfo
-from bestframe_plugin.video.picture import to_width, without_alpha
+from bestframe_plugin.video.pictures.picture import to_width, without_alpha
 
 _QUALITY, _FULL_COLOUR_QUALITY, _LEAST_FITTED_QUALITY = 92, 90, 45
 _AVIF_QUALITY, _AVIF_SPEED = 75, 8  # about as faithful as the other formats are at their default

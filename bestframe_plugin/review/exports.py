@@ -22,7 +22,7 @@ from bestframe_plugin.results import Box, no_progress
 from bestframe_plugin.review.analysis import Face, Scorer, open_scorer
 from bestframe_plugin.review.choices import KEEP, Choices
 from bestframe_plugin.review.crops import SHAPES, CropPlace, PlacedCrop
-from bestframe_plugin.video.discs import named_as_film
+from bestframe_plugin.video.containers.discs import named_as_film
 
 FORMAT_NAMES = {
     "edl": "DaVinci Resolve",

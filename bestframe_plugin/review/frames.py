@@ -10,9 +10,9 @@ from PIL import Image
 
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video.index import FrameIndex
-from bestframe_plugin.video.lut import LutChoice
-from bestframe_plugin.video.picture import Picture, without_alpha
+from bestframe_plugin.video.colours.lut import LutChoice
+from bestframe_plugin.video.decoding.index import FrameIndex
+from bestframe_plugin.video.pictures.picture import Picture, without_alpha
 from bestframe_plugin.video.source import Video
 
 _RECENT_BYTES, _RECENT_FRAMES = 100 << 20, 30

@@ -15,8 +15,8 @@ from bestframe_plugin.review.analysis import Scorer, open_scorer
 from bestframe_plugin.review.crops import SHAPES
 from bestframe_plugin.review.frames import Frames, as_jpeg
 from bestframe_plugin.search import sampling
-from bestframe_plugin.video.borders import Window
-from bestframe_plugin.video.picture import fit, to_width
+from bestframe_plugin.video.pictures.borders import Window
+from bestframe_plugin.video.pictures.picture import fit, to_width
 
 RATED_FRAMES = 19  # as in Ren et al.
 _STRIP_FRAMES, _STRIP_SIDE, _CARD_SIDE, _FACE_SIDE = 24, 200, 560, 160

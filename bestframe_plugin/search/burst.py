@@ -16,7 +16,7 @@ from bestframe_plugin.ranking.rank import rank
 from bestframe_plugin.results import BurstScores, PhotoScore, Progress
 from bestframe_plugin.search.engine import Engine
 from bestframe_plugin.search.sampling import spread
-from bestframe_plugin.video.photos import read_photo
+from bestframe_plugin.video.pictures.photos import read_photo
 
 _BASELINE_PHOTOS = 240  # as many as a long video's survey has frames
 

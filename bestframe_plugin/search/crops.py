@@ -19,9 +19,9 @@ from bestframe_plugin.search.framing import Cut, Slide, best_cut
 from bestframe_plugin.search.sampling import spread
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.text_room import clutter
-from bestframe_plugin.video.borders import WHOLE, Window
-from bestframe_plugin.video.photos import Photo
-from bestframe_plugin.video.picture import without_alpha
+from bestframe_plugin.video.pictures.borders import WHOLE, Window
+from bestframe_plugin.video.pictures.photos import Photo
+from bestframe_plugin.video.pictures.picture import without_alpha
 
 _LOST_FACES_COST, _LOST_SUBJECT_COST, _CLUTTER_COST = 1.0, 1.5, 4.0  # rating steps
 _TYPICAL_FRAMES = 9

@@ -31,8 +31,8 @@ from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals import groups_of
 from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.results import Mode, check_mode, check_person, check_query
-from bestframe_plugin.video.lut import LutChoice
-from bestframe_plugin.video.photos import Photo
+from bestframe_plugin.video.colours.lut import LutChoice
+from bestframe_plugin.video.pictures.photos import Photo
 
 _CANDID_STRIDE = 4
 _LOADED_MODELS = 4

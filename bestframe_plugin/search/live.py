@@ -18,7 +18,7 @@ from bestframe_plugin.results import Flaw, FrameScores
 from bestframe_plugin.search.engine import Engine
 from bestframe_plugin.search.peaks import choose
 from bestframe_plugin.search.sampling import LATTICE_SECONDS
-from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.pictures.picture import Picture
 
 MOST_PICKS = 10
 _BASELINE_SAMPLES = 48  # sixteen seconds

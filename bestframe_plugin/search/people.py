@@ -17,8 +17,8 @@ from bestframe_plugin.features.faces.identity import EMBEDDING_SIZE, IdentityExt
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.identity import Person, Photographed, cluster, directions, packed, unit, unpacked
 from bestframe_plugin.results import Box, VideoInfo
-from bestframe_plugin.video.borders import Window
-from bestframe_plugin.video.photos import Photo, read_photo
+from bestframe_plugin.video.pictures.borders import Window
+from bestframe_plugin.video.pictures.photos import Photo, read_photo
 
 MOST_PEOPLE = 48
 _FEWEST_SIGHTINGS = 3  # of someone who recurs

@@ -22,7 +22,7 @@ from bestframe_plugin.search.people import cast_of
 from bestframe_plugin.search.ranker import rank_in_chunks
 from bestframe_plugin.search.sampling import Grid
 from bestframe_plugin.search.survey import Survey, survey_quickly, with_slow_networks
-from bestframe_plugin.video.origin import Origin
+from bestframe_plugin.video.io.origin import Origin
 
 
 class VideoScorer:

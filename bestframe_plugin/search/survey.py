@@ -25,7 +25,7 @@ from bestframe_plugin.search.engine import Engine
 from bestframe_plugin.search.query import Query, prepare_query
 from bestframe_plugin.search.ranker import Ranker
 from bestframe_plugin.search.sampling import Grid
-from bestframe_plugin.video.index import NO_FRAME
+from bestframe_plugin.video.decoding.index import NO_FRAME
 
 WIDER_SAMPLES = (256, 2048)
 """How many frames to try, in turn, where those seen so far are all flawed."""

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bestframe_plugin.serve import Refusal
-from bestframe_plugin.video.held import HeldFile
+from bestframe_plugin.video.io.held import HeldFile
 
 _OUTSIDE = "The path leads out of the service's --root."
 

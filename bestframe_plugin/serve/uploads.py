@@ -17,8 +17,8 @@ from werkzeug.http import parse_options_header
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.outputs.naming import VIDEO_SUFFIXES
 from bestframe_plugin.serve import NO_ROOM, Limits, Refusal
-from bestframe_plugin.video.origin import plain_name
-from bestframe_plugin.video.spool import append_chunks, require_room
+from bestframe_plugin.video.io.origin import plain_name
+from bestframe_plugin.video.io.spool import append_chunks, require_room
 
 NO_VIDEO = "Send a video as the body or as a form's file, or name one with `path` or `url`."
 

@@ -30,10 +30,10 @@ from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.serve import NO_ROOM, Refusal
 from bestframe_plugin.serve.access import Host, is_allowed
 from bestframe_plugin.serve.roots import open_under
-from bestframe_plugin.video.http import only_where
-from bestframe_plugin.video.inputs import Source
-from bestframe_plugin.video.origin import Borrowed
-from bestframe_plugin.video.spool import NoRoomError
+from bestframe_plugin.video.io.http import only_where
+from bestframe_plugin.video.io.inputs import Source
+from bestframe_plugin.video.io.origin import Borrowed
+from bestframe_plugin.video.io.spool import NoRoomError
 
 JSON, ZIP, TEXT = "application/json", "application/zip", "text/plain"
 BODY = "answer"

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.search.uses import Marked, Use
-from bestframe_plugin.video.container import regular_file
+from bestframe_plugin.video.containers.container import regular_file
 
 MOST_BYTES = 256 * 10**6
 MOST_DEPTH = 200  # of brackets or elements. A nested sequence takes up to five, and cuts nest a few of those

@@ -1,1 +1,1 @@
-"""Training and evaluating the shipped model. Needs the `train` extra."""
+"""What `bestframe train`, `evaluate` and `learn` run."""

@@ -23,8 +23,8 @@ from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.search.survey import read_survey
 from bestframe_plugin.training import augmentations
 from bestframe_plugin.training.work import Arrays, fingerprint, for_each, stored
-from bestframe_plugin.video.photos import Photo
-from bestframe_plugin.video.picture import ANALYSIS_SIDE
+from bestframe_plugin.video.pictures.photos import Photo
+from bestframe_plugin.video.pictures.picture import ANALYSIS_SIDE
 
 MOST_RATED_FRAMES = 2000  # of one video, whose frames are all held at once and paired with each other
 _AUGMENTED_FRAMES = 1

@@ -1,6 +1,5 @@
-"""The ranking network of Ren et al.: the comparisons of their tables, and fusing it with the signals as in small-2."""
+"""The ranking network of Ren et al.: the comparisons of their tables, for `evaluate --ablations`."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,18 +8,13 @@ import numpy as np
 import torch
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.features.network import FROZEN_SIZE, Ranker, load_network
-from bestframe_plugin.features.networks import FACE_ONNX_FILE, FACE_TORCH_FILE
-from bestframe_plugin.ranking.comparison import Comparison
-from bestframe_plugin.ranking.heads import ranker_weight
+from bestframe_plugin.features.network import Ranker, load_network
 from bestframe_plugin.ranking.model import REN_MODEL, Model
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.engine import load_engine
-from bestframe_plugin.training import dataset, evaluation, fit, fusion
+from bestframe_plugin.training import dataset, evaluation, fit
 from bestframe_plugin.training.dataset import TrainingClip
-from bestframe_plugin.training.export import ranker_files
-from bestframe_plugin.training.saving import save_model
 from bestframe_plugin.training.siamese import STAGES, Example, Recipe, fit_stages
 from bestframe_plugin.training.trunk_features import TrunkExtractor, ranker_inputs
 
@@ -29,8 +23,6 @@ _VARIANTS = {
     "Euclidean loss": Recipe("euclidean", stages=1),
     "Siamese CNN, all pairs": Recipe(sampling="all", stages=1),
 }
-_FROZEN_PENALTY, _LEARNED_PENALTY = 20.0, 100.0
-_SIAMESE_GAIN = 2.0  # the last layer is drawn toward its Siamese weights times this, which are in units of the margin
 
 
 def ablations(
@@ -38,9 +30,9 @@ def ablations(
 ) -> dict[str, list[Floats]]:
     """Each bare network's scores for each clip, cross-validated on the folds of `fit.cross_validate`."""
     splits, found = fit.folds(clips, also), dict[int, dict[str, Floats]]()
-    loaded = _load([*clips, *also], Model.load(REN_MODEL), work, on_progress)
+    loaded = load_clips([*clips, *also], Model.load(REN_MODEL), work, on_progress)
     for seen, scored in splits:
-        examples = [_example(clip) for clip in fit.with_ratings([loaded[row] for row in seen])]
+        examples = [example(clip) for clip in fit.with_ratings([loaded[row] for row in seen])]
         networks = {
             name: (fit_stages(examples, replace(own, seed=seed), work, on_progress)[0], 0)
             for name, own in _VARIANTS.items()
@@ -51,32 +43,12 @@ def ablations(
     return evaluation.by_picker([found[row] for row in range(len(clips))])
 
 
-def train(clips: Sequence[RatedClip], base: Model, folder: Path, work: Path, on_progress: Progress) -> None:
-    """Save `base` with its ranking network learned afresh, and its last layer then fitted together with the curves."""
-    loaded = fit.with_ratings(_load(clips, base, work, on_progress))
-    siamese = fit_stages(list(map(_example, loaded)), Recipe(), work, on_progress)[-1]
-
-    def last_layer_inputs(frames: Comparison, _: bool) -> Floats:
-        described = siamese.describe(*ranker_inputs(frames.features).at_stage()).numpy()
-        return np.asarray(described * np.float32(ranker_weight(frames.baseline)))
-
-    penalties = np.where(np.arange(siamese.score.in_features) < FROZEN_SIZE, _FROZEN_PENALTY, _LEARNED_PENALTY)
-    start = _SIAMESE_GAIN * siamese.score.weight[0].numpy()
-    curves, weights = fusion.fit_curves(loaded, base.signals, last_layer_inputs, np.diag(penalties), start=start)
-    network = load_network(base.networks.face.path.parent)
-    network.ranker = copy.deepcopy(siamese)
-    network.ranker.score.weight[0] = torch.tensor(weights)
-    faces = {name: base.networks.face.path.with_name(name).read_bytes() for name in (FACE_ONNX_FILE, FACE_TORCH_FILE)}
-    heads = {**base.heads, "curves": curves}
-    save_model(folder, heads, base.networks, base.signals, ranker_files(network) | faces, clips=len(loaded))
-
-
-def _load(clips: Sequence[RatedClip], base: Model, work: Path, on_progress: Progress) -> list[TrainingClip]:
+def load_clips(clips: Sequence[RatedClip], base: Model, work: Path, on_progress: Progress) -> list[TrainingClip]:
     trunk = TrunkExtractor(load_network(base.networks.face.path.parent).trunk)
     return dataset.load_clips(clips, load_engine("cpu", model=base), [trunk], work, on_progress)
 
 
-def _example(clip: TrainingClip) -> Example:
+def example(clip: TrainingClip) -> Example:
     views = ranker_inputs(clip.rated.features), ranker_inputs(clip.rated.features, mirrored=True)
     return Example(views, torch.tensor(clip.ratings, dtype=torch.float32))
 

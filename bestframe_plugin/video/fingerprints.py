@@ -10,8 +10,8 @@ import av
 from av.stream import Disposition
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video.container import open_stream
-from bestframe_plugin.video.origin import Location
+from bestframe_plugin.video.containers.container import open_stream
+from bestframe_plugin.video.io.origin import Location
 
 _SAMPLES, _SAMPLE_BYTES = 5, 1 << 16  # both ends, which hold the header and index, and three places between
 _SIZE_DIGITS = 12

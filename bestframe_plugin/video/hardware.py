@@ -16,12 +16,12 @@ import av
 import numpy as np
 
 from bestframe_plugin.errors import DecodeError, one_line
-from bestframe_plugin.video.container import Hardware
+from bestframe_plugin.video.containers.container import Hardware
+from bestframe_plugin.video.decoding.reader import Reader
 from bestframe_plugin.video.encode import encode_clip
-from bestframe_plugin.video.frozen import chroma_siting
-from bestframe_plugin.video.picture import Picture
-from bestframe_plugin.video.planes import layout_of
-from bestframe_plugin.video.reader import Reader
+from bestframe_plugin.video.pictures.frozen import chroma_siting
+from bestframe_plugin.video.pictures.picture import Picture
+from bestframe_plugin.video.pictures.planes import layout_of
 from bestframe_plugin.video.source import Video
 
 _EXACT_CODECS = ("h264", "hevc", "vp9", "av1")  # whose standards fix every decoded bit

@@ -15,19 +15,19 @@ from av.video.stream import VideoStream
 
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video import combing
-from bestframe_plugin.video.aperture import stated_margins
-from bestframe_plugin.video.boxes import read_from
-from bestframe_plugin.video.container import claimed_rates, exact, make_decoder, open_pipe, time_base_of
-from bestframe_plugin.video.contents import Contents
-from bestframe_plugin.video.display import Display
-from bestframe_plugin.video.index import NO_FRAME
-from bestframe_plugin.video.log_tags import grade_of
-from bestframe_plugin.video.lut import LutChoice
-from bestframe_plugin.video.packets import video_packets
-from bestframe_plugin.video.picture import Picture, shrink, without_alpha
-from bestframe_plugin.video.sizes import fit_inside, with_bars
-from bestframe_plugin.video.timing import CLOCK_JUMP_SECONDS
+from bestframe_plugin.video.colours.log_tags import grade_of
+from bestframe_plugin.video.colours.lut import LutChoice
+from bestframe_plugin.video.containers.aperture import stated_margins
+from bestframe_plugin.video.containers.boxes import read_from
+from bestframe_plugin.video.containers.container import claimed_rates, exact, make_decoder, open_pipe, time_base_of
+from bestframe_plugin.video.containers.contents import Contents
+from bestframe_plugin.video.containers.timing import CLOCK_JUMP_SECONDS
+from bestframe_plugin.video.decoding.index import NO_FRAME
+from bestframe_plugin.video.decoding.packets import video_packets
+from bestframe_plugin.video.decoding.sizes import fit_inside, with_bars
+from bestframe_plugin.video.pictures import combing
+from bestframe_plugin.video.pictures.display import Display
+from bestframe_plugin.video.pictures.picture import Picture, shrink, without_alpha
 
 _TIME_BASE = Fraction(1, 1_000_000)
 _HEAD_BYTES = 1 << 20  # which hold a stream's description of its tracks

@@ -6,15 +6,15 @@ import av
 import numpy as np
 
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.video.container import time_base_of
-from bestframe_plugin.video.contents import contents_of
-from bestframe_plugin.video.edits import changes_speed
-from bestframe_plugin.video.joined import JoinedFiles
-from bestframe_plugin.video.moving_photos import is_photo_format
-from bestframe_plugin.video.origin import Location
+from bestframe_plugin.video.containers.container import time_base_of
+from bestframe_plugin.video.containers.contents import contents_of
+from bestframe_plugin.video.containers.edits import changes_speed
+from bestframe_plugin.video.containers.moving_photos import is_photo_format
+from bestframe_plugin.video.containers.timing import NO_TIME
+from bestframe_plugin.video.containers.tracks import tables, tracks
+from bestframe_plugin.video.io.joined import JoinedFiles
+from bestframe_plugin.video.io.origin import Location
 from bestframe_plugin.video.source import Video
-from bestframe_plugin.video.timing import NO_TIME
-from bestframe_plugin.video.tracks import tables, tracks
 
 _INDEXED = ("mov", "matroska")  # elsewhere a seek lands by guesswork, or times are made up while reading
 

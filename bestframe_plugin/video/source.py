@@ -18,24 +18,24 @@ from bestframe_plugin.arrays import Ints, Pixels
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Progress, VideoInfo, no_progress
 from bestframe_plugin.timecode import Timecode
-from bestframe_plugin.video import combing, frozen
-from bestframe_plugin.video.aperture import stated_margins
-from bestframe_plugin.video.camcorder_dates import avchd_date, dv_date
-from bestframe_plugin.video.container import check_size, claimed_rates, exact, open_stream, time_base_of
-from bestframe_plugin.video.contents import contents_of
-from bestframe_plugin.video.display import Display
-from bestframe_plugin.video.index import NO_FRAME, FrameIndex, build_index
-from bestframe_plugin.video.log_tags import grade_of
-from bestframe_plugin.video.lut import LutChoice
-from bestframe_plugin.video.metadata import recorded_at
-from bestframe_plugin.video.origin import Origin
-from bestframe_plugin.video.packets import video_packets
-from bestframe_plugin.video.parts import location_of
-from bestframe_plugin.video.picture import Picture
-from bestframe_plugin.video.reader import Decoded, Reader
-from bestframe_plugin.video.sizes import main_size
-from bestframe_plugin.video.timecode_tracks import is_only_in_sonys_track, source_timecode
-from bestframe_plugin.video.timing import find_rate
+from bestframe_plugin.video.colours.log_tags import grade_of
+from bestframe_plugin.video.colours.lut import LutChoice
+from bestframe_plugin.video.containers.aperture import stated_margins
+from bestframe_plugin.video.containers.camcorder_dates import avchd_date, dv_date
+from bestframe_plugin.video.containers.container import check_size, claimed_rates, exact, open_stream, time_base_of
+from bestframe_plugin.video.containers.contents import contents_of
+from bestframe_plugin.video.containers.metadata import recorded_at
+from bestframe_plugin.video.containers.parts import location_of
+from bestframe_plugin.video.containers.timecode_tracks import is_only_in_sonys_track, source_timecode
+from bestframe_plugin.video.containers.timing import find_rate
+from bestframe_plugin.video.decoding.index import NO_FRAME, FrameIndex, build_index
+from bestframe_plugin.video.decoding.packets import video_packets
+from bestframe_plugin.video.decoding.reader import Decoded, Reader
+from bestframe_plugin.video.decoding.sizes import main_size
+from bestframe_plugin.video.io.origin import Origin
+from bestframe_plugin.video.pictures import combing, frozen
+from bestframe_plugin.video.pictures.display import Display
+from bestframe_plugin.video.pictures.picture import Picture
 
 _UNSPECIFIED_TRANSFER = 2
 _IPT_MATRIX = 15

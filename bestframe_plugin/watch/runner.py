@@ -17,7 +17,7 @@ from bestframe_plugin.jobs.task import Result
 from bestframe_plugin.outputs import notes, objects, ownership
 from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
 from bestframe_plugin.outputs.tags import Owner
-from bestframe_plugin.video.discs import named_as_film
+from bestframe_plugin.video.containers.discs import named_as_film
 from bestframe_plugin.watch.command import Command
 
 MOST_RUNNING = 64

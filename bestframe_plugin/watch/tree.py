@@ -11,9 +11,9 @@ from bestframe_plugin.errors import DecodeError, SetupError
 from bestframe_plugin.files import fit_name
 from bestframe_plugin.jobs.finding import is_footage, videos_among, walk_videos
 from bestframe_plugin.outputs.naming import as_key
-from bestframe_plugin.video.discs import named_as_film
-from bestframe_plugin.video.origin import plain_name
-from bestframe_plugin.video.parts import video_version
+from bestframe_plugin.video.containers.discs import named_as_film
+from bestframe_plugin.video.containers.parts import video_version
+from bestframe_plugin.video.io.origin import plain_name
 
 
 class Tree:

@@ -20,7 +20,7 @@ from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.files import text_of
 from bestframe_plugin.jobs.task import Result
 from bestframe_plugin.outputs.reports import json_line
-from bestframe_plugin.video.http import Client
+from bestframe_plugin.video.io.http import Client
 from bestframe_plugin.watch.runner import SECRET_VARIABLE, STOPPED, Failure
 
 _LEAST_SECRET_BYTES = 24  # as the scheme asks

@@ -12,7 +12,7 @@ def _fault(name):
 
 
 def _audit(event, arguments):
-    if event == "import" and arguments[0] == "bestframe_plugin.video.container":
+    if event == "import" and arguments[0] == "bestframe_plugin.video.containers.container":
         _break_opening()
 
 

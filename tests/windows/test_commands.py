@@ -18,7 +18,7 @@ import psutil
 import pytest
 
 import bestframe_plugin
-from bestframe_plugin.video.remote import RemoteAddress
+from bestframe_plugin.video.io.remote import RemoteAddress
 from tests.support import COMMAND, answers, bestframe, run, wait_for
 from tests.watching import ONCE, Watcher, shown, upload
 

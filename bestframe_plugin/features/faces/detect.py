@@ -8,7 +8,7 @@ import numpy as np
 from bestframe_plugin.arrays import Floats, Ints, Pixels
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.steps import Steps, call, run
-from bestframe_plugin.video.picture import shrink
+from bestframe_plugin.video.pictures.picture import shrink
 
 SIDE = 192
 _ANCHORS = (np.stack(np.meshgrid(np.arange(48), np.arange(48)), -1).reshape(-1, 2) + 0.5) * 4

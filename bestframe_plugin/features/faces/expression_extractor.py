@@ -9,7 +9,7 @@ from bestframe_plugin.features.faces.extractor import FaceExtractor
 from bestframe_plugin.features.faces.pose import Portrait, normalise_pose
 from bestframe_plugin.results import VideoInfo
 from bestframe_plugin.steps import call
-from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.pictures.picture import Picture
 
 _FLOW_RATE = 30  # at a higher frame rate, flow is taken over several frames, or noise would drown it
 _SOURCE_SIDES = (640, 1280, 1920)

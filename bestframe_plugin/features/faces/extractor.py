@@ -12,7 +12,7 @@ from bestframe_plugin.features.networks import Network
 from bestframe_plugin.features.scene import SceneExtractor
 from bestframe_plugin.features.statistics import STATISTICS, is_steady
 from bestframe_plugin.steps import Steps, call
-from bestframe_plugin.video.picture import ANALYSIS_SIDE
+from bestframe_plugin.video.pictures.picture import ANALYSIS_SIDE
 
 LEAST_PIXELS_FOR_LIDS = 36
 _LEAST_HEAD_CHANCE = 25  # of 255. It spares the detector two in five frames without a face, and loses 1% of those with

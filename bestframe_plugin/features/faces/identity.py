@@ -10,7 +10,7 @@ from bestframe_plugin.features.faces.measure import KEY_POINTS
 from bestframe_plugin.features.faces.pose import resample, similarity
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.steps import Steps, call
-from bestframe_plugin.video.picture import ANALYSIS_SIDE
+from bestframe_plugin.video.pictures.picture import ANALYSIS_SIDE
 
 IDENTITY_FOLDER = shipped_folder("models") / "identity-1"
 NETWORK_FILE = IDENTITY_FOLDER / "network.onnx"

@@ -25,7 +25,7 @@ from bestframe_plugin.features.faces.landmarks import (
 )
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.steps import Steps, call, run
-from bestframe_plugin.video.picture import Image
+from bestframe_plugin.video.pictures.picture import Image
 
 KEY_POINTS = {
     "left_eye_outer": 33,  # left and right are the picture's

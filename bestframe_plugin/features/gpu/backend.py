@@ -30,7 +30,7 @@ from bestframe_plugin.features.networks import Networks
 from bestframe_plugin.features.scene_network import SceneNetwork
 from bestframe_plugin.features.siglip_torch import PictureHalf
 from bestframe_plugin.steps import Steps, run_together
-from bestframe_plugin.video.picture import Picture
+from bestframe_plugin.video.pictures.picture import Picture
 
 _BATCH_SIZES = {"cuda": 32, "mps": 8, "cpu": 4}
 _DECODERS = {"cuda": "cuda", "mps": "videotoolbox"}

@@ -10,9 +10,9 @@ from torch.nn import functional
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.gpu import transfers
 from bestframe_plugin.features.gpu.pixels import to_bytes
-from bestframe_plugin.video import colour
-from bestframe_plugin.video.picture import Picture
-from bestframe_plugin.video.planes import LUMA_SHARES, Layout, capsules
+from bestframe_plugin.video.colours import colour
+from bestframe_plugin.video.pictures.picture import Picture
+from bestframe_plugin.video.pictures.planes import LUMA_SHARES, Layout, capsules
 
 
 def planes_of(picture: Picture) -> list[Tensor]:

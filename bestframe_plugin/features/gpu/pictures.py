@@ -13,11 +13,11 @@ from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.extractor import INPUT_SIDE, Frame
 from bestframe_plugin.features.gpu import conversion, pixels, transfers
 from bestframe_plugin.steps import run_together
-from bestframe_plugin.video import borders, combing
-from bestframe_plugin.video.borders import WHOLE, Window
-from bestframe_plugin.video.picture import ANALYSIS_SIDE, Image, Picture, fit, side_around
-from bestframe_plugin.video.planes import Layout, layout_of
-from bestframe_plugin.video.samples import Samples, samples_of, stored_samples
+from bestframe_plugin.video.pictures import borders, combing
+from bestframe_plugin.video.pictures.borders import WHOLE, Window
+from bestframe_plugin.video.pictures.picture import ANALYSIS_SIDE, Image, Picture, fit, side_around
+from bestframe_plugin.video.pictures.planes import Layout, layout_of
+from bestframe_plugin.video.pictures.samples import Samples, samples_of, stored_samples
 
 _STRETCH = 255 / 219  # of a deep frame's levels, as `LineSampler` makes them grey
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.detail import Triple
 from bestframe_plugin.features.gpu import pixels, transfers
-from bestframe_plugin.video.samples import Samples
+from bestframe_plugin.video.pictures.samples import Samples
 
 
 def small_copies(samples: Sequence[Samples], sizes: Sequence[tuple[int, int]]) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Literal, Self
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.results import Pick, VideoInfo
 from bestframe_plugin.timecode import LABEL, Timecode, real_rate
-from bestframe_plugin.video.discs import named_as_film
+from bestframe_plugin.video.containers.discs import named_as_film
 
 Colour = Literal["Green", "Cyan", "Blue", "Red"]
 """Those that Resolve, Avid and OTIO all know by the same name."""

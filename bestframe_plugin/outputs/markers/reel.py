@@ -13,7 +13,7 @@ from typing import Self
 from bestframe_plugin.outputs.markers.base import DEFAULT_START, Marker, Markers, conformed, length_at, plain
 from bestframe_plugin.results import ShootPick, VideoInfo
 from bestframe_plugin.timecode import Timecode, real_rate
-from bestframe_plugin.video.discs import named_as_film
+from bestframe_plugin.video.containers.discs import named_as_film
 
 _HANDLE_SECONDS = 2  # to each side of a pick
 

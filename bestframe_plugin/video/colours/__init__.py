@@ -1,0 +1,1 @@
+"""Bringing HDR, wide-gamut and log footage into the colours that a still is shown in."""

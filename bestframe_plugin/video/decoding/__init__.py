@@ -1,0 +1,1 @@
+"""The index of frames, and decoding chosen ones exactly."""

@@ -1,0 +1,1 @@
+"""Training the shipped networks and models. Needs the `train` extra."""
