@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from pathlib import Path
 
 import platformdirs
@@ -17,18 +16,6 @@ def shipped_folder(name: str) -> Path:
     """A folder such as `models`, which is inside the package in a wheel and beside it in a checkout."""
     package = Path(__file__).parent
     return package / name if (package / name).is_dir() else package.parent / name
-
-
-def is_shipped_model(choice: str) -> bool:
-    """Whether `--model` names one of the package's own, such as `small` or `small-2`. Anything else is a folder."""
-    if choice in ("small", "large"):
-        return True
-    is_versioned = re.fullmatch(r"(small|large|candid)-\d+", choice)
-    return bool(is_versioned) and (shipped_folder("models") / choice).is_dir()
-
-
-def is_shipped_large_model(choice: str) -> bool:
-    return choice.startswith("large") and is_shipped_model(choice)
 
 
 def cache_folder() -> Path:

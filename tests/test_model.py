@@ -11,7 +11,8 @@ from bestframe_plugin.features.networks import LANDMARKS_SHA256, MANIFEST_FILE
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
 from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.model import CANDID_MODEL, REN_MODEL, SHIPPED, Model
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.model_spec import CANDID_MODEL, REN_MODEL, SHIPPED
 from bestframe_plugin.training import monotonic
 from tests.support import ROOT
 

@@ -14,7 +14,8 @@ from bestframe_plugin.ranking import signals
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.model import REN_MODEL, Model
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.model_spec import REN_MODEL
 from bestframe_plugin.ranking.rank import rank
 from bestframe_plugin.ranking.reasons import reasons_for
 from bestframe_plugin.ranking.segments import Segments

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import find_best_frames
-from bestframe_plugin.ranking.model import REN_MODEL, Model
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.model_spec import REN_MODEL
 from bestframe_plugin.ratings import read_ratings
 from bestframe_plugin.training import fit
 from tests.support import COMMAND, rgb_frames, run, wait_for, write_video

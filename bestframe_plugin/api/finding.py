@@ -20,7 +20,7 @@ from bestframe_plugin.features.devices import Device
 from bestframe_plugin.jobs.posters import by_shape, find_posters
 from bestframe_plugin.jobs.settings import Job, Posters
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.ranking.model import ModelChoice
+from bestframe_plugin.ranking.model_spec import ModelChoice
 from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.results import BurstScores, Picks, Progress, VideoScores, no_progress
 from bestframe_plugin.search.burst import score_photos

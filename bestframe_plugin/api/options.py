@@ -15,7 +15,7 @@ from bestframe_plugin.features.devices import Device
 from bestframe_plugin.jobs.people import photographed
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.ranking.identity import Person, Who
-from bestframe_plugin.ranking.model import ModelChoice
+from bestframe_plugin.ranking.model_spec import ModelChoice, ModelSpec
 from bestframe_plugin.ranking.taste import Taste
 from bestframe_plugin.results import Mode, Progress, Side, no_progress
 from bestframe_plugin.search.people import PersonSeen
@@ -75,7 +75,7 @@ def scoring_of(
     cache: bool = True,
     on_progress: Progress = no_progress,
 ) -> tuple[Scoring, Progress]:
-    name = model if isinstance(model, str) else str(Path(model).absolute())  # a folder may be called `small`
+    name = str(ModelSpec.of(model))
     scoring = Scoring(tuple(times.as_list(ranges)), mode, name, device, faces, cache, load_taste(taste), query)
     return replace(scoring, person=_who(person, scoring), lut=load_lut(lut)), on_progress
 

@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from bestframe_plugin.addresses import has_scheme
-from bestframe_plugin.assets import is_shipped_model
 
 _MOST_BYTES = 10**6
 _MOST_DOTS = 100  # on a line. Each nests a key deeper, and tomllib takes memory by the square of that depth
@@ -72,6 +71,8 @@ def _as_typed(option: click.Parameter, key: str, value: Any, path: Path) -> Any:
 
 
 def _names_a_file(option: str | None, text: str) -> bool:
+    from bestframe_plugin.ranking.model_spec import is_shipped_name
+
     if option == "lut":
         return text.lower() != "none"
-    return (option == "model" and not is_shipped_model(text)) or (option == "taste" and text.endswith(".json"))
+    return (option == "model" and not is_shipped_name(text)) or (option == "taste" and text.endswith(".json"))

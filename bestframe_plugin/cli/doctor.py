@@ -64,7 +64,8 @@ def _decoder() -> str:
 
 def _model() -> str:
     from bestframe_plugin.features.siglip import has_packages
-    from bestframe_plugin.ranking.model import CANDID_MODEL, SHIPPED, Model
+    from bestframe_plugin.ranking.model import Model
+    from bestframe_plugin.ranking.model_spec import CANDID_MODEL, SHIPPED
 
     models = [Model.load(name, verify=True) for name in (*SHIPPED, CANDID_MODEL)]
     large = "" if has_packages() else "; --model large needs the `large` extra"

@@ -41,7 +41,8 @@ def evaluate(
     Ratings have the columns video, frame, rater and rating. Figures come with 95% intervals.
     """
     from bestframe_plugin.outputs import figures, reports
-    from bestframe_plugin.ranking.model import CANDID_MODEL, Model
+    from bestframe_plugin.ranking.model import Model
+    from bestframe_plugin.ranking.model_spec import CANDID_MODEL
     from bestframe_plugin.search.engine import load_engine
     from bestframe_plugin.training import candid, evaluation, metrics
 

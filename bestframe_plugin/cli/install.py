@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from bestframe_plugin.assets import is_shipped_model
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import (
     FOLDER,
@@ -17,6 +16,7 @@ from bestframe_plugin.cli.options import (
     taste_option,
 )
 from bestframe_plugin.errors import SetupError
+from bestframe_plugin.results import Mode
 
 _marking_options = stacked(
     click.option("-n", "--count", type=MARKER_COUNT, metavar="N", help="Markers for each clip."),
@@ -41,7 +41,7 @@ def install() -> None:
 @_marking_options
 @_place_options
 def resolve(
-    self_check: bool, count: int | None, mode: str, model: str, taste: str | None, uninstall: bool, folder: Path | None
+    self_check: bool, count: int | None, mode: Mode, model: str, taste: str | None, uninstall: bool, folder: Path | None
 ) -> None:
     """Add bestframe's menu scripts to DaVinci Resolve. --folder names Resolve's Fusion/Scripts folder."""
     from bestframe_plugin.hosts import scripts
@@ -66,7 +66,7 @@ def obs(uninstall: bool, folder: Path | None) -> None:
 @install.command(short_help="Add Marker > Mark Best Frames to the sequencer.")
 @_marking_options
 @_place_options
-def blender(count: int | None, mode: str, model: str, taste: str | None, uninstall: bool, folder: Path | None) -> None:
+def blender(count: int | None, mode: Mode, model: str, taste: str | None, uninstall: bool, folder: Path | None) -> None:
     """Add bestframe's add-on to each version of Blender. --folder names one scripts/addons folder."""
     from bestframe_plugin.hosts import scripts
 
@@ -77,13 +77,15 @@ def blender(count: int | None, mode: str, model: str, taste: str | None, uninsta
     _apply(folders, lambda: scripts.blender_scripts(options), uninstall, hint)
 
 
-def _job_options(count: int | None, mode: str, model: str, taste: str | None) -> list[str]:
+def _job_options(count: int | None, mode: Mode, model: str, taste: str | None) -> list[str]:
     """As a script passes them on, from any working folder."""
     from bestframe_plugin.ranking.model import Model
+    from bestframe_plugin.ranking.model_spec import ModelSpec
 
-    if not (is_shipped := is_shipped_model(model)):
-        Model.load(model)
-    options = [f"--mode={mode}", f"--model={model if is_shipped else Path(model).absolute()}"]
+    spec = ModelSpec.of(model)
+    spec.check_mode(mode)
+    Model.load(spec)
+    options = [f"--mode={mode}", f"--model={spec}"]
     options += [f"--count={count}"] if count else []
     if taste:
         from bestframe_plugin.ranking.taste import Taste, taste_path

@@ -31,7 +31,7 @@ def train(
 
     The same ratings give the same model. After an interruption, the same command goes on where it stopped.
     """
-    from bestframe_plugin.ranking.model import SHIPPED
+    from bestframe_plugin.ranking.model_spec import SHIPPED
     from bestframe_plugin.training.saving import prepare_folder, save_model
 
     if mode == "candid" and model == "large":

@@ -17,6 +17,7 @@ from bestframe_plugin.jobs.video import engine_for, open_video
 from bestframe_plugin.outputs import people_sheet, stills
 from bestframe_plugin.outputs.ownership import Claim, shoot_claim
 from bestframe_plugin.ranking.identity import Photographed
+from bestframe_plugin.ranking.model_spec import ModelSpec
 from bestframe_plugin.results import Progress, no_progress
 from bestframe_plugin.search.people import Cast, Group, PersonSeen, groups_in, read_face
 from bestframe_plugin.video.colours.lut import LutChoice
@@ -96,7 +97,8 @@ def save_sheet(people: Sequence[PersonSeen], path: Path, claim: Claim, lut: LutC
 
 
 def _surveying(scoring: Scoring) -> Scoring:
-    return replace(scoring, mode="best", query=None, person="everyone")
+    model = str(ModelSpec.of(scoring.model).for_default_mode)
+    return replace(scoring, mode="best", model=model, query=None, person="everyone")
 
 
 def _survey(

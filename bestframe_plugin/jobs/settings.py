@@ -8,13 +8,13 @@ from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple, Self, get_args
 
 from bestframe_plugin import times
-from bestframe_plugin.assets import is_shipped_large_model
 from bestframe_plugin.buckets.paths import AnyPath, folder_of, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs import servers
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, Destination, Encoding
 from bestframe_plugin.outputs.shapes import MOST_SIDE, Crop, parse_bytes, parse_crops
+from bestframe_plugin.ranking.model_spec import ModelSpec
 from bestframe_plugin.results import Mode, Side, check_mode, check_person, check_query
 from bestframe_plugin.timecode import LABEL, exact_rate, timeline_rate
 from bestframe_plugin.times import Range, Time
@@ -57,8 +57,7 @@ class Scoring:
 
     @property
     def uses_siglip(self) -> bool:
-        """As far as the options tell, without reading a model's folder."""
-        return is_shipped_large_model(self.model) or bool(self.query)
+        return ModelSpec.of(self.model).uses_siglip or bool(self.query)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,11 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from bestframe_plugin.assets import is_shipped_model, sha256_of
 from bestframe_plugin.buckets.paths import AnyPath
-from bestframe_plugin.features.networks import MANIFEST_FILE
 from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs import STALL_SECONDS
 from bestframe_plugin.jobs.settings import Job, Place
+from bestframe_plugin.ranking.model_spec import ModelSpec
 from bestframe_plugin.video.containers.discs import named_as_film
 
 if TYPE_CHECKING:
@@ -113,7 +112,7 @@ class Result:
 def with_absolute_paths(job: Job, folder: AnyPath | None = None) -> Job:
     """With every path absolute, and its outputs under `folder` where that is given."""
     model, posters, marking = job.scoring.model, job.posters, job.marking
-    scoring = replace(job.scoring, model=model if is_shipped_model(model) else str(Path(model).absolute()))
+    scoring = replace(job.scoring, model=str(ModelSpec.of(model)))
     if posters and (place := folder or posters.destination.folder):
         posters = replace(posters, destination=replace(posters.destination, folder=place.absolute()))
     if marking and (place := folder or marking.folder):
@@ -138,6 +137,7 @@ def settings_hash(job: Job) -> str:
     for part in (settings.get("posters", {}).get("destination"), settings.get("marking")):
         if part:  # stored hashes cover this, and would otherwise have whole libraries done again
             part["has_twins"] = True
-    if not is_shipped_model(job.scoring.model):  # a folder can be trained again; its manifest has its files' hashes
-        settings["manifest"] = sha256_of(Path(job.scoring.model, MANIFEST_FILE))
+    model = ModelSpec.of(job.scoring.model)
+    if not model.is_shipped:  # a folder can be trained again
+        settings["manifest"] = model.manifest_sha256
     return hashlib.sha256(json.dumps(settings, default=str, sort_keys=True).encode()).hexdigest()[:16]

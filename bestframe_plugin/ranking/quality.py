@@ -11,7 +11,7 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.assets import shipped_folder
 from bestframe_plugin.features.statistics import MEASURES
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.ranking.model import HEADS_FILE
+from bestframe_plugin.ranking.model_spec import HEADS_FILE
 from bestframe_plugin.ranking.signals.faces import face_weight
 
 QUALITY_MODEL = "quality-1"

@@ -31,7 +31,8 @@ def score_photos(paths: Sequence[Path], engine: Engine, on_progress: Progress) -
         on_progress("Scoring", done, len(paths))
     if records:
         results |= _ranked(dict(sorted(records.items(), key=lambda item: item[1]["statistics"])), engine, on_progress)
-    return BurstScores(engine.model.name, tuple(results[path] for path in paths), engine.warnings)
+    name = engine.model.without("candid").name
+    return BurstScores(name, tuple(results[path] for path in paths), engine.warnings)
 
 
 def _ranked(records: dict[Path, Record], engine: Engine, on_progress: Progress) -> dict[Path, PhotoScore]:

@@ -26,7 +26,8 @@ from bestframe_plugin.features.siglip import require_packages
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.identity import Who
-from bestframe_plugin.ranking.model import REN_MODEL, Model, ModelChoice
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.model_spec import REN_MODEL, ModelChoice, check_kind
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals import groups_of
 from bestframe_plugin.ranking.taste import Taste
@@ -121,7 +122,9 @@ def load_engine(
     check_query(query)
     check_person(person, faces)
     loaded = model if isinstance(model, Model) else Model.load(model)
-    if uses_siglip := loaded.kind == "large" or bool(query):
+    check_kind(loaded.name, loaded.kind, mode)
+    uses_siglip = loaded.kind == "large" or bool(query)
+    if uses_siglip:
         require_packages()
     networks = _with_trunk_of(taste, loaded.networks)
     with _loading:

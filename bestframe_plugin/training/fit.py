@@ -18,7 +18,8 @@ from bestframe_plugin.features.networks import (
     shipped_network,
 )
 from bestframe_plugin.features.siglip import require_packages
-from bestframe_plugin.ranking.model import REN_MODEL, Model
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.model_spec import REN_MODEL
 from bestframe_plugin.ranking.signals import signal_names
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress

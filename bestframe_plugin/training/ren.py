@@ -9,7 +9,8 @@ import torch
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.network import Ranker, load_network
-from bestframe_plugin.ranking.model import REN_MODEL, Model
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.model_spec import REN_MODEL
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.engine import load_engine

@@ -14,7 +14,7 @@ from bestframe_plugin.errors import OutputError
 from bestframe_plugin.features.networks import FACE_ONNX_FILE, MANIFEST_FILE, ONNX_FILE, Networks
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.model import FORMAT, HEADS_FILE
+from bestframe_plugin.ranking.model_spec import FORMAT, HEADS_FILE
 
 _MARK = ".bestframe-model"  # in a folder that training may write to again
 

@@ -13,7 +13,8 @@ from bestframe_plugin.features.network import Network
 from bestframe_plugin.features.siglip import SIGLIP
 from bestframe_plugin.ranking.candid import BASIC_FEATURES, FILTERS
 from bestframe_plugin.ranking.heads import KNOTS
-from bestframe_plugin.ranking.model import CANDID_MODEL, REN_MODEL, SHIPPED, Model
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.model_spec import CANDID_MODEL, REN_MODEL, SHIPPED
 from bestframe_plugin.ranking.signals import signal_names
 from bestframe_plugin.ratings import RatedClip, read_ratings
 from bestframe_plugin.search.engine import load_engine
