@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Mode = Literal["best", "candid"]
 Side = Literal["left", "right", "top", "bottom"]
+MomentKind = Literal["jump", "strike", "throw", "extension", "hold", "laugh", "smile"]
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the work done and its total. A total of 0 means unknown."""
@@ -126,6 +127,26 @@ class Box(NamedTuple):
     height: int
 
 
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """What happens at a pick, and for how long. The end is the first frame after it, as in a `range`."""
+
+    kind: MomentKind
+    start_frame: int
+    end_frame: int
+    start_seconds: Fraction
+    end_seconds: Fraction
+
+    @classmethod
+    def around(cls, video: VideoInfo, frame_index: int, kind: MomentKind, seconds: Floats) -> Self:
+        """From its first to its last second, as far as the video goes. It always holds the frame."""
+        first, end = np.searchsorted(video.seconds(), seconds).tolist()
+        first = min(first, frame_index)
+        end = max(end, frame_index + 1)
+        end_seconds = video.time_of(end) if end < video.frame_count else video.duration_seconds
+        return cls(kind, first, end, video.time_of(first), end_seconds)
+
+
 class Pictures(Protocol):
     """Makes a pick's still from its video."""
 
@@ -155,6 +176,7 @@ class Pick:
     image_height: int | None = None
     person: int | None = None  # whose best it is, where each person's was asked for
     pictures: Pictures | None = field(default=None, compare=False, repr=False)
+    moment: Moment | None = None  # where the frame is the peak of one
 
     def image(self, *, width: int | None = None) -> "Image":
         """Its still as a Pillow image. The video is read again. Raises DecodeError if that has changed."""
@@ -248,6 +270,8 @@ class FrameScores:
     scene: Floats  # (N, 64) and of the scene embedding
     screen: Mask  # whether it is a slide or a screen, where other words make another picture
     smile: Floats  # how widely the largest face smiles, from 0 to 1; NaN where no face is large enough to tell
+    moment_kind: NDArray[np.str_]  # a MomentKind where the frame is a moment's peak, and otherwise empty
+    moment_seconds: Floats  # (N, 2) when that moment starts and ends
 
     def __post_init__(self) -> None:
         lengths = {column.name: len(getattr(self, column.name)) for column in fields(self)}

@@ -32,6 +32,8 @@ def table(scores, shots=None, **columns):
         "scene": content,
         "screen": np.zeros(count, bool),
         "smile": np.full(count, np.nan),
+        "moment_kind": np.full(count, ""),
+        "moment_seconds": np.zeros((count, 2)),
     }
     return FrameScores(**plain | {name: np.array(column) for name, column in columns.items()})
 

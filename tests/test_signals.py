@@ -99,5 +99,5 @@ def test_reasons_name_only_what_raised_the_score_and_is_true(frames):
     lifted, lowered = (reasons_for(frames, names, np.tile([rise, 0.3, 0.5], (15, 1))) for rise in (0.1, -0.1))
     assert ["sharp" in own for own in lifted] == (values[:, 0] >= 0.1).tolist()
     assert ["eyes open" in own for own in lifted] == ((values[:, 1] >= -0.5) & (weights[:, 1] > 0)).tolist()
-    assert ("eyes open", "sharp", "strong picture overall") in lifted
+    assert ("eyes open", "sharp") in lifted
     assert (lifted[-1].count("sharp"), any("sharp" in own for own in lowered)) == (0, False)

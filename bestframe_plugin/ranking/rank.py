@@ -17,6 +17,7 @@ from bestframe_plugin.ranking.penalties import away_from_edges, penalties
 from bestframe_plugin.ranking.reasons import reasons_for
 from bestframe_plugin.ranking.scores import RATING_SLOPE, Scores
 from bestframe_plugin.ranking.segments import Segments
+from bestframe_plugin.ranking.smiles import smile_moments
 from bestframe_plugin.ranking.transitions import LIKELY, transition_chances
 from bestframe_plugin.results import Flaw
 
@@ -78,7 +79,8 @@ def rank(
     cards = is_card(features)
     preference = np.where(cards, statistics["signature"]["levels"][:, 1] / _FULL_CONTRAST, preference)
     reasons = [() if card else own for card, own in zip(cards, reasons, strict=True)]
-    return Scores(features, rating, added, flaw, blinks, matches, preference, reasons)
+    moments = smile_moments(frames).only((flaw == Flaw.NONE) & (blinks == 0))
+    return Scores(features, rating, added, flaw, blinks, matches, preference, reasons, moments)
 
 
 def _logistic(logit: Floats) -> Floats:

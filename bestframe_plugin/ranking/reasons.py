@@ -9,23 +9,21 @@ from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.signals import groups_of, measure_signals
 from bestframe_plugin.ranking.signals.group import Reason
 
-_NETWORKS_PHRASE = "strong picture overall"
 _MOST_REASONS = 3
 _LEAST_FIRST, _LEAST_LATER = 1e-3, 0.03  # rating steps; a smaller rise is not worth naming
 
 
 def reasons_for(frames: Comparison, signals: Sequence[str], contributions: Floats) -> list[tuple[str, ...]]:
-    """Each frame's phrases, most telling first. The networks' says the least, so it comes last."""
+    """Each frame's phrases, most telling first."""
     groups = groups_of(signals)
     names = [name for group in groups for name in group.names]
     values, weights = measure_signals(frames, names)
-    rises = {_NETWORKS_PHRASE: contributions[:, -1]} | phrase_rises(
+    rises = phrase_rises(
         [reason for group in groups for reason in group.reasons],
         dict(zip(signals, contributions.T, strict=False)),
         dict(zip(names, np.where(weights, values, np.nan).T, strict=True)),
     )
-    named = strongest(rises, _LEAST_FIRST, _LEAST_LATER)
-    return [tuple(sorted(phrases, key=lambda phrase: phrase == _NETWORKS_PHRASE)) for phrases in named]
+    return strongest(rises, _LEAST_FIRST, _LEAST_LATER)
 
 
 def phrase_rises(

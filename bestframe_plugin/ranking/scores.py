@@ -7,6 +7,7 @@ import numpy as np
 from bestframe_plugin.arrays import Floats, Ints, Mask
 from bestframe_plugin.features.scene import CONCEPTS
 from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.moments import Moments
 from bestframe_plugin.ranking.shots import Appearance
 from bestframe_plugin.results import Flaw, FrameScores
 
@@ -36,6 +37,7 @@ class Scores:
     matches: Mask
     preference: Floats  # from 0 to 1: the order among frames that are flawed alike
     reasons: list[tuple[str, ...]]
+    moments: Moments
 
     def banded(self) -> FrameScores:
         """With scores in bands, so that sorting by score never puts a flawed frame, or a blink, above a good one."""
@@ -56,6 +58,8 @@ class Scores:
             scene=features["scene"]["embedding"][:, :_SCENE_TERMS].astype(np.float16),
             screen=features["scene"]["concepts"][:, _SCREENS].max(1) > _SURE_CONCEPT,
             smile=_smiles(features),
+            moment_kind=self.moments.kind,
+            moment_seconds=self.moments.seconds,
         )
 
 

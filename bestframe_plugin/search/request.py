@@ -10,7 +10,7 @@ from bestframe_plugin.arrays import Floats, Ints, Mask
 from bestframe_plugin.errors import DecodeError, NoMatchError, OptionError
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.shots import shot_numbers
-from bestframe_plugin.results import Flaw, FrameScores, Pick, Picks, VideoInfo, VideoScores
+from bestframe_plugin.results import Flaw, FrameScores, Moment, Pick, Picks, VideoInfo, VideoScores
 from bestframe_plugin.search.peaks import choose, prominent_peaks
 from bestframe_plugin.times import Ranges, Time
 
@@ -91,10 +91,7 @@ class Request:
             rows = self._choose(frames, video.seconds(), prominent_peaks(frames.score), False)
         else:
             rows = self.choose(frames, video.seconds())
-        picks = tuple(
-            Pick(rank, n, video.time_of(n), video.timecode_of(n), float(frames.score[row]), frames.reasons[row])
-            for rank, (row, n) in enumerate(zip(rows, frames.frame_index[rows].tolist(), strict=True), 1)
-        )
+        picks = tuple(pick_of(video, frames, row, rank) for rank, row in enumerate(rows, 1))
         warnings = list(scores.warnings)
         if (flaw := Flaw(frames.flaw[rows[0]])) != Flaw.NONE:
             warnings.append(f"The pick {_FLAW_WARNINGS[flaw]}: nothing better was found.")
@@ -105,6 +102,19 @@ class Request:
                 f"Found {len(picks)} of the {self.count} frames asked for: the rest are poor, too alike or too close."
             )
         return Picks(video, scores.model, picks, tuple(warnings))
+
+
+def pick_of(video: VideoInfo, frames: FrameScores, row: int, rank: int) -> Pick:
+    number, kind = int(frames.frame_index[row]), frames.moment_kind[row].item()
+    return Pick(
+        rank=rank,
+        frame_index=number,
+        time_seconds=video.time_of(number),
+        timecode=video.timecode_of(number),
+        score=float(frames.score[row]),
+        reasons=frames.reasons[row],
+        moment=Moment.around(video, number, kind, frames.moment_seconds[row]) if kind else None,
+    )
 
 
 def _same_shot(frames: FrameScores, anchor: int) -> FrameScores:

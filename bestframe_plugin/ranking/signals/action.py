@@ -7,7 +7,7 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.scene import CONCEPTS
 from bestframe_plugin.features.statistics import THUMBNAIL_SHAPE
 from bestframe_plugin.ranking.comparison import Comparison, scene_distances, survey_lowpass, typical_comparison
-from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, against_median, unless_portrait
+from bestframe_plugin.ranking.signals.group import Signal, SignalGroup, against_median, unless_portrait
 from bestframe_plugin.ranking.signals.subject import CELLS, centroids, subject_map
 
 _ACTIONS = [CONCEPTS.index(name) for name in ("action", "jump", "hitting_ball", "dancing", "celebrating")]
@@ -49,15 +49,4 @@ def _measure(frames: Comparison) -> dict[str, Signal]:
     }
 
 
-_NAMES = (*_MOTION_SPREADS, *_PEAK_SPREADS)
-GROUP = SignalGroup(
-    _NAMES,
-    _measure,
-    (
-        Reason(
-            "peak of the action",
-            (*_NAMES, *(f"looks_{CONCEPTS[column]}" for column in _ACTIONS)),
-            lambda value: (value["action_peak"] >= 0.5) & (value["subject_motion"] >= 0),
-        ),
-    ),
-)
+GROUP = SignalGroup((*_MOTION_SPREADS, *_PEAK_SPREADS), _measure)
