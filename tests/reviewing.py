@@ -80,11 +80,11 @@ def running(*videos, rater="me", blind=False, out=None, faces=False):
     choices = Choices(videos[0].parent / "bestframe-ratings.csv", rater)
     with closing(Session(videos, choices, Scoring(faces=faces), 6, blind, 4)) as session:
         server = ReviewServer(session, Address(choices.id_of(videos[0]), 0), out, videos[0].parent)
-        (thread := threading.Thread(target=server._server.serve_forever, args=[0.01])).start()
+        (thread := threading.Thread(target=server.serve)).start()
         try:
             yield server.url
         finally:
-            server._server.shutdown()
+            server.stop()
             thread.join()
 
 

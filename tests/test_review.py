@@ -13,6 +13,7 @@ import threading
 from urllib.parse import urlsplit
 
 import pytest
+import requests
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -20,6 +21,7 @@ from bestframe_plugin.errors import BestFrameError
 from bestframe_plugin.ratings import read_ratings
 from bestframe_plugin.review import analysis
 from bestframe_plugin.review.address import Address
+from bestframe_plugin.review.calls import as_json
 from bestframe_plugin.review.choices import Change, Choices
 from tests.reviewing import (  # noqa: F401
     ODD,
@@ -140,7 +142,7 @@ def test_the_server_refuses_strangers(folder, tmp_path):
         assert [status(root + path) for path in outside] == [404] * len(outside)
         faults = ({"rating": 7}, {"rating": "=1"}, {"rating": [3]}, {"frame": -1}, {"id": None}, {"frame": 40})
         assert [status(choices, "PATCH", json.dumps([change, change | fault])) for fault in faults] == [400] * 5 + [422]
-        assert status(choices, "PATCH", "3") == 400
+        assert [status(choices, "PATCH", body) for body in ("3", "{", " " * 200_001)] == [400, 400, 413]
         crop = {"id": "b", "frame": 3, "shape": "1:1", "size": [320, 180]}
         boxes = ([141, 0, 180, 180], [-1, 0, 90, 90], [0, 0, 90, 93], [0, 0, 0, 0], [0.5, 0, 90, 90], "all")
         assert [status(choices, "PATCH", json.dumps([crop | {"box": box}])) for box in boxes] == [400] * len(boxes)
@@ -149,6 +151,21 @@ def test_the_server_refuses_strangers(folder, tmp_path):
             wait_for(lambda: (tmp_path / "launched").exists() and (tmp_path / "launched").read_text().strip())
         )
         assert (root not in launched.path + "/", status(launched.path), status(launched.path)) == (True, 302, 403)
+
+
+def test_every_answer_forbids_caching(video):
+    with running(video) as address:
+        clip = f"{address}videos/{requests.get(f'{address}session').json()['videos'][0]['id']}"
+        answers = [
+            requests.get(url) for url in (address, f"{address}nothing", f"{address[:-2]}/", f"{clip}/frames/1.jpg")
+        ]
+        answers.append(requests.post(f"{clip}/save/other"))
+    assert [answer.status_code for answer in answers] == [200, 404, 403, 200, 400]
+    assert {answer.headers["Cache-Control"] for answer in answers} == {"no-store"}
+
+
+def test_an_answer_may_name_a_file_that_is_not_unicode():
+    assert json.loads(as_json("caf\udce9.mp4").body) == "caf\udce9.mp4"
 
 
 def test_a_file_that_is_no_ratings_file_is_left_alone(folder):
@@ -268,7 +285,7 @@ def test_choices_that_the_disk_refuses_are_sent_again_or_discarded(page, folder,
         visit(page, address)
         (path := folder / "bestframe-ratings.csv").write_text("video,frame,rater,rating\nsecond.mp4,9,me,7\n")
         choose(page, 1, "k")
-        expect(page.locator("#unsaved")).to_contain_text("line 2: the rating 7 is not within 1 to 3. Mend it. This")
+        expect(page.locator("#unsaved")).to_contain_text("line 2: the rating 7 is not within 1 to 3. Correct it. This")
         page.get_by_text("Discard").click()
         choose(page, 2, "k")
         expect(page.locator("#badge.unsaved")).to_have_text("Kept")

@@ -25,6 +25,8 @@ class Address:
         path = data_folder() / "review" / f"{hashlib.sha256(review.encode()).hexdigest()[:32]}.json"
         last_port, self.key = _read(path)
         self.listener = _listen(port, last_port)
+        # Connections inherit this. Without it, each small answer waits 40 ms.
+        self.listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port: int = self.listener.getsockname()[1]
         self.nonce = secrets.token_hex(16)
         self.token = hmac.new(self.key.encode(), f"{self.port} {self.nonce}".encode(), "sha256").hexdigest()[:40]

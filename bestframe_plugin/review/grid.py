@@ -1,18 +1,19 @@
-"""The best frames of all the videos, found on a thread of their own so that single videos can be reviewed meanwhile."""
+"""The best frames of all the videos, found in the background so that single videos can be reviewed meanwhile."""
 
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bestframe_plugin.cores import usable_cores
-from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError, one_line
+from bestframe_plugin.errors import DecodeError, OptionError, one_line
 from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs.settings import Posters
 from bestframe_plugin.jobs.shoot import ShootJob
 from bestframe_plugin.review.analysis import open_scorer
+from bestframe_plugin.review.background import Background
 from bestframe_plugin.review.choices import KEEP, Choices
 from bestframe_plugin.review.people import People
 from bestframe_plugin.review.video import Json, tile_of
@@ -41,9 +42,15 @@ class _Search:
 
 
 class Grid:
-    def __init__(self, videos: Mapping[str, Path], choices: Choices, people: People, count: int) -> None:
-        self._videos, self._choices, self._people, self._count = videos, choices, people, count
-        self._thread, self._lock, self._closed = ThreadPoolExecutor(1), threading.Lock(), False
+    def __init__(
+        self, videos: Mapping[str, Path], choices: Choices, people: People, count: int, background: Background
+    ) -> None:
+        self._videos = videos
+        self._choices = choices
+        self._people = people
+        self._count = count
+        self._background = background
+        self._lock = threading.Lock()
         self._searches: dict[int, _Search] = {}  # by person
 
     def state(self, person: int, refresh: bool) -> Json:
@@ -63,7 +70,7 @@ class Grid:
                 if search.failure:
                     raise search.failure
                 if is_busy := search.best is None or not search.tiles.keys() >= set(kept):
-                    search.work = self._thread.submit(self._complete, search, person, kept)
+                    search.work = self._background.start(lambda: self._complete(search, person, kept))
         best = search.best or {}
         frames = dict.fromkeys([*best, *kept])
         tiles = [tile[0] | best.get(frame, {}) for frame in frames if (tile := search.tiles.get(frame))]
@@ -73,13 +80,9 @@ class Grid:
         tile = self._searches.get(person, _Search([])).tiles.get((video_id, frame))
         return tile[1] if tile else None
 
-    def close(self) -> None:
-        self._closed = True
-        self._thread.shutdown(cancel_futures=True)
-
     def _complete(self, search: _Search, person: int, kept: Sequence[_Frame]) -> None:
         def report(stage: str, done: int, total: int) -> None:
-            self._stop_if_closed()
+            self._background.stop_if_closed()
             search.progress = stage, done, total
 
         scoring = self._people.scoring_for(person)
@@ -87,7 +90,7 @@ class Grid:
             ids = {str(path): video_id for video_id, path in self._videos.items()}
             threads = min(max(usable_cores() - 1, 1), _MOST_THREADS)  # a core is left for the video on screen
             job = ShootJob(list(ids), scoring, Posters.of(count=self._count), threads)
-            job.find(report, self._stop_if_closed)
+            job.find(report, self._background.stop_if_closed)
             failures = [f"{Path(name).name}: {message}" for name, message in job.shoot.failures.items()]
             search.notes = [one_line(note) for note in (*failures, *job.shoot.warnings)]
             search.best = {
@@ -99,12 +102,8 @@ class Grid:
             tile = None
             with (
                 suppress(DecodeError, OptionError),
-                open_scorer(self._videos[video_id], scoring, self._stop_if_closed) as scorer,
+                open_scorer(self._videos[video_id], scoring, self._background.stop_if_closed) as scorer,
             ):
                 facts, picture = tile_of(scorer, number)
                 tile = (facts | {"video": video_id}, picture) if scorer.showing_person([number]) else None
             search.tiles[video_id, number] = tile
-
-    def _stop_if_closed(self, *_: object) -> None:
-        if self._closed:
-            raise BestFrameError("The server is stopping.")

@@ -1,19 +1,20 @@
-"""Who recurs in the videos under review. They are found on a thread of their own, and held in memory alone."""
+"""Who recurs in the videos under review. They are found in the background, and held in memory alone."""
 
 import hashlib
 import threading
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError
+from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.jobs.people import find_people
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.outputs.people_sheet import head
+from bestframe_plugin.review.background import Background
 from bestframe_plugin.review.frames import as_jpeg
 from bestframe_plugin.review.video import Json
 from bestframe_plugin.search.people import PersonSeen
@@ -23,9 +24,11 @@ from bestframe_plugin.video.source import Video
 class People:
     """They have the numbers that `bestframe people` gives them. Person 0 is everyone."""
 
-    def __init__(self, videos: Mapping[str, Path], scoring: Scoring) -> None:
-        self._ids, self._scoring = {str(path): video_id for video_id, path in videos.items()}, scoring
-        self._thread, self._lock, self._closed = ThreadPoolExecutor(1), threading.Lock(), False
+    def __init__(self, videos: Mapping[str, Path], scoring: Scoring, background: Background) -> None:
+        self._ids = {str(path): video_id for video_id, path in videos.items()}
+        self._scoring = scoring
+        self._background = background
+        self._lock = threading.Lock()
         self._search: Future[tuple[PersonSeen, ...]] | None = None
         self._progress: tuple[str, int, int] = ("Opening", 0, 0)
         self.faces: dict[int, bytes] = {}
@@ -52,34 +55,26 @@ class People:
             return self._scoring
         return replace(self._scoring, person=self._started().result()[person - 1].person)
 
-    def close(self) -> None:
-        self._closed = True
-        self._thread.shutdown()
-
     def _started(self) -> Future[tuple[PersonSeen, ...]]:
         with self._lock:
-            self._search = self._search or self._thread.submit(self._find)
+            self._search = self._search or self._background.start(self._find)
             return self._search
 
     def _find(self) -> tuple[PersonSeen, ...]:
-        people = find_people(list(self._ids), self._scoring, self._report, self._stop_if_closed).people
+        people = find_people(list(self._ids), self._scoring, self._report, self._background.stop_if_closed).people
         for done, seen in enumerate(people):
             self._report("Drawing", done, len(people))
             with (
                 suppress(DecodeError),
-                Video(Path(seen.face.video), None, self._stop_if_closed, lut=self._scoring.lut) as video,
+                Video(Path(seen.face.video), None, self._background.stop_if_closed, lut=self._scoring.lut) as video,
             ):
                 [(_, pixels)] = video.stills([seen.face.frame_index])
                 self.faces[seen.number] = as_jpeg(np.asarray(head(pixels, seen.face.box)))
         return people
 
     def _report(self, stage: str, done: int, total: int) -> None:
-        self._stop_if_closed()
+        self._background.stop_if_closed()
         self._progress = stage, done, total
-
-    def _stop_if_closed(self, *_: object) -> None:
-        if self._closed:
-            raise BestFrameError("The server is stopping.")
 
 
 def _id_of(seen: PersonSeen) -> str:

@@ -1,19 +1,22 @@
 """The page's server. It listens on loopback, answers only under this run's token, and knows videos only by id."""
 
 import hmac
-import logging
 import secrets
 from pathlib import Path
-from typing import Any
 
-from flask import Flask, Response, abort, jsonify, redirect, request
-from werkzeug.exceptions import HTTPException
-from werkzeug.serving import make_server
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.types import Message, Receive, Scope, Send
 
-from bestframe_plugin.errors import BestFrameError
 from bestframe_plugin.review.address import Address
-from bestframe_plugin.review.routes import explain_on_page, page_routes
+from bestframe_plugin.review.calls import as_json
+from bestframe_plugin.review.routes import page_routes
 from bestframe_plugin.review.session import Session
+from bestframe_plugin.web import web_server
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
@@ -33,56 +36,63 @@ _STALE_PAGE = """<!doctype html>
 <p>Each run of <code>bestframe review</code> has its own. Open the address that the command printed.</p>
 <p>Your choices are kept. Any that were not saved yet are saved when you open it in this browser.</p>
 """
-_MOST_REQUEST_BYTES = 200_000  # the page sends at most 500 changes at a time
+_STOP_SECONDS = 5
 
 
 class ReviewServer:
     def __init__(self, session: Session, address: Address, folder: Path | None, source: Path) -> None:
         """Outputs go in `folder`. Without one, a shoot's posters go in a folder of their own in `source`."""
-        self._token, self._port, self._tickets = address.token, address.port, [secrets.token_urlsafe(24)]
-        app = Flask(__name__, static_folder=None)
-        app.config["MAX_CONTENT_LENGTH"] = _MOST_REQUEST_BYTES
-        app.add_url_rule("/nonce", "nonce", lambda: jsonify(address.nonce))
-        app.before_request(self._guard)
-        app.after_request(_with_headers)
-        app.register_error_handler(Exception, _as_json)
+        self._address = address
+        self._ticket: str | None = secrets.token_urlsafe(24)
         routes = page_routes(session, address.key, folder, source)
-        app.register_blueprint(routes, url_prefix=f"/{self._token}")
-        app.register_blueprint(routes, url_prefix=f"/{self._token}/people/<person>", name="person")
-        logging.getLogger("werkzeug").setLevel(logging.ERROR)  # it would print the token with every request
-        with address.listener as listener:
-            self._server = make_server("127.0.0.1", self._port, app, threaded=True, fd=listener.fileno())
-        self.url = f"http://127.0.0.1:{self._port}/{self._token}/"
+        self._app = Starlette(
+            routes=[
+                Route("/nonce", lambda _: as_json(address.nonce)),
+                Mount(f"/{address.token}/people/{{person_id}}", routes=routes),
+                Mount(f"/{address.token}", routes=routes),
+            ],
+            exception_handlers={HTTPException: _refusal},
+        )
+        self._server = web_server(self, _STOP_SECONDS)
+        self.url = f"http://127.0.0.1:{address.port}/{address.token}/"
         # Other users can read a browser's command line, so it gets an address that works only once.
-        self.launch_url = f"http://127.0.0.1:{self._port}/{self._tickets[0]}"
+        self.launch_url = f"http://127.0.0.1:{address.port}/{self._ticket}"
 
     def serve(self) -> None:
-        self._server.serve_forever()
+        """Until `stop` is called."""
+        self._server.run([self._address.listener])
 
-    def _guard(self) -> Any:
-        if request.headers.get("Host") not in (f"127.0.0.1:{self._port}", f"localhost:{self._port}"):
-            abort(403)
-        if request.headers.get("Origin", request.host_url[:-1]) != request.host_url[:-1]:
-            abort(403)
-        if request.endpoint == "nonce":
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        answer = self._guard(Request(scope)) or self._app
+        await answer(scope, receive, send_with_headers)
+
+    def _guard(self, request: Request) -> Response | None:
+        """The answer to a request that may not reach the routes."""
+        host, port = request.headers.get("host"), self._address.port
+        own_origin = f"http://{host}"
+        is_own_host = host in (f"127.0.0.1:{port}", f"localhost:{port}")
+        if not is_own_host or request.headers.get("origin", own_origin) != own_origin:
+            return as_json({"error": "Only the review page itself may ask this server."}, 403)
+        path = request.scope["path"]
+        given = path[1:].partition("/")[0].encode()
+        if path == "/nonce" or hmac.compare_digest(given, self._address.token.encode()):
             return None
-        given = request.path[1:].partition("/")[0].encode()
-        if self._tickets and hmac.compare_digest(given, self._tickets[0].encode()):
-            self._tickets.clear()
-            return redirect(f"/{self._token}/")
-        if not hmac.compare_digest(given, self._token.encode()):
-            if "text/html" in request.headers.get("Accept", ""):
-                return Response(_STALE_PAGE, 403, mimetype="text/html")
-            abort(403, "Open the address that `bestframe review` printed.")
-        return None
+        if self._ticket and hmac.compare_digest(given, self._ticket.encode()):
+            self._ticket = None
+            return RedirectResponse(f"/{self._address.token}/", 302)
+        if "text/html" in request.headers.get("accept", ""):
+            return HTMLResponse(_STALE_PAGE, 403)
+        return as_json({"error": "Open the address that `bestframe review` printed."}, 403)
 
 
-def _with_headers(response: Response) -> Response:
-    response.headers.update(_HEADERS)
-    return response
-
-
-def _as_json(error: Exception) -> tuple[Response, int]:
-    if isinstance(error, HTTPException):
-        return jsonify(error=error.description), error.code or 500
-    return jsonify(error=explain_on_page(error)), 422 if isinstance(error, BestFrameError) else 500
+def _refusal(_: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return as_json({"error": error.detail}, error.status_code)

@@ -10,6 +10,7 @@ from bestframe_plugin.errors import BestFrameError, DecodeError, OptionError
 from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.review.analysis import open_scorer
+from bestframe_plugin.review.background import Background
 from bestframe_plugin.review.choices import Choices
 from bestframe_plugin.review.grid import Grid
 from bestframe_plugin.review.people import People
@@ -37,10 +38,11 @@ class Session:
         """`count` is of each video's candidates, and `best` of the grid's."""
         self.videos = {choices.id_of(video): video for video in videos}
         self.choices, self.blind, self.scoring, self._count = choices, blind, scoring, count
-        self.people = People(self.videos, scoring)
-        self.grid = Grid(self.videos, choices, self.people, best)
+        self._background = Background()
+        self.people = People(self.videos, scoring, self._background)
+        self.grid = Grid(self.videos, choices, self.people, best, self._background)
         self.progress: tuple[str, int, int] = ("", 0, 0)
-        self._thread, self._closed = ThreadPoolExecutor(1), False
+        self._thread = ThreadPoolExecutor(1)  # an open video belongs to one thread
         self._is_wanted: Callable[[], bool] = _always  # of the work in hand
         self._open: dict[View, tuple[str | None, OpenVideo]] = {}
 
@@ -69,9 +71,7 @@ class Session:
         return self._submit(self._finished, _always)
 
     def close(self) -> None:
-        self._closed = True
-        self.people.close()
-        self.grid.close()
+        self._background.close()
         self._thread.submit(self._make_room, 0)
         self._thread.shutdown()
 
@@ -120,8 +120,7 @@ class Session:
             self._open.pop(next(iter(self._open)))[1].close()
 
     def _report(self, stage: str, done: int, total: int) -> None:
-        if self._closed:
-            raise BestFrameError("The server is stopping.")
+        self._background.stop_if_closed()
         if not self._is_wanted():
             raise BestFrameError("The page has moved on.")
         self.progress = stage, done, total
