@@ -37,7 +37,7 @@ def draw(results: Path, out: Path, rival: Path | None) -> None:
     ours, theirs, random, key = _read(results), _read(rival) if rival else {}, np.random.default_rng(0), {}
     for place, name in enumerate(random.permutation(sorted(ours)).tolist()):
         pick, count = ours[name]
-        frames = pick, theirs[name][0] if rival else _thumbnail_frame(Path(name), count)
+        frames = pick, theirs[name][0] if rival else thumbnail_frame(Path(name), count)
         overview = sampling.spread(np.arange(count), 8).tolist()
         shown, ours_on = dict(read_frames(name, [*frames, *overview])), int(random.integers(2))
         key[f"p{place:02}"] = {"video": name, "frames": frames, "ours": "LR"[ours_on]}
@@ -72,7 +72,7 @@ def _read(results: Path) -> dict[str, tuple[int, int]]:
     return {one["video"]: (one["picks"][0]["frame"], one["frame_count"]) for one in found}
 
 
-def _thumbnail_frame(video: Path, frame_count: int) -> int:
+def thumbnail_frame(video: Path, frame_count: int) -> int:
     command = ["ffmpeg", "-nostdin", "-v", "verbose", "-i", str(video), "-an", "-vf", f"thumbnail={frame_count}"]
     log = subprocess.run([*command, "-frames:v", "1", "-f", "null", "-"], capture_output=True, check=True).stderr
     return int(re.findall(rb"frame id #(\d+)", log)[0])
