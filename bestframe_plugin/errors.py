@@ -12,7 +12,9 @@ class DecodeError(BestFrameError):
 
 
 class HostRefused(DecodeError):
-    def __init__(self, message: str = "The address leads to a host that the service's --allow-host lacks.") -> None:
+    def __init__(
+        self, message: str = "The address leads to a host that is not listed in the service's --allow-host."
+    ) -> None:
         super().__init__(message)
 
 

@@ -218,7 +218,7 @@ def _find_header(path: Path, lines: Sequence[str], needed: Sequence[str]) -> tup
                 while not names[-1].strip():
                     names.pop()
                 return start, delimiter, [name.strip().casefold() for name in names]
-    raise RatingsError(f"{path} has no header row with the columns {', '.join(needed)}. Save it as CSV, with one.")
+    raise RatingsError(f"{path} has no header row with the columns {', '.join(needed)}. Add one, and save it as CSV.")
 
 
 def plain_name(text: str) -> str:
@@ -241,7 +241,7 @@ def _find(folder: Path, name: str) -> Path:
         path /= part
     if os.path.isfile(path):  # noqa: PTH113, since pathlib raises on a name that is too long
         return path
-    raise ValueError(f"there is no video {name!r} in {folder.absolute()}. Mend the name, or pass --videos")
+    raise ValueError(f"there is no video {name!r} in {folder.absolute()}. Correct the name, or pass --videos")
 
 
 def parse_frame(text: str) -> int:
@@ -261,5 +261,5 @@ def parse_rating(text: str, scale: tuple[float, float]) -> float:
         raise ValueError(f"the rating is {text!r}, not a number" if text else "the rating is empty")
     rating, (lowest, highest) = float(text.replace(",", ".")), scale
     if not lowest <= rating <= highest:
-        raise ValueError(f"the rating {text} is not within {lowest:g} to {highest:g}. Mend it, or pass --scale")
+        raise ValueError(f"the rating {text} is not within {lowest:g} to {highest:g}. Correct it, or pass --scale")
     return (rating - lowest) / (highest - lowest)

@@ -30,7 +30,7 @@ def test_each_stretch_gives_its_best_in_order_of_time(flashes, tmp_path):
     [answer] = answers(run("pick", video, "--every", "1s", "--json"))
     assert [(pick["rank"], pick["frame"]) for pick in answer["picks"]] == [(1, 20), (2, 30), (3, 100)]
     assert answer["picks"][2]["image"].endswith("v-poster-3.jpg")
-    assert "2 of the 5 stretches" in answer["warnings"][0]
+    assert "2 of the 5 intervals" in answer["warnings"][0]
     [answer] = answers(run("markers", video, "--every", "0.05m", "--format", "premiere", "--json"))
     assert ([row["frame"] // 72 for row in answer["markers"]], answer["format"]) == ([0, 1], "xmeml")
 

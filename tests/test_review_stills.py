@@ -158,7 +158,7 @@ def test_stored_crops_are_a_raters_own_and_fit_one_size_of_frame(page, folder, v
     assert all(crop in json.loads((folder / CROPS).read_text())["crops"] for crop in crops)
 
 
-@pytest.mark.parametrize(("text", "why"), [('{"format": 3}', "a later bestframe"), ('{"format": 1, "cr', "Mend it")])
+@pytest.mark.parametrize(("text", "why"), [('{"format": 3}', "a later bestframe"), ('{"format": 1, "cr', "Correct it")])
 def test_a_crops_file_that_cannot_be_read_is_left_alone(folder, text, why):
     (folder / CROPS).write_text(text)
     done = run("review", folder, "--no-browser")

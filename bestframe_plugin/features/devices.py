@@ -87,10 +87,12 @@ def load_gpu(networks: Networks, device: Device) -> Backend:
         raise
     except Exception as error:  # a driver, or a build of torch, may fail in any way
         cause = one_line(str(error).partition("\n")[0] or type(error).__name__)
-        raise SetupError(f"The {device} device failed its trial ({cause}). Mend that, or pass --device cpu.") from error
+        raise SetupError(
+            f"The {device} device failed on a test frame ({cause}). Fix that, or pass --device cpu."
+        ) from error
     if wrong:
         raise SetupError(
-            f"The {device} device gives other features than the CPU ({', '.join(wrong)}). Pass --device cpu."
+            f"The {device} device gives different results from the CPU ({', '.join(wrong)}). Pass --device cpu."
         )
     _gpu_loaded.set()
     return backend

@@ -77,6 +77,10 @@ def _mark_file(
     for name, (frames, places) in shown.items():
         picks = found.get(name)
         markers = [(int(places[np.searchsorted(frames, p.frame_index)]), Marker(p).name) for p in picks or ()]
-        notes = picks.warnings if picks else ["It is covered, or shows only blank frames, titles or transitions."]
+        notes = (
+            picks.warnings
+            if picks
+            else ["It is hidden by another strip, or shows only blank frames, titles or transitions."]
+        )
         answers[name] = {"failed": False, "notes": notes, "markers": markers}
     return answers

@@ -31,7 +31,7 @@ def check_embeddable(video: Path, chapters: bool, markers: bool, force: bool) ->
     is_mp4 = layout.container.startswith("mov") and (markers or not mp4_cover.is_quicktime(video))
     if markers and not is_mp4:
         raise OutputError(
-            "Only MP4 and MOV can hold markers. Use --chapters, or `bestframe markers` for a file of them."
+            "Only MP4 and MOV can hold markers. Use --chapters, or `bestframe markers` for a separate file."
         )
     if markers:
         xmp.parse(mp4_cover.read_xmp(video))
@@ -133,4 +133,4 @@ def _check_copy(before: Layout, after: Layout, jpeg: bytes) -> None:
     if lost := contents(before) - contents(after):
         raise OutputError(f"ffmpeg would lose {', '.join(lost)}, so no copy was made.")
     if [track.picture for track in after.tracks if _is_cover(track)] != [jpeg]:
-        raise OutputError("The cover did not stay in the copy, so no copy was made.")
+        raise OutputError("ffmpeg dropped the cover, so no copy was made.")

@@ -178,5 +178,5 @@ def _shift_offsets(moov: bytearray, start: int, end: int, moved_from: int, by: i
             offsets = np.frombuffer(moov, kind, (box.end - box.content - 8) // kind.itemsize, box.content + 8)
             shifted = offsets.astype(np.int64) + by * (offsets >= moved_from)
             if shifted.max(initial=0) > np.iinfo(kind).max:
-                raise OutputError("A cover would take this file past the 4 GB that its index can count.")
+                raise OutputError("A cover would take this file past 4 GB, the most that its 32-bit index allows.")
             offsets[:] = shifted

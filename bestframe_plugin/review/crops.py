@@ -66,7 +66,7 @@ def read_crops(path: Path) -> dict[CropKey, PlacedCrop]:
         return {}
     except (OSError, ValueError) as error:
         raise RatingsError(
-            f"{path} cannot be read: {error}. Mend it, or delete it and place the crops again."
+            f"{path} cannot be read: {error}. Correct it, or delete it and place the crops again."
         ) from error
 
 

@@ -48,7 +48,7 @@ class People:
         for seen in self._started().result():
             if _id_of(seen) == person_id:
                 return seen.number
-        raise OptionError("The videos have changed, and the people have been numbered anew. Choose the person again.")
+        raise OptionError("The videos have changed, and the people have been renumbered. Choose the person again.")
 
     def scoring_for(self, person: int) -> Scoring:
         if not person:

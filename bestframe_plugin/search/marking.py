@@ -43,13 +43,15 @@ def mark_every(scorer: VideoScorer, request: Request, seconds: Fraction) -> Pick
     numbers = np.floor(video.seconds()[frames] / float(seconds) + 1e-9)
     stretches = np.split(frames, 1 + np.flatnonzero(np.diff(numbers)))
     if len(stretches) > _MOST_STRETCHES:
-        raise OptionError(f"That makes {len(stretches):,} stretches, and {_MOST_STRETCHES:,} is the most.")
+        raise OptionError(
+            f"That makes {len(stretches):,} intervals, and the limit is {_MOST_STRETCHES:,}. Raise --every."
+        )
     requests = [replace(Request.among(video, own, 1), adjustments=request.adjustments) for own in stretches]
     picks = _best_of_each(_answers(scorer, requests)) or pick_frames(scorer, replace(request, count=1))
     if not (left_out := len(stretches) - len(picks)):
         return picks
     note = (
-        f"{left_out} of the {len(stretches)} stretches gave nothing: they are blank, titles, or not what was asked for."
+        f"{left_out} of the {len(stretches)} intervals have no pick: they are blank, titles, or not what was asked for."
     )
     return replace(picks, warnings=(*picks.warnings, note))
 

@@ -154,11 +154,11 @@ def _each_file(
                     source, engine.backend, use_cache=use_cache, on_progress=on_progress, lut=engine.lut
                 ) as store:
                     if source is not path and not any(_fits(use, len(store.seconds)) for use in own):
-                        raise DecodeError("It has another number of frames than the clip.")
+                        raise DecodeError("Its number of frames differs from the clip's.")
                     answers |= dict(zip(rows, answer(store, own), strict=True))
                 break
             except DecodeError as error:
-                causes.append(f"{'Its proxy will not do either: ' if causes else ''}{error}")
+                causes.append(f"{'Its proxy cannot be used either: ' if causes else ''}{error}")
         else:
             answers |= dict.fromkeys(rows, Marked(notes=(" ".join(causes),), failed=True))
     return [answers[row] for row in range(len(uses))]
@@ -179,7 +179,9 @@ def _mark_file(
     found, answers = iter(mark_stretches(scorer, stretches, count)), []
     for use, (frames, clip_frames, offsets) in zip(uses, shown, strict=True):
         if not len(frames):
-            answers.append(Marked(notes=("None of it shows: it is covered, or lies outside the video.",)))
+            answers.append(
+                Marked(notes=("None of it is visible: another clip hides it, or it lies outside the video.",))
+            )
         elif (picks := next(found)) is None:
             answers.append(Marked(notes=("It shows only blank frames, titles or transitions.",)))
         else:

@@ -32,7 +32,7 @@ def read_pairs(clips: Sequence[RatedClip], engine: Engine, on_progress: Progress
             clip.check_length(len(scorer.store.seconds))
             parts.append(video_pairs(scorer, clip.means, number))
     if not any(len(part.weight) for part in parts):
-        raise RatingsError("No choice sets one unflawed frame above another. Keep some frames, and reject others.")
+        raise RatingsError("No choice prefers one usable frame to another. Keep some frames, and reject others.")
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -21,7 +21,9 @@ _INDEXED = ("mov", "matroska")  # elsewhere a seek lands by guesswork, or times 
 
 def check_is_one_file(location: Location) -> None:
     if isinstance(location, JoinedFiles):
-        raise OptionError("This video lies in several files, which ffmpeg reads otherwise. Save stills with `pick`.")
+        raise OptionError(
+            "This video spans several files, and ffmpeg would give other frames. Save stills with `pick`."
+        )
 
 
 def check_ffmpeg_agrees(location: Location) -> None:

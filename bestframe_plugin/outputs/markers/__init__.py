@@ -55,4 +55,6 @@ def format_of(file: AnyPath) -> str:
         if file.suffix.lower() in known.suffixes:
             return name
     suffixes = ", ".join(known.suffixes[0] for known in FORMATS.values())
-    raise OptionError(f"{file.suffix} names no marker format. Use one of {suffixes}, or give --format.")
+    raise OptionError(
+        f"{file.suffix} is not the extension of a marker format. Use one of {suffixes}, or give --format."
+    )

@@ -26,7 +26,7 @@ def checked_tracks(contents: Contents) -> list[Track]:
     """An MP4's tracks, or none for other files. Raises DecodeError where they list more than may be opened."""
     listed = tracks(_without_fragments(contents))
     if any(track[b"elst"].number(4) > _MAX_EDITS for track in listed):
-        raise DecodeError(f"A track has more than {_MAX_EDITS:,} edits, the limit. Export the video anew.")
+        raise DecodeError(f"A track has more than {_MAX_EDITS:,} edits, the limit. Export the video again.")
     counts = [_samples(track) for track in listed]
     _check(sum(counts), contents.size)
     if any(count > MAX_FRAMES and b"vide" in track.handlers for count, track in zip(counts, listed, strict=True)):

@@ -84,7 +84,7 @@ def segments_of(path: Path) -> list[Path]:
     if playlist.is_encrypted:
         raise DecodeError("The HLS video is encrypted. Use the video that it was made from.")
     if len(playlist.headers) > 1:
-        raise DecodeError("The HLS video changes its format on the way. Convert it to one file.")
+        raise DecodeError("The HLS video changes its format partway through. Convert it to one file.")
     parts = [variant.parent / name for name in filter(None, names)]
     for part in (variant, *parts) if variant != path else parts:
         _check_is_own(part, path)

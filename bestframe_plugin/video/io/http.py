@@ -55,7 +55,7 @@ class Client:
 
     def interrupt(self) -> None:
         """From another thread: the request under way, or else the next, fails at once."""
-        self._outcome.put("The request was called off.")
+        self._outcome.put("The request was cancelled.")
 
     def close(self) -> None:
         self._session.close()
