@@ -11,7 +11,7 @@ from av.stream import Disposition
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.video.containers.container import open_stream
-from bestframe_plugin.video.io.origin import Location
+from bestframe_plugin.video.io.origin import Location, open_bytes
 
 _SAMPLES, _SAMPLE_BYTES = 5, 1 << 16  # both ends, which hold the header and index, and three places between
 _SIZE_DIGITS = 12
@@ -20,7 +20,7 @@ _SIZE_DIGITS = 12
 def of_file(location: Location, size: int | None = None) -> str | None:
     """32 hex digits: the file's size, and a hash of samples of it. `size` takes only its start. None if it is gone."""
     try:
-        with location.open("rb") if isinstance(location, Path) else location.open() as file:
+        with open_bytes(location) as file:
             size = file.seek(0, os.SEEK_END) if size is None else size
             length, digest = min(size, _SAMPLE_BYTES), hashlib.sha256()
             for sample in range(_SAMPLES):

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin.video.containers.boxes import Read
-from bestframe_plugin.video.io.origin import Location
+from bestframe_plugin.video.io.origin import Location, open_bytes
 
 
 class Contents(NamedTuple):
@@ -17,7 +16,7 @@ class Contents(NamedTuple):
 
 @contextmanager
 def contents_of(location: Location) -> Iterator[Contents]:
-    with location.open("rb") if isinstance(location, Path) else location.open() as file:
+    with open_bytes(location) as file:
         size = file.seek(0, os.SEEK_END)
 
         def read(start: int, length: int) -> bytes:

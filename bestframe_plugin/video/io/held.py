@@ -5,7 +5,7 @@ import os
 import threading
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video.io.remote import Cursor
+from bestframe_plugin.video.io.cursor import Cursor
 
 
 class HeldFile:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video.io.remote import Cursor
+from bestframe_plugin.video.io.cursor import Cursor
 
 
 class JoinedFiles:

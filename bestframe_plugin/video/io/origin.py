@@ -1,6 +1,7 @@
 """Where a video named on the command line comes from: a file, standard input, an address or a bucket."""
 
 import hashlib
+import io
 import os
 import sys
 import tempfile
@@ -31,6 +32,10 @@ class Borrowed(NamedTuple):
 
 
 Origin = Path | Borrowed
+
+
+def open_bytes(location: Location) -> io.BufferedReader | io.RawIOBase:
+    return location.open("rb") if isinstance(location, Path) else location.open()
 
 
 def is_named_file(origin: Origin) -> bool:

@@ -16,13 +16,11 @@ from typing import TYPE_CHECKING
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import ObjectPath
 from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.video.io.cursor import Cursor
 from bestframe_plugin.video.io.spool import ENDLESS_ADVICE, append_chunks, require_room
 
 if TYPE_CHECKING:
     from requests import Response
-
-    from bestframe_plugin.video.io.held import HeldFile
-    from bestframe_plugin.video.io.joined import JoinedFiles
 
 MOST_BYTES = 10**12  # over two hours of 4K in ProRes HQ
 # A server states the length of a stored file. What comes without one is made as it is sent, and is short or live.
@@ -177,29 +175,3 @@ def _with_deadline(chunks: Iterable[bytes]) -> Iterator[bytes]:
         if time.monotonic() > deadline:
             raise DecodeError(f"The stream goes on past {MOST_UNSTATED_SECONDS / 60:g} minutes. {ENDLESS_ADVICE}")
         yield chunk
-
-
-class Cursor(io.RawIOBase):
-    def __init__(self, remote: "Remote | HeldFile | JoinedFiles") -> None:
-        self._remote, self._position = remote, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = max(offset + (0, self._position, self._remote.size)[whence], 0)
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        if self._remote.failure:  # FFmpeg tries again, and PyAV prints any error that it has no room to keep
-            return b""
-        try:
-            data = self._remote.read(self._position, size if size >= 0 else self._remote.size)
-        except DecodeError as error:
-            self._remote.failure = error
-            raise
-        self._position += len(data)
-        return data
