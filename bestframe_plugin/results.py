@@ -1,6 +1,6 @@
 """The plain values that the library returns. None of them holds a picture or an open file."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import IntEnum
@@ -147,6 +147,19 @@ class Moment:
         return cls(kind, first, end, video.time_of(first), end_seconds)
 
 
+Frames = Callable[[Iterable[int], int | None], Iterator[tuple[int, Pixels]]]
+"""The `stills` of a store or a video: frames by number, at a width."""
+
+
+class Composed(Protocol):
+    """How a still that is more than a crop is made from its frame."""
+
+    @property
+    def enlargement(self) -> float: ...
+
+    def render(self, frames: Frames, video: VideoInfo, frame_index: int, width: int | None = None) -> Pixels: ...
+
+
 class Pictures(Protocol):
     """Makes a pick's still from its video."""
 
@@ -176,6 +189,7 @@ class Pick:
     image_height: int | None = None
     person: int | None = None  # whose best it is, where each person's was asked for
     pictures: Pictures | None = field(default=None, compare=False, repr=False)
+    composition: Composed | None = field(default=None, compare=False, repr=False)
     moment: Moment | None = None  # where the frame is the peak of one
 
     def image(self, *, width: int | None = None) -> "Image":

@@ -25,7 +25,7 @@ def test_two_letters_of_a_script_look_different(pair):
 
 @pytest.mark.parametrize(("text", "latin"), [("жук", "zhuk"), ("Zoe\u0308", "Zoe"), ("a\U0010fffd", "a?")])
 def test_without_a_font_it_is_spelled_in_latin_letters(monkeypatch, text, latin):
-    monkeypatch.setattr(module, "_system_fonts", list)
+    monkeypatch.setattr(module, "system_fonts", list)
     assert drawn(text) == drawn(latin)
 
 

@@ -99,7 +99,7 @@ def _own_font() -> Font:
 
 
 def _font_for(letters: str) -> Font | None:
-    for path in _system_fonts():
+    for path in system_fonts():
         if all(ord(letter) in _coverage(path) for letter in letters):
             font = _opened(path)
             if font and font.getmask(letters, "RGBA").getbbox():  # Pillow draws some kinds of colour font blank
@@ -108,7 +108,7 @@ def _font_for(letters: str) -> Font | None:
 
 
 @cache
-def _system_fonts() -> list[Path]:
+def system_fonts() -> list[Path]:
     """Plain sans-serif ones first. LastResort, on macOS, has a box for every letter."""
     from find_system_fonts_filename import FindSystemFontsFilenameException, get_system_fonts_filename
 

@@ -1,5 +1,6 @@
 """Which part of a frame its still shows, and favouring the frames that suit that."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -44,6 +45,12 @@ def suits(framing: Framing, video: VideoInfo) -> tuple[Adjustment, ...]:
         lost = _LOST_FACES_COST * cut.lost_faces + _LOST_SUBJECT_COST * cut.lost_subject
         return lost * bool(framing.shape) + _CLUTTER_COST * cut.clutter
 
+    return (against_typical(cost),) if framing.shape or framing.text_room else ()
+
+
+def against_typical(cost: Callable[[Features], float]) -> Adjustment:
+    """Takes off the rating steps that one frame costs, beyond what is usual in its video."""
+
     def typical_cost(baseline: Baseline) -> float:
         rows = spread(np.arange(len(baseline.frames)), _TYPICAL_FRAMES).tolist()
         return float(np.median([cost(baseline.frames.take([row])) for row in rows]))
@@ -52,26 +59,36 @@ def suits(framing: Framing, video: VideoInfo) -> tuple[Adjustment, ...]:
         costs = [cost(frames.features.take([row])) for row in range(len(frames.features))]
         return np.asarray(frames.baseline.derive(typical_cost) - np.array(costs))
 
-    return (adjust,) if framing.shape or framing.text_room else ()
+    return adjust
 
 
 def place(
     scorer: VideoScorer, frame_index: int, framing: Framing, box: Box | None = None
 ) -> tuple[Box, tuple[float, float]]:
     """The still's box in the frame, unless that is given, and its focus in shares of the box."""
-    video, frame = scorer.video, scorer.features(frame_index)
-    window, is_cut = frame.window(), bool(framing.shape or framing.trim_bars)
-    if is_cut and window == WHOLE and (window := _typical_window(scorer, frame)) != WHOLE:  # measured with its bars
-        [(_, pixels)] = scorer.store.stills([frame_index])
-        record = extract(Photo(without_alpha(window.cut(pixels))), scorer.engine.extractors)
-        frame = scorer.as_ranked(Features.of(frame.frame_index, frame.seconds, [record], scorer.engine.extractors))
-    inside = window.box(video.width, video.height)
+    video, is_cut = scorer.video, bool(framing.shape or framing.trim_bars)
+    if is_cut:
+        frame, inside = inside_bars(scorer, frame_index)
+    else:
+        frame = scorer.features(frame_index)
+        inside = frame.window().box(video.width, video.height)
     if box is None and framing.shape:
         box = _slid(inside, framing.shape, cut_for(frame, _shape_of(inside), framing).start)
     box = box or (inside if is_cut else WHOLE.box(video.width, video.height))
-    point = np.add(inside[:2], _focus(frame) * inside[2:])
+    point = np.add(inside[:2], focus(frame) * inside[2:])
     x, y = ((point - box[:2]) / box[2:]).clip(0, 1).round(_FOCUS_DECIMALS).tolist()
     return box, (x, y)
+
+
+def inside_bars(scorer: VideoScorer, frame_index: int) -> tuple[Features, Box]:
+    """The features of the picture inside a frame's black bars, and where that lies."""
+    frame = scorer.features(frame_index)
+    window = frame.window()
+    if window == WHOLE and (window := _typical_window(scorer, frame)) != WHOLE:  # it was measured with its bars
+        [(_, pixels)] = scorer.store.stills([frame_index])
+        record = extract(Photo(without_alpha(window.cut(pixels))), scorer.engine.extractors)
+        frame = scorer.as_ranked(Features.of(frame.frame_index, frame.seconds, [record], scorer.engine.extractors))
+    return frame, window.box(scorer.video.width, scorer.video.height)
 
 
 def cut_for(frame: Features, picture_shape: float, framing: Framing) -> Cut:
@@ -79,7 +96,7 @@ def cut_for(frame: Features, picture_shape: float, framing: Framing) -> Cut:
     if is_card(frame)[0]:
         return Cut((1 - slide.length) / 2, 0, 0, 0)
     busy = clutter(frame, framing.text_room, slide) if framing.text_room else None
-    return best_cut(frame.faces, frame["scene"][0], picture_shape, slide, busy, _follows_person(frame))
+    return best_cut(frame.faces, frame["scene"][0], picture_shape, slide, busy, follows_person(frame))
 
 
 def _slid(inside: Box, shape: Fraction, start: float) -> Box:
@@ -94,16 +111,16 @@ def _shape_of(box: Box) -> float:
     return box.width / box.height
 
 
-def _focus(frame: Features) -> Floats:
+def focus(frame: Features) -> Floats:
     """The middle of the largest face, or else of the subject."""
     if is_card(frame)[0]:
         return np.full(2, 0.5)
-    if len(faces := frame.faces) and (faces["size"][0] >= _FOCUS_FACE_SIZE or _follows_person(frame)):
+    if len(faces := frame.faces) and (faces["size"][0] >= _FOCUS_FACE_SIZE or follows_person(frame)):
         return np.asarray(faces["centre"][0], float)
     return np.concatenate(centroids(subject_weights(frame["scene"])))
 
 
-def _follows_person(frame: Features) -> bool:
+def follows_person(frame: Features) -> bool:
     return "person" in frame.columns and bool(len(frame.faces))
 
 

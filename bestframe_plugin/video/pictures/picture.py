@@ -91,9 +91,12 @@ def to_width(pixels: Pixels, width: int | None, shape: Fraction | None = None) -
     """Scaled with care, for a finished still. A `shape` keeps the rounding of a crop out of the new height."""
     if width is None:
         return pixels
-    size = width, max(1, round(width / (shape or Fraction(pixels.shape[1], pixels.shape[0]))))
+    return to_size(pixels, (width, max(1, round(width / (shape or Fraction(pixels.shape[1], pixels.shape[0]))))))
+
+
+def to_size(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     check_size(*size)
-    method = cv2.INTER_AREA if width < pixels.shape[1] else cv2.INTER_LANCZOS4
+    method = cv2.INTER_AREA if size[0] < pixels.shape[1] else cv2.INTER_LANCZOS4
     return np.asarray(cv2.resize(pixels, size, interpolation=method))
 
 

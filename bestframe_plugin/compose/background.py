@@ -1,0 +1,71 @@
+"""Putting the chosen part of a frame on its canvas, and filling what it leaves."""
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+
+from bestframe_plugin.arrays import Floats, Pixels
+from bestframe_plugin.compose.colours import Colour, blended, blurred, luminance, ramp
+from bestframe_plugin.compose.layout import FADE, Layout
+from bestframe_plugin.results import Box
+from bestframe_plugin.video.pictures.picture import shrink
+
+_BLUR = 0.045  # of the canvas's longer side
+_CORNER, _SHADOW = 0.022, 0.025  # of its shorter side
+_TINT, _TINT_UNDER_TITLE = 0.3, 0.66
+_BRIGHTEST_UNDER_TITLE = 0.03  # its mean luminance
+
+
+def on_canvas(picture: Pixels, layout: Layout, colour: Colour | None, tint: Colour) -> Pixels:
+    """`picture` has the slot's size. Around it goes the colour, or else a blurred and tinted copy of it."""
+    edge, slot, (width, height) = layout.arrangement.edge, layout.slot, layout.size
+    if picture.shape[:2] == (height, width):
+        return picture
+    margins = (slot.y, height - slot.y - slot.height, slot.x, width - slot.x - slot.width)
+    extended = np.asarray(cv2.copyMakeBorder(picture, *margins, cv2.BORDER_REPLICATE), np.uint8)
+    if colour:
+        ground = np.full_like(extended, colour)
+    elif edge == "soft":
+        ground = blurred(extended, _BLUR * max(width, height))
+    else:
+        ground = _backdrop(picture, layout, tint)
+    opacity = _opacity(layout)
+    if edge == "card":
+        shadow = blurred((255 * opacity).astype(np.uint8), _SHADOW * min(layout.size))
+        ground = blended(ground, (0, 0, 0), np.roll(shadow, round(0.5 * _SHADOW * min(layout.size)), 0) * (0.5 / 255))
+    return blended(ground, extended, opacity)
+
+
+def _backdrop(picture: Pixels, layout: Layout, tint: Colour) -> Pixels:
+    ground = blurred(shrink(picture, layout.size), _BLUR * max(layout.size))
+    if layout.title is None:
+        return blended(ground, tint, np.array(_TINT))
+    sample = ground[::16, ::16]
+    strengths = np.linspace(_TINT_UNDER_TITLE, 0.9, 8)
+    dark = (own for own in strengths if luminance(blended(sample, tint, own)).mean() <= _BRIGHTEST_UNDER_TITLE)
+    return blended(ground, tint, next(dark, strengths[-1]))
+
+
+def _opacity(layout: Layout) -> Floats:
+    """Of the picture, at each pixel of the canvas."""
+    arrangement, (width, height) = layout.arrangement, layout.size
+    if arrangement.edge != "soft":
+        return _rounded(layout.slot, layout.size, _CORNER * min(layout.size) if arrangement.edge == "card" else 0)
+    left, top, right, bottom = arrangement.slot
+    across, down = np.linspace(0, 1, width)[None], np.linspace(0, 1, height)[:, None]
+    ramps = {
+        "left": ramp(across, left, left + FADE),
+        "right": ramp(across, right, right - FADE),
+        "top": ramp(down, top, top + FADE),
+        "bottom": ramp(down, bottom, bottom - FADE),
+    }
+    assert arrangement.side is not None
+    return np.broadcast_to(ramps[arrangement.side], (height, width))
+
+
+def _rounded(slot: Box, size: tuple[int, int], radius: float) -> Floats:
+    """Drawn at twice the size, for smooth corners."""
+    mask = Image.new("L", (2 * size[0], 2 * size[1]))
+    corners = (2 * slot.x, 2 * slot.y, 2 * (slot.x + slot.width) - 1, 2 * (slot.y + slot.height) - 1)
+    ImageDraw.Draw(mask).rounded_rectangle(corners, 2 * radius, 255)
+    return np.asarray(mask.reduce(2), np.float32) / 255

@@ -1,0 +1,102 @@
+"""Planning a design for the frames of an open video: which frames suit it, and how each is laid out."""
+
+import numpy as np
+
+from bestframe_plugin.arrays import Floats
+from bestframe_plugin.compose.arrangements import FULL, Arrangement
+from bestframe_plugin.compose.contents import contents_of
+from bestframe_plugin.compose.design import Design
+from bestframe_plugin.compose.layout import Layout, choose_layout
+from bestframe_plugin.compose.logos import place_logo, read_logo
+from bestframe_plugin.compose.rects import Rect, mapped
+from bestframe_plugin.compose.still import Composition
+from bestframe_plugin.compose.titles import Title
+from bestframe_plugin.errors import OptionError
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.rank import Adjustment
+from bestframe_plugin.results import Box, VideoInfo
+from bestframe_plugin.search import crops
+from bestframe_plugin.search.scorer import VideoScorer
+from bestframe_plugin.video.pictures.picture import without_alpha
+
+_STEPS_PER_COST, _MOST_COST = 0.12, 15.0  # rating steps for a layout's cost
+_ZOOMED_SIDE = 1280  # without a size, a zoom keeps at least half of this
+_FOCUS_DECIMALS = 3
+
+
+class Planner:
+    """For one design and one video. Raises OptionError for a title, a font or a logo that will not do."""
+
+    def __init__(self, design: Design, video: VideoInfo) -> None:
+        self._design, self._video = design, video
+        self._title = Title.of(design) if design.title else None
+        self._logo = read_logo(design.logo) if design.logo else None
+        if self._title:
+            picture = video.width / video.height
+            self._title.settings(float(design.shape or picture), picture)
+
+    def adjustment(self) -> Adjustment:
+        """Favours the frames that can be laid out well."""
+        costs: dict[int, float] = {}
+
+        def cost(frame: Features) -> float:
+            number = int(frame.frame_index[0])
+            if number not in costs:
+                costs[number] = _STEPS_PER_COST * min(self._rough_cost(frame), _MOST_COST)
+            return costs[number]
+
+        return crops.against_typical(cost)
+
+    def plan(self, scorer: VideoScorer, frame_index: int, box: Box | None) -> tuple[Composition, tuple[float, float]]:
+        """Nothing outside `box` is shown, which a design that does not reframe needs. Also gives the still's focus."""
+        design = self._design
+        frame, inside = crops.inside_bars(scorer, frame_index)
+        [(_, pixels)] = scorer.store.stills([frame_index])
+        x, y, width, height = inside
+        pixels = without_alpha(pixels[y : y + height, x : x + width])
+        contents = contents_of(frame, Rect.of(inside), pixels, crops.follows_person(frame))
+        bounds = box or inside
+        size = self._canvas(bounds)
+        if design.reframes:
+            layout = choose_layout(contents, Rect.of(bounds), size, design, self._title, is_placed=box is not None)
+        else:
+            layout = Layout(size, bounds, Arrangement(FULL, "none"), None, 0)
+        if not (design.width or design.title or design.text_room):
+            layout = self._at_own_scale(layout)
+        logo = place_logo(self._logo.width / self._logo.height, layout, contents, design.badges) if self._logo else None
+        point = np.tile(np.add(inside[:2], crops.focus(frame) * inside[2:]), 2)
+        return Composition(design, layout, logo), _rounded(mapped(point, Rect.of(layout.box), layout.arrangement.slot))
+
+    def _rough_cost(self, frame: Features) -> float:
+        inside = frame.window().box(self._video.width, self._video.height)
+        contents = contents_of(frame, Rect.of(inside), None, crops.follows_person(frame))
+        try:
+            return choose_layout(contents, contents.window, self._canvas(inside), self._design, self._title, True).cost
+        except OptionError:
+            return _MOST_COST
+
+    def _canvas(self, bounds: Box) -> tuple[int, int]:
+        """Without a width, it is as large as the plain crop. A padded one keeps the picture's shorter side."""
+        design = self._design
+        shape = float(design.shape or bounds.width / bounds.height)
+        width = min(bounds.width, bounds.height * shape)
+        if design.width:
+            width = design.width
+        elif design.fit != "crop":
+            shorter, longer = sorted(bounds[2:])
+            width = max(width, min(shorter * max(shape, 1), longer * min(shape, 1)))
+        elif design.zoom and not (design.title or design.text_room):
+            width = min(width, _ZOOMED_SIDE * min(shape, 1))
+        return max(round(width), 1), max(round(width / shape), 1)
+
+    def _at_own_scale(self, layout: Layout) -> Layout:
+        """A crop keeps its pixels. A padded picture is never enlarged."""
+        if layout.arrangement.edge == "none":
+            return layout.resized(layout.box[2:])
+        scale = min(1 / layout.enlargement, 1)
+        return layout.resized((max(round(layout.size[0] * scale), 1), max(round(layout.size[1] * scale), 1)))
+
+
+def _rounded(point: Floats) -> tuple[float, float]:
+    x, y = point[:2].clip(0, 1).round(_FOCUS_DECIMALS).tolist()
+    return x, y

@@ -1,0 +1,35 @@
+"""Levels and sharpening, both gentle. One curve serves the whole picture, and hues are kept."""
+
+import cv2
+import numpy as np
+
+from bestframe_plugin.arrays import Pixels
+from bestframe_plugin.video.pictures.picture import fit, shrink
+
+_CLIPPED_SHARE = 0.001  # at each end
+_MOST_BLACK, _LEAST_WHITE = 20, 170  # of 255: the levels that may become black and white
+_DIM_LEVEL, _LEAST_GAMMA = 0.36, 0.75  # a darker picture is lifted towards that mean, by this power at most
+_SHARPENING = 0.45
+_GRAIN, _MOST_HALO = 1.5, 12  # of 255
+
+
+def with_levels(rgb: Pixels) -> Pixels:
+    """Stretched to use the whole range, and brighter if it is dim."""
+    sample = shrink(rgb, fit((rgb.shape[1], rgb.shape[0]), 480))
+    black = min(float(np.quantile(sample.min(2), _CLIPPED_SHARE)), _MOST_BLACK)
+    white = max(float(np.quantile(sample.max(2), 1 - _CLIPPED_SHARE)), _LEAST_WHITE)
+    stretch = ((np.arange(256) - black) / (white - black)).clip(0, 1)
+    mean = float(stretch[sample.max(2)].mean())
+    gamma = np.clip(np.log(_DIM_LEVEL) / np.log(np.clip(mean, 0.01, 0.99)), _LEAST_GAMMA, 1)
+    stretched = cv2.LUT(rgb, stretch.astype(np.float32))
+    brightest = stretched.max(2, keepdims=True)
+    return np.asarray(cv2.convertScaleAbs(stretched * np.maximum(brightest, 0.02) ** np.float32(gamma - 1), alpha=255))
+
+
+def sharpened(rgb: Pixels, enlargement: float) -> Pixels:
+    """An unsharp mask on brightness, which leaves grain alone and limits halos."""
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    detail = grey - cv2.GaussianBlur(grey, (0, 0), 0.9 * max(enlargement, 1))
+    detail -= detail.clip(-_GRAIN, _GRAIN)
+    added = (_SHARPENING * detail).clip(-_MOST_HALO, _MOST_HALO)
+    return np.asarray((rgb + added[..., None] + 0.5).clip(0, 255).astype(np.uint8))

@@ -1,0 +1,103 @@
+"""Breaking a title into lines of even length, and setting it as large as a space allows."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from unicode_segmentation_rs import graphemes, line_break_units
+
+from bestframe_plugin.compose.fonts import Fonts
+from bestframe_plugin.compose.shaping import Line, is_right_to_left, shape
+
+MOST_LINES = 5
+_CAP_HEIGHT = 0.73  # in font sizes, as are the next three
+_LEAST_GAP = 0.06  # between one line's ink and the next one's
+_LONGEST_WORD = 13.0  # a longer one is broken anywhere. Thai, which has no spaces, has such
+_CLAUSE_BONUS = 3.5  # a break after a colon or a full stop is worth lines this uneven
+_CLAUSE_END = re.compile("[:.?!|\u2013\u2014\u3001\u3002\uff01\uff1a\uff1f]\\s*$")
+_HANGUL = re.compile("[\uac00-\ud7a3]")
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A title in some number of lines. Lengths are in font sizes."""
+
+    texts: tuple[str, ...]
+    lines: tuple[Line, ...]
+    baselines: tuple[float, ...]  # from its top
+    right_to_left: bool
+
+    @property
+    def width(self) -> float:
+        return max(line.width for line in self.lines)
+
+    @property
+    def height(self) -> float:
+        return self.baselines[-1] + max(self.lines[-1].descent, 0)
+
+
+def blocks_of(text: str, fonts: Fonts, leading: float) -> list[Block]:
+    """The best way to break it for each number of lines. A line break in the text is kept."""
+    text = unicodedata.normalize("NFC", text)
+    paragraphs = [re.sub("[ \t]+", " ", line).strip() for line in text.splitlines() if line.strip()]
+    right_to_left = is_right_to_left(text)
+
+    @cache
+    def shaped(words: str) -> Line:
+        return shape(words, fonts, right_to_left)
+
+    units = []
+    for unit in _units("\n".join(paragraphs)):
+        is_too_long = shaped(unit.strip()).width > _LONGEST_WORD
+        units += graphemes(unit, True) if is_too_long else [unit]
+    widths = [shaped(unit.rstrip("\n")).width for unit in units]
+    blocks = []
+    for breaks in _even_breaks(units, widths):
+        texts = tuple("".join(units[start:end]).strip() for start, end in pairwise(breaks))
+        if all(texts):
+            lines = tuple(map(shaped, texts))
+            blocks.append(Block(texts, lines, _baselines(lines, leading), right_to_left))
+    return blocks
+
+
+def _units(text: str) -> list[str]:
+    """What no line break may part, by Unicode's rules. Those part Korean's words, which a headline keeps whole."""
+    units: list[str] = []
+    for unit in line_break_units(text):
+        if units and not units[-1][-1].isspace() and _HANGUL.match(unit):
+            units[-1] += unit
+        else:
+            units.append(unit)
+    return units
+
+
+def _even_breaks(units: list[str], widths: list[float]) -> list[tuple[int, ...]]:
+    """For each number of lines, where they start and end. The least sum of squared widths gives the most even."""
+
+    def cost(start: int, end: int) -> float:
+        if any(unit.endswith("\n") for unit in units[start : end - 1]):
+            return float("inf")
+        ends_clause = end < len(units) and _CLAUSE_END.search(units[end - 1])
+        return sum(widths[start:end]) ** 2 - (_CLAUSE_BONUS**2 if ends_clause else 0)
+
+    best: dict[int, tuple[float, tuple[int, ...]]] = {0: (0, (0,))}  # by the number of units that are set
+    found = []
+    for count in range(1, min(MOST_LINES, len(units)) + 1):
+        best = {
+            end: min((total + cost(start, end), (*ends, end)) for start, (total, ends) in best.items() if start < end)
+            for end in range(count, len(units) + 1)
+        }
+        total, breaks = best[len(units)]
+        if total < float("inf"):
+            found.append(breaks)
+    return found
+
+
+def _baselines(lines: tuple[Line, ...], leading: float) -> tuple[float, ...]:
+    """Evenly spaced, and further apart where marks above or below the letters would touch."""
+    needed = (above.descent + below.ascent + _LEAST_GAP for above, below in pairwise(lines))
+    step = max([leading, *needed])
+    first = max(lines[0].ascent, _CAP_HEIGHT)
+    return tuple(first + step * number for number in range(len(lines)))

@@ -1,0 +1,136 @@
+"""What `--enhance` gains before levels and sharpening, beside ffmpeg's hqdn3d and atadenoise at their defaults.
+
+The truth is a stretch of each video, shrunk so that its own noise and compression hardly count. It is spoiled in
+several ways, and the middle frame of each result is compared with it. Gains are in dB of PSNR over the plain frame.
+"""
+
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+
+from bestframe_plugin.arrays import Floats, Pixels
+from bestframe_plugin.compose.merging import REACH, merge
+from bestframe_plugin.video.pictures.picture import fit, to_size
+from bestframe_plugin.video.source import Video
+
+_SIDE, _FRAMES, _MIDDLE = 640, 32, 20  # hqdn3d needs a run-up
+_FAST = 4  # times the speed
+_RIVALS = ("hqdn3d", "atadenoise")
+_BLOCK = 16
+
+Noise = Callable[[Pixels, np.random.Generator], Floats]
+
+
+def white_noise(frame: Pixels, random: np.random.Generator) -> Floats:
+    return 10 * random.standard_normal(frame.shape, np.float32)
+
+
+def sensor_noise(frame: Pixels, random: np.random.Generator) -> Floats:
+    """Shared by neighbouring pixels, coarser in colour than in brightness, and stronger in the shadows."""
+    grey = cv2.GaussianBlur(random.standard_normal(frame.shape[:2], np.float32), (0, 0), 0.6)
+    colour = cv2.GaussianBlur(random.standard_normal(frame.shape, np.float32), (0, 0), 1.2)
+    strength = 11 - 6 * frame.mean(2, keepdims=True) / 255
+    return np.asarray(strength * (grey[..., None] / grey.std() + 0.5 * colour / colour.std()))
+
+
+# The noise, x264's CRF, and what happens in the video.
+CASES: dict[str, tuple[Noise | None, int, str]] = {
+    "white noise, lossless": (white_noise, 0, "plain"),
+    "sensor noise, CRF 18": (sensor_noise, 18, "plain"),
+    "sensor noise, CRF 26": (sensor_noise, 26, "plain"),
+    "sensor noise, CRF 18, four times the speed": (sensor_noise, 18, "fast"),
+    "sensor noise, CRF 18, a cut after the frame": (sensor_noise, 18, "cut"),
+    "clean, CRF 18": (None, 18, "plain"),
+    "clean, CRF 26": (None, 26, "plain"),
+    "clean, CRF 18, four times the speed": (None, 18, "fast"),
+}
+
+
+def stretch(path: Path, step: int) -> list[Pixels]:
+    with Video(path) as video:
+        count = video.info.frame_count
+        step = max(min(step, count // _FRAMES), 1)
+        first = max(count - step * _FRAMES, 0) // 2
+        width, height = (side // 2 * 2 for side in fit((video.info.width, video.info.height), _SIDE))
+        stills = video.stills(range(first, first + step * _FRAMES, step))
+        return [to_size(pixels[..., :3], (width, height)) for _, pixels in stills]
+
+
+def write(frames: list[Pixels], crf: int, path: Path) -> Path:
+    height, width = frames[0].shape[:2]
+    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{width}x{height}", "-i", "-"]
+    _ffmpeg(source, crf, path, np.stack(frames).tobytes())
+    return path
+
+
+def _ffmpeg(source: list[str], crf: int, path: Path, data: bytes | None = None) -> None:
+    coding = ["-pix_fmt", "yuv420p", "-crf", str(crf), "-preset", "veryfast" if crf else "ultrafast", "-threads", "1"]
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *source, *coding, str(path)], input=data, check=True)
+
+
+def around_middle(path: Path, reach: int = 0) -> list[Pixels]:
+    with Video(path) as video:
+        return [pixels for _, pixels in video.stills(range(_MIDDLE - reach, _MIDDLE + reach + 1))]
+
+
+def trials(path: Path, folder: Path) -> Iterator[tuple[str, Pixels, list[Pixels], list[Pixels]]]:
+    """Each case's name, its true frame, the spoiled frames around that, and each rival's frame."""
+    plain = stretch(path, 1)
+    turned = [np.ascontiguousarray(frame[::-1, ::-1]) for frame in plain]  # the same colours, so a hard cut to see
+    videos = {"plain": plain, "fast": stretch(path, _FAST), "cut": plain[: _MIDDLE + 1] + turned[_MIDDLE + 1 :]}
+    truths = {kind: around_middle(write(own, 0, folder / "truth.mp4"))[0] for kind, own in videos.items()}
+    for name, (noise, crf, kind) in CASES.items():
+        random, frames = np.random.default_rng(0), videos[kind]
+        if noise:
+            frames = [(frame + noise(frame, random)).round().clip(0, 255).astype(np.uint8) for frame in frames]
+        spoiled, rivals = write(frames, crf, folder / "spoiled.mp4"), []
+        for rival in _RIVALS:
+            _ffmpeg(["-i", str(spoiled), "-vf", rival], 0, folder / "rival.mp4")
+            rivals += around_middle(folder / "rival.mp4")
+        yield name, truths[kind], around_middle(spoiled, REACH), rivals
+
+
+def gain(truth: Pixels, plain: Pixels, result: Pixels) -> float:
+    return float(cv2.PSNR(truth, result) - cv2.PSNR(truth, plain))
+
+
+def ghost(truth: Pixels, plain: Pixels, result: Pixels) -> float:
+    """How much further from the truth the worst block has come, in levels of 255, root mean square."""
+    size = truth.shape[1] // _BLOCK, truth.shape[0] // _BLOCK
+    squares = (np.square(own.astype(np.float32) - truth).mean(2) for own in (plain, result))
+    before, after = (np.sqrt(cv2.resize(own, size, interpolation=cv2.INTER_AREA)) for own in squares)
+    return float((after - before).max())
+
+
+def measured(truth: Pixels, frames: list[Pixels], rivals: list[Pixels]) -> list[float]:
+    plain = frames[REACH]
+    merged = merge(plain, frames[REACH - 1 :: -1], frames[REACH + 1 :])
+    return [ghost(truth, plain, merged), *(gain(truth, plain, own) for own in (merged, *rivals))]
+
+
+def report(rows: dict[str, list[list[float]]]) -> None:
+    click.echo(f"| Video | Mean gain | Least gain | {' | '.join(_RIVALS)} | Worst block |\n|---|---|---|---|---|---|")
+    for name, own in rows.items():
+        ghosts, ours, *rivals = np.array(own).T
+        figures = [ours.mean(), ours.min(), *(rival.mean() for rival in rivals), ghosts.max()]
+        click.echo(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |")
+
+
+@click.command(help=__doc__)
+@click.argument("videos", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def main(videos: tuple[Path, ...]) -> None:
+    rows: dict[str, list[list[float]]] = {name: [] for name in CASES}
+    with tempfile.TemporaryDirectory() as folder:
+        for path in videos:
+            for name, truth, frames, rivals in trials(path, Path(folder)):
+                rows[name].append(measured(truth, frames, rivals))
+    report(rows)
+
+
+if __name__ == "__main__":
+    main()

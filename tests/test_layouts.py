@@ -1,0 +1,139 @@
+"""Where a picture, a title and a logo go, for scenes whose contents are known."""
+
+import cv2
+import numpy as np
+import pytest
+
+from bestframe_plugin.compose.contents import Contents, Kind
+from bestframe_plugin.compose.design import Design
+from bestframe_plugin.compose.layout import choose_layout
+from bestframe_plugin.compose.logos import place_logo
+from bestframe_plugin.compose.presets import PRESETS
+from bestframe_plugin.compose.rects import Rect, area, covered, intersection
+from bestframe_plugin.compose.text_lines import text_lines
+from bestframe_plugin.compose.titles import Title
+from bestframe_plugin.errors import OptionError
+
+FRAME = Rect(0, 0, 1920, 1080)
+WIDE, TALL = (1280, 720), (1080, 1920)
+
+
+def person(x, y=400, side=200):
+    head = Rect(x - side / 2, y - 0.6 * side, x + side / 2, y + 0.6 * side)
+    return [(Kind.HEAD, head), (Kind.FACE, head.grown(-0.1 * side))]
+
+
+def scene(*things, facing=0, is_screen=False):
+    kinds, rects = (np.array(column) for column in zip(*things, strict=True))
+    subject = np.full((112, 112), 1e-4)
+    for kind, rect in things:
+        x, y, width, height = rect.scaled(112 / 1920, 112 / 1080).box()
+        subject[y : y + height, x : x + width] += kind != Kind.TEXT
+    main = Rect(*rects[kinds != Kind.TEXT].min(0)[:2], *rects[kinds != Kind.TEXT].max(0)[2:])
+    sums = cv2.integral(subject / subject.sum()), cv2.integral(subject.clip(0, 1) / 112**2)
+    return Contents(FRAME, rects, kinds, np.ones(len(kinds)), *sums, main, main.centre, facing, is_screen)
+
+
+def laid_out(contents, size, **options):
+    design = Design(**options)
+    return choose_layout(contents, FRAME, size, design, Title.of(design) if design.title else None)
+
+
+def shows_whole(layout, contents):
+    return covered(contents.things, np.array([Rect.of(layout.box)])).min() > 0.995
+
+
+def first_on_canvas(layout, contents):
+    return Rect(*layout.on_canvas(contents.things)[0])
+
+
+def test_auto_crops_to_one_person():
+    contents = scene(*person(1300))
+    layout = laid_out(contents, TALL, fit="auto")
+    assert (layout.slot, shows_whole(layout, contents)) == ((0, 0, *TALL), True)
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        scene(*person(400), *person(960), *person(1500)),
+        scene(*person(960), (Kind.TEXT, Rect(400, 900, 1500, 980))),
+        scene((Kind.FIGURE, Rect(400, 400, 1500, 800))),
+    ],
+    ids=["group", "caption", "wide subject"],
+)
+def test_auto_pads_what_a_crop_would_cut(contents):
+    assert not shows_whole(laid_out(contents, TALL, fit="crop"), contents)
+    layout = laid_out(contents, TALL, fit="auto")
+    assert shows_whole(layout, contents)
+    assert layout.slot.width == 1080 and layout.slot.height < 1920
+
+
+@pytest.mark.parametrize("size", [WIDE, TALL])
+def test_a_slide_is_shown_whole_and_the_title_is_not_on_it(size):
+    layout = laid_out(scene(*person(1700, 900, 100), is_screen=True), size, fit="auto", zoom=True, title="Lesson 3")
+    assert layout.box == (0, 0, 1920, 1080)
+    assert area(intersection(layout.title.rect, layout.arrangement.slot)) == 0
+
+
+@pytest.mark.parametrize("title", [None, "Hello"])
+@pytest.mark.parametrize("size", [WIDE, TALL, (1000, 1000), (1500, 500)])
+def test_pad_shows_the_whole_frame(size, title):
+    assert laid_out(scene(*person(960)), size, fit="pad", title=title).box == (0, 0, 1920, 1080)
+
+
+def test_zoom_goes_as_far_as_the_pixels_allow_and_leaves_headroom():
+    contents = scene((Kind.FIGURE, Rect(1200, 500, 1260, 620)))
+    assert laid_out(contents, WIDE).box.width == 1920
+    for size in (WIDE, (1920, 1080)):
+        layout = laid_out(contents, size, zoom=True)
+        assert 1.6 < layout.enlargement <= 2
+        assert shows_whole(layout, contents) and first_on_canvas(layout, contents).top > 0.1
+
+
+def test_zoom_leaves_room_to_look_into():
+    views = [scene(*person(960, side=120), facing=facing) for facing in (-1, 1)]
+    looks_left, looks_right = (first_on_canvas(laid_out(own, WIDE, zoom=True), own).centre[0] for own in views)
+    assert looks_right < 0.46 and looks_left > 0.54
+
+
+@pytest.mark.parametrize("fit", ["crop", "auto"])
+@pytest.mark.parametrize("title", [None, "Why we changed everything"])
+def test_a_centred_speaker_moves_aside(fit, title):
+    contents = scene(*person(960))
+    layouts = (laid_out(contents, WIDE, fit=fit, title=title, text_room=side) for side in ("left", "right"))
+    left, right = (first_on_canvas(layout, contents).centre[0] for layout in layouts)
+    assert right < 0.4 and left > 0.6
+
+
+def test_with_no_place_clear_of_faces_only_auto_finds_one():
+    contents = scene(*(thing for x in range(200, 1900, 300) for y in (180, 540, 900) for thing in person(x, y, 280)))
+    with pytest.raises(OptionError, match="clear of faces"):
+        laid_out(contents, WIDE, title="Class of 2026")
+    assert shows_whole(laid_out(contents, WIDE, title="Class of 2026", fit="auto"), contents)
+
+
+@pytest.mark.parametrize("preset", PRESETS.values(), ids=PRESETS)
+def test_wherever_people_stand_nothing_covers_a_face(preset):
+    random = np.random.default_rng(0)
+    for _ in range(6):
+        places = random.uniform((300, 300, 80), (1600, 780, 450), (random.integers(1, 5), 3))
+        contents = scene(*(thing for place in places for thing in person(*place)))
+        layout = laid_out(contents, preset.size, fit="auto", title="What happened next?", badges=preset.badges)
+        logo = place_logo(3, layout, contents, preset.badges)
+        faces = layout.on_canvas(contents.things[contents.of_kind(Kind.FACE)])
+        assert not area(intersection(faces, layout.title.rect)).any()
+        assert not area(intersection([*faces, layout.title.rect, *preset.badges], logo)).any()
+        assert area(intersection(Rect.of(layout.box), FRAME)) == layout.box.width * layout.box.height
+
+
+def test_a_line_of_text_is_found_to_its_ends_where_the_map_marks_only_its_middle():
+    picture = cv2.putText(
+        np.full((360, 640, 3), 60, np.uint8), "a caption that runs wide", (90, 320), 0, 1.2, (255,) * 3, 2
+    )
+    columns = np.flatnonzero((picture[..., 0] > 200).any(0)) / 640
+    chances = np.zeros((28, 28), np.float32)
+    assert text_lines(picture, chances) == []
+    chances[23:26, 10:17] = 0.8
+    [line] = text_lines(picture, chances)
+    assert columns[0] - 0.04 < line.left <= columns[0] and columns[-1] <= line.right < columns[-1] + 0.04
