@@ -8,7 +8,6 @@ from bestframe_plugin.errors import BestFrameError, DecodeError, NoMatchError, O
 if TYPE_CHECKING:
     from bestframe_plugin.api.ffmpeg_graph import best_frames_stream
     from bestframe_plugin.api.finding import find_best_frames, pick_peaks, read_frames, score_burst, score_video
-    from bestframe_plugin.api.people import find_people
     from bestframe_plugin.api.saving import (
         save_markers,
         save_posters,
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
         save_sprites,
         save_with_cover,
     )
-    from bestframe_plugin.api.shoots import find_shoot_best, save_shoot_best
+    from bestframe_plugin.api.shoots import find_people, find_shoot_best, save_shoot_best
     from bestframe_plugin.buckets.paths import ObjectPath
     from bestframe_plugin.jobs.people import PeopleFound
     from bestframe_plugin.results import (
@@ -84,7 +83,6 @@ _MODULES = (
     "api.finding",
     "api.saving",
     "api.shoots",
-    "api.people",
     "api.ffmpeg_graph",
     "jobs.people",
 )

@@ -131,7 +131,7 @@ def _clip(bunny, tmp_path_factory):
 @pytest.fixture
 def thread_workers(monkeypatch):
     """`watch` and `pick --jobs` in this process start no other, and try again sooner."""
-    monkeypatch.setattr("bestframe_plugin.jobs.scheduler.LocalPool", ThreadPool)
+    monkeypatch.setattr("bestframe_plugin.jobs.pools.LocalPool", ThreadPool)
     monkeypatch.setattr("bestframe_plugin.watch.watcher._FIRST_BACKOFF_SECONDS", 0.25)
 
 

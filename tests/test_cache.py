@@ -10,8 +10,9 @@ import pytest
 from bestframe_plugin import find_best_frames, score_video
 from bestframe_plugin.features import cache, store
 from bestframe_plugin.features.scene import SceneExtractor
+from bestframe_plugin.jobs.declarations import PosterJob
 from bestframe_plugin.jobs.posters import find_posters
-from bestframe_plugin.jobs.settings import Posters, Scoring
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.video.source import Video
 from tests.support import write_video
@@ -92,7 +93,7 @@ def test_the_cache_is_private(clip):
 def test_a_frame_that_is_slow_to_decode_comes_from_the_cache_unchanged(clip, monkeypatch):
     def poster():
         with open_video(clip, Scoring(ranges=("1-",))) as opened:
-            frames = [find_posters(opened, Scoring(ranges=("1-",)), Posters(None)).picks[0].frame_index]
+            frames = [find_posters(opened, PosterJob(ranges="1-")).picks[0].frame_index]
             return next(opened.store.stills(frames, 211))[1]
 
     monkeypatch.setattr(store, "_SLOW_DECODE_PIXELS", 0)

@@ -88,7 +88,7 @@ def test_clearing_a_video_a_folder_and_everything(features, folder):
     (folder / "a.mp4").unlink()
     done = run("cache", "clear", "a.mp4", "day", "none.mp4", cwd=folder)
     assert done.stderr.splitlines() == [
-        "bestframe: none.mp4: Nothing is cached of it.",
+        "bestframe: none.mp4: The cache has no entry for it.",
         "bestframe: Cleared what was cached of 2 videos.",
     ]
     assert (len(listed()), "c.mp4" in listed()) == (2, True)

@@ -24,11 +24,11 @@ from bestframe_plugin.features.focus import REGIONS
 from bestframe_plugin.features.scan import SCAN
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.features.store import FeatureStore
-from bestframe_plugin.jobs.parallel import side_by_side
-from bestframe_plugin.jobs.scheduler import open_scheduler
-from bestframe_plugin.jobs.settings import Job, Posters, Scoring
+from bestframe_plugin.jobs.declarations import PosterJob
+from bestframe_plugin.jobs.mapping import map_videos
+from bestframe_plugin.jobs.pools import open_scheduler
+from bestframe_plugin.jobs.result import run_for_result
 from bestframe_plugin.jobs.task import Task
-from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.results import Flaw, no_progress
 from bestframe_plugin.search.engine import load_engine
@@ -456,13 +456,13 @@ def test_auto_wants_a_gpu_for_a_job_or_a_folder_that_repays_it(backend, monkeypa
     assert [devices.choose_device("auto", *job) for job in jobs] == ["cpu", "gpu-or-cpu", "gpu-or-cpu"]
     together = threading.Barrier(devices.videos_for_gpu(), timeout=30)
 
-    def choose(number, _):
-        if number < together.parties:
+    def choose(task, _):
+        if int(task.name) < together.parties:
             together.wait()
         return devices.choose_device("auto", *jobs[0])
 
-    with closing(side_by_side(choose, range(10_000), no_progress)) as results:
-        assert next(results)() == "gpu-or-cpu"
+    with closing(map_videos(choose, [Task(str(n), None) for n in range(10_000)], no_progress)) as results:
+        assert next(results)[1] == "gpu-or-cpu"
 
 
 def wait_to_be_stopped(task, on_progress):
@@ -474,23 +474,23 @@ def test_one_process_does_all_the_videos_and_a_crash_costs_only_its_file(tmp_pat
     for name, value in faulty(tmp_path, "crash", "slow").items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr("bestframe_plugin.jobs.gpu_pool._CPU_WORKERS", 1)
-    job = Job(Scoring(device="torch-cpu", cache=False, faces=False), Posters(Destination.parse(None, None, 1)))
+    job = PosterJob(device="torch-cpu", cache=False, faces=False)
     tasks = {name: Task(upload(tmp_path / "in" / f"{name}.mp4", 5, 2), job) for name in ("a", "b", "crash")}
     with closing(open_scheduler(job.scoring, 3, None)) as scheduler:
         waiting = scheduler._pool.run(wait_to_be_stopped, tasks["a"])
         wait_for((tmp_path / "in" / "started").exists)
         assert waiting.cancel()
         wait_for(lambda: waiting._state == "CANCELLED_AND_NOTIFIED", 30)
-        futures = [scheduler.submit(tasks[name]) for name in "ab"]
+        futures = [scheduler.submit(run_for_result, tasks[name]) for name in "ab"]
         wait_for(lambda: len(list((tmp_path / "in").glob(".bestframe-*"))) == 2)  # both are in mid-write
         [process] = active_children()
-        futures.append(scheduler.submit(tasks["crash"]))
+        futures.append(scheduler.submit(run_for_result, tasks["crash"]))
         wait_for(lambda: not scheduler._pool._process.is_alive)
         (tmp_path / "slow").unlink()
-        assert [scheduler.collect(future).fault for future in futures] == [None, None, "crash"]
+        assert [getattr(scheduler.collect(future), "fault", None) for future in futures] == [None, None, "crash"]
         (tmp_path / "crash").unlink()
         scheduler._pool._scoring = replace(job.scoring, device="cpu")  # which spares the next process torch's start
-        assert scheduler.collect(scheduler.submit(tasks["crash"].on("cpu"))).error is None
+        assert scheduler.collect(scheduler.submit(run_for_result, tasks["crash"].on("cpu"))).posters
         assert scheduler._pool._process.is_alive and process not in active_children()
     assert [shown(tmp_path / "in" / f"{name}-poster.jpg") for name in tasks] == [5, 5, 5]
     assert (active_children(), len(list((tmp_path / "in").iterdir()))) == ([], 7)

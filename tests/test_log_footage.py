@@ -12,7 +12,6 @@ from PIL import Image
 
 import bestframe_plugin as bestframe
 from bestframe_plugin import OptionError
-from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.review.frames import Frames
 from bestframe_plugin.serve import parameters
 from bestframe_plugin.video.colours import log_curves
@@ -236,9 +235,9 @@ def test_the_watchers_config_takes_a_lut_and_notices_a_new_one(short_clip, negat
 
 
 def test_only_the_operator_of_the_service_names_a_lut(negative):
-    defaults = Scoring(lut=load_lut(negative))
-    for command in parameters.PARAMETERS:
-        assert parameters.job_of(command, {}, defaults).scoring.lut == defaults.lut
+    defaults = {"lut": load_lut(negative)}
+    for command in parameters.ROUTES:
+        assert parameters.job_of(command, {}, defaults).lut == defaults["lut"]
         with pytest.raises(OptionError, match="when the service starts"):
             parameters.parse(command, [("lut", str(negative))])
 

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bestframe_plugin import Pick, VideoInfo
-from bestframe_plugin.cli.options import MARKER_FORMAT
+from bestframe_plugin.jobs.declarations import MARKER_FORMAT
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.timecode import Timecode

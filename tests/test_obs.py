@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from bestframe_plugin.hosts.obs import process_recording
-from bestframe_plugin.jobs.settings import Marking, Scoring
+from bestframe_plugin.jobs.declarations import MarkerJob
 from tests.hosts import obs
 from tests.support import ODD_NAME, ffmpeg, require, run, wait_for
 
@@ -149,8 +149,8 @@ def test_outputs_name_the_remuxed_copy_if_it_is_one(has_ffmpeg, short_clip, monk
     if copy == "broken":
         short_clip.write_bytes(short_clip.read_bytes()[:48])
     os.utime(short_clip, (0, 0) if copy == "old" else None)
-    marking = Marking("csv", moment_frames=(-1000,))
-    [table], _ = process_recording(video, Scoring(faces=False), marking, False, video.with_suffix(".lock"))
+    marking = MarkerJob(format="csv", faces=False, moment_frames=(-1000,))
+    [table], _ = process_recording(video, marking, False, video.with_suffix(".lock"))
     rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
     assert (table.name, {row["video"] for row in rows}) == ("clip-markers.csv", {named})
     assert [int(row["frame"]) <= 4 for row in rows if row["name"] == "Moment 1"] == [True]

@@ -13,8 +13,8 @@ from bestframe_plugin import NoMatchError, OptionError, find_best_frames, find_p
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.features.faces.identity import NETWORK_FILE, IdentityExtractor
 from bestframe_plugin.features.faces.measure import FaceFinder
-from bestframe_plugin.jobs.settings import Job, Scoring
-from bestframe_plugin.jobs.task import settings_hash
+from bestframe_plugin.jobs.declarations import PosterJob
+from bestframe_plugin.jobs.result import settings_hash
 from bestframe_plugin.ranking.identity import cluster, unit
 from bestframe_plugin.video.pictures.photos import Photo
 from tests.support import answers, run, write_video
@@ -198,7 +198,7 @@ def test_identity_is_measured_only_when_asked_for_and_once_a_frame(shoot, tmp_pa
 
 
 def test_a_person_is_a_plain_value_that_shows_no_embedding(shoot):
-    first, second = (Scoring(person=seen.person) for seen in find_people(shoot).people)
+    first, second = (PosterJob(person=seen.person) for seen in find_people(shoot).people)
     assert pickle.loads(pickle.dumps(first)) == first != second
     assert repr(first.person) == "Person(number=1)"
-    assert len({settings_hash(Job(scoring)) for scoring in (first, second, replace(first, person=None))}) == 3
+    assert len({settings_hash(job) for job in (first, second, replace(first, person=None))}) == 3

@@ -10,8 +10,9 @@ from PIL import Image
 
 from bestframe_plugin import OptionError, find_best_frames, pick_peaks, score_burst, score_video
 from bestframe_plugin.features import statistics
+from bestframe_plugin.jobs.declarations import PosterJob
 from bestframe_plugin.jobs.posters import find_posters
-from bestframe_plugin.jobs.settings import Posters, Scoring
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.search import budget
 from bestframe_plugin.video.source import Video
@@ -81,7 +82,7 @@ def test_ranges_bound_the_search(clip):
         ({"ranges": (1, 2, 3)}, "not a range"),
         ({"ranges": [(1, [2])]}, "not a time"),
         ({"count": 0}, "Ask for 1 to 1000"),
-        ({"device": "tpu"}, "not a device"),
+        ({"device": "tpu"}, "Choose from auto"),
     ],
 )
 def test_options_that_do_not_fit_say_why(clip, options, message):
@@ -130,7 +131,7 @@ def test_a_budget_gives_the_best_found_so_far(face_models, bunny, tmp_path, monk
     def picked(seconds):
         measured.clear()
         with open_video(video, Scoring(cache=False)) as scorer:
-            return find_posters(scorer, Scoring(), Posters(None, budget_seconds=seconds))
+            return find_posters(scorer, PosterJob(budget=seconds))
 
     hurried, spent = picked(4), len(measured)
     assert (spent <= 45, hurried[0].score > 0.25, "budget" in hurried.warnings[0]) == (True, True, True)

@@ -13,12 +13,12 @@ import psutil
 import pytest
 
 from bestframe_plugin.jobs.pool import LocalPool
-from bestframe_plugin.jobs.settings import Job, Scoring
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Task
 from tests.support import wait_for
 from tests.watching import wait_until_gone
 
-TASK = Task(Path("none.mp4"), Job(Scoring(faces=False)))
+TASK = Task(Path("none.mp4"), Scoring(faces=False))
 _is_reading, _may_read = threading.Event(), threading.Event()
 
 

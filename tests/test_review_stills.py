@@ -13,7 +13,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from bestframe_plugin.errors import BestFrameError
-from bestframe_plugin.jobs.shoot import ShootJob
+from bestframe_plugin.jobs import shoot as shoot_job
 from tests.reviewing import (  # noqa: F401
     ODD,
     _videos,
@@ -250,18 +250,18 @@ def test_the_grid_has_one_cursor_and_shares_its_posters_with_each_videos_view(pa
 
 
 def test_videos_are_reviewed_while_the_grid_is_made_and_stopping_does_not_wait_for_it(page, shoot, monkeypatch):
-    offer, stopped = ShootJob._offer, threading.Event()
+    offer, stopped = shoot_job._offer, threading.Event()
 
-    def endless_for_the_last(job, name, on_progress):
-        if name == str(shoot[-1]):
+    def endless_for_the_last(videos, task, on_progress):
+        if task.name == str(shoot[-1]):
             try:
                 wait_for(lambda: on_progress("Surveying", 0, 1), 60)
             except BestFrameError:
                 stopped.set()
                 raise
-        return offer(job, name, on_progress)
+        return offer(videos, task, on_progress)
 
-    monkeypatch.setattr(ShootJob, "_offer", endless_for_the_last)
+    monkeypatch.setattr(shoot_job, "_offer", endless_for_the_last)
     with running(*shoot, faces=True) as address:
         page.goto(f"{address}#best")
         expect(page.locator("#grid-status")).to_contain_text("Looked at 4 of 5 videos")

@@ -5,31 +5,29 @@ import signal
 import subprocess
 from contextlib import closing
 from multiprocessing import active_children
+from pathlib import Path
 
 import psutil
 import pytest
 
 from bestframe_plugin import SetupError
-from bestframe_plugin.jobs.scheduler import open_scheduler
-from bestframe_plugin.jobs.settings import Job, Posters, Scoring
+from bestframe_plugin.jobs.declarations import PosterJob
+from bestframe_plugin.jobs.pools import open_scheduler
+from bestframe_plugin.jobs.result import run_for_result
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import Task
-from bestframe_plugin.outputs.naming import Destination
 from tests.support import COMMAND, run, wait_for
 from tests.watching import faulty, shown, upload, wait_until_gone
 
 
-def posters_job(**scoring):
-    return Job(Scoring(cache=False, **scoring), Posters(Destination.parse(None, None, 1)))
-
-
 def test_a_worker_that_is_killed_while_idle_costs_no_video(tmp_path):
-    job = posters_job(faces=False)
+    job = PosterJob(cache=False, faces=False)
     with closing(open_scheduler(job.scoring, 1, None)) as scheduler:
         [worker] = active_children()
         worker.kill()
         wait_for(lambda: not scheduler._pool._processes[0].is_alive)
-        result = scheduler.collect(scheduler.submit(Task(upload(tmp_path / "a.mp4", 5), job)))
-    assert (result.error, shown(tmp_path / "a-poster.jpg")) == (None, 5)
+        result = scheduler.collect(scheduler.submit(run_for_result, Task(upload(tmp_path / "a.mp4", 5), job)))
+    assert list(map(shown, map(Path, result.posters))) == [5]
 
 
 def test_a_model_that_cannot_be_loaded_is_told_at_once(tmp_path):

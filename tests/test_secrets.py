@@ -88,7 +88,7 @@ def test_nor_in_a_file_of_options(tmp_path, key):
 
 
 def test_a_traceback_has_no_secret(host):
-    done = bestframe("markers", f"http://me:hunter2@{host}/a.mp4?signature=hunter2", "--debug", "--no-faces")
+    done = bestframe("markers", f"http://me:hunter2@{host}/gone.mp4?signature=hunter2", "--debug", "--no-faces")
     assert ("Traceback" in done.stderr, "hunter2" in done.stderr) == (True, False)
 
 

@@ -11,7 +11,6 @@ import threading
 import zipfile
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -21,10 +20,10 @@ from filelock import FileLock
 from PIL import Image
 
 import bestframe_plugin as bestframe
-from bestframe_plugin.jobs.settings import Job, Posters, Scoring
+from bestframe_plugin.jobs.declarations import PosterJob
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.results import no_progress
-from bestframe_plugin.serve import Refusal, parameters, roots, uploads, work
+from bestframe_plugin.serve import Refusal, roots, uploads, work
 from bestframe_plugin.serve.access import Host, is_allowed
 from tests.serving import content_of, serving
 from tests.support import ODD_NAME, answers, barcode, require, run, wait_for
@@ -154,7 +153,7 @@ def test_markers_and_sprites_are_those_of_the_commands(service, video, tmp_path)
         differing = {key for key in printed.keys() - {"removed"} if printed[key] != report[key]}
         assert differing <= {"video", "file", "sheets", "picks"}
         schema = described[f"/v1/{route}"]["post"]["responses"]["200"]["content"]["application/json"]["schema"]
-        assert report.keys() == schema["properties"].keys()
+        assert report.keys() == schema["properties"].keys() - {"files"}
         if route != "pick":
             assert content_of(report["file"]) == (tmp_path / report["name"]).read_bytes()
     text = service.post("markers", video, {"Accept": "text/*"}, name="a.mp4", format="csv").content
@@ -165,14 +164,6 @@ def test_markers_and_sprites_are_those_of_the_commands(service, video, tmp_path)
     archive = zipfile.ZipFile(io.BytesIO(service.post("sprites", video, ZIP, name="a.mp4", naming="jellyfin").content))
     [name, _] = archive.namelist()
     assert archive.read(name) == (tmp_path / name).read_bytes()
-
-
-@pytest.mark.parametrize("command", parameters.PARAMETERS)
-def test_each_option_of_a_command_is_a_parameter_or_the_operators(command):
-    options = getattr(import_module(f"bestframe_plugin.cli.{command}"), command).params
-    names = {max(option.opts, key=len)[2:] for option in options if option.param_type_name == "option"}
-    about_files = {"output", "print", "json", "force", "jobs", "scheduler", "no-cache", "debug", *parameters.OPERATORS}
-    assert names - about_files - {"per-person"} == parameters.PARAMETERS[command].keys() - {"name", "path", "url"}
 
 
 def test_a_name_stays_text(service, video):
@@ -194,7 +185,7 @@ def test_a_name_stays_text(service, video):
         ("pick", {"near": ""}, "is empty"),
         ("pick", {"range": ["1-2", "soon"]}, "not a range"),
         ("pick", {"trim_bars": "perhaps"}, "true or false"),
-        ("pick", {"format": "bmp"}, "not a format"),
+        ("pick", {"format": "bmp"}, "Choose from jpeg"),
         ("pick", {"mode": "worst"}, "mode"),
         ("pick", {"model": "/etc"}, "when the service starts"),
         ("pick", {"taste": "mine.json"}, "when the service starts"),
@@ -264,7 +255,7 @@ def test_a_load_balancers_check_needs_no_host(service, method):
 def test_a_disk_that_fills_while_the_answer_is_written_is_a_503(tmp_path, media_type):
     require(Path("/dev/full").exists(), "needs /dev/full")
     (tmp_path / work.BODY).symlink_to("/dev/full")
-    task = Task(upload(tmp_path / "video.mp4"), Job(Scoring(faces=False), Posters.of()))
+    task = Task(upload(tmp_path / "video.mp4"), PosterJob(faces=False))
     assert work.answer(work.Order(tmp_path, "a.mp4", media_type), task, no_progress).status == 503
 
 
@@ -272,7 +263,7 @@ def test_so_is_a_disk_without_room_for_a_video_from_an_address(tmp_path, hosts, 
     monkeypatch.setenv("NO_PROXY", "*")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=10**9, free=0))
     order = work.Order(tmp_path, f"http://{hosts[0].name}/a.mp4", work.JSON, hosts=(Host.parse(hosts[0].name),))
-    task = Task(tmp_path / "video", Job(Scoring(faces=False), Posters.of()))
+    task = Task(tmp_path / "video", PosterJob(faces=False))
     assert work.answer(order, task, no_progress).status == 503
 
 

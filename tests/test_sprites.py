@@ -1,7 +1,6 @@
 """`bestframe sprites`, and sprites and previews from the watcher."""
 
 import re
-import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -10,9 +9,6 @@ import pytest
 from PIL import Image
 
 import bestframe_plugin as bestframe
-from bestframe_plugin.jobs.settings import Scoring, Sprites
-from bestframe_plugin.jobs.sprites import encode_sprites
-from bestframe_plugin.jobs.video import open_video
 from tests.media.make_awkward import card
 from tests.support import ODD_NAME, answers, barcode, ffmpeg, run, write_video
 from tests.test_faces import portraits  # noqa: F401
@@ -108,21 +104,6 @@ def test_a_file_of_the_users_is_kept(tmp_path, name):
     assert run("sprites", video, "--no-faces").returncode == 1
     assert (names(tmp_path), (tmp_path / name).read_text()) == (sorted(["a.mp4", name]), "mine")
     assert cues(sprites(video, "--force")["file"]) == [(0, 1, 0)]
-
-
-def test_the_command_python_and_memory_give_the_same_bytes(tmp_path):
-    video = counting(tmp_path / "a.mp4")
-    out = tmp_path / "out"
-    with open_video(video, Scoring(faces=False)) as scorer:
-        encoded = encode_sprites(scorer, Sprites.of(out, width=64))
-    for save in (
-        lambda: sprites(video, "-o", out, "--width", 64),
-        lambda: bestframe.save_sprites(video, out, width=64, faces=False, cache=False),
-    ):
-        save()
-        files = {path.name: path.read_bytes() for path in out.iterdir()}
-        shutil.rmtree(out)
-        assert files == encoded.sheets | {"sprites-a.vtt": encoded.vtt.encode()}
 
 
 @pytest.mark.parametrize("options", ["--every 0", "--every 0.01", "--every soon", "--width 5000", "-o a.vtt", "-o -"])

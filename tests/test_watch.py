@@ -251,9 +251,9 @@ def test_state_of_version_1_opens_and_a_newer_one_is_left_alone(folder, tmp_path
     path = released_state("default", folder, tmp_path)
     done = run("watch", folder, *ONCE, "--state", tmp_path)
     assert [event["event"] for event in answers(done)] == ["watching", "stopped"]
-    sqlite3.connect(path).execute("PRAGMA user_version = 3")
+    sqlite3.connect(path).execute("PRAGMA user_version = 4")
     assert "newer bestframe" in run("watch", folder, *ONCE, "--state", tmp_path).stderr
-    assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (3,)
+    assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (4,)
 
 
 def test_state_of_version_1_keeps_its_options_failures_and_due_commands(folder, tmp_path):

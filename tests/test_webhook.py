@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from bestframe_plugin.jobs.task import Result
+from bestframe_plugin.jobs.result import Result
 from bestframe_plugin.watch import webhook
 from tests.support import answers, run, wait_for
 from tests.watching import ONCE, Watcher, upload

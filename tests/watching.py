@@ -52,8 +52,8 @@ class ThreadPool(ThreadPoolExecutor):
         super().__init__(jobs)
         self.capacity, self.close = jobs, self.shutdown
 
-    def submit(self, task):
-        return super().submit(worker.run_task, task)
+    def run(self, work, task):
+        return self.submit(worker.run_watched, work, task)
 
 
 class _Watching:

@@ -1,53 +1,65 @@
 """What lets a pick give its own picture later, after its video has been closed."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
-from bestframe_plugin.jobs import posters as stills
-from bestframe_plugin.jobs.settings import Posters
+from bestframe_plugin.jobs import posters, purposes
+from bestframe_plugin.jobs.declarations import Job, PosterJob
+from bestframe_plugin.jobs.settings import Reading
+from bestframe_plugin.jobs.video import Done
+from bestframe_plugin.outputs import stills
+from bestframe_plugin.outputs.naming import Destination
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.tags import UNSAVED, Purpose
 from bestframe_plugin.results import Pick, Picks, warnings_of
-from bestframe_plugin.video.colours.lut import LutChoice
 from bestframe_plugin.video.io.inputs import Source
 from bestframe_plugin.video.source import Video
-
-_Pick = TypeVar("_Pick", bound=Pick)
 
 
 @dataclass(frozen=True, slots=True)
 class StillMaker:
     source: Source
-    posters: Posters  # of one shape
-    lut: LutChoice
+    job: PosterJob  # of one shape
     purpose: Purpose = UNSAVED
 
-    def attach(self, pick: _Pick) -> _Pick:
-        return replace(pick, pictures=self)
+    @classmethod
+    def of(cls, source: Source, job: PosterJob, is_saved: bool = False) -> "StillMaker":
+        """Without the faces and the model that the job was scored by, since users may pickle their results."""
+        unscored = Reading(lut=job.lut).scoring
+        plain = replace(job, **vars(unscored), per_person=False)
+        return cls(source, plain, purposes.of_job(job) if is_saved else UNSAVED)
 
     def image(self, pick: Pick, width: int | None) -> Image.Image:
-        with self.source.reopen() as origin, Video(origin, lut=self.lut) as video:
-            [(_, pixels)] = stills.render(video.stills, Picks(video.info, "", (pick,), ()), self._with(width=width))
+        with self.source.reopen() as origin, Video(origin, lut=self.job.lut) as video:
+            [(_, pixels)] = posters.render(video.stills, Picks(video.info, "", (pick,), ()), self._with(width=width))
         return Image.fromarray(pixels)
 
     def to_bytes(self, pick: Pick, **changes: Any) -> bytes:
-        with self.source.reopen() as origin, Video(origin, lut=self.lut) as video:
-            picks = Picks(video.info, "", (pick,), ())
-            return stills.encode(video.stills, picks, self._with(**changes), Claim(origin).for_job(self.purpose))[0][1]
+        job = self._with(**changes)
+        with self.source.reopen() as origin, Video(origin, lut=job.lut) as video:
+            claim = Claim(origin).for_job(self.purpose)
+            path = pick.path or Destination.parse(None, job.format, 1).path(Path(), claim.video.stem, pick)
+            owner = claim.owner_beside(Path(path.name))
+            [(_, pixels)] = posters.render(video.stills, Picks(video.info, "", (pick,), ()), job)
+        taken = stills.date_of(video.info, pick) if job.keep_date else None
+        return stills.encode(pixels, str(job.format), owner, job.encoding, taken)
 
-    def _with(self, **changes: Any) -> Posters:
+    def _with(self, **changes: Any) -> PosterJob:
         """The options that the pick was found with, less those given now."""
-        posters, given = self.posters, {key: value for key, value in changes.items() if value is not None}
-        own = {"format": posters.destination.image_format, "width": posters.width, **posters.encoding._asdict()}
-        crops = tuple(crop._replace(width=None) if "width" in given else crop for crop in posters.crops)
-        return replace(Posters.of(**own | given, keep_date=posters.keep_date), crops=crops)
+        given = {keyword: value for keyword, value in changes.items() if value is not None}
+        crop = tuple(crop._replace(width=None) if "width" in given else crop for crop in self.job.crop)
+        given.setdefault("format", self.job.out.image_format)
+        return replace(self.job, crop=crop, **given)
 
 
-def with_pictures(
-    source: Source, shapes: list[tuple[Posters, Picks]], lut: LutChoice, purpose: Purpose = UNSAVED
-) -> Picks:
+def with_pictures(done: Done, source: Source, job: Job, is_saved: bool = False) -> Picks:
     """The picks of all the shapes in one."""
-    picks = tuple(StillMaker(source, posters, lut, purpose).attach(pick) for posters, own in shapes for pick in own)
-    return replace(shapes[0][1], picks=picks, warnings=warnings_of(own for _, own in shapes))
+    picks = []
+    for shape, found in done.found:
+        maker = StillMaker.of(source, shape or PosterJob(lut=job.lut), is_saved)
+        picks += [replace(pick, pictures=maker) for pick in found]
+    warnings = warnings_of(found for _, found in done.found)
+    return replace(done.found[0][1], picks=tuple(picks), warnings=warnings, removed=done.removed)

@@ -1,63 +1,52 @@
-"""The best frames of many videos together."""
+"""The functions that take many videos together. `videos` are files, folders and addresses."""
 
-from collections.abc import Iterable
+import os
 from dataclasses import replace
-from pathlib import Path
-from typing import Unpack
+from typing import Any
 
-from bestframe_plugin.api.options import (
-    PathInput,
-    PictureOptions,
-    input_names,
-    output_text,
-    scoring_of,
-    split_poster_options,
-)
+from bestframe_plugin.api.options import Videos, finds, saves
 from bestframe_plugin.api.pictures import StillMaker
-from bestframe_plugin.jobs.reel import check_reel, save_reel
-from bestframe_plugin.jobs.settings import Posters
-from bestframe_plugin.jobs.shoot import ShootJob
-from bestframe_plugin.jobs.shoot_folder import DEFAULT_FOLDER
-from bestframe_plugin.results import Shoot
+from bestframe_plugin.errors import OptionError
+from bestframe_plugin.jobs import people
+from bestframe_plugin.jobs.declarations import SHOOT_FOLDER, Out, ShootJob
+from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.jobs.shoot import run_shoot
+from bestframe_plugin.outputs.sinks import Sink
+from bestframe_plugin.results import Progress, Shoot, no_progress
+from bestframe_plugin.video.colours.lut import LutInput
 from bestframe_plugin.video.io.inputs import Source
 
 
+@finds(ShootJob)
 def find_shoot_best(
-    videos: PathInput | Iterable[PathInput], count: int = 20, **options: Unpack[PictureOptions]
+    videos: Videos, count: int | None = None, *, on_progress: Progress = no_progress, **options: Any
 ) -> Shoot:
-    """As `bestframe best`, without writing. `videos` are files, folders and addresses."""
-    wanted, rest = split_poster_options(options)
-    scoring, on_progress = scoring_of(**rest)
-    job = ShootJob(input_names(videos), scoring, Posters.of(count=count, **wanted))
-    job.find(on_progress)
-    return _with_pictures(job)
+    """As `bestframe best`, without writing."""
+    if options.get("timeline"):
+        raise OptionError("This function writes no timeline. Use save_shoot_best.")
+    return _run(ShootJob(count=count, **options), videos, None, on_progress)
 
 
+@saves(ShootJob)
 def save_shoot_best(
-    videos: PathInput | Iterable[PathInput],
-    out: PathInput = DEFAULT_FOLDER,
-    *,
-    count: int = 20,
-    timeline: PathInput | None = None,
-    force: bool = False,
-    **options: Unpack[PictureOptions],
+    videos: Videos, out: Out = SHOOT_FOLDER, *, force: bool = False, on_progress: Progress = no_progress, **options: Any
 ) -> Shoot:
     """As `bestframe best`. A video that cannot be used is in `failures`, and costs only its own stills."""
-    wanted, rest = split_poster_options(options)
-    scoring, on_progress = scoring_of(**rest)
-    inputs = input_names(videos)
-    if timeline:
-        check_reel(Path(timeline), inputs, scoring, force=force)
-    job = ShootJob(inputs, scoring, Posters.of(output_text(out), count=count, **wanted))
-    job.find(on_progress)
-    job.save(force, on_progress)
-    if timeline:
-        save_reel(job.shoot, Path(timeline), inputs, scoring, force=force)
-    removed = job.remove_outdated()
-    return replace(_with_pictures(job), removed=removed)
+    return _run(ShootJob(out=out, **options), videos, Sink(force), on_progress)
 
 
-def _with_pictures(job: ShootJob) -> Shoot:
-    return replace(
-        job.shoot, picks=tuple(StillMaker(Source(name), shape, job.lut).attach(pick) for name, shape, pick in job.picks)
-    )
+def find_people(
+    videos: Videos, *, lut: LutInput = None, cache: bool = True, on_progress: Progress = no_progress
+) -> people.PeopleFound:
+    """As `bestframe people`, without the sheet."""
+    return people.find_people(_names(videos), Scoring(cache=cache, lut=lut), on_progress)
+
+
+def _run(job: ShootJob, videos: Videos, sink: Sink | None, on_progress: Progress) -> Shoot:
+    done = run_shoot(job, _names(videos), sink, on_progress)
+    picks = (replace(pick, pictures=StillMaker.of(Source(name), series.job)) for name, series, pick in done.stills)
+    return replace(done.shoot, picks=tuple(picks))
+
+
+def _names(videos: Videos) -> list[str]:
+    return [os.fspath(name) for name in ([videos] if isinstance(videos, str | os.PathLike) else videos)]

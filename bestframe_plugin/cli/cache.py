@@ -5,18 +5,23 @@ from pathlib import Path
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import debug_option
 from bestframe_plugin.errors import OutputError, one_line
 
 
-@click.group(invoke_without_command=True, short_help="Show or clear what is kept of your videos.")
+@click.group(invoke_without_command=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each video.")
-@debug_option
+@console.debug_option
 @click.pass_context
 def cache(context: click.Context, as_json: bool) -> None:
-    """List the videos whose features are cached, most lately used first. `faces` marks those with face embeddings.
+    """List the videos whose results are cached, the most recently used first.
 
-    What is cached of videos that have been deleted, moved or changed is removed first.
+    `faces` marks those with data by which a person can be recognised. Entries of videos that have been deleted, moved
+    or changed are removed first.
+
+    \b
+    Examples:
+      bestframe cache
+      bestframe cache clear uploads/
     """
     if context.invoked_subcommand:
         return
@@ -38,9 +43,9 @@ def cache(context: click.Context, as_json: bool) -> None:
     console.say(f"{used / 1e6:.1f} of {limit_bytes() / 1e6:.0f} MB used, in {folder}")
 
 
-@cache.command(short_help="Remove all that is cached, or only that of some videos.")
+@cache.command(short_help="Clear the whole cache, or the entries of some videos.")
 @click.argument("videos", nargs=-1, metavar="[VIDEO|FOLDER]...", type=click.Path(readable=False, path_type=Path))
-@debug_option
+@console.debug_option
 def clear(videos: tuple[Path, ...]) -> None:
     """Remove what is cached of these videos, and of those in these folders. They need not exist any more.
 
@@ -54,7 +59,7 @@ def clear(videos: tuple[Path, ...]) -> None:
         place = named.resolve()
         found = {entry for entry in entries if entry.video and entry.video.is_relative_to(place)}
         if not found:
-            console.say("Nothing is cached of it.", str(named))
+            console.say("The cache has no entry for it.", str(named))
         chosen |= found
     unknown = {entry for entry in entries if not entry.video}  # which may be of any video
     for entry in chosen | unknown:

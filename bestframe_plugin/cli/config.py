@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from bestframe_plugin.addresses import has_scheme
+from bestframe_plugin.jobs import bundle
 
 _MOST_BYTES = 10**6
 _MOST_DOTS = 100  # on a line. Each nests a key deeper, and tomllib takes memory by the square of that depth
@@ -58,21 +59,17 @@ def _as_typed(option: click.Parameter, key: str, value: Any, path: Path) -> Any:
     ):
         wanted = "true or false" if getattr(option, "is_flag", False) else "text or a number"
         raise click.BadParameter(f"In {path}, {key} must be {wanted}.")
-    texts = list(map(str, values))
     if isinstance(value, bool):
         return value
+    texts = [_from_folder(path.parent, option, str(part)) for part in values]
     if option.multiple:
         return texts
-    if not texts or (isinstance(value, list) and option.name not in ("command", "crop")):
+    if not texts or (isinstance(value, list) and option.name != "command"):
         raise click.BadParameter(f"In {path}, {key} takes one value.")
-    if (isinstance(option.type, click.Path) or _names_a_file(option.name, texts[0])) and not has_scheme(texts[0]):
-        return str(path.parent / Path(texts[0]).expanduser())
-    return shlex.join(texts) if isinstance(value, list) and option.name == "command" else ",".join(texts)
+    return shlex.join(texts) if isinstance(value, list) else texts[0]
 
 
-def _names_a_file(option: str | None, text: str) -> bool:
-    from bestframe_plugin.ranking.model_spec import is_shipped_name
-
-    if option == "lut":
-        return text.lower() != "none"
-    return (option == "model" and not is_shipped_name(text)) or (option == "taste" and text.endswith(".json"))
+def _from_folder(folder: Path, option: click.Parameter, text: str) -> str:
+    declared = bundle.OPTIONS.get(str(option.name).removeprefix("given_"))
+    is_path = isinstance(option.type, click.Path) or (declared and declared.kind.is_file(text))
+    return str(folder / Path(text).expanduser()) if is_path and not has_scheme(text) else text

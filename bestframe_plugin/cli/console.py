@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from bestframe_plugin import errors
 from bestframe_plugin.addresses import public_name, without_secrets
 from bestframe_plugin.errors import OutputError, one_line
@@ -26,9 +28,26 @@ _shown: list[Any] = []
 _log = logging.getLogger(__name__)
 
 
+def _turn_on_debugging(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("bestframe_plugin").setLevel(logging.DEBUG)
+
+
+debug_option = click.option(
+    "--debug", is_flag=True, expose_value=False, callback=_turn_on_debugging, help="Show the traceback of an error."
+)
+
+
 def answer(text: str) -> None:
     """Print a line. A path comes out as the bytes that name the file, even where they are not text."""
     answer_bytes(os.fsencode(text) + b"\n")
+
+
+def answer_json(report: dict[str, Any]) -> None:
+    from bestframe_plugin.outputs.reports import json_line
+
+    answer(json_line(report))
 
 
 def answer_bytes(data: bytes, status_if_closed: int = 1) -> None:

@@ -11,19 +11,22 @@ from importlib.metadata import version
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import debug_option
 
 
 class _Note(Exception):
     """Worth knowing, but no obstacle to picking."""
 
 
-@click.command(short_help="Check the installation.")
-@debug_option
+@click.command()
+@console.debug_option
 def doctor() -> None:
-    """Say what is installed, what will be used, and how to mend what is missing.
+    """Say what is installed, what will be used, and how to fix what is missing.
 
     Nothing is fetched or changed. The exit status is 1 if something stops `pick` from working.
+
+    \b
+    Examples:
+      bestframe doctor
     """
     checks: dict[str, Callable[[], str]] = {
         "bestframe": _package,

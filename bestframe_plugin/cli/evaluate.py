@@ -10,7 +10,7 @@ from bestframe_plugin.cli.options import FILE
 from bestframe_plugin.cli.rated import Scale, default_scale, ratings_options, read_clips, require_training_packages
 
 
-@click.command(short_help="Measure a model against ratings.")
+@click.command()
 @click.option(
     "--model",
     "models",
@@ -36,9 +36,14 @@ def evaluate(
     seed: int,
     work: Path | None,
 ) -> None:
-    """Print how far a model's picks fall short of the best-rated frames, beside simple pickers.
+    """Print how much rating a model's picks lose against the best-rated frames, beside simple ways to pick.
 
     Ratings have the columns video, frame, rater and rating. Figures come with 95% intervals.
+
+    \b
+    Examples:
+      bestframe evaluate ratings.csv
+      bestframe evaluate ratings.csv --model small --model mine/
     """
     from bestframe_plugin.outputs import figures, reports
     from bestframe_plugin.ranking.model import Model

@@ -7,33 +7,34 @@ import sys
 from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import FILE, WIDTH, as_usage_error, scoring_options
-from bestframe_plugin.cli.poster_options import count_option
-
-if TYPE_CHECKING:
-    from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.cli.options import FILE, as_usage_error, count_option, scoring_options
+from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.outputs.shapes import MOST_SIDE
 
 _NOT_TEXT = re.compile(rb"^YUV4MPEG|[\x00-\x08\x0e-\x1a]")  # y4m starts as text, and may hold no low byte
 _SNIFFED_BYTES = 1 << 16
 _LEAST_EVERY_SECONDS = Fraction(1, 10)
 
 
-@click.command(short_help="Pass on only the best frames of a stream, between two ffmpegs.")
-@count_option(1)
-@click.option("--every", metavar="T", help="The best frames of each stretch this long, sent on as the stream goes.")
-@click.option("--width", type=WIDTH, metavar="PX", help="Scale the frames to this width.")
-@click.option("--report", type=FILE, help="Add a line of JSON for each frame.")
+@click.command()
+@count_option(1, 1000, "How many frames, in all or for each period.")
+@click.option("--every", metavar="TIME", help="Pass on the best of each period of this length, as the stream runs.")
+@click.option("--width", type=click.IntRange(1, MOST_SIDE), metavar="PIXELS", help="Resize the frames to this width.")
+@click.option("--report", type=FILE, help="Add a line of JSON to this file for each frame.")
 @scoring_options
-def filter(count: int, every: str | None, width: int | None, report: Path | None, scoring: "Scoring") -> None:
+def filter(count: int, every: str | None, width: int | None, report: Path | None, scoring: Scoring) -> None:
     """Read a video from standard input, and write its best frames to standard output, with their times.
 
     \b
-    ffmpeg -i IN -an -c copy -f matroska - | bestframe filter --every 10s | ffmpeg -i - -fps_mode passthrough %03d.jpg
+    Examples:
+      ffmpeg -i clip.mp4 -an -c copy -f matroska - |
+        bestframe filter --every 10s |
+        ffmpeg -i - -fps_mode passthrough %03d.jpg
     """
     from bestframe_plugin import times
     from bestframe_plugin.jobs.streams import best_of_each, best_of_whole

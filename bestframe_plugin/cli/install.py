@@ -2,51 +2,46 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import (
-    FOLDER,
-    MARKER_COUNT,
-    debug_option,
-    mode_option,
-    model_option,
-    stacked,
-    taste_option,
-)
+from bestframe_plugin.cli.options import FOLDER, as_usage_error, declared, stacked
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.results import Mode
+from bestframe_plugin.jobs.declarations import MarkerJob
 
-_marking_options = stacked(
-    click.option("-n", "--count", type=MARKER_COUNT, metavar="N", help="Markers for each clip."),
-    mode_option,
-    model_option,
-    taste_option,
-)
+_marking_options = declared(MarkerJob.OPTIONS[keyword] for keyword in ("count", "mode", "model", "taste"))
 _place_options = stacked(
     click.option("--uninstall", is_flag=True, help="Remove the scripts."),
-    click.option("--folder", type=FOLDER, help="In place of the default one."),
-    debug_option,
+    click.option("--folder", type=FOLDER, help="Install here, in place of the usual folder."),
+    console.debug_option,
 )
 
 
-@click.group(short_help="Add bestframe to DaVinci Resolve, OBS Studio or Blender.")
+@click.group()
 def install() -> None:
-    """Install the scripts that a host runs, and print their paths. Run it again if bestframe moves or is upgraded."""
+    """Install bestframe's scripts in another program. Run it again if bestframe moves or is upgraded.
+
+    \b
+    Examples:
+      bestframe install resolve
+      bestframe install blender -n 3
+      bestframe install obs --uninstall
+    """
 
 
 @install.command(short_help="Add Workspace > Scripts > bestframe.")
-@click.option("--self-check", is_flag=True, help="Also write a clip here that shows whether markers land rightly.")
+@click.option(
+    "--self-check", is_flag=True, help="Also write a clip here that shows whether markers land on the right frame."
+)
 @_marking_options
 @_place_options
-def resolve(
-    self_check: bool, count: int | None, mode: Mode, model: str, taste: str | None, uninstall: bool, folder: Path | None
-) -> None:
+def resolve(self_check: bool, given: dict[str, Any], uninstall: bool, folder: Path | None) -> None:
     """Add bestframe's menu scripts to DaVinci Resolve. --folder names Resolve's Fusion/Scripts folder."""
     from bestframe_plugin.hosts import scripts
 
-    options = _job_options(count, mode, model, taste)
+    options = _job_options(given)
     hint = "Restart Resolve, then look under Workspace > Scripts > bestframe."
     _apply([scripts.resolve_folder(folder)], lambda: scripts.resolve_scripts(options), uninstall, hint)
     if self_check and not uninstall:
@@ -66,32 +61,28 @@ def obs(uninstall: bool, folder: Path | None) -> None:
 @install.command(short_help="Add Marker > Mark Best Frames to the sequencer.")
 @_marking_options
 @_place_options
-def blender(count: int | None, mode: Mode, model: str, taste: str | None, uninstall: bool, folder: Path | None) -> None:
+def blender(given: dict[str, Any], uninstall: bool, folder: Path | None) -> None:
     """Add bestframe's add-on to each version of Blender. --folder names one scripts/addons folder."""
     from bestframe_plugin.hosts import scripts
 
-    options = _job_options(count, mode, model, taste)
+    options = _job_options(given)
     if not (folders := [folder] if folder else scripts.blender_folders()):
         raise SetupError("Blender 3.4 or later has no settings here. Save its preferences once, or pass --folder.")
     hint = "Restart Blender, and tick bestframe under Edit > Preferences > Add-ons."
     _apply(folders, lambda: scripts.blender_scripts(options), uninstall, hint)
 
 
-def _job_options(count: int | None, mode: Mode, model: str, taste: str | None) -> list[str]:
+def _job_options(given: dict[str, Any]) -> list[str]:
     """As a script passes them on, from any working folder."""
     from bestframe_plugin.ranking.model import Model
-    from bestframe_plugin.ranking.model_spec import ModelSpec
+    from bestframe_plugin.ranking.taste import taste_path
 
-    spec = ModelSpec.of(model)
-    spec.check_mode(mode)
-    Model.load(spec)
-    options = [f"--mode={mode}", f"--model={spec}"]
-    options += [f"--count={count}"] if count else []
-    if taste:
-        from bestframe_plugin.ranking.taste import Taste, taste_path
-
-        Taste.load(taste)
-        options.append(f"--taste={taste_path(taste).absolute()}")
+    with as_usage_error():
+        job = MarkerJob(**given)
+    Model.load(job.model)
+    options = [f"--mode={job.mode}", f"--model={job.model}"]
+    options += [f"--count={job.count}"] if job.count else []
+    options += [f"--taste={taste_path(given['taste']).absolute()}"] if job.taste else []
     return options
 
 
@@ -111,14 +102,14 @@ def _apply(folders: list[Path], texts: Callable[[], dict[str, str]], uninstall: 
 
 def _write_self_check(path: Path) -> None:
     from bestframe_plugin.hosts import self_check
-    from bestframe_plugin.jobs.settings import Job, Marking, Scoring
-    from bestframe_plugin.jobs.video import run_job
+    from bestframe_plugin.jobs.run import run
     from bestframe_plugin.outputs.documents import save_document
     from bestframe_plugin.outputs.ownership import Claim
+    from bestframe_plugin.outputs.sinks import Sink
     from bestframe_plugin.outputs.tags import Purpose
 
     save_document(Claim(path.with_suffix("")).for_job(Purpose("install")), path, self_check.clip())
-    run_job(path, Job(Scoring(faces=False), marking=Marking("resolve-lua", count=1)))
+    run(MarkerJob(format="resolve-lua", count=1, faces=False), path, Sink())
     console.answer(str(path.absolute()))
     console.say(
         "Self-check: put that clip on a timeline, trim a second off its head, and run Mark timeline or Apply saved "

@@ -6,23 +6,31 @@ from pathlib import Path
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import as_usage_error, debug_option
+from bestframe_plugin.cli.options import as_usage_error
 from bestframe_plugin.cli.rated import default_scale, read_clips
 from bestframe_plugin.errors import OutputError, RatingsError
 
 _LEAST_WEIGHT = 1e-4  # a smaller one is left out of the profile
 
 
-@click.command(short_help="Learn your taste from your choices in `review`.")
+@click.command()
 @click.argument("ratings", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FOLDER|RATINGS.csv...")
-@click.option("--name", default="mine", show_default=True, help="For --taste. Or a path that ends in .json.")
+@click.option(
+    "--name", default="mine", show_default=True, help="The name to give to --taste, or a path that ends in .json."
+)
 @click.option("--rater", help="Only this person's choices.  [default: everyone's, averaged]")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@debug_option
+@console.debug_option
 def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool) -> None:
-    """Fit a taste profile, say whether it beats the default on choices that it left out, and print its path.
+    """Learn a taste from the frames that you kept and rejected in `review`, and print its path. Use it with --taste.
 
-    One that does not is saved empty, and changes no pick.
+    It is tested on some of your choices that it did not learn from. If it does no better there than the default, it
+    is saved empty and changes no pick.
+
+    \b
+    Examples:
+      bestframe learn uploads/
+      bestframe learn uploads/ --name weddings --rater ann
     """
     from bestframe_plugin.files import write_whole
     from bestframe_plugin.outputs.reports import json_line

@@ -3,17 +3,21 @@
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import debug_option
 
 
-@click.group(short_help="Fetch the large model ahead of time.")
+@click.group()
 def models() -> None:
-    """Manage the models that do not come with bestframe."""
+    """Manage the models that do not come with bestframe.
+
+    \b
+    Examples:
+      bestframe models install --large
+    """
 
 
 @models.command(short_help="Fetch what is asked for, and print its folder.")
 @click.option("--large", is_flag=True, help="Fetch SigLIP 2 (1.4 GB), for --model large and --query.")
-@debug_option
+@console.debug_option
 def install(large: bool) -> None:
     """Fetch the models that do not come with bestframe, and print their folder. Only --large needs any.
 

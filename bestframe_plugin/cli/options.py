@@ -1,67 +1,20 @@
-"""Options that several commands share."""
+"""Turning declared options into click's, and the options that belong to the command line alone."""
 
-import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from functools import reduce, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from bestframe_plugin.addresses import has_scheme, is_in_bucket, is_place_for_outputs
-from bestframe_plugin.buckets.paths import folder_of
+from bestframe_plugin.cli import console
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
-
-if TYPE_CHECKING:
-    from bestframe_plugin.video.colours.lut import LutChoice
+from bestframe_plugin.jobs.options import FLAG, Option, length_seconds, local
+from bestframe_plugin.jobs.settings import Scoring
 
 Command = Callable[..., Any]
 _Decorator = Callable[[Command], Command]
-
-
-def _local(text: str) -> str:
-    if has_scheme(text):  # as a path, it would make a folder whose name holds the password
-        raise click.BadParameter("This must lead to a file or folder, not to an address.")
-    return text
-
-
-class _LocalPath(click.Path):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return super().convert(_local(str(value)), param, ctx)
-
-
-def _local_or_bucket(text: str) -> str:
-    if not is_place_for_outputs(text):
-        raise click.BadParameter("This must lead to a file, a folder or s3://BUCKET/KEY, not to an address.")
-    return text
-
-
-class FolderOrPrefix(click.Path):
-    def __init__(self, exists: bool = False) -> None:
-        super().__init__(exists, file_okay=False, path_type=Path)
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        text = _local_or_bucket(str(value))
-        return folder_of(text) if is_in_bucket(text) else super().convert(text, param, ctx)
-
-
-FILE = _LocalPath(dir_okay=False, path_type=Path)
-FOLDER = _LocalPath(file_okay=False, path_type=Path)
-WIDTH = click.IntRange(1, 16384)
-MARKER_COUNT = click.IntRange(1, 999)
-
-
-class _MarkerFormat(click.Choice[str]):
-    """An editor's name stands for its format."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        return EDITOR_FORMATS.get(name := super().convert(value, param, ctx), name)
-
-
-MARKER_FORMAT = _MarkerFormat([*EDITOR_FORMATS, *MARKER_FORMATS], case_sensitive=False)
 
 
 @contextmanager
@@ -73,73 +26,14 @@ def as_usage_error() -> Iterator[None]:
         raise click.UsageError(str(error)) from error
 
 
-def seconds_option(*names: str, may_be_zero: bool = False, **settings: Any) -> _Decorator:
-    def to_seconds(text: object) -> float:
-        from bestframe_plugin.times import parse_time
-
+class _LocalPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         with as_usage_error():
-            length = parse_time(str(text))
-        if not isinstance(length, Fraction) or not (length or may_be_zero):
-            raise click.BadParameter(f"{text!r} is not a length of time, such as 5 or 1m30s.")
-        return float(length)
-
-    return click.option(*names, type=to_seconds, metavar="T", show_default=True, **settings)
+            return super().convert(local(str(value)), param, ctx)
 
 
-def output_option(help: str, metavar: str = "PATH") -> _Decorator:
-    return click.option("-o", "--output", type=_local_or_bucket, metavar=metavar, help=help)
-
-
-def _turn_on_debugging(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        logging.basicConfig(format="%(message)s")
-        logging.getLogger("bestframe_plugin").setLevel(logging.DEBUG)
-
-
-debug_option = click.option(
-    "--debug", is_flag=True, expose_value=False, callback=_turn_on_debugging, help="Show tracebacks."
-)
-
-
-model_option = click.option(
-    "--model",
-    default="small",
-    show_default=True,
-    metavar="small|large|FOLDER",
-    help="Large adds SigLIP 2. A folder comes from `bestframe train`.",
-)
-
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each input.")
-force_option = click.option(
-    "--force", is_flag=True, help="Replace files that are not bestframe's own output for this video."
-)
-no_cache_option = click.option("--no-cache", is_flag=True, help="Neither use nor add to the cache of features.")
-taste_option = click.option("--taste", metavar="NAME", help="Apply a profile from `bestframe learn`.")
-mode_option = click.option(
-    "--mode",
-    type=click.Choice(["best", "candid"]),
-    default="best",
-    show_default=True,
-    help="Candid looks at every frame for the height of an expression.",
-)
-
-
-def _load_lut(context: click.Context, parameter: click.Parameter, text: str | None) -> "LutChoice":
-    if text is None:
-        return None
-    from bestframe_plugin.video.colours.lut import load_lut
-
-    with as_usage_error():
-        return load_lut(_local(text))
-
-
-lut_option = click.option(
-    "--lut",
-    callback=_load_lut,
-    metavar="FILE.cube|none",
-    help="Show and score every video through this LUT. None leaves log footage as it was recorded.",
-)
+FILE = _LocalPath(dir_okay=False, path_type=Path)
+FOLDER = _LocalPath(file_okay=False, path_type=Path)
 
 
 def stacked(*options: _Decorator) -> _Decorator:
@@ -147,51 +41,75 @@ def stacked(*options: _Decorator) -> _Decorator:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-pool_options = stacked(
-    click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Worker processes, each with one video."),
-    click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster."),
-)
+def declared(options: Iterable[Option], hidden: Iterable[Option] = ()) -> _Decorator:
+    """Those that the user gives reach the command as one argument, `given`, by their Python keywords."""
+    shown, unlisted = list(options), list(hidden)
+
+    def decorate(command: Command) -> Command:
+        @stacked(*map(_as_click_option, shown), *(_as_click_option(one, is_hidden=True) for one in unlisted))
+        @wraps(command)
+        def with_given(**values: Any) -> None:
+            given = {}
+            for option in (*shown, *unlisted):
+                value = values.pop(f"given_{option.keyword}")
+                if value not in (None, ()) and (value is not False or option.opposite):
+                    with as_usage_error():
+                        given[option.keyword] = option.from_texts(value if option.kind.repeats else [str(value)])
+            command(given=given, **values)
+
+        return with_given
+
+    return decorate
 
 
 def scoring_options(command: Command) -> Command:
-    """Adds the options of the analysis, which reach the command checked and as one argument, `scoring`."""
+    """They reach the command checked, as `scoring`. No person is among them."""
 
-    @stacked(
-        click.option(
-            "--range",
-            "ranges",
-            multiple=True,
-            metavar="T-T",
-            help="Only frames in this stretch, such as 10-1:30, 10- or -1:30. May repeat.",
-        ),
-        mode_option,
-        model_option,
-        taste_option,
-        lut_option,
-        click.option("--query", metavar="TEXT", help="Prefer frames that show this. Needs the `large` extra."),
-        click.option(
-            "--device",
-            type=click.Choice(["auto", "cpu", "cuda", "mps", "torch-cpu"]),
-            metavar="[auto|cpu|cuda|mps]",  # the last is only for checking the GPU's code without one
-            default="auto",
-            show_default=True,
-            help="Where frames are measured.",
-        ),
-        click.option("--no-faces", is_flag=True, help="Do without the face models. Picks may then show blinks."),
-        no_cache_option,
-        debug_option,
-    )
+    @declared(option for keyword, option in Scoring.OPTIONS.items() if keyword != "person")
+    @console.debug_option
     @wraps(command)
-    def with_scoring(**values: Any) -> None:
-        from bestframe_plugin.jobs.settings import Scoring
-
-        given = {key: values.pop(key) for key in ("ranges", "mode", "model", "device", "taste", "query", "lut")}
+    def with_scoring(given: dict[str, Any], **values: Any) -> None:
         with as_usage_error():
-            if given["taste"] is not None:
-                from bestframe_plugin.ranking.taste import Taste
-
-                given["taste"] = Taste.load(given["taste"])
-            scoring = Scoring(**given, faces=not values.pop("no_faces"), cache=not values.pop("no_cache"))
+            scoring = Scoring(**given)
         command(scoring=scoring, **values)
 
     return with_scoring
+
+
+def _as_click_option(option: Option, is_hidden: bool = False) -> _Decorator:
+    names = [f"-{option.short}"] if option.short else []
+    names.append(f"--{option.name}/--{option.opposite}" if option.opposite else f"--{option.name}")
+    text = option.help + (" May repeat." if option.kind.repeats else "")
+    if option.default and option.kind is not FLAG:
+        text += f"  [default: {option.default}]"
+    form: dict[str, Any] = {"multiple": option.kind.repeats, "metavar": option.kind.metavar}
+    if option.kind is FLAG:
+        form = {"is_flag": True, "default": None}
+    return click.option(*names, f"given_{option.keyword}", help=text, hidden=is_hidden, **form)
+
+
+def seconds_option(*names: str, may_be_zero: bool = False, **settings: Any) -> _Decorator:
+    def to_seconds(text: object) -> float:
+        from bestframe_plugin.times import parse_time
+
+        with as_usage_error():
+            return 0.0 if may_be_zero and parse_time(str(text)) == 0 else float(length_seconds(str(text)))
+
+    return click.option(*names, type=to_seconds, metavar="TIME", show_default=True, **settings)
+
+
+def count_option(default: int | None, most: int, help: str) -> _Decorator:
+    kind = click.IntRange(1, most)
+    return click.option("-n", "--count", type=kind, default=default, show_default=True, metavar="N", help=help)
+
+
+def jobs_option(help: str) -> _Decorator:
+    text = f"Work on this many videos at once, each in its own process. {help}"
+    return click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help=text)
+
+
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the work on this Dask cluster.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with one line for each input.")
+force_option = click.option(
+    "--force", is_flag=True, help="Overwrite an existing file, even if this command did not make it or you edited it."
+)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bestframe_plugin.cli.options import FILE, FOLDER, debug_option, stacked
+from bestframe_plugin.cli import console
+from bestframe_plugin.cli.options import FILE, FOLDER, stacked
 from bestframe_plugin.errors import SetupError
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ ratings_options = stacked(
         "--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="For --ablations.  [default: 0]"
     ),
     click.option("--work", type=FOLDER, help="Where training keeps its progress.  [default: in the cache]"),
-    debug_option,
+    console.debug_option,
 )
 
 

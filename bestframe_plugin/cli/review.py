@@ -7,30 +7,37 @@ import threading
 import webbrowser
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import FILE, FOLDER, scoring_options
-from bestframe_plugin.cli.poster_options import count_option
-
-if TYPE_CHECKING:
-    from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.cli.options import FILE, FOLDER, count_option, scoring_options
+from bestframe_plugin.jobs.settings import Scoring
 
 
-@click.command(short_help="See the picks on a local page, and keep or reject them.")
+@click.command()
 @click.argument("source", type=click.Path(exists=True, path_type=Path), metavar="VIDEO|FOLDER")
-@count_option(6, most=24)
+@count_option(6, 24, "How many frames to offer for each video.")
 @click.option(
-    "--best", type=click.IntRange(1, 200), default=20, metavar="N", help="Frames in a folder's grid.  [default: 20]"
+    "--best",
+    type=click.IntRange(1, 200),
+    default=20,
+    metavar="N",
+    help="How many frames to show for a whole folder.  [default: 20]",
 )
 @click.option("--out", type=FOLDER, help="Where posters and markers are saved.")
-@click.option("--ratings", "ratings_file", type=FILE, help="[default: bestframe-ratings.csv, with the videos]")
+@click.option(
+    "--ratings",
+    "ratings_file",
+    type=FILE,
+    help="Save your choices here. By default bestframe-ratings.csv, with the videos.",
+)
 @click.option("--rater", metavar="NAME", help="Whose choices these are.  [default: me]")
 @click.option("--rate", is_flag=True, help="Rate 19 frames of each clip from 1 to 3, without seeing scores.")
-@click.option("--checks", type=FILE, metavar="RATINGS.csv", help="With --rate, mix in these clips of known answer.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: as last time]")
+@click.option(
+    "--checks", type=FILE, metavar="RATINGS.csv", help="With --rate, add these clips, whose right ratings are known."
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default the same as last time.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @scoring_options
 def review(
@@ -44,9 +51,17 @@ def review(
     checks: Path | None,
     port: int,
     no_browser: bool,
-    scoring: "Scoring",
+    scoring: Scoring,
 ) -> None:
-    """Open a page, served on this machine alone, and print its address. Every choice is saved at once."""
+    """Open a page on which you keep or reject the picks, and print its address.
+
+    Only this machine can reach the page. Every choice is saved at once.
+
+    \b
+    Examples:
+      bestframe review clip.mp4
+      bestframe review uploads/ --out selects/
+    """
     from bestframe_plugin import ratings
     from bestframe_plugin.errors import DecodeError
     from bestframe_plugin.jobs.finding import expand_folders

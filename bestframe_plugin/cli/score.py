@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.each import Outcome, run_listed
-from bestframe_plugin.cli.options import FILE, as_usage_error, force_option, json_option, scoring_options
+from bestframe_plugin.cli.options import FILE, as_usage_error, count_option, force_option, json_option, scoring_options
+from bestframe_plugin.jobs.settings import Scoring
 
 if TYPE_CHECKING:
-    from bestframe_plugin.jobs.settings import Scoring
     from bestframe_plugin.results import Progress, VideoScores
     from bestframe_plugin.search.scorer import VideoScorer
 
@@ -25,12 +24,12 @@ def _frame_numbers(context: click.Context, parameter: click.Parameter, text: str
     return [int(part) for part in parts]
 
 
-@click.command(short_help="Score every frame of a video, or a burst of photos.")
+@click.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="VIDEO | --burst PHOTO...")
 @click.option("--burst", is_flag=True, help="Score photos of one moment against each other.")
 @click.option("--frames", callback=_frame_numbers, metavar="3,9,27", help="Only these frames, counted from 0.")
-@click.option("--plot", type=FILE, help="Draw the scores and the best frames.")
-@click.option("-n", "--count", type=click.IntRange(1, 10), default=5, metavar="N", help="Frames to draw.  [default: 5]")
+@click.option("--plot", type=FILE, help="Draw the scores and the best frames in this picture.")
+@count_option(5, 10, "How many frames to show in the plot.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @json_option
 @force_option
@@ -44,12 +43,21 @@ def score(
     as_csv: bool,
     as_json: bool,
     force: bool,
-    scoring: "Scoring",
+    scoring: Scoring,
 ) -> None:
-    """Print a score from 0 to 1 for every frame. Scores compare only within one video or burst."""
-    from bestframe_plugin import score_burst
-    from bestframe_plugin.jobs.video import open_video
+    """Print a score from 0 to 1 for every frame. Scores compare only within one video or burst.
+
+    \b
+    Examples:
+      bestframe score clip.mp4 --csv
+      bestframe score clip.mp4 --plot scores.png
+      bestframe score --burst a.jpg b.jpg c.jpg
+    """
+    from bestframe_plugin.cli.each import answer_each
+    from bestframe_plugin.jobs.task import Task
+    from bestframe_plugin.jobs.video import Done, engine_for, open_video
     from bestframe_plugin.outputs import naming, reports
+    from bestframe_plugin.search.burst import score_photos
     from bestframe_plugin.times import wanted_frames
 
     if as_json and as_csv:
@@ -65,14 +73,7 @@ def score(
 
     if burst:
         with console.progress() as report:
-            photos = score_burst(
-                inputs,
-                model=scoring.model,
-                taste=scoring.taste,
-                device=scoring.device,
-                faces=scoring.faces,
-                on_progress=report,
-            )
+            photos = score_photos(list(map(Path, inputs)), engine_for(scoring), report)
         console.warn(photos.warnings)
         for photo in photos.photos:
             if photo.error:
@@ -82,19 +83,16 @@ def score(
         console.answer(reports.json_line(facts) if as_json else tabulate(reports.PHOTO_COLUMNS, rows))
         sys.exit(int(any(photo.error for photo in photos.photos)))
 
-    def job(name: str, report: "Progress") -> Outcome:
-        with open_video(name, scoring, report, dense=not frames) as scorer:
+    def work(task: Task[Scoring], report: "Progress") -> Done:
+        with open_video(task.video, scoring, report, dense=not frames) as scorer:
             scores = scorer.score_all(wanted_frames(scorer.video, frames, scoring.ranges))
             if plot:
                 _save_plot(scorer, scores, count, plot, force)
-        rows = reports.frame_rows(scores)
-        if as_json:
-            return Outcome([], reports.video_report(name, scores) | {"frames": list(rows)}, scores.warnings)
-        return Outcome(
-            [str(plot) if plot and not as_csv else tabulate(reports.FRAME_COLUMNS, rows)], {}, scores.warnings
-        )
+        rows = list(reports.frame_rows(scores))
+        answer = str(plot) if plot and not as_csv else "" if as_json else tabulate(reports.FRAME_COLUMNS, rows)
+        return Done(reports.video_report(task.name, scores) | {"frames": rows}, answer=[answer])
 
-    run_listed([(inputs[0], None)], job, as_json)
+    answer_each(work, [Task(inputs[0], scoring)], as_json)
 
 
 def _save_plot(scorer: "VideoScorer", scores: "VideoScores", count: int, path: Path, force: bool) -> None:

@@ -5,52 +5,62 @@ import os
 import signal
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import as_usage_error, scoring_options, seconds_option
+from bestframe_plugin.cli.options import as_usage_error, declared, jobs_option, seconds_option
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.serve import TOKEN_VARIABLE, Limits
-
-if TYPE_CHECKING:
-    from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.serve.parameters import OPERATORS
 
 _DEFAULTS = Limits()
 
 
-@click.command(short_help="Answer HTTP requests for posters, markers and sprites.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="0 is any.  [default: 8765]")
+@click.command()
 @click.option(
-    "--host", default="127.0.0.1", metavar="ADDRESS", help=f"Any but loopback needs a token, in {TOKEN_VARIABLE}."
+    "--port", type=click.IntRange(0, 65535), default=8765, metavar="N", help="With 0, any free port.  [default: 8765]"
 )
-@click.option("--server-name", "names", multiple=True, metavar="NAME", help="Also answer to this name. May repeat.")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help=f"Listen here. If other machines can reach it, set a token in {TOKEN_VARIABLE}.",
+)
+@click.option(
+    "--server-name", "names", multiple=True, metavar="NAME", help="Also answer to this host name. May repeat."
+)
 @click.option(
     "--root",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Clients may name files under this folder.",
 )
 @click.option(
-    "--allow-host", "hosts", multiple=True, metavar="HOST[:PORT]", help="Clients may name addresses there. May repeat."
+    "--allow-host",
+    "hosts",
+    multiple=True,
+    metavar="HOST[:PORT]",
+    help="Clients may name web addresses on this host. May repeat.",
 )
 @click.option(
     "--max-size",
     default=f"{_DEFAULTS.upload_bytes // 10**9}GB",
     show_default=True,
     metavar="SIZE",
-    help="Of an upload.",
+    help="The largest upload to accept.",
 )
-@seconds_option("--timeout", default=_DEFAULTS.work_seconds, help="For the work on one request.")
+@seconds_option("--timeout", default=_DEFAULTS.work_seconds, help="Stop the work on a request after this long.")
 @click.option(
     "--queue",
     type=click.IntRange(0, 10_000),
     default=_DEFAULTS.queue,
     metavar="N",
-    help=f"Requests that may upload or wait.  [default: {_DEFAULTS.queue}]",
+    help=f"How many requests may upload or wait while all workers are busy.  [default: {_DEFAULTS.queue}]",
 )
-@click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Worker processes.  [default: one a core]")
-@scoring_options
+@jobs_option("By default one for each core.")
+@declared(OPERATORS.values())
+@console.debug_option
 def serve(
     port: int,
     host: str,
@@ -61,13 +71,20 @@ def serve(
     timeout: float,
     queue: int,
     jobs: int | None,
-    scoring: "Scoring",
+    given: dict[str, Any],
 ) -> None:
     """Run an HTTP service with the models loaded, and print its address when it is ready.
 
-    POST a video to /v1/pick, /v1/markers or /v1/sprites, with that command's options in the query.
+    POST a video to /v1/pick, /v1/markers, /v1/sprites, /v1/preview or /v1/sheet, with that command's options in the
+    query. /v1/bundle gives a poster, sprites and a preview at once.
+
+    \b
+    Examples:
+      bestframe serve
+      curl -F video=@clip.mp4 -H 'Accept: image/*' -o poster.jpg http://127.0.0.1:8765/v1/pick
     """
-    from bestframe_plugin.jobs.scheduler import open_pool
+    from bestframe_plugin.jobs.bundle import bundle
+    from bestframe_plugin.jobs.pools import open_pool
     from bestframe_plugin.outputs.shapes import parse_bytes
     from bestframe_plugin.serve.access import Access, Host
     from bestframe_plugin.serve.routes import Settings
@@ -76,13 +93,15 @@ def serve(
     with as_usage_error():
         limits = Limits(parse_bytes(max_size) or 0, timeout, queue)
         folder = root and Path(os.path.abspath(root))  # noqa: PTH100  (clients may spell it as the operator does)
-        settings = Settings(scoring, limits, folder, tuple(map(Host.parse, hosts)))
+        job = bundle(**given)  # so that files such as a LUT are read once
+        defaults = {keyword: getattr(job, keyword) for keyword in given}
+        settings = Settings(defaults, limits, folder, tuple(map(Host.parse, hosts)))
         token = os.environ.pop(TOKEN_VARIABLE, None)  # workers, which decode strangers' files, have no use for it
         access = Access(token and token.strip(), (Host(host.lower(), None), *map(Host.parse, names)))
         listener = listen(host, port, access)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S")
     logging.getLogger("bestframe_plugin.serve").setLevel(logging.INFO)
-    with listener, closing(open_pool(scoring, jobs, cpu_jobs=usable_cores())) as pool:
+    with listener, closing(open_pool(job.scoring, jobs, cpu_jobs=usable_cores())) as pool:
         server = make_server(settings, access, pool)
         for number in console.STOP_SIGNALS:
             signal.signal(number, server.handle_exit)

@@ -9,7 +9,7 @@ from bestframe_plugin.cli.options import FOLDER
 from bestframe_plugin.cli.rated import Scale, default_scale, ratings_options, read_clips
 
 
-@click.command(short_help="Train a model on your own ratings.")
+@click.command()
 @click.option("-o", "--output", required=True, type=FOLDER, help="The model's folder.")
 @click.option(
     "--model", type=click.Choice(["small", "large"]), default="small", show_default=True, help="What to train."
@@ -30,6 +30,11 @@ def train(
     """Train a model on ratings (columns video, frame, rater, rating), and print its folder for use with --model.
 
     The same ratings give the same model. After an interruption, the same command goes on where it stopped.
+
+    \b
+    Examples:
+      bestframe train ratings.csv -o mine/
+      bestframe train ratings.csv --scale 1-5 --model large -o mine/
     """
     from bestframe_plugin.ranking.model_spec import SHIPPED
     from bestframe_plugin.training.saving import prepare_folder, save_model

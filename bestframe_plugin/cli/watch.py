@@ -10,83 +10,87 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bestframe_plugin.addresses import has_scheme
-from bestframe_plugin.buckets.paths import AnyPath
+from bestframe_plugin.addresses import is_in_bucket
+from bestframe_plugin.buckets.paths import AnyPath, folder_of
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.config import load_config
 from bestframe_plugin.cli.options import (
     FILE,
     FOLDER,
-    MARKER_FORMAT,
-    FolderOrPrefix,
     as_usage_error,
+    declared,
     force_option,
-    output_option,
-    pool_options,
-    scoring_options,
+    jobs_option,
+    scheduler_option,
     seconds_option,
 )
-from bestframe_plugin.cli.poster_options import poster_options
 from bestframe_plugin.errors import one_line
-from bestframe_plugin.jobs import STALL_SECONDS
+from bestframe_plugin.jobs import STALL_SECONDS, bundle
+from bestframe_plugin.jobs.declarations import PosterJob
 
 if TYPE_CHECKING:
-    from bestframe_plugin.jobs.settings import Posters, Scoring
     from bestframe_plugin.jobs.state import State
     from bestframe_plugin.watch.tree import Tree
 
+_NAMES = PosterJob.OPTIONS["out"]._replace(help="The stills' names, such as {stem}.webp.")
 _STATUS_REASONS = {
-    "waiting": "It is settling or queued.",
+    "waiting": "It is still changing, or in the queue.",
     "working": "It is being worked on.",
     "announcing": "--exec or --webhook is due.",
 }
 
 
-@click.command(short_help="Make a poster for every video that arrives in a folder or bucket.")
-@click.argument("folder", type=FolderOrPrefix(exists=True))
+class _FolderOrPrefix(click.Path):
+    def __init__(self, exists: bool = False) -> None:
+        super().__init__(exists, file_okay=False, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        with as_usage_error():
+            text = _NAMES.kind.check(value)
+        return folder_of(text) if is_in_bucket(text) else super().convert(text, param, ctx)
+
+
+@click.command()
+@click.argument("folder", type=_FolderOrPrefix(exists=True))
 @click.option(
     "--config",
     type=FILE,
     is_eager=True,
     expose_value=False,
     callback=load_config,
-    help="Take options from this TOML file.",
+    help="Read options from a TOML file.",
 )
 @click.option(
-    "--out", type=FolderOrPrefix(), help="Mirror the outputs under this folder.  [default: beside the videos]"
+    "--out", "mirror", type=_FolderOrPrefix(), help="Put the outputs under this folder, not beside the videos."
 )
-@output_option("The stills' names, such as {stem}.webp.", "PATTERN")
-@click.option("--markers", type=MARKER_FORMAT, help="Also write a marker file.")
-@click.option("--sprites", is_flag=True, help="Also write sprites for a seek bar.")
-@click.option("--preview", is_flag=True, help="Also write a short loop of the best moments.")
-@click.option("--exec", "command", metavar="COMMAND", help="Run this for each video, with {video} and {poster}.")
-@click.option("--webhook", "url", metavar="URL", help="Post each video's JSON there, signed.")
+@click.option(
+    "--exec", "command", metavar="COMMAND", help="Run this for each finished video, with {video} and {poster}."
+)
+@click.option("--webhook", "url", metavar="URL", help="Post each finished video's JSON to this address, signed.")
 @click.option(
     "--webhook-secret-file",
     "secret_file",
     type=FILE,
-    help="Holds the secret to sign with.  [default: $BESTFRAME_WEBHOOK_SECRET]",
+    help="A file with the secret to sign with. By default it is in BESTFRAME_WEBHOOK_SECRET.",
 )
-@click.option("--once", is_flag=True, help="Catch up, and exit.")
+@click.option("--once", is_flag=True, help="Do the videos that are there now, and exit.")
 @click.option("--status", is_flag=True, help="List what is done, waiting and failed, and exit.")
-@click.option("--retry", is_flag=True, help="Try the failures again.")
-@seconds_option("--settle", may_be_zero=True, default=5, help="How long a file must hold still.")
-@seconds_option("--rescan", default=30, help="Between scans.")
-@seconds_option("--timeout", default=STALL_SECONDS, help="For a worker without progress.")
-@click.option("--no-events", is_flag=True, help="Find files by scanning alone.")
-@click.option("--state", "place", type=FOLDER, help="Keep the state here, on a local disk.")
+@click.option("--retry", is_flag=True, help="Try the videos that failed again.")
+@seconds_option("--settle", may_be_zero=True, default=5, help="Wait until a file has not changed for this long.")
+@seconds_option("--rescan", default=30, help="The time between two scans of the folder.")
+@seconds_option("--timeout", default=STALL_SECONDS, help="Stop a worker that makes no progress for this long.")
+@click.option("--no-events", is_flag=True, help="Find new files only by scanning, not by the system's notifications.")
+@click.option("--state", "place", type=FOLDER, help="Keep the record of finished videos here, on a local disk.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each event.")
-@pool_options
-@poster_options
+@jobs_option("By default 2.")
+@scheduler_option
+@declared({**bundle.SWITCHES, **PosterJob.OPTIONS, "out": _NAMES}.values(), hidden=bundle.PREFIXED.values())
 @force_option
-@scoring_options
+@console.debug_option
 def watch(
+    given: dict[str, Any],
     folder: AnyPath,
-    out: AnyPath | None,
-    output: str | None,
-    markers: str | None,
-    sprites: bool,
-    preview: bool,
+    mirror: AnyPath | None,
     command: str | None,
     url: str | None,
     secret_file: Path | None,
@@ -101,17 +105,22 @@ def watch(
     as_json: bool,
     jobs: int | None,
     scheduler: str | None,
-    posters: "Posters",
     force: bool,
-    scoring: "Scoring",
 ) -> None:
-    """Give every video in FOLDER and below its poster, now and as more arrive, and print a line for each event.
+    """Give every video in FOLDER and below a poster, now and as more arrive, and print a line for each event.
 
-    FOLDER and --out may be s3://BUCKET/PREFIX/.
+    FOLDER and --out may be s3://BUCKET/PREFIX/. An option of `markers`, `sprites`, `preview` or `sheet` works here
+    with that name in front, as in --sprites-width.
+
+    \b
+    Examples:
+      bestframe watch uploads/ --out posters/ --crop 16:9
+      bestframe watch uploads/ --once --sprites --sprites-width 160 --preview
+      bestframe watch uploads/ --exec 'publish {video} {poster}'
     """
-    from bestframe_plugin.jobs.scheduler import open_scheduler
-    from bestframe_plugin.jobs.settings import Job, Marking, Place, Preview, Sprites
+    from bestframe_plugin.jobs.pools import open_scheduler
     from bestframe_plugin.jobs.state import open_state, state_path
+    from bestframe_plugin.outputs.sinks import Sink
     from bestframe_plugin.watch.command import Command
     from bestframe_plugin.watch.lock import AlreadyWatched, watcher_lock
     from bestframe_plugin.watch.runner import CommandRunner
@@ -119,20 +128,12 @@ def watch(
     from bestframe_plugin.watch.watcher import Watch, Watcher
     from bestframe_plugin.watch.webhook import Webhook
 
-    pattern = Path(str(posters.destination.folder or ""), posters.destination.pattern)
-    if output and (has_scheme(output) or "{stem}" not in output or pattern.is_absolute() or ".." in pattern.parts):
-        raise click.UsageError("Here -o is a name with {stem}, such as {stem}.webp. For a folder, use --out.")
-    posters = replace(posters, destination=replace(posters.destination, folder=None, pattern=str(pattern)))
     with as_usage_error():
-        job = Job(scoring, posters, Marking(markers) if markers else None, force, keeps_others=True, mirrored=True)
-        naming = posters.naming if posters.naming == "jellyfin" else None
-        job = replace(job, sprites=Sprites.of(naming=naming) if sprites else None)
-        job = replace(job, preview=Preview.of(Place()) if preview else None)
-        if job.marking:
-            job.marking.require_file(isinstance(folder, Path))
+        job = _with_relative_names(bundle.bundle(**given), given.get("out"))
+        job.require_file(isinstance(folder, Path))
         folder = folder.resolve()
         webhook = None if url is None or status else Webhook(url, secret_file)
-        runner = None if command is None or status else CommandRunner(Command(command, bool(markers)), folder)
+        runner = None if command is None or status else CommandRunner(Command(command, "markers" in given), folder)
     path, log = state_path(folder, place), _log_json if as_json else _log_text
     if status and not path.exists():
         raise click.ClickException(f"This user has never watched {folder}. Give the watcher's --state or --config.")
@@ -143,8 +144,9 @@ def watch(
             return
         try:
             with watcher_lock(folder, path):
-                watching = Watch(Tree(folder, out), job, settle, rescan, timeout, once, not no_events)
-                workers = open_scheduler(scoring, jobs, scheduler)
+                sink = Sink(force, mirrored=True, keeps_others=True)
+                watching = Watch(Tree(folder, mirror), job, sink, settle, rescan, timeout, once, not no_events)
+                workers = open_scheduler(job.scoring, jobs, scheduler)
                 watcher = Watcher(watching, state, workers, runner, webhook, log)
                 for number in console.STOP_SIGNALS:
                     signal.signal(number, lambda *_: watcher.stop())
@@ -159,14 +161,20 @@ def watch(
     sys.exit(int(once and watcher.failed))
 
 
+def _with_relative_names(job: PosterJob, out: str | None) -> PosterJob:
+    """The watcher's -o counts from each video's own folder, not from the working folder."""
+    pattern = Path(str(job.out.folder or ""), job.out.pattern)
+    if out and (is_in_bucket(out) or "{stem}" not in out or pattern.is_absolute() or ".." in pattern.parts):
+        raise click.UsageError("Here -o is a name with {stem}, such as {stem}.webp. For a folder, use --out.")
+    return replace(job, out=replace(job.out, folder=None, pattern=str(pattern)))
+
+
 def _now() -> str:
     return datetime.now().astimezone().isoformat(timespec="milliseconds")
 
 
 def _log_json(event: str, video: AnyPath | None = None, **facts: Any) -> None:
-    from bestframe_plugin.outputs.reports import json_line
-
-    console.answer(json_line({"time": _now(), "event": event} | ({"video": str(video)} if video else {}) | facts))
+    console.answer_json({"time": _now(), "event": event} | ({"video": str(video)} if video else {}) | facts)
 
 
 def _log_text(event: str, video: AnyPath | None = None, **facts: Any) -> None:
@@ -174,6 +182,7 @@ def _log_text(event: str, video: AnyPath | None = None, **facts: Any) -> None:
     details += [
         facts.get("preview"),
         *facts.get("sprites", ())[:1],
+        *facts.get("others", ()),
         *(f"kept {path}, which is not the watcher's to replace" for path in facts.get("kept", ())),
         *(f"removed {path}" for path in facts.get("removed", ())),
         *facts.get("warnings", ()),
@@ -184,8 +193,7 @@ def _log_text(event: str, video: AnyPath | None = None, **facts: Any) -> None:
 
 def _show_status(tree: "Tree", state: "State", as_json: bool) -> None:
     """Of the videos that are there now."""
-    from bestframe_plugin.jobs.task import Result
-    from bestframe_plugin.outputs.reports import json_line
+    from bestframe_plugin.jobs.result import Result
 
     counts: Counter[str] = Counter()
     for row in state.everything():
@@ -206,7 +214,7 @@ def _show_status(tree: "Tree", state: "State", as_json: bool) -> None:
                 "reason": reason or None,
                 "files": result.files,
             }
-            console.answer(json_line(facts))
+            console.answer_json(facts)
         else:
             console.answer(one_line(f"{shown:<8}{row.path}{': ' * bool(reason)}{reason}"))
     console.say(", ".join(f"{counts[name]} {name}" for name in ("done", "waiting", "failed")))

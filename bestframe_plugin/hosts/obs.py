@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.files import file_version
-from bestframe_plugin.jobs.settings import Job, Marking, Posters, Scoring
+from bestframe_plugin.jobs.declarations import MarkerJob, PosterJob
 from bestframe_plugin.outputs.naming import Destination
 
 _SETTLE_SECONDS = 2.0
@@ -17,9 +17,7 @@ _SETTLE_GROWTH = 4  # after each false start: a still screen is written in rare 
 _REMUX_SLACK_SECONDS = 10  # OBS remuxes a part of a split recording while it is still closing it
 
 
-def process_recording(
-    video: Path, scoring: Scoring, marking: Marking, poster: bool, lock: Path
-) -> tuple[list[Path], tuple[str, ...]]:
+def process_recording(video: Path, job: MarkerJob, poster: bool, lock: Path) -> tuple[list[Path], tuple[str, ...]]:
     """The files written, and warnings. Recordings take turns, so that a stream in progress keeps its processor.
 
     Where OBS remuxes a recording, the copy is the file that people go on to edit, so the outputs are made for it.
@@ -32,7 +30,7 @@ def process_recording(
             continue
         with FileLock(lock):
             try:
-                result = _write_for_first(list(versions), scoring, marking, poster)
+                result = _write_for_first(list(versions), job, poster)
                 if _versions(video) == versions:
                     return result
             except DecodeError:
@@ -52,30 +50,31 @@ def _versions(video: Path) -> dict[Path, str | None]:
     return {path: file_version(path) for path in (*copies, video)}
 
 
-def _write_for_first(
-    videos: list[Path], scoring: Scoring, marking: Marking, poster: bool
-) -> tuple[list[Path], tuple[str, ...]]:
+def _write_for_first(videos: list[Path], job: MarkerJob, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
     """For the first that can be read: a remux that failed leaves a broken file."""
     for video in videos[:-1]:
         with suppress(DecodeError):
-            return _write(video, scoring, marking, poster)
-    return _write(videos[-1], scoring, marking, poster)
+            return _write(video, job, poster)
+    return _write(videos[-1], job, poster)
 
 
-def _write(video: Path, scoring: Scoring, marking: Marking, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
+def _write(video: Path, job: MarkerJob, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
     from bestframe_plugin.jobs.posters import save  # not loaded while it waits its turn
-    from bestframe_plugin.jobs.video import claim_for, open_video, run_job
+    from bestframe_plugin.jobs.run import run
+    from bestframe_plugin.jobs.video import open_video
+    from bestframe_plugin.outputs.sinks import Sink
     from bestframe_plugin.outputs.tags import Purpose
 
     # OBS may remux a recording, so a sibling of another suffix is the same video, and shares its names.
-    destination = Destination(marking.folder, "{stem}-poster.jpg", "jpeg")
-    job = Job(scoring, Posters(destination) if poster else None, marking, mirrored=True, has_siblings=False)
-    done = run_job(video, job)
-    written = done.files
-    if poster and done.marked and (moments := [m.pick for m in done.marked.markers.markers if m.is_moment]):
-        stills = Posters(replace(destination, pattern="{stem}-moment-{rank}.jpg"))
-        with open_video(video, scoring) as scorer:
-            picks = replace(done.marked.picks, picks=tuple(moments))
-            claim = claim_for(video, job).for_job(Purpose("moments", is_chosen=True))
+    sink = Sink(mirrored=True, has_siblings=False)
+    posters = job.scoring.as_a(PosterJob, out=Destination(job.out.folder, "{stem}-poster.jpg", "jpeg"), also=(job,))
+    done = run(posters if poster else job, video, sink)
+    marked = done.also.get(job.COMMAND, done)
+    written = [*done.files, *marked.files] if poster else list(done.files)
+    if poster and marked.moments:
+        stills = replace(posters, out=replace(posters.out, pattern="{stem}-moment-{rank}.jpg"))
+        picks = replace(marked.found[0][1], picks=tuple(marked.moments))
+        claim = sink.claim(video).for_job(Purpose("moments", is_chosen=True))
+        with open_video(video, job) as scorer:
             written += filter(None, (pick.path for pick in save(scorer.store.stills, picks, stills, claim)))
-    return [path for path in written if isinstance(path, Path)], done.warnings
+    return [path for path in written if isinstance(path, Path)], tuple(dict.fromkeys(done.warnings + marked.warnings))

@@ -5,15 +5,16 @@ import multiprocessing.util
 import os
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
-from pathlib import Path
 from typing import Any
 
 import distributed
 
+from bestframe_plugin.addresses import has_scheme
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.jobs.scheduler import Scheduler, open_pool
-from bestframe_plugin.jobs.task import Result, Task
+from bestframe_plugin.jobs.scheduler import Pool, Scheduler
+from bestframe_plugin.jobs.task import AnyJob, Failure, Outcome, Task, TaskWork
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 5
@@ -22,7 +23,9 @@ _PLACES_TOPIC = "bestframe-places"  # where a worker tells how many videos it wo
 
 
 class DaskPool:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, open_pool: Callable[..., Pool]) -> None:
+        """`open_pool` starts the processes on each machine."""
+        self._open_pool = open_pool
         for logger in ("distributed", "distributed.client"):  # Dask gives each a level of its own
             logging.getLogger(logger).setLevel(logging.CRITICAL)
         dask: Any = distributed
@@ -43,17 +46,17 @@ class DaskPool:
             self._counted_at = time.monotonic()
         return _TASKS_PER_PLACE * max(self._places, 1)
 
-    def submit(self, task: Task) -> Future[Result]:
-        future: Future[Result] = self._executor.submit(_run_on_cluster, task)
+    def run(self, work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Future[Outcome]:
+        future: Future[Outcome] = self._executor.submit(_run_on_cluster, self._open_pool, work, task)
         return future
 
     @staticmethod
-    def explain(task: Task, error: Exception) -> Result:
+    def explain(task: Task[Any], error: Exception) -> Failure:
         if isinstance(error, distributed.KilledWorker):
-            return Result("It was under way on several Dask workers that died.", "crash")
+            return Failure("It was under way on several Dask workers that died.", "crash")
         if isinstance(error, CancelledError):
-            return Result("Dask cancelled it, as it does when its scheduler is lost.", "transient")
-        return Result(f"Dask failed: {type(error).__name__}: {error}.", "transient")
+            return Failure("Dask cancelled it, as it does when its scheduler is lost.", "transient")
+        return Failure(f"Dask failed: {type(error).__name__}: {error}.", "transient")
 
     def close(self) -> None:
         self._client.close()
@@ -63,13 +66,13 @@ _local: tuple[Scheduler, threading.Semaphore] | None = None
 _submitting = threading.Lock()
 
 
-def _run_on_cluster(task: Task) -> Result:
+def _run_on_cluster(
+    open_pool: Callable[..., Pool], work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]
+) -> Outcome | Failure:
     """In a Dask worker, which keeps one process with the models. Only on a GPU does that take several videos."""
     global _local
-    if isinstance(task.video, Path) and not os.path.exists(task.video):  # noqa: PTH110
-        return Result(
-            "A Dask worker does not see the file. Mount the storage at the same path everywhere.", "transient"
-        )
+    if not has_scheme(task.name) and not os.path.exists(task.name):  # noqa: PTH110
+        return Failure("A Dask worker does not see the file. Mount it at the same path on every machine.", "transient")
     with _submitting:
         if not _local:
             multiprocessing.current_process().daemon = False  # as Dask's nanny made it, it could have no child
@@ -81,5 +84,5 @@ def _run_on_cluster(task: Task) -> Result:
     with places:
         task.remove_staged()
         with _submitting:
-            future = scheduler.submit(task)
+            future = scheduler.submit(work, task)
         return scheduler.collect(future)

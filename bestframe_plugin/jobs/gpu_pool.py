@@ -15,9 +15,10 @@ from typing import Any
 from bestframe_plugin.errors import BestFrameError, SetupError
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.pool import LocalPool, cancellable
-from bestframe_plugin.jobs.process import WAIT_SECONDS, ProcessEnded, WorkerProcess
+from bestframe_plugin.jobs.process import ProcessEnded, WorkerProcess
+from bestframe_plugin.jobs.scheduler import WAIT_SECONDS
 from bestframe_plugin.jobs.settings import Scoring
-from bestframe_plugin.jobs.task import Result, Task
+from bestframe_plugin.jobs.task import AnyJob, Outcome, Task, TaskWork
 from bestframe_plugin.results import Progress
 
 _CPU_WORKERS = 2
@@ -42,18 +43,16 @@ class GpuPool:
         self._lock, self._is_closed = threading.Lock(), False
         self._on_cpu: LocalPool | None = None
 
-    def submit(self, task: Task) -> Future[Result]:
-        def again(pool: LocalPool) -> Future[Result]:
-            task.remove_staged()
-            return pool.submit(task.on("cpu"))
-
-        return cancellable(self._waiters, self._outcome, again, worker.run_task, task.placed(self._scoring.device))
-
-    def run(self, work: Callable[[Task, Progress], worker.Outcome], task: Task) -> Future[worker.Outcome]:
+    def run(self, work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Future[Outcome]:
         """Cancelling the future stops the work where it next reports progress."""
-        stoppable = partial(_until_stopped, key := next(self._keys), work)
-        call = worker.run_watched, stoppable, task.placed(self._scoring.device)
-        future = cancellable(self._waiters, self._outcome, lambda pool: pool.run(work, task.on("cpu")), *call)
+
+        def again(pool: LocalPool) -> Future[Outcome]:
+            task.remove_staged()
+            return pool.run(work, task.on("cpu"))
+
+        key = next(self._keys)
+        call = worker.run_watched, partial(_until_stopped, key, work), task.placed(self._scoring.device)
+        future = cancellable(self._waiters, self._outcome, again, *call)
 
         def stop(_: object) -> None:
             if future.cancelled():
@@ -112,9 +111,7 @@ def _stop(key: int) -> None:
     _stopped.add(key)
 
 
-def _until_stopped(
-    key: int, work: Callable[[Task, Progress], worker.Outcome], task: Task, on_progress: Progress
-) -> worker.Outcome:
+def _until_stopped(key: int, work: TaskWork[AnyJob, Outcome], task: Task[AnyJob], on_progress: Progress) -> Outcome:
     def report(stage: str, done: int, total: int) -> None:
         if key in _stopped:
             raise BestFrameError("The work was stopped.")

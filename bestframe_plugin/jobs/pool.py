@@ -16,8 +16,7 @@ from bestframe_plugin.errors import SetupError
 from bestframe_plugin.jobs import worker
 from bestframe_plugin.jobs.process import ProcessEnded, WorkerProcess
 from bestframe_plugin.jobs.settings import Scoring
-from bestframe_plugin.jobs.task import Result, Task
-from bestframe_plugin.results import Progress
+from bestframe_plugin.jobs.task import AnyJob, Failure, Outcome, Task, TaskWork
 
 _TASKS_PER_PROCESS = 1000  # bounds whatever a decoder leaks
 _STARTS_PER_TASK = 2  # a process that ends while it loads is not the task's fault
@@ -38,20 +37,17 @@ class LocalPool:
             self._start()
             on_failure.pop_all()
 
-    def submit(self, task: Task) -> Future[Result]:
-        return cancellable(self._waiters, self._outcome, worker.run_task, task.placed("cpu"))
-
-    def run(self, work: Callable[[Task, Progress], worker.Outcome], task: Task) -> Future[worker.Outcome]:
-        """Other work for a task than saving its outputs. Cancelling the future replaces its worker."""
+    def run(self, work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Future[Outcome]:
+        """Cancelling the future replaces its worker."""
         return cancellable(self._waiters, self._outcome, worker.run_watched, work, task.placed("cpu"))
 
     @staticmethod
-    def explain(task: Task, error: Exception) -> Result:
+    def explain(task: Task[Any], error: Exception) -> Failure:
         if not isinstance(error, ProcessEnded):
-            return Result(f"The workers have to be started again: {error}.", "transient")
+            return Failure(f"The workers have to be started again: {error}.", "transient")
         if error.status == worker.STALLED_STATUS:
-            return Result(f"The worker made no progress for {task.stall_limit():.0f} s, and was stopped.", "crash")
-        return Result(f"The worker crashed ({error}).", "crash")
+            return Failure(f"The worker made no progress for {task.stall_limit():.0f} s, and was stopped.", "crash")
+        return Failure(f"The worker crashed ({error}).", "crash")
 
     def close(self) -> None:
         with self._lock:

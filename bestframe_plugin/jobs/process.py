@@ -20,9 +20,9 @@ from bestframe_plugin.cores import limit_library_threads
 from bestframe_plugin.features.devices import gpu_is_loaded
 from bestframe_plugin.heap import limit_memory_arenas
 from bestframe_plugin.jobs import worker
+from bestframe_plugin.jobs.scheduler import WAIT_SECONDS
 from bestframe_plugin.jobs.settings import Scoring
-
-WAIT_SECONDS = 0.25  # at a time, for a future: on Windows a wait hears no Ctrl-C
+from bestframe_plugin.jobs.task import Outcome
 
 _SPAWN = multiprocessing.get_context("spawn")
 _LOADING_KEY = 0
@@ -68,9 +68,9 @@ class WorkerProcess:
             wait([self.loading], WAIT_SECONDS)
         return self.loading.result()
 
-    def call(self, function: Callable[..., worker.Outcome], *arguments: object) -> Future[worker.Outcome]:
+    def call(self, function: Callable[..., Outcome], *arguments: object) -> Future[Outcome]:
         """The future fails with ProcessEnded, or with a RuntimeError that quotes what the function raised."""
-        future = Future[worker.Outcome]()
+        future = Future[Outcome]()
         with self._lock:
             if not self.is_alive:
                 future.set_exception(ProcessEnded(self._status))
@@ -117,7 +117,7 @@ def _serve(parent: Any, scoring: Scoring, threads: int | None, side_by_side: boo
     limit_memory_arenas()
     if threads:
         os.environ.setdefault("BESTFRAME_THREADS", str(threads))
-    loaded = Loaded(worker.load_models(scoring).error, gpu_is_loaded())
+    loaded = Loaded(worker.load_models(scoring), gpu_is_loaded())
     sending = threading.Lock()
 
     def answer(key: int, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:

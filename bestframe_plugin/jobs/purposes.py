@@ -7,44 +7,21 @@ from pathlib import Path
 
 from bestframe_plugin.addresses import has_scheme, public_name
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
+from bestframe_plugin.jobs.declarations import Job
 from bestframe_plugin.jobs.finding import is_folder
-from bestframe_plugin.jobs.settings import Job, Marking, Posters, Scoring
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.places import folder_mark, route
-from bestframe_plugin.outputs.tags import POSTERS, Purpose, hashed
+from bestframe_plugin.outputs.tags import Purpose, hashed
 from bestframe_plugin.ranking.identity import Person, Photographed
 
-SPRITES = Purpose("sprites")
 _PERSON_AND_RANK = re.compile(r"-person\d+(?:(-)\d+(?=[-.]))?")
 
 
-def of_video(kind: str, scoring: Scoring, *, is_chosen: bool = False) -> Purpose:
+def of_job(job: Job) -> Purpose:
     """Its selection is the person and the query. Other options only refine the same output."""
-    subject = _subject(scoring)
-    return Purpose(kind, hashed(ascii(subject)) if any(subject) else "", is_chosen)
-
-
-def of_posters(scoring: Scoring, posters: Posters) -> Purpose:
-    return of_video(POSTERS, scoring, is_chosen=posters.near is not None)
-
-
-def of_markers(scoring: Scoring, marking: Marking) -> Purpose:
-    return of_video("markers", scoring, is_chosen=bool(marking.moments or marking.moment_frames))
-
-
-def of_preview(scoring: Scoring) -> Purpose:
-    return of_video("preview", scoring)
-
-
-def of_job(job: Job) -> list[Purpose]:
-    """One for each kind of output that it makes."""
-    purposes = [
-        job.posters and of_posters(job.scoring, job.posters),
-        job.marking and of_markers(job.scoring, job.marking),
-        job.preview and of_preview(job.scoring),
-        job.sprites and SPRITES,
-    ]
-    return [purpose for purpose in purposes if purpose]
+    subject = _subject(job.scoring)
+    return Purpose(job.COMMAND, hashed(ascii(subject)) if any(subject) else "", job.is_chosen)
 
 
 def of_shoot(kind: str, inputs: Sequence[str], scoring: Scoring, folder: AnyPath, *, exact: bool = False) -> Purpose:
@@ -69,14 +46,15 @@ def discard_other_people(claim: Claim, made: Iterable[AnyPath]) -> None:
 
 
 def _subject(scoring: Scoring) -> tuple[str, str]:
-    who = scoring.photo or scoring.person
+    who = scoring.asked_for or scoring.who
+    people = sorted(map(_mark_of, who if isinstance(who, tuple) else [who]))
+    return " ".join(people), " ".join((scoring.query or "").casefold().split())
+
+
+def _mark_of(who: object) -> str:
     if isinstance(who, Photographed):
-        person = who.look.hex()
-    elif isinstance(who, Person):
-        person = str(who.number or who.looks.hex())
-    else:
-        person = str(who or "")
-    return person, " ".join((scoring.query or "").casefold().split())
+        return who.look.hex()
+    return str(who.number or who.looks.hex()) if isinstance(who, Person) else str(who or "")
 
 
 def _place(name: str, output: AnyPath, exact: bool) -> str:

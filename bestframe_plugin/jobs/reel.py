@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bestframe_plugin.errors import OccupiedError, OptionError, OutputError
+from bestframe_plugin.errors import OccupiedError, OutputError
 from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.outputs.documents import save_document
@@ -15,36 +15,24 @@ from bestframe_plugin.results import Shoot
 _FORMATS = {".otio": otio.render_reel, ".fcpxml": fcpxml.render_reel, ".xml": xmeml.render_reel}
 
 
-def check_reel(path: Path, inputs: Sequence[str], scoring: Scoring, *, force: bool = False) -> None:
+def claim_reel(path: Path, inputs: Sequence[str], scoring: Scoring, force: bool) -> Claim:
     """Raises, before any analysis, where a reel could not be saved under this name."""
-    if path.suffix.lower() not in _FORMATS:
-        raise OptionError(f"{path.name} names no timeline format. End it in .otio, .fcpxml or .xml (Premiere).")
     if path.suffix.lower() == ".otio":
         otio.require_opentimelineio()
+    claim = shoot_claim(path, force, purposes.of_shoot("reel", inputs, scoring, path.parent))
     try:
-        _claim(path, inputs, scoring, force).check(path)
+        claim.check(path)
     except OccupiedError as error:
-        raise OutputError(
-            f"{path} exists and {error.why}. Pass --force to replace it, or choose another name."
-        ) from error
+        advice = "Pass --force to replace it, or choose another name."
+        raise OutputError(f"{path} exists and {error.why}. {advice}") from error
+    return claim
 
 
-def save_reel(shoot: Shoot, path: Path, inputs: Sequence[str], scoring: Scoring, *, force: bool = False) -> Path | None:
-    """A timeline of a few seconds around each pick, in the format that the suffix names. None if there is no pick.
-
-    Without `force` it replaces only an unchanged reel of the same selection. Raises OptionError and OutputError.
-    """
-    check_reel(path, inputs, scoring, force=force)
-    if not shoot:
-        return None
-    for pick in shoot:
-        if not pick.video.path.is_file():
-            raise OutputError(f"A timeline can hold only files on this machine, and {pick.video.path.name} is not one.")
+def save_reel(shoot: Shoot, path: Path, claim: Claim) -> None:
+    """A timeline of a few seconds around each pick, in the format that the suffix names."""
+    videos = [pick.video.path for pick in shoot]
+    for video in videos:
+        if not video.is_file():
+            raise OutputError(f"A timeline can hold only files on this machine, and {video.name} is not one.")
     text = _FORMATS[path.suffix.lower()](Reel.selects(path.stem, shoot))
-    claim = _claim(path, inputs, scoring, force).private([pick.video.path for pick in shoot])
-    save_document(claim, path, text.encode(errors="replace"))
-    return path
-
-
-def _claim(path: Path, inputs: Sequence[str], scoring: Scoring, force: bool) -> Claim:
-    return shoot_claim(path, force, purposes.of_shoot("reel", inputs, scoring, path.parent))
+    save_document(claim.private(videos), path, text.encode(errors="replace"))

@@ -1,146 +1,183 @@
 """Finding the best stills of many videos together, and saving them in one folder."""
 
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.buckets.client import known_version
 from bestframe_plugin.buckets.paths import AnyPath
-from bestframe_plugin.errors import BestFrameError, NoMatchError, OptionError, SetupError, explain
-from bestframe_plugin.jobs import posters as stills
-from bestframe_plugin.jobs.finding import expand_folders
-from bestframe_plugin.jobs.parallel import side_by_side
-from bestframe_plugin.jobs.people import settled
-from bestframe_plugin.jobs.settings import Posters, Scoring
+from bestframe_plugin.errors import BestFrameError, NoMatchError
+from bestframe_plugin.jobs import posters, reel
+from bestframe_plugin.jobs.declarations import PosterJob, ShootJob
+from bestframe_plugin.jobs.mapping import THREADS, Workers, map_videos, tasks_for
+from bestframe_plugin.jobs.people import find_people, settled
 from bestframe_plugin.jobs.shoot_folder import ShootFolder
-from bestframe_plugin.jobs.video import engine_for, open_video
+from bestframe_plugin.jobs.task import Failure, Task
+from bestframe_plugin.jobs.video import NOBODY, engine_for, open_video
 from bestframe_plugin.outputs import ownership
+from bestframe_plugin.outputs.sinks import Sink
 from bestframe_plugin.results import Picks, Progress, Shoot, ShootPick, no_progress
 from bestframe_plugin.search import shoot as choosing
+from bestframe_plugin.search.people import PersonSeen
 from bestframe_plugin.search.search import pick_frames
 from bestframe_plugin.video.io.origin import opened_origin
 from bestframe_plugin.video.source import Video
 
-NAME = "{rank:02}-{stem}"
+_NAME = "{rank:02}-{stem}"
 
 
-class ShootJob:
-    """`inputs` are videos, folders and addresses. Raises OptionError."""
+class Series(NamedTuple):
+    """Stills that are ranked together: those of one shape, and of one person where each has their own."""
 
-    def __init__(self, inputs: Sequence[str], scoring: Scoring, posters: Posters, threads: int | None = None) -> None:
-        if "-" in inputs:
-            raise OptionError("A shoot's videos are read twice, so none can be standard input.")
-        listed = dict(expand_folders(inputs))
-        self._failures = {name: str(error) for name, error in listed.items() if error}
-        self._versions = {name: known_version(name) for name, error in listed.items() if not error}
-        self._scoring, self._threads = scoring, threads
-        self.lut = scoring.lut
-        self._inputs = inputs
-        named = posters.destination.with_default_name(NAME)
-        self._has_default_names = named != posters.destination
-        self._shapes = stills.by_shape(replace(posters, destination=named), Path())
-        self._folder: ShootFolder | None = None
-        self._warnings: list[str] = []
-        self._picks: list[tuple[str, Posters, ShootPick]] = []
+    seen: PersonSeen | None
+    shape: int
+    job: PosterJob
+
+
+class Still(NamedTuple):
+    name: str  # of its video
+    series: Series
+    pick: ShootPick
+
+
+@dataclass
+class ShootDone:
+    model: str
+    stills: list[Still] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # why a video could not be used, by its name
+    removed: tuple[AnyPath, ...] = ()
 
     @property
     def shoot(self) -> Shoot:
-        failures = {public_name(name): message for name, message in self._failures.items()}
-        picks = tuple(pick for _, _, pick in self._picks)
-        return Shoot(engine_for(self._scoring).model.name, picks, tuple(dict.fromkeys(self._warnings)), failures)
+        picks = tuple(still.pick for still in self.stills)
+        failures = {public_name(name): reason for name, reason in self.failures.items()}
+        return Shoot(self.model, picks, tuple(dict.fromkeys(self.warnings)), failures, self.removed)
 
-    @property
-    def picks(self) -> list[tuple[str, Posters, ShootPick]]:
-        """Each with its video and the settings of its shape."""
-        return list(self._picks)
 
-    @property
-    def names(self) -> list[str]:
-        """Of each pick's video, as it was given."""
-        return [public_name(name) for name, _, _ in self._picks]
+def run_shoot(
+    job: ShootJob,
+    inputs: Sequence[str],
+    sink: Sink | None,
+    on_progress: Progress = no_progress,
+    workers: Workers = THREADS,
+) -> ShootDone:
+    """Without a sink it saves nothing. A video that fails costs only its own stills."""
+    job.check_inputs(inputs)
+    reel_claim = reel.claim_reel(job.timeline, inputs, job, sink.force) if sink and job.timeline else None
+    tasks = tasks_for(inputs, job, once=True)
+    tasks = [replace(task, version=known_version(task.name) or "") for task in tasks]
+    if job.per_person:
+        job = replace(job, memory={})
+        job = replace(job, cast=find_people(inputs, job, on_progress).people)
+    job = settled(inputs, job, on_progress)
+    done = _find(job, [replace(task, job=job) for task in tasks], on_progress, workers)
+    if not (sink and done.stills):
+        return done
+    destinations = [shape.out for shape in _shapes(job, "{person}" if job.per_person else None)]
+    has_default_names = job.out.with_default_name(_NAME) != job.out
+    videos = [task.name for task in tasks if not task.unreadable]
+    folder = ShootFolder(inputs, videos, job, destinations, has_default_names)
+    done.warnings += folder.warnings
+    _save(done, [replace(task, sink=sink) for task in tasks], folder, on_progress)
+    if reel_claim and job.timeline and done.stills:
+        reel.save_reel(done.shoot, job.timeline, reel_claim)
+    outdated = folder.outdated({still.pick.path for still in done.stills if still.pick.path}) if done.stills else {}
+    if outdated and done.failures:
+        done.warnings.append(
+            f"Since a video failed, an earlier run's stills were left, such as {next(iter(outdated))}."
+        )
+    else:
+        done.removed = tuple(path for path in outdated if ownership.remove(path, lambda by, at: by == outdated[at]))
+    return done
 
-    def find(self, on_progress: Progress = no_progress, on_step: Progress = no_progress) -> None:
-        """A video that fails costs only its own stills. Raises SetupError. `on_step` is that of `side_by_side`."""
-        self._scoring = settled(list(self._versions), self._scoring, on_progress)
-        self._warnings += engine_for(self._scoring).warnings
-        offers, names = dict[str, list[choosing.Candidates]](), list(self._versions)
-        with closing(side_by_side(self._offer, names, on_progress, self._threads, on_step)) as results:
-            for name, result in zip(names, results, strict=True):
-                try:
-                    offers[name] = result()
-                except NoMatchError:
-                    continue
-                except SetupError:
-                    raise
-                except Exception as error:
-                    self._failures[name] = explain(error)
-        names = list(offers)
-        for place, posters in enumerate(self._shapes):
-            chosen = choosing.choose_among([offer[place] for offer in offers.values()], posters.count)
-            self._picks += [(names[video], posters, pick) for video, pick in chosen]
-            if len(chosen) < posters.count:
-                rest = "the rest are poor, retakes, or not what was asked for"
-                self._warnings.append(f"Found {len(chosen)} of the {posters.count} stills asked for: {rest}.")
-            for name in (names[video] for video, _ in chosen):
-                self._warnings += (f"{public_name(name)}: {text}" for text in offers[name][place].picks.warnings)
 
-    def save(self, force: bool = False, on_progress: Progress = no_progress) -> None:
-        if self._picks:
-            series = [posters.destination for posters in self._shapes]
-            videos = list(self._versions)
-            self._folder = ShootFolder(self._inputs, videos, self._scoring, series, self._has_default_names)
-            self._warnings += self._folder.warnings
-            self.save_in(self._folder, force, on_progress)
+def _shapes(job: ShootJob, person: int | str | None) -> list[PosterJob]:
+    out = job.out.with_default_name(f"person{person}-{_NAME}" if person else _NAME)
+    if person and out == job.out:
+        out = out.for_person(person)
+    return posters.by_shape(job.as_a(PosterJob, out=out), Path())
 
-    def remove_outdated(self) -> tuple[AnyPath, ...]:
-        """For when all is saved: the stills of this selection that are no longer among the best."""
-        removed, warnings = remove_outdated(self._folder, self.shoot)
-        self._warnings += warnings
-        return removed
 
-    def save_in(self, folder: ShootFolder, force: bool, on_progress: Progress) -> None:
-        names = list(dict.fromkeys(name for name, _, _ in self._picks))
-        saved: list[tuple[str, Posters, ShootPick]] = []
-        with closing(
-            side_by_side(lambda name, _: self._save(name, folder, force), names, on_progress, self._threads)
-        ) as results:
-            for name, result in zip(names, results, strict=True):
-                try:
-                    saved += result()
-                except BestFrameError as error:
-                    self._failures[name] = str(error)
-        self._picks = sorted(saved, key=lambda one: (self._shapes.index(one[1]), one[2].rank))
+def _series(job: ShootJob) -> list[Series]:
+    if job.cast is None:
+        return [Series(None, *shape) for shape in enumerate(_shapes(job, None))]
+    return [Series(seen, *shape) for seen in job.cast for shape in enumerate(_shapes(job, seen.number))]
 
-    def _offer(self, name: str, on_progress: Progress) -> list[choosing.Candidates]:
-        found = []
-        with open_video(name, self._scoring, on_progress) as scorer:
-            for posters in self._shapes:
-                count = choosing.offered_count(scorer.video, posters.count, len(self._versions))
-                picks = pick_frames(scorer, stills.request_for(scorer, self._scoring, replace(posters, count=count)))
-                picks = stills.framed(scorer, replace(picks, warnings=scorer.file_warnings()), posters)
-                found.append(choosing.rate(scorer, picks))
-        return found
 
-    def _save(self, name: str, folder: ShootFolder, force: bool) -> list[tuple[str, Posters, ShootPick]]:
-        saved = []
-        with opened_origin(name) as origin, Video(origin, lut=self.lut) as video:
-            if known_version(name) != self._versions[name]:
+def _find(job: ShootJob, tasks: list[Task[ShootJob]], on_progress: Progress, workers: Workers) -> ShootDone:
+    engine = engine_for(job)
+    done = ShootDone(engine.model.name, warnings=[NOBODY] if job.cast == () else list(engine.warnings))
+    offer = partial(_offer, sum(not task.unreadable for task in tasks))
+    outcomes = {task.name: outcome for task, outcome in map_videos(offer, tasks, on_progress, workers)}
+    offers = {}
+    for task in tasks:  # in their order, which decides a tie
+        if isinstance(outcome := outcomes[task.name], Failure):
+            done.failures[task.name] = outcome.reason
+        else:
+            offers[task.name] = outcome
+    for place, series in enumerate(_series(job)):
+        names = [name for name in offers if place in offers[name]]
+        chosen = choosing.choose_among([offers[name][place] for name in names], job.count)
+        number = series.seen.number if series.seen else None
+        warnings = []
+        if len(chosen) < job.count:
+            rest = "the rest are poor, repeats of these, or not what was asked for"
+            warnings.append(f"Found {len(chosen)} of the {job.count} stills asked for: {rest}.")
+        for video, pick in chosen:
+            name = names[video]
+            done.stills.append(Still(name, series, replace(pick, person=number)))
+            warnings += (f"{public_name(name)}: {text}" for text in offers[name][place].picks.warnings)
+        done.warnings += (f"Person {number}: {text}" if number else text for text in warnings)
+    return done
+
+
+def _offer(videos: int, task: Task[ShootJob], on_progress: Progress) -> dict[int, choosing.Candidates]:
+    """One video's candidates, by the place of each series that it has any for."""
+    offers = {}
+    with open_video(task.video, task.job, on_progress) as whole:
+        for place, (seen, _, job) in enumerate(_series(task.job)):
+            if seen and task.name not in seen.videos:
+                continue
+            scorer = whole.about(seen.person) if seen else whole
+            count = choosing.offered_count(scorer.video, job.count, len(seen.videos) if seen else videos)
+            with suppress(NoMatchError):
+                picks = pick_frames(scorer, posters.request_for(scorer, replace(job, count=count)))
+                picks = posters.framed(scorer, replace(picks, warnings=scorer.file_warnings()), job)
+                offers[place] = choosing.rate(scorer, picks)
+    return offers
+
+
+def _save(done: ShootDone, tasks: list[Task[ShootJob]], folder: ShootFolder, on_progress: Progress) -> None:
+    """Gives each still its file, and drops those of a video that fails."""
+
+    def save(task: Task[ShootJob], _: Progress) -> dict[int, Still]:
+        places: dict[tuple[int | None, int], list[int]] = {}
+        for place, still in enumerate(done.stills):
+            if still.name == task.name:
+                places.setdefault((still.pick.person, still.series.shape), []).append(place)
+        saved = {}
+        with opened_origin(task.name) as origin, Video(origin, lut=task.job.lut) as video:
+            if (known_version(task.name) or "") != task.version:
                 raise BestFrameError("The video changed while the others were being analysed. Try again.")
-            for place, posters in enumerate(self._shapes):
-                if own := tuple(pick for by, shape, pick in self._picks if (by, shape) == (name, posters)):
-                    placed = replace(posters, destination=folder.place(posters.destination))
-                    claim = folder.claim(name, origin, place, force)
-                    picks = stills.save(video.stills, Picks(video.info, "", own, ()), placed, claim)
-                    saved += [(name, posters, cast(ShootPick, pick)) for pick in picks]
+            for own in places.values():
+                series = done.stills[own[0]].series
+                picks = Picks(video.info, "", tuple(done.stills[place].pick for place in own), ())
+                claim = folder.claim(task.name, origin, series.shape, task.sink.force)
+                picks = posters.save(video.stills, picks, replace(series.job, out=folder.place(series.job.out)), claim)
+                for place, pick in zip(own, picks, strict=True):
+                    saved[place] = Still(task.name, series, cast(ShootPick, pick))
         return saved
 
-
-def remove_outdated(folder: ShootFolder | None, shoot: Shoot) -> tuple[tuple[AnyPath, ...], list[str]]:
-    """What was removed, and any warning. A run in which a video failed removes nothing."""
-    outdated = folder.outdated({pick.path for pick in shoot if pick.path}) if folder and shoot else {}
-    if outdated and shoot.failures:
-        return (), [f"Since a video failed, an earlier run's stills were left, such as {next(iter(outdated))}."]
-    return tuple(path for path in outdated if ownership.remove(path, lambda owner, at: owner == outdated[at])), []
+    names = {still.name for still in done.stills}
+    saved: dict[int, Still] = {}
+    for task, outcome in map_videos(save, [task for task in tasks if task.name in names], on_progress):
+        if isinstance(outcome, Failure):
+            done.failures[task.name] = outcome.reason
+        else:
+            saved |= outcome
+    done.stills = [saved[place] for place in sorted(saved)]

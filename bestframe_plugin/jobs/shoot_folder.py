@@ -14,6 +14,7 @@ from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import BestFrameError
 from bestframe_plugin.jobs import purposes
+from bestframe_plugin.jobs.declarations import SHOOT_FOLDER
 from bestframe_plugin.jobs.finding import is_folder
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.outputs import ownership
@@ -24,7 +25,6 @@ from bestframe_plugin.outputs.tags import Owner, Purpose, hashed
 from bestframe_plugin.ranking.identity import Person
 from bestframe_plugin.video.io.origin import Origin, opened_origin
 
-DEFAULT_FOLDER = "best/"
 _KIND = "best"
 _MARKED_VIDEOS = 4  # beside its own, by which a still is known to be of this shoot after its clip has gone
 _NAME_DIGITS = 8  # a video's mark is a hash of its name, and then one of its content
@@ -80,7 +80,7 @@ class ShootFolder:
         marks = tuple(dict.fromkeys(filter(None, map(self._mark, marked))))
         purpose = self._purpose._replace(series=hashed(self._series[shape].pattern), shoot=marks)
         claim = Claim(origin, force=force).for_job(purpose).inheriting(self._ours)
-        return claim.private() if self._top == Path(DEFAULT_FOLDER) else claim
+        return claim.private() if self._top == Path(SHOOT_FOLDER) else claim
 
     def outdated(self, saved: Collection[AnyPath]) -> dict[AnyPath, Owner]:
         """This selection's stills from earlier runs, with their tags."""
@@ -112,7 +112,7 @@ class ShootFolder:
                 if not owner.purpose:
                     if not self._is_of_earlier_release(path, series, len(tagged)):
                         continue
-                    is_ours = self._scoring.person in (None, "everyone") and not self._scoring.query
+                    is_ours = self._scoring.person is None and not self._scoring.query
                 elif has_name(owner, path) and owner.purpose.series == hashed(series.pattern):
                     if not any(map(self._is_in_shoot, owner.purpose.shoot)):
                         continue  # of another shoot, as from the last card that was mounted here
@@ -190,12 +190,11 @@ def _names_left_out(inputs: Sequence[str]) -> set[str]:
 
 def _label(inputs: Sequence[str], scoring: Scoring) -> str:
     """A folder's name for a selection, such as `person2`."""
-    who = scoring.person.number if isinstance(scoring.person, Person) else scoring.person
-    words = [scoring.query, "candid" if scoring.mode == "candid" else None]
-    if who == "everyone":
-        words.insert(0, "people")
-    elif scoring.person is not None:
-        words.insert(0, f"person{who}" if isinstance(who, int) else "person")
+    who = scoring.asked_for or scoring.person
+    numbers = [one.number if isinstance(one, Person) else one for one in (who if isinstance(who, tuple) else [who])]
+    people = [f"person{number}" if isinstance(number, int) else "person" for number in numbers] if who else []
+    words = ["people" if scoring.for_everyone else None, *people, scoring.query]
+    words.append("candid" if scoring.mode == "candid" else None)
     first = Path(public_name(inputs[0])).resolve().stem
     text = " ".join(filter(None, words)) or first
     return "-".join(re.findall(r"\w+", text))[:_LABEL_LETTERS] or "more"

@@ -15,7 +15,7 @@ from bestframe_plugin.assets import data_folder
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import SetupError
 
-SCHEMA_VERSION = 2  # whose results have `needs`
+SCHEMA_VERSION = 3  # results have had `needs` since 2, and `others` since 3
 Status = Literal["waiting", "working", "announcing", "done", "failed"]
 """`announcing` has its outputs, and its --exec command or its webhook is still due."""
 

@@ -1,10 +1,6 @@
-"""What runs in a worker process, which keeps its models loaded from one task to the next.
-
-The parent imports this module only to name its functions, so they import the analysis themselves.
-"""
+"""What runs in a worker process, which keeps its models loaded from one task to the next."""
 
 import faulthandler
-import hashlib
 import multiprocessing
 import os
 import signal
@@ -13,15 +9,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
-from typing import TypeVar
 
-from bestframe_plugin.buckets.paths import path_of
 from bestframe_plugin.cores import LOAD
-from bestframe_plugin.errors import OccupiedError, OutputError, SetupError, explain
+from bestframe_plugin.errors import explain
 from bestframe_plugin.jobs.settings import Scoring
-from bestframe_plugin.jobs.task import Fault, Result, Task
+from bestframe_plugin.jobs.task import AnyJob, Outcome, Task, TaskWork
+from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.results import Progress
 
 STALLED_STATUS = 1
@@ -29,8 +23,6 @@ STALLED_STATUS = 1
 
 _LOAD_SECONDS = 1800  # a large model on a slow disk
 _REARM_SECONDS = 0.1  # progress is reported far more often, and rearming the watchdog starts a thread
-
-Outcome = TypeVar("Outcome")
 
 _deadlines, _arming = dict[int, float](), threading.Lock()  # by thread, since a GPU's process has many tasks
 
@@ -51,15 +43,14 @@ def follow_parent() -> None:
     os.dup2(2, 1)  # whatever a library prints stays out of the command's answers
 
 
-def load_models(scoring: Scoring) -> Result:
-    from bestframe_plugin.jobs.video import engine_for
-
+def load_models(scoring: Scoring) -> str | None:
+    """Why they cannot be used, if they cannot."""
     try:
         with _watchdog(_LOAD_SECONDS):
             engine_for(scoring).warm_up()
     except Exception as error:
-        return Result(explain(error), "setup")
-    return Result()
+        return explain(error)
+    return None
 
 
 def on_cores(cores: int, function: Callable[..., Outcome], *arguments: object) -> Outcome:
@@ -68,54 +59,9 @@ def on_cores(cores: int, function: Callable[..., Outcome], *arguments: object) -
     return function(*arguments)
 
 
-def run_task(task: Task) -> Result:
-    try:
-        return run_watched(_run, task)
-    except Exception as error:
-        return Result(explain(error), _fault_of(error))
-
-
-def run_watched(work: Callable[[Task, Progress], Outcome], task: Task) -> Outcome:
+def run_watched(work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Outcome:
     with _watchdog(task.stall_limit()) as on_progress:
         return work(task, on_progress)
-
-
-def _run(task: Task, on_progress: Progress) -> Result:
-    from bestframe_plugin.jobs import purposes
-    from bestframe_plugin.jobs.video import run_job
-    from bestframe_plugin.outputs import reports
-
-    done = run_job(task.video, task.job, on_progress)
-    claim = done.claim
-    for stale in set(map(path_of, task.earlier)) - set(done.files):  # a name may change with the pick
-        for purpose in purposes.of_job(task.job):
-            claim.for_job(purpose).discard(stale)
-    result = Result(
-        posters=tuple(map(str, done.images)),
-        markers=str(done.marker_file) if done.marker_file else None,
-        sprites=tuple(map(str, done.sprites)),
-        preview=str(done.preview) if done.preview else None,
-        kept=tuple(map(str, done.kept)),
-        poster_is_kept=bool(done.posters) and not done.posters[0],
-        needs=tuple(map(str, [*done.files, *done.kept, *claim.siblings()])),
-        digest=hashlib.sha256(repr([claim.digest_of(path) for path in done.files]).encode()).hexdigest()[:16],
-        cut_short=done.cut_short,
-        warnings=done.warnings,
-        report=reports.picks_report(str(task.video), done.posters) if done.posters else {},
-    )
-    removed = tuple(map(str, claim.remove_discarded()))  # last, since a job that fails removes nothing
-    report = result.report and result.report | reports.removals(removed)
-    return replace(result, removed=removed, report=report)
-
-
-def _fault_of(error: Exception) -> Fault:
-    if isinstance(error, SetupError):
-        return "setup"
-    if isinstance(error, MemoryError):
-        return "crash"
-    if isinstance(error, OccupiedError):
-        return "file"
-    return "transient" if isinstance(error, OutputError | OSError) or isinstance(error.__cause__, OSError) else "file"
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def file_name(stem: str, ending: str) -> str:
 
 def save_document(claim: Claim, path: AnyPath, content: Content) -> None:
     """The note is written first, so the file is ours wherever this is cut off."""
-    if isinstance(path, ObjectPath):
+    if not claim.is_on_disk(path):
         assert isinstance(content, bytes)  # only a copy of a video is written by a function
         claim.upload(path, content)
         return

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.files import fit_name
-from bestframe_plugin.results import Pick
+
+if TYPE_CHECKING:
+    from bestframe_plugin.results import Pick
 
 IMAGE_FORMATS = {".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp", ".avif": "avif"}
 # Among videos that differ only in suffix, the earliest here gets the plain poster name.
@@ -107,7 +109,7 @@ class Destination:
             end = field.end()
         return re.compile(expression + re.escape(self.pattern[end:]))
 
-    def path(self, default_folder: AnyPath, stem: str, pick: Pick) -> AnyPath:
+    def path(self, default_folder: AnyPath, stem: str, pick: "Pick") -> AnyPath:
         values = {"stem": stem, "rank": pick.rank, "frame": pick.frame_index, "time": f"{float(pick.time_seconds):.3f}"}
 
         def filled(match: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bestframe_plugin.buckets import client
-from bestframe_plugin.buckets.paths import ObjectPath
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
 from bestframe_plugin.outputs import notes, tags
 from bestframe_plugin.outputs.tags import Owner
 
@@ -27,6 +27,10 @@ class Stored(NamedTuple):
     etag: str
     digest: str | None  # of the content, unless that is too large for an output
     owners: list[Owner]  # none if bestframe did not write it, or if somebody has changed it
+
+
+def content_type(path: AnyPath) -> str:
+    return _CONTENT_TYPES.get(path.suffix.lower(), "text/plain; charset=utf-8")
 
 
 def look(path: ObjectPath) -> Stored | None:
@@ -51,11 +55,9 @@ def look(path: ObjectPath) -> Stored | None:
 
 def write(path: ObjectPath, data: bytes, owner: Owner, replaces: Stored | None) -> Stored:
     """Raises FileExistsError if the key no longer holds just that, and OSError."""
-    digest, kind = (
-        hashlib.sha256(data).hexdigest(),
-        _CONTENT_TYPES.get(path.suffix.lower(), "text/plain; charset=utf-8"),
-    )
-    etag = client.write(path, data, kind, {TAG_NAME: owner.text(digest)}, replaces.etag if replaces else None)
+    digest = hashlib.sha256(data).hexdigest()
+    metadata = {TAG_NAME: owner.text(digest)}
+    etag = client.write(path, data, content_type(path), metadata, replaces.etag if replaces else None)
     return Stored(etag, digest, [owner])
 
 

@@ -18,7 +18,7 @@ from copy import copy
 from enum import IntEnum, auto
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.buckets import client
@@ -77,6 +77,8 @@ class Claim:
     `clip.mp4` are known to be one recording, so neither leaves the plain name to the other. Each job writes through
     its own `for_job`.
     """
+
+    is_lasting = True  # whether its outputs outlive the process
 
     def __init__(
         self, origin: Origin, *, force: bool = False, mirrored: bool = False, has_siblings: bool = True
@@ -191,8 +193,16 @@ class Claim:
             raise OccupiedError(path, _WHY_KEPT[occupant], is_users=occupant in _STAND_INS)
         return occupant == Occupant.OURS
 
-    def upload(self, path: ObjectPath, data: bytes) -> None:
+    def is_on_disk(self, output: AnyPath) -> TypeGuard[Path]:
+        """Such an output is staged and then renamed. Any other goes to `upload`."""
+        return isinstance(output, Path)
+
+    def read(self, output: AnyPath) -> bytes:
+        return output.read_bytes()
+
+    def upload(self, path: AnyPath, data: bytes) -> None:
         """Write an object, if `check` allows it at this moment. Raises OutputError."""
+        assert isinstance(path, ObjectPath)
         digest = hashlib.sha256(data).hexdigest()
         for _ in range(_UPLOAD_TRIES):
             self._objects.pop(path, None)

@@ -16,7 +16,7 @@ from PIL import ExifTags, Image
 from PIL.PngImagePlugin import PngInfo
 
 from bestframe_plugin.arrays import Pixels
-from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import OccupiedError, OutputError
 from bestframe_plugin.files import publish, staged
 from bestframe_plugin.outputs import tags
@@ -168,11 +168,11 @@ def save_images(
                 claim.check(path)
             yield path, data
 
-    if isinstance(next(iter(paths.values())), Path):
+    if claim.is_on_disk(next(iter(paths.values()))):
         _save_files(claim, cast(list[Path], [*paths.values()]), cast(Iterable[tuple[Path, bytes]], encoded()), existing)
         return
     for path, data in encoded():
-        claim.upload(cast(ObjectPath, path), data)
+        claim.upload(path, data)
 
 
 def _shows_the_same(path: AnyPath, image: bytes) -> bool:

@@ -28,6 +28,7 @@ class Person:
     number: int | None  # None for someone from a photo
     looks: bytes = field(repr=False)  # unit vectors: how the person looks in each video
     others: bytes = field(repr=False)  # and those whom they could be taken for
+    companions: "tuple[Person, ...]" = field(default=(), repr=False)  # who must be in the picture too
 
     @classmethod
     def of(cls, number: int | None, looks: Floats, others: Floats) -> Self:
@@ -35,16 +36,25 @@ class Person:
         return cls(number, packed(looks), packed(others[nearest]))
 
     def alone_in(self, features: Features) -> Features:
-        """As if no other face had been found. A frame shows the person once at most."""
-        faces, vectors = features["faces"].copy(), directions(features["identity"])
+        """As if no other face had been found than theirs and their companions', and none unless all are there."""
+        faces = features["faces"].copy()
+        margins = np.stack([one._margins(features) for one in (self, *self.companions)])  # (people, frames, faces)
+        best = margins.argmax(2)  # a frame shows a person once at most
+        widths = faces["size"][np.arange(len(faces)), best] / (faces["size"].max(1) + 1e-9)
+        presence = np.zeros(len(faces), _PRESENCE)
+        presence["margin"] = margins.max(2).min(0)
+        presence["width"] = widths.min(0)
+        is_theirs = (np.arange(faces.shape[1]) == best[:, :, None]).any(0)
+        faces["size"] *= is_theirs & (margins.max(2).min(0) > 0)[:, None]
+        return replace(features, columns={**features.columns, "faces": faces, "person": presence})
+
+    def _margins(self, features: Features) -> Floats:
+        """By how much each face is more like this person than it needs to be, and than like anyone else."""
+        vectors = directions(features["identity"])
         own, other = (
             np.einsum("fce,le->fcl", vectors, unpacked(data)).max(2, initial=-1) for data in (self.looks, self.others)
         )
-        margins = np.where(features.has_face, own - np.maximum(other, _MATCH), -1)
-        best, presence = (np.arange(len(faces)), margins.argmax(1)), np.zeros(len(faces), _PRESENCE)
-        presence["margin"], presence["width"] = margins[best], faces["size"][best] / (faces["size"].max(1) + 1e-9)
-        faces["size"] *= (margins > 0) & (np.arange(faces.shape[1]) == best[1][:, None])
-        return replace(features, columns={**features.columns, "faces": faces, "person": presence})
+        return np.where(features.has_face, own - np.maximum(other, _MATCH), -1)
 
     def baseline_of(self, baseline: Baseline) -> Baseline:
         """What kind of video it is, and which of its frames are flawed, stays as all the faces say."""
@@ -59,8 +69,12 @@ class Photographed:
     look: bytes = field(repr=False)
 
 
-Who = Person | Photographed | int | Literal["everyone"]
-"""A number counts within each video by itself. With `everyone`, faces are identified and nobody is singled out."""
+Someone = Person | Photographed | int
+Who = Someone | tuple[Someone, ...] | Literal["everyone"]
+"""A number counts within each video by itself. Several people must be in the picture together.
+
+With `everyone`, faces are identified and nobody is singled out.
+"""
 
 
 def shows_person(frames: Comparison) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +10,9 @@ import numpy as np
 
 from bestframe_plugin import times
 from bestframe_plugin.arrays import Floats, Ints, Pixels
+from bestframe_plugin.jobs.declarations import PosterJob
 from bestframe_plugin.jobs.posters import framed, render
-from bestframe_plugin.jobs.settings import Posters, Scoring
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.shapes import Crop
 from bestframe_plugin.results import Box, FrameScores, Pick, Picks, Progress
@@ -79,7 +79,7 @@ class Scorer:
 
     def posters(self, picks: Picks, shape: Fraction | None) -> Iterator[tuple[int, Pixels]]:
         """Each frame's number and its picture, whole or cut to this shape."""
-        posters = replace(Posters.of(), crops=(Crop("", shape),) if shape else ())
+        posters = PosterJob(crop=(Crop("", shape),) if shape else ())
         return render(self.video.stills, framed(self._scorer, picks, posters), posters)
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from bestframe_plugin import ratings
 from bestframe_plugin.errors import BestFrameError, OccupiedError, OutputError
-from bestframe_plugin.jobs.markers import Marked, save_markers
-from bestframe_plugin.jobs.settings import Marking, Scoring
-from bestframe_plugin.jobs.shoot_folder import DEFAULT_FOLDER
+from bestframe_plugin.jobs.declarations import SHOOT_FOLDER
+from bestframe_plugin.jobs.markers import save_markers
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.outputs import documents, stills
 from bestframe_plugin.outputs.markers import FORMATS, resolve_lua
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
@@ -55,7 +55,7 @@ class Exports:
 
     def __init__(self, choices: Choices, out: Path | None, source: Path, is_shoot: bool) -> None:
         self._choices, self._out, self._is_shoot = choices, out, is_shoot
-        self._shoot_folder = source / DEFAULT_FOLDER
+        self._shoot_folder = source / SHOOT_FOLDER
 
     def posters(self, scorer: Scorer, shape: str, person: int) -> Saved:
         """`shape` is empty for whole frames. Also removes the posters, in every shape, of frames no longer kept."""
@@ -87,7 +87,7 @@ class Exports:
         folder = self._out or named_as_film(info.path).parent
         claim = self._claim(info.path, folder)
         path = self._path(claim, folder, f"-kept{FORMATS[form].suffixes[0]}")
-        save_markers(claim, Marked(picks, markers), Marking(form), path)
+        save_markers(claim, markers, form, path)
         return Saved([path], hint=FORMATS[form].hint_for(markers.timeline))
 
     def _kept(self, scorer: Scorer) -> list[int]:

@@ -10,8 +10,9 @@ from pathlib import Path
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import DecodeError, OptionError, one_line
 from bestframe_plugin.files import file_version
-from bestframe_plugin.jobs.settings import Posters
-from bestframe_plugin.jobs.shoot import ShootJob
+from bestframe_plugin.jobs.declarations import ShootJob
+from bestframe_plugin.jobs.mapping import Workers
+from bestframe_plugin.jobs.shoot import run_shoot
 from bestframe_plugin.review.analysis import open_scorer
 from bestframe_plugin.review.background import Background
 from bestframe_plugin.review.choices import KEEP, Choices
@@ -89,12 +90,12 @@ class Grid:
         if search.best is None:
             ids = {str(path): video_id for video_id, path in self._videos.items()}
             threads = min(max(usable_cores() - 1, 1), _MOST_THREADS)  # a core is left for the video on screen
-            job = ShootJob(list(ids), scoring, Posters.of(count=self._count), threads)
-            job.find(report, self._background.stop_if_closed)
-            failures = [f"{Path(name).name}: {message}" for name, message in job.shoot.failures.items()]
-            search.notes = [one_line(note) for note in (*failures, *job.shoot.warnings)]
+            workers = Workers(threads=threads, on_step=self._background.stop_if_closed)
+            shoot = run_shoot(scoring.as_a(ShootJob, count=self._count), list(ids), None, report, workers).shoot
+            failures = [f"{Path(name).name}: {message}" for name, message in shoot.failures.items()]
+            search.notes = [one_line(note) for note in (*failures, *shoot.warnings)]
             search.best = {
-                (ids[str(p.video.path)], p.frame_index): {"rank": p.rank, "reasons": p.reasons} for p in job.shoot
+                (ids[str(p.video.path)], p.frame_index): {"rank": p.rank, "reasons": p.reasons} for p in shoot
             }
         missing = [frame for frame in dict.fromkeys([*search.best, *kept]) if frame not in search.tiles]
         for done, (video_id, number) in enumerate(missing):

@@ -1,7 +1,7 @@
 """Who is in some videos, from their surveys: grouping faces into people, numbering those, and finding a photo's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from bestframe_plugin.features.extractor import column_of
 from bestframe_plugin.features.faces.extractor import FaceExtractor
 from bestframe_plugin.features.faces.identity import EMBEDDING_SIZE, IdentityExtractor
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.ranking.identity import Person, Photographed, cluster, directions, packed, unit, unpacked
+from bestframe_plugin.ranking.identity import Person, Photographed, Someone, cluster, directions, packed, unit, unpacked
 from bestframe_plugin.results import Box, VideoInfo
 from bestframe_plugin.video.pictures.borders import Window
 from bestframe_plugin.video.pictures.photos import Photo, read_photo
@@ -102,8 +102,13 @@ class Cast:
         recurring = [rows for rows in self._members if weights[rows].sum().round(6) >= 1]
         return tuple(self._seen(number, rows) for number, rows in enumerate(recurring[:MOST_PEOPLE], 1))
 
-    def find(self, who: Photographed | int) -> Person:
+    def find(self, who: Someone | tuple[Someone, ...]) -> Person:
         """Someone who is not there matches no frame. Raises OptionError for a number that nobody has."""
+        if isinstance(who, tuple):
+            first, *others = map(self.find, who)
+            return replace(first, companions=tuple(others))
+        if isinstance(who, Person):
+            return who
         if isinstance(who, Photographed):
             return self._person(None, self._like(unpacked(who.look)[0]))
         if who > len(people := self.people()):

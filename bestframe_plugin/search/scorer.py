@@ -90,7 +90,7 @@ class VideoScorer:
         who = self.engine.person
         if isinstance(who, int) and self.engine.mode == "candid":  # whose survey could number people otherwise
             raise OptionError("In candid mode, give a person from `find_people` or a photo, and not a number.")
-        if isinstance(who, int | Photographed):
+        if isinstance(who, int | Photographed | tuple):
             who = cast_of(survey.baseline.survey, self.video).find(who)
         return survey.about(who) if isinstance(who, Person) else survey
 

@@ -41,15 +41,15 @@ class Access:
 
     def check(self, headers: Mapping[str, str], needs_token: bool) -> None:
         if "origin" in headers or headers.get("sec-fetch-site", "none") != "none":
-            raise Refusal(403, "Requests from web pages are refused. Call the service from your back end.")
+            raise Refusal("forbidden", "Requests from web pages are refused. Call the service from your back end.")
         host = headers.get("host")  # a browser always sends one, and a load balancer's check may not
         if host and not self._is_own(host):
-            raise Refusal(403, "The service does not go by this host name. Start it with --server-name.")
+            raise Refusal("forbidden", "The service does not go by this host name. Start it with --server-name.")
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if self.token and needs_token:
             is_right = hmac.compare_digest(given.strip().encode(), self.token.encode())
             if scheme.lower() != "bearer" or not is_right:
-                raise Refusal(401, "Send the service's token, as `Authorization: Bearer TOKEN`.")
+                raise Refusal("unauthorized", "Send the service's token, as `Authorization: Bearer TOKEN`.")
 
     def _is_own(self, header: str) -> bool:
         """A stranger can point a name of theirs at this machine, but not an address."""

@@ -3,31 +3,16 @@
 from importlib.metadata import version
 from typing import Any
 
-from bestframe_plugin.serve.parameters import PARAMETERS, Parameter
-from bestframe_plugin.serve.routes import MEDIA_TYPES
-from bestframe_plugin.serve.work import JSON, TEXT
+from bestframe_plugin.jobs.options import Option
+from bestframe_plugin.serve import CODES
+from bestframe_plugin.serve.parameters import ROUTES
+from bestframe_plugin.serve.work import JSON, ZIP
 
 _Schema = dict[str, Any]
 
-_SUMMARIES = {
-    "pick": "The best frames of a video, as stills.",
-    "markers": "Markers on the best frames, for a video editor.",
-    "sprites": "Sprite sheets for a seek bar, and their WebVTT file.",
-}
 _REFUSALS = {
-    400: "A parameter or the form is wrong.",
-    401: "The token is missing or wrong.",
-    403: "The origin, host name, path or address is not allowed.",
-    404: "There is no file at `path`.",
-    406: "The answer cannot have an accepted type.",
-    408: "The upload has stalled.",
-    413: "The upload is too large.",
-    415: "The upload is compressed.",
-    422: "The video cannot be read, or an option does not fit it.",
-    500: "The worker crashed or hung.",
-    501: "The service lacks a package or model for this.",
-    503: "The service is full. Wait for Retry-After.",
-    504: "The work took too long.",
+    status: " ".join(f"`{code}`: {meaning}" for code, (own, meaning) in CODES.items() if own == status)
+    for status, _ in CODES.values()
 }
 
 
@@ -59,6 +44,7 @@ _ANSWERS = {
         **_VIDEO,
         name=_TEXT,
         file=_DATA,
+        files=_list(_object(name=_TEXT, file=_DATA)) | {"description": "With per-person, in place of name and file."},
         format=_TEXT,
         timeline=_object(start=_TEXT, rate=_TEXT, drop_frame=_FLAG),
         markers=_list(_object(**_FRAME, colour=_TEXT)),
@@ -72,11 +58,15 @@ _ANSWERS = {
         file=_DATA,
         sheets=_list(_object(name=_TEXT, image=_DATA)),
     ),
+    **dict.fromkeys(("preview", "sheet"), _object(**_VIDEO, name=_TEXT, file=_DATA, picks=_list(_object(**_FRAME)))),
 }
+_ANSWERS["bundle"] = _object(schema=_WHOLE, video=_TEXT, **_ANSWERS)
 
 
 def description(has_token: bool) -> _Schema:
-    error = {JSON: {"schema": _object(schema=_WHOLE, error=_TEXT)}}
+    error = {
+        JSON: {"schema": _object(schema=_WHOLE, error=_TEXT, code=_TEXT | {"enum": list(CODES)}, request_id=_TEXT)}
+    }
     return {
         "openapi": "3.0.3",
         "info": {"title": "bestframe", "version": version("bestframe-plugin")},
@@ -85,31 +75,32 @@ def description(has_token: bool) -> _Schema:
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
             "responses": {str(status): {"description": why, "content": error} for status, why in _REFUSALS.items()},
         },
-        "paths": {f"/v1/{command}": {"post": _operation(command)} for command in MEDIA_TYPES}
+        "paths": {f"/v1/{command}": {"post": _operation(command)} for command in ROUTES}
         | {
             "/healthz": {"get": _about("health", "The service can work.", JSON) | {"security": []}},
-            "/metrics": {"get": _about("metrics", "Metrics for Prometheus.", TEXT)},
+            "/metrics": {"get": _about("metrics", "Metrics for Prometheus.", "text/plain")},
         },
     }
 
 
 def _operation(command: str) -> _Schema:
-    answers = {kind: {"schema": _ANSWERS[command] if kind == JSON else _BINARY} for kind in MEDIA_TYPES[command]}
+    route = ROUTES[command]
+    answers = {JSON: {"schema": _ANSWERS[command]}} | {kind: {"schema": _BINARY} for kind in (*route.file_types, ZIP)}
     uploads = {"application/octet-stream": _BINARY, "multipart/form-data": _object(video=_BINARY)}
     return {
         "operationId": command,
-        "summary": _SUMMARIES[command],
-        "parameters": [_parameter(*named) for named in PARAMETERS[command].items()],
+        "summary": route.summary,
+        "parameters": list(map(_parameter, route.parameters.values())),
         "requestBody": {"content": {kind: {"schema": schema} for kind, schema in uploads.items()}},
         "responses": {"200": {"description": "In the type that Accept prefers.", "content": answers}}
         | {str(status): {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS},
     }
 
 
-def _parameter(name: str, parameter: Parameter) -> _Schema:
-    schema: _Schema = _list(_TEXT) if parameter.type == "array" else {"type": parameter.type}
-    schema |= {"enum": parameter.choices} if parameter.choices else {}
-    return {"name": name, "in": "query", "description": parameter.description, "schema": schema}
+def _parameter(option: Option) -> _Schema:
+    schema = _plain(option.kind.json_type) | ({"enum": option.kind.choices} if option.kind.choices else {})
+    schema = _list(schema) if option.kind.repeats else schema
+    return {"name": option.name, "in": "query", "description": option.help, "schema": schema}
 
 
 def _about(name: str, summary: str, media_type: str) -> _Schema:

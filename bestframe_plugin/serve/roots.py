@@ -22,23 +22,23 @@ def path_under(root: Path, name: str) -> Path:
     for spelling in (root, root.resolve()):
         if "\0" not in name and path.is_relative_to(spelling):
             return root.resolve() / path.relative_to(spelling)
-    raise Refusal(403, _OUTSIDE)
+    raise Refusal("forbidden", _OUTSIDE)
 
 
 def open_under(root: Path, path: Path) -> HeldFile:
     """Links are followed as long as they end under `root`."""
     root, real = root.resolve(), Path(os.path.realpath(path))
     if not real.is_relative_to(root):
-        raise Refusal(403, _OUTSIDE)
+        raise Refusal("forbidden", _OUTSIDE)
     try:
         descriptor = _open_without_links(root, real)
     except FileNotFoundError:
-        raise Refusal(404, "There is no such file.") from None
+        raise Refusal("no_such_file", "There is no such file.") from None
     except OSError as error:
-        raise Refusal(422, f"The file cannot be read: {error.strerror}.") from None
+        raise Refusal("unreadable_video", f"The file cannot be read: {error.strerror}.") from None
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
-        raise Refusal(422, "This is a folder, pipe or device. Choose a file.")
+        raise Refusal("unreadable_video", "This is a folder, pipe or device. Choose a file.")
     return HeldFile(descriptor)
 
 
@@ -52,7 +52,7 @@ if sys.platform == "win32":
         ctypes.windll.kernel32.GetFinalPathNameByHandleW(handle, opened, len(opened), 0)
         if not Path(opened.value.replace("\\\\?\\UNC\\", "\\\\").removeprefix("\\\\?\\")).is_relative_to(root):
             os.close(descriptor)
-            raise Refusal(403, _OUTSIDE)
+            raise Refusal("forbidden", _OUTSIDE)
         return descriptor
 
 else:

@@ -1,10 +1,11 @@
 """The routes that take a video: from the request to the worker's answer."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse
@@ -13,26 +14,20 @@ from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
 from bestframe_plugin.errors import HostRefused, OptionError, SetupError
-from bestframe_plugin.jobs.settings import Job, Scoring
+from bestframe_plugin.jobs.declarations import Job
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.serve import Limits, Refusal, parameters, uploads
 from bestframe_plugin.serve.access import Host, is_allowed
 from bestframe_plugin.serve.roots import path_under
-from bestframe_plugin.serve.work import BODY, JSON, TEXT, ZIP, Headers, Order
+from bestframe_plugin.serve.work import BODY, JSON, ZIP, Headers, Order
 from bestframe_plugin.serve.workers import Workers
-
-MEDIA_TYPES = {
-    "pick": (JSON, *(f"image/{name}" for name in parameters.PARAMETERS["pick"]["format"].choices), ZIP),
-    "markers": (JSON, TEXT, ZIP),
-    "sprites": (JSON, "image/jpeg", ZIP),
-}
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     """The operator's."""
 
-    scoring: Scoring
+    defaults: Mapping[str, Any]  # by keyword
     limits: Limits
     root: Path | None = None
     hosts: tuple[Host, ...] = ()
@@ -49,52 +44,56 @@ class VideoRoute:
         values, media_type, job = self._read(request)
         async with AsyncExitStack() as stack:
             with self.workers.admission():
-                order = Order(await stack.enter_async_context(uploads.request_folder()), "", media_type)
+                folder = await stack.enter_async_context(uploads.request_folder())
+                order = Order(folder, "", media_type, self.command == "bundle", scope["request_id"])
                 order, video = await self._find_video(request, values, order)
                 headers = await _unless_client_leaves(request, self.workers.run(order, Task(video, job)))
             with suppress(TimeoutError):  # a client that does not read
                 async with asyncio.timeout(limits.work_seconds):
                     await FileResponse(order.folder / BODY, 200, headers, media_type)(scope, receive, send)
 
-    def _read(self, request: Request) -> tuple[parameters.Values, str, Job]:
+    def _read(self, request: Request) -> tuple[dict[str, Any], str, Job]:
         try:
             values = parameters.parse(self.command, request.query_params.multi_items())
             media_type = self._negotiate(request, values)
-            job = parameters.job_of(self.command, values, self.settings.scoring)
-            if job.marking:
-                job.marking.require_file("path" in values)
+            job = parameters.job_of(self.command, values, self.settings.defaults)
+            job.require_file("path" in values)
         except (OptionError, SetupError) as error:
-            raise Refusal(400 if isinstance(error, OptionError) else 501, str(error)) from None
+            raise Refusal("bad_parameter" if isinstance(error, OptionError) else "not_installed", str(error)) from None
         uploads.check_headers(request, self.settings.limits)
         return values, media_type, job
 
-    def _negotiate(self, request: Request, values: parameters.Values) -> str:
-        """A picture's type becomes the `format` in `values`."""
-        offers = MEDIA_TYPES[self.command]
-        if self.command == "pick" and (image := f"image/{values.get('format')}") in offers:
-            offers = (JSON, image, ZIP)
+    def _negotiate(self, request: Request, values: dict[str, Any]) -> str:
+        """A file's type becomes the `format` in `values`."""
+        route = parameters.ROUTES[self.command]
+        file_types = route.file_types
+        has_formats = len(file_types) > 1
+        if has_formats and "format" in values:
+            wanted = route.options["format"].checked(values["format"])
+            file_types = tuple(kind for kind in file_types if kind.endswith(f"/{wanted}"))
+        offers = JSON, *file_types, ZIP
         accepted = parse_accept_header(request.headers.get("accept") or "*/*", MIMEAccept)
         # No offer has variants, and werkzeug would take `; charset=utf-8` for another type.
         types = MIMEAccept([(kind.partition(";")[0], quality) for kind, quality in accepted])
         if not (chosen := types.best_match(offers)):
-            raise Refusal(406, f"This answer can be {', '.join(offers)}.")
-        if self.command == "pick" and chosen.startswith("image/"):
-            values.setdefault("format", chosen.removeprefix("image/"))
+            raise Refusal("not_acceptable", f"This answer can be {', '.join(offers)}.")
+        if has_formats and chosen in file_types:
+            values["format"] = chosen.partition("/")[2]
         return chosen
 
-    async def _find_video(self, request: Request, values: parameters.Values, order: Order) -> tuple[Order, Path]:
+    async def _find_video(self, request: Request, values: dict[str, Any], order: Order) -> tuple[Order, Path]:
         root, hosts = self.settings.root, self.settings.hosts
         if not values.keys() & {"path", "url"}:
             file, name = await uploads.receive(request, order.folder, values.get("name"), self.settings.limits)
             return replace(order, name=name), file
         if await uploads.has_body(request, self.settings.limits):
-            raise Refusal(400, "Send a video or name one, not both.")
+            raise Refusal("bad_upload", "Send a video or name one, not both.")
         if "url" in values:
             if not is_allowed(hosts, values["url"]):
-                raise Refusal(403, str(HostRefused()))
+                raise Refusal("forbidden", str(HostRefused()))
             return replace(order, name=values["url"], hosts=hosts), order.folder / "video"
         if not root:
-            raise Refusal(403, "The service reads no local files. Start it with --root.")
+            raise Refusal("forbidden", "The service reads no local files. Start it with --root.")
         return replace(order, name=values["path"], root=root), path_under(root, values["path"])
 
 

@@ -7,13 +7,14 @@ import socket
 import uvicorn
 
 from bestframe_plugin.errors import OptionError, SetupError
-from bestframe_plugin.jobs.scheduler import MachinePool
+from bestframe_plugin.jobs.pools import MachinePool
 from bestframe_plugin.serve import TOKEN_VARIABLE
 from bestframe_plugin.serve.access import Access
 from bestframe_plugin.serve.app import App
 from bestframe_plugin.serve.routes import Settings
 from bestframe_plugin.serve.uploads import remove_abandoned
 from bestframe_plugin.serve.workers import Workers
+from bestframe_plugin.web import web_server
 
 
 def listen(host: str, port: int, access: Access) -> socket.socket:
@@ -37,18 +38,5 @@ def address_of(listener: socket.socket) -> str:
 def make_server(settings: Settings, access: Access, pool: MachinePool) -> uvicorn.Server:
     """At a signal it takes no more requests, and ends when those that it has are done, or after their time limit."""
     remove_abandoned()
-    config = uvicorn.Config(
-        App(settings, access, Workers(pool, settings.limits)),
-        loop="asyncio",
-        http="h11",
-        ws="none",
-        lifespan="off",
-        workers=1,
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=75,  # longer than a load balancer's 60 s, which would otherwise reuse a closing connection
-        timeout_graceful_shutdown=math.ceil(settings.limits.work_seconds) + 1,
-    )
-    return uvicorn.Server(config)
+    app = App(settings, access, Workers(pool, settings.limits))
+    return web_server(app, math.ceil(settings.limits.work_seconds) + 1)

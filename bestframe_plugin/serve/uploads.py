@@ -16,7 +16,7 @@ from werkzeug.http import parse_options_header
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.outputs.naming import VIDEO_SUFFIXES
-from bestframe_plugin.serve import NO_ROOM, Limits, Refusal
+from bestframe_plugin.serve import Limits, Refusal, no_room
 from bestframe_plugin.video.io.origin import plain_name
 from bestframe_plugin.video.io.spool import append_chunks, require_room
 
@@ -32,13 +32,13 @@ async def request_folder() -> AsyncIterator[Path]:
     try:
         folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     except OSError:
-        raise Refusal(503, NO_ROOM) from None
+        raise no_room() from None
     lock = FileLock(folder / _LOCK)
     try:
         try:
             lock.acquire()
         except OSError:
-            raise Refusal(503, NO_ROOM) from None
+            raise no_room() from None
         yield folder
     finally:
         lock.release()
@@ -60,12 +60,12 @@ def remove_abandoned() -> None:
 def check_headers(request: Request, limits: Limits) -> None:
     """What can be refused before any of the body is sent."""
     if request.headers.get("content-encoding", "identity").lower() != "identity":
-        raise Refusal(415, "Send the video as it is, without a Content-Encoding.")
+        raise Refusal("upload_compressed", "Send the video as it is, without a Content-Encoding.")
     _check_size(stated := int(request.headers.get("content-length", 0)), limits)
     try:
         require_room(stated)
     except DecodeError:
-        raise Refusal(503, NO_ROOM) from None
+        raise no_room() from None
 
 
 async def receive(request: Request, folder: Path, name: str | None, limits: Limits) -> tuple[Path, str]:
@@ -79,11 +79,11 @@ async def receive(request: Request, folder: Path, name: str | None, limits: Limi
                 parts = form.feed(chunk) if form else [chunk]
                 size += await asyncio.to_thread(append_chunks, file, parts)
     except (DecodeError, OSError):
-        raise Refusal(503, NO_ROOM) from None
+        raise no_room() from None
     if form and not form.is_whole:
-        raise Refusal(400, "The form is cut short.")
+        raise Refusal("bad_upload", "The form is cut short.")
     if not size:
-        raise Refusal(422, f"The upload is empty. {NO_VIDEO}")
+        raise Refusal("unreadable_video", f"The upload is empty. {NO_VIDEO}")
     name = plain_name(name or (form and form.name) or "")
     suffix = Path(name).suffix.lower()  # helps FFmpeg to tell a raw stream, as it does on the command line
     return path.rename(path.with_suffix(suffix if suffix in VIDEO_SUFFIXES else "")), name
@@ -104,7 +104,9 @@ async def _paced(request: Request, limits: Limits) -> AsyncIterator[bytes]:
             async with asyncio.timeout_at(deadline):
                 chunk = await anext(chunks, None)
         except TimeoutError:
-            raise Refusal(408, f"The upload has stalled: under {_STEP_BYTES >> 10} KiB in {seconds:g} s.") from None
+            raise Refusal(
+                "upload_stalled", f"The upload has stalled: under {_STEP_BYTES >> 10} KiB in {seconds:g} s."
+            ) from None
         if chunk is None:
             return
         if (size + len(chunk)) // _STEP_BYTES > size // _STEP_BYTES:
@@ -115,7 +117,9 @@ async def _paced(request: Request, limits: Limits) -> AsyncIterator[bytes]:
 
 def _check_size(size: int, limits: Limits) -> None:
     if size > limits.upload_bytes:
-        raise Refusal(413, f"The upload is over {limits.upload_bytes:,} bytes, the service's --max-size.")
+        raise Refusal(
+            "upload_too_large", f"The upload is over {limits.upload_bytes:,} bytes, the service's --max-size."
+        )
 
 
 class _Form:
@@ -123,7 +127,9 @@ class _Form:
 
     def __init__(self, boundary: str) -> None:
         if not 0 < len(boundary) <= _LONGEST_BOUNDARY:
-            raise Refusal(400, "Content-Type states no boundary. Leave that header to whatever builds the form.")
+            raise Refusal(
+                "bad_upload", "Content-Type states no boundary. Leave that header to whatever builds the form."
+            )
         self.name: str | None = None
         self.is_whole, self._headers, self._parts = False, bytearray(), list[bytes]()
         self._parser = MultipartParser(
@@ -145,7 +151,9 @@ class _Form:
         try:
             self._parser.write(chunk)
         except FormParserError:
-            raise Refusal(400, "The form is malformed, or its boundary is not the one in Content-Type.") from None
+            raise Refusal(
+                "bad_upload", "The form is malformed, or its boundary is not the one in Content-Type."
+            ) from None
         return self._parts
 
     def _add_to_headers(self, data: bytes, start: int, end: int) -> None:
@@ -156,7 +164,9 @@ class _Form:
         found = re.search(r"(?im)^content-disposition(.*)", self._headers.decode(errors="replace"))
         _, options = parse_options_header(found and found[1])
         if "filename" not in options:
-            raise Refusal(400, f"The form's {options.get('name', '')!r:.80} is not a file. Options go in the query.")
+            raise Refusal(
+                "bad_upload", f"The form's {options.get('name', '')!r:.80} is not a file. Options go in the query."
+            )
         if self.name is not None:
-            raise Refusal(400, "The form holds several files. Send one in each request.")
+            raise Refusal("bad_upload", "The form holds several files. Send one in each request.")
         self.name = options["filename"][-255:]

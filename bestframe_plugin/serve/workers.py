@@ -7,8 +7,9 @@ from concurrent.futures import wait
 from contextlib import contextmanager
 from functools import partial
 
+from bestframe_plugin.jobs.declarations import Job
+from bestframe_plugin.jobs.pools import MachinePool
 from bestframe_plugin.jobs.process import ProcessEnded
-from bestframe_plugin.jobs.scheduler import MachinePool
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.serve import Limits, Refusal, work
 
@@ -28,14 +29,14 @@ class Workers:
     def admission(self) -> Iterator[None]:
         """From before the upload, so that a full service takes none onto its disk."""
         if self.admitted >= self.capacity + self._limits.queue:
-            raise Refusal(503, "The queue is full. Try again shortly.")
+            raise Refusal("queue_full", "The queue is full. Try again shortly.")
         self.admitted += 1
         try:
             yield
         finally:
             self.admitted -= 1
 
-    async def run(self, order: work.Order, task: Task) -> work.Headers:
+    async def run(self, order: work.Order, task: Task[Job]) -> work.Headers:
         """Cancelling this stops the worker. Raises Refusal."""
         async with self._free:
             self.running += 1
@@ -43,7 +44,9 @@ class Workers:
                 async with asyncio.timeout(seconds := self._limits.work_seconds):
                     outcome = await self._outcome(order, task)
             except TimeoutError:
-                raise Refusal(504, f"The work was stopped after {seconds:g} s, the service's --timeout.") from None
+                raise Refusal(
+                    "timeout", f"The work was stopped after {seconds:g} s, the service's --timeout."
+                ) from None
             finally:
                 self.running -= 1
         if not isinstance(outcome, Refusal):
@@ -53,18 +56,18 @@ class Workers:
             self.fault = outcome.reason
         raise outcome
 
-    async def _outcome(self, order: work.Order, task: Task) -> work.Headers | Refusal:
+    async def _outcome(self, order: work.Order, task: Task[Job]) -> work.Headers | Refusal:
         for _ in range(_TRIES):
             try:
                 return await self._once(order, task)
             except ProcessEnded as error:
                 if error.status != -signal.SIGTERM:  # as systemd sends to all of a service's processes
-                    return Refusal(500, str(self._pool.explain(task, error).error))
+                    return Refusal("worker_crashed", self._pool.explain(task, error).reason)
             except (OSError, RuntimeError):  # no process could be started
                 continue
-        return Refusal(503, "The workers are being started again. Try again shortly.")
+        return Refusal("unavailable", "The workers are being started again. Try again shortly.")
 
-    async def _once(self, order: work.Order, task: Task) -> work.Headers | Refusal:
+    async def _once(self, order: work.Order, task: Task[Job]) -> work.Headers | Refusal:
         future = self._pool.run(partial(work.answer, order), task)
         try:
             return await asyncio.wrap_future(future)

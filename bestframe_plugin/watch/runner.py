@@ -13,7 +13,7 @@ import psutil
 
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.jobs.task import Result
+from bestframe_plugin.jobs.result import Result
 from bestframe_plugin.outputs import notes, objects, ownership
 from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
 from bestframe_plugin.outputs.tags import Owner

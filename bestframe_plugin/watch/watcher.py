@@ -14,11 +14,13 @@ from typing import Any, Protocol
 
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.files import seconds_since
+from bestframe_plugin.jobs import task as tasks
+from bestframe_plugin.jobs.declarations import PosterJob
+from bestframe_plugin.jobs.result import Result, run_for_result, settings_hash
 from bestframe_plugin.jobs.scheduler import Scheduler
-from bestframe_plugin.jobs.settings import Job
 from bestframe_plugin.jobs.state import Row, State
-from bestframe_plugin.jobs.task import Result, Task, settings_hash, with_absolute_paths
 from bestframe_plugin.outputs.artwork import LibraryFolder
+from bestframe_plugin.outputs.sinks import Sink
 from bestframe_plugin.watch.runner import MOST_RUNNING, CommandRunner, Failure, keep_ownership
 from bestframe_plugin.watch.scanner import Scanner
 from bestframe_plugin.watch.tree import Tree
@@ -44,7 +46,8 @@ class Log(Protocol):
 @dataclass(frozen=True, slots=True)
 class Watch:
     tree: Tree
-    job: Job
+    job: PosterJob
+    sink: Sink
     settle_seconds: float
     rescan_seconds: float
     stall_seconds: float
@@ -67,11 +70,9 @@ class Watcher:
         self._watch, self._state, self._scheduler = watch, state, scheduler
         self._runner, self._webhook, self._log, self._tree = runner, webhook, log, watch.tree
         self._is_local = isinstance(watch.tree.folder, Path)
-        self._settings_hash = settings_hash(with_absolute_paths(watch.job, watch.tree.out))
+        self._settings_hash = settings_hash(watch.job.absolute(watch.tree.out))
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._server = (
-            watch.job.posters.naming if watch.job.posters and not watch.job.force and self._is_local else None
-        )
+        self._server = watch.job.naming if self._is_local and not watch.sink.force else None
         self._scanner = Scanner(
             watch.tree,
             lambda seen: self._events.put(partial(self._on_seen, seen)),
@@ -252,20 +253,21 @@ class Watcher:
         self._state.put(row)
         self._state.commit()
         self._working.add(path)
-        future = self._scheduler.submit(self._task(row))
+        future = self._scheduler.submit(run_for_result, self._task(row))
         future.add_done_callback(lambda _: self._events.put(partial(self._finished, row, future)))
 
-    def _finished(self, row: Row, future: Future[Result]) -> None:
+    def _finished(self, row: Row, future: Future[Result | tasks.Failure]) -> None:
         result = self._scheduler.collect(future)
         self._working.remove(row.path)
         row.status, row.starts = "waiting", 0
-        row.result = row.result if result.error else replace(result, report={}).to_json()
+        if isinstance(result, Result):
+            row.result = replace(result, report={}).to_json()
         self._state.put(row)
         if not self._current_row(row.path, fresh=True):
-            self._log("changed", self._video(row.path), removed=result.removed)
-        elif result.error:
+            self._log("changed", self._video(row.path), removed=result.removed if isinstance(result, Result) else ())
+        elif isinstance(result, tasks.Failure):
             is_final = result.fault == "file" or (result.fault == "crash" and row.failures + 1 >= _MOST_CRASHES)
-            self._fail(row, result.error, is_final, is_crash=result.fault == "crash")
+            self._fail(row, result.reason, is_final, is_crash=result.fault == "crash")
         else:
             runs_command = bool(due := self._due_for(row))
             row.result = result.to_json() if _WEBHOOK in due else row.result
@@ -347,10 +349,10 @@ class Watcher:
     def _video(self, path: str) -> AnyPath:
         return self._tree.folder / path
 
-    def _task(self, row: Row) -> Task:
-        watch = self._watch
-        job = with_absolute_paths(watch.job, self._tree.out_folder(row.path))
-        return Task(self._video(row.path), job, watch.stall_seconds, Result.from_json(row.result).files, row.version)
+    def _task(self, row: Row) -> tasks.Task[PosterJob]:
+        job = self._watch.job.absolute(self._tree.out_folder(row.path))
+        sink = replace(self._watch.sink, earlier=Result.from_json(row.result).files)
+        return tasks.Task(str(self._video(row.path)), job, sink, self._watch.stall_seconds, row.version)
 
     @staticmethod
     def _outputs_version(row: Row) -> str:

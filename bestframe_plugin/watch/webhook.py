@@ -18,7 +18,7 @@ from bestframe_plugin.addresses import is_address
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.files import text_of
-from bestframe_plugin.jobs.task import Result
+from bestframe_plugin.jobs.result import Result
 from bestframe_plugin.outputs.reports import json_line
 from bestframe_plugin.video.io.http import Client
 from bestframe_plugin.watch.runner import SECRET_VARIABLE, STOPPED, Failure

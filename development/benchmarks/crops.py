@@ -15,9 +15,10 @@ from bestframe_plugin import assets
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.features.faces.detect import detect_faces
 from bestframe_plugin.features.onnx import OnnxNetwork
+from bestframe_plugin.jobs.declarations import PosterJob
 from bestframe_plugin.jobs.finding import find_videos
 from bestframe_plugin.jobs.posters import find_posters, render
-from bestframe_plugin.jobs.settings import Posters, Scoring
+from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
 
 _SHAPES = (Fraction(16, 9), Fraction(1), Fraction(9, 16))
@@ -46,8 +47,8 @@ def main(folder: Path, sheets: Path) -> None:
         strip = []
         with open_video(video, Scoring()) as scorer:
             for shape in _SHAPES:
-                posters, stills = Posters.of(crop=f"{shape.numerator}:{shape.denominator}"), scorer.store.stills
-                picks = find_posters(scorer, Scoring(), posters)
+                posters, stills = PosterJob(crop=f"{shape.numerator}:{shape.denominator}"), scorer.store.stills
+                picks = find_posters(scorer, posters)
                 [(_, whole)], [(_, cut)] = stills([picks[0].frame_index]), render(stills, picks, posters)
                 if count := cut_faces(detector, whole, cut):
                     click.echo(f"{video.name}, {shape}: {count} cut")

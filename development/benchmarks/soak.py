@@ -20,8 +20,8 @@ import psutil
 from PIL import Image
 
 from bestframe_plugin.files import file_version
+from bestframe_plugin.jobs.result import Result
 from bestframe_plugin.jobs.state import open_state, state_path
-from bestframe_plugin.jobs.task import Result
 from bestframe_plugin.video.encode import encode_clip
 
 _SETTLE = 1.0

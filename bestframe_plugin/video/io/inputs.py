@@ -60,6 +60,10 @@ class Source:
     def __deepcopy__(self, memo: object) -> "Source":
         return self
 
+    def __str__(self) -> str:
+        """Its path or address, or the name that it was handed over with."""
+        return self._origin.name.name if isinstance(self._origin, Borrowed) else str(self._origin)
+
     def __repr__(self) -> str:
         return f"Source({public_name(str(self._origin))!r})"
 
