@@ -52,6 +52,7 @@ local function load_results(path)
 end
 
 -- A pool clip's saved markers by frame, and its rate, length and start in its file; or nothing where it has none.
+-- A moment's marker gets `before` and `after`: the clip's frames from the moment's start, and to its end.
 local function saved_markers(clip)
     local facts = clip and clip:GetClipProperty() or {}
     local rate, frames, start = exact_rate(facts["FPS"]), number(facts["Frames"]), number(facts["Start"])
@@ -61,18 +62,27 @@ local function saved_markers(clip)
     local by_time = results.variable and frames ~= results.frames
     local spare = results.frames - start - frames -- a subclip leaves some
     if not by_time and (spare < -1 or (spare > 1 and start == 0 and not own)) then return nil end
+    local function in_clip(frame, seconds)
+        return (by_time and round(seconds * rate) or frame) - start
+    end
     local markers = {}
     for _, marker in ipairs(results.markers) do
-        local frame = (by_time and round(marker.seconds * rate) or marker.frame) - start
+        local frame = in_clip(marker.frame, marker.seconds)
+        if marker.end_frame then
+            marker.before = frame - in_clip(marker.start_frame, marker.start_seconds)
+            marker.after = math.max(math.min(in_clip(marker.end_frame, marker.end_seconds), frames) - frame, 1)
+        end
+        marker.duration = marker.after or 1
         if frame >= 0 and frame < frames then markers[frame] = marker end
     end
     return markers, rate, frames, start
 end
 
--- One whose name, note or colour the user has changed is the user's.
+-- One whose name, note, colour or duration the user has changed is the user's.
 local function is_ours(marker)
-    local start = table.concat({TAG, marker.name or "", marker.note or "", marker.color or "", ""}, "|")
-    return (marker.customData or ""):sub(1, #start) == start
+    local data = marker.customData or ""
+    local text = table.concat({TAG, marker.name or "", marker.note or "", marker.color or "", ""}, "|")
+    return data:sub(1, #text) == text and tonumber(data:match("^(%d+)|", #text + 1) or 1) == marker.duration
 end
 
 local function inside(spans, frame)
@@ -80,6 +90,14 @@ local function inside(spans, frame)
         if frame >= span[1] and frame < span[2] then return true end
     end
     return false
+end
+
+-- Where the first of the spans that lie ahead of `frame` starts, or `last` if that is sooner.
+local function next_start(spans, frame, last)
+    for _, span in ipairs(spans) do
+        if span[1] > frame then last = math.min(last, span[1]) end
+    end
+    return last
 end
 
 -- A frame that has the user's marker refuses ours, which leaves theirs in place.
@@ -90,7 +108,9 @@ local function replace_markers(target, spans, new)
         end
     end
     for frame, marker in pairs(new) do
-        target:AddMarker(frame, marker.colour, marker.name, marker.note, 1, marker.data)
+        local text, file_frame = marker.data:match("^(.*)|(.-)$")
+        local data = string.format("%s|%d|%s", text, marker.duration, file_frame)
+        target:AddMarker(frame, marker.colour, marker.name, marker.note, marker.duration, data)
     end
 end
 
@@ -193,6 +213,12 @@ local function mark_timeline(timeline)
                 local position = span[1] + math.ceil((frame - first) / step - 1e-3)
                 local is_shown = (frame - first) / step >= 0 and position < span[2]
                 if is_shown and not inside(above, position) and not inside(transitions, position) then
+                    if marker.after then
+                        local remaining = step > 0 and marker.after or marker.before + 1
+                        local last = math.min(position + math.ceil(remaining / math.abs(step) - 1e-3), span[2])
+                        last = next_start(above, position, last)
+                        marker.duration = next_start(transitions, position, last) - position
+                    end
                     new[position] = marker
                 end
             end

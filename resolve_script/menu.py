@@ -253,17 +253,32 @@ def run_bestframe(request: Message) -> List[Message]:
     return answers
 
 
+def is_ours(marker: Message) -> bool:
+    """One whose name, note, colour or duration the user has changed is the user's."""
+    data, text = marker.get("customData") or "", f"{TAG}|{marker['name']}|{marker['note']}|{marker['color']}|"
+    duration = data[len(text) :].rpartition("|")[0] or "1"
+    return data.startswith(text) and number(duration) == marker["duration"]
+
+
 def our_markers(target: Any) -> Dict[int, Message]:
-    """One whose name, note or colour the user has changed is the user's."""
-    return {
-        int(frame): marker
-        for frame, marker in (target.GetMarkers() or {}).items()
-        if (marker.get("customData") or "").startswith(f"{TAG}|{marker['name']}|{marker['note']}|{marker['color']}|")
-    }
+    return {int(frame): marker for frame, marker in (target.GetMarkers() or {}).items() if is_ours(marker)}
+
+
+def add_marker(target: Any, frame: int, marker: Message) -> bool:
+    text, _, file_frame = marker["data"].rpartition("|")
+    data = f"{text}|{marker['duration']}|{file_frame}"
+    return bool(target.AddMarker(frame, marker["colour"], marker["name"], marker["note"], marker["duration"], data))
 
 
 def span(task: Task) -> range:
     return range(task.origin or 0, (task.origin or 0) + task.use["length"])
+
+
+def on_target(task: Task, marker: Message) -> Tuple[int, Message]:
+    """Its frame, and the marker with its duration, as the task's target counts them."""
+    if task.origin is None:
+        return marker["clip_frame"], dict(marker, duration=marker["clip_duration"])
+    return task.origin + marker["offset"], marker
 
 
 def replace_markers(target: Any, stale: List[int], new: Dict[int, Message]) -> int:
@@ -275,7 +290,7 @@ def replace_markers(target: Any, stale: List[int], new: Dict[int, Message]) -> i
     for frame, marker in sorted(new.items()):
         if frame in theirs:
             say(f"Frame {frame} already has a marker, which was kept.")
-        elif target.AddMarker(frame, marker["colour"], marker["name"], marker["note"], 1, marker["data"]):
+        elif add_marker(target, frame, marker):
             added.append(frame)
         else:
             for undone in added:
@@ -302,11 +317,7 @@ def mark(tasks: List[Task], whole_timeline: Any = None, **request: Any) -> List[
     count = 0
     for group in groups.values():
         target, done = group[0][0].target, [(task, answer) for task, answer in group if not answer["failed"]]
-        new = {
-            marker["clip_frame"] if task.origin is None else task.origin + marker["offset"]: marker
-            for task, answer in done
-            for marker in answer["markers"]
-        }
+        new = dict(on_target(task, marker) for task, answer in done for marker in answer["markers"])
         stale = list(our_markers(target))
         if target is whole_timeline:
             stale = [f for f in stale if not any(f in span(task) for task, answer in group if answer["failed"])]
@@ -318,7 +329,7 @@ def mark(tasks: List[Task], whole_timeline: Any = None, **request: Any) -> List[
 
 
 def make_selects(project: Any, title: str, results: List[Tuple[Task, Message]]) -> None:
-    """A new timeline of a few seconds around each marker."""
+    """A new timeline of each marked frame or moment, with handles."""
     parts = [(task, answer, first, end) for task, answer in results for first, end in answer["selects"]]
     if not parts:
         raise Failure("No clip has a frame that is good enough for a timeline of selects.")
@@ -336,10 +347,12 @@ def make_selects(project: Any, title: str, results: List[Tuple[Task, Message]]) 
             say(f"{task.name}: Resolve did not add it to the timeline.")
             continue
         start, stop = (frame - int(timeline.GetStartFrame()) for frame in extent(items[0]))
+        scale = rate / task.use["clip_rate"]
         for marker in (marker for marker in answer["markers"] if first <= marker["clip_frame"] < end):
-            position = start + math.ceil((marker["clip_frame"] - first) * rate / task.use["clip_rate"] - 1e-3)
+            position = start + math.ceil((marker["clip_frame"] - first) * scale - 1e-3)
+            duration = math.ceil(marker["clip_duration"] * scale - 1e-3) if marker["clip_duration"] > 1 else 1
             if position < stop:
-                new[position] = marker
+                new[position] = dict(marker, duration=min(duration, stop - position))
     replace_markers(timeline, [], new)
     say(f"Made the timeline {name}.")
 

@@ -9,7 +9,7 @@ import pytest
 
 from bestframe_plugin import VideoInfo
 from bestframe_plugin.results import Pick
-from bestframe_plugin.search.uses import Marked, Placed, shown_frames
+from bestframe_plugin.search.uses import Marked, place, shown_frames
 from bestframe_plugin.timecode import Timecode
 from bestframe_plugin.timelines.xmeml import XmemlTimeline
 
@@ -56,7 +56,9 @@ def shown(tmp_path):
                 if use.path.name == "a.mp4"
                 else ()
             )
-            answers.append(Marked(tuple(Placed(Pick(n, n, 0, "", 0, ()), n, offset) for n, _, offset in rows)))
+            answers.append(
+                Marked(tuple(place(use, VIDEO, Pick(n, n, 0, "", 0, ()), n, offset) for n, _, offset in rows))
+            )
         markers = ElementTree.fromstring(timeline.with_markers(answers)).iter("marker")
         return {int(marker.findtext("in")): int(marker.findtext("name").split()[-1]) for marker in markers}
 

@@ -10,7 +10,7 @@ from bestframe_plugin.files import fit_name
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for
 from bestframe_plugin.outputs.markers.base import Marker
-from bestframe_plugin.outputs.markers.reel import spans_around
+from bestframe_plugin.outputs.markers.reel import select_spans
 from bestframe_plugin.outputs.markers.resolve_lua import host_fields
 from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.stills import save_images
@@ -49,12 +49,13 @@ def _use(use: Message) -> Use:
 
 def _message(use: Use, marked: Marked) -> Message:
     markers = [
-        host_fields(Marker(pick)) | {"clip_frame": clip_frame, "offset": offset}
-        for pick, clip_frame, offset in marked.placed
+        host_fields(Marker(pick))
+        | {"offset": on_timeline.start, "duration": len(on_timeline)}
+        | {"clip_frame": in_clip.frame, "clip_duration": in_clip.moment.stop - in_clip.frame}
+        for pick, in_clip, on_timeline in marked.placed
     ]
-    spans = spans_around(
-        [one.clip_frame for one in marked.placed], use.clip_rate or use.timeline_rate, use.clip_frames or 0
-    )
+    moments = [(pick, in_clip.moment) for pick, in_clip, _ in marked.placed]
+    spans = select_spans(moments, use.clip_rate or use.timeline_rate, use.clip_frames or 0)
     selects = [(span.start, span.stop) for span in spans]
     return {"failed": marked.failed, "notes": marked.notes, "markers": markers, "selects": selects}
 

@@ -1,6 +1,5 @@
 """A copy of a video with a cover, chapters and markers. No stream is coded anew."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
@@ -12,12 +11,12 @@ from bestframe_plugin.files import Content
 from bestframe_plugin.outputs import mp4_cover, xmp
 from bestframe_plugin.outputs.ffmpeg_program import require_ffmpeg, run_ffmpeg
 from bestframe_plugin.outputs.markers.base import Markers
+from bestframe_plugin.outputs.markers.wording import is_our_wording
 from bestframe_plugin.video.containers.layout import Layout, Track, read_layout
 
 Stage = Callable[[Content], AbstractContextManager[Path]]
 """Makes a temporary file beside the copy."""
 
-_OUR_CHAPTER = re.compile(r"Start|Best frame \d+\. Score .*")
 _MUXERS_OWN_TAGS = ("encoder", "major_brand", "minor_version", "compatible_brands")
 _REMEDY = "Remux it first: ffmpeg -i VIDEO -map 0 -c copy VIDEO.mkv"
 
@@ -38,7 +37,7 @@ def check_embeddable(video: Path, chapters: bool, markers: bool, force: bool) ->
     if not is_mp4 and not (layout.container.startswith("matroska") and b"webm" not in head):
         kind = {"mov": "QuickTime", "matroska": "WebM"}.get(name := layout.container.partition(",")[0], name)
         raise OutputError(f"A {kind} file cannot hold a cover; MP4 and MKV can. {_REMEDY}")
-    if chapters and not force and not all(map(_OUR_CHAPTER.fullmatch, layout.chapters)):
+    if chapters and not force and not all(map(_is_our_chapter, layout.chapters)):
         raise OutputError("The video has chapters of its own. Leave out --chapters, or pass --force to replace them.")
     if chapters or not (is_mp4 and mp4_cover.is_plain(video)):
         require_ffmpeg()
@@ -75,6 +74,11 @@ def embed(
                 packet = xmp.with_markers(mp4_cover.read_xmp(video), markers)
             mp4_cover.copy_with_cover(source, target, jpeg, packet, chapter_track)
     _check_copy(layout, read_layout(target), jpeg)
+
+
+def _is_our_chapter(title: str) -> bool:
+    name, _, note = title.partition(". ")
+    return title == "Start" or is_our_wording(name, note)
 
 
 def _writer(data: bytes) -> Content:

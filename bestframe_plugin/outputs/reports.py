@@ -10,10 +10,22 @@ from typing import Any, SupportsFloat
 from bestframe_plugin.addresses import public_name
 from bestframe_plugin.errors import one_line
 from bestframe_plugin.ranking.shots import shot_numbers
-from bestframe_plugin.results import BurstScores, Flaw, Pick, Picks, Shoot, Tiles, VideoInfo, VideoScores, warnings_of
+from bestframe_plugin.results import (
+    BurstScores,
+    Flaw,
+    Moment,
+    Pick,
+    Picks,
+    Shoot,
+    Tiles,
+    VideoInfo,
+    VideoScores,
+    warnings_of,
+)
 
 SCHEMA = 1
-FRAME_COLUMNS = ("frame", "time", "timecode", "score", "shot", "faces", "blink", "flaw", "reasons")
+MOMENT_COLUMNS = ("moment_kind", "moment_start", "moment_end", "moment_start_frame", "moment_end_frame")
+FRAME_COLUMNS = ("frame", "time", "timecode", "score", "shot", "faces", "blink", "flaw", "reasons", *MOMENT_COLUMNS)
 PHOTO_COLUMNS = ("frame", "image", "score", "reasons", "error")
 _DECIMALS, _TABLE_DECIMALS = 6, 3
 
@@ -81,14 +93,30 @@ def frame_rows(scores: VideoScores) -> Iterator[Row]:
     frames = scores.frames
     for row, shot in enumerate(shot_numbers(frames).tolist()):
         flaw = Flaw(frames.flaw[row])
-        yield _position(scores.video, int(frames.frame_index[row])) | {
+        number = int(frames.frame_index[row])
+        kind = frames.moment_kind[row].item()
+        moment = Moment.around(scores.video, number, kind, frames.moment_seconds[row]) if kind else None
+        yield _position(scores.video, number) | {
             "score": rounded(frames.score[row]),
             "shot": shot,
             "faces": int(frames.faces[row]),
             "blink": bool(frames.blink[row]),
             "flaw": None if flaw == Flaw.NONE else flaw.name.lower(),
             "reasons": frames.reasons[row],
+            "moment": moment_row(moment),
         }
+
+
+def moment_row(moment: Moment | None) -> Row | None:
+    if moment is None:
+        return None
+    return {
+        "kind": moment.kind,
+        "start": rounded(moment.start_seconds),
+        "end": rounded(moment.end_seconds),
+        "start_frame": moment.start_frame,
+        "end_frame": moment.end_frame,
+    }
 
 
 def photo_rows(burst: BurstScores) -> Iterator[Row]:
@@ -103,7 +131,7 @@ def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
-    for row in rows:
+    for row in map(_flat, rows):
         cells = [_cell(row.get(column)) for column in columns]
         # Only a file name can start like a formula. As `./=name` it is text to a spreadsheet, and still the same path.
         writer.writerow(f"./{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell for cell in cells)
@@ -113,7 +141,7 @@ def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
 def as_table(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     lines = [
         list(columns),
-        *([one_line(_cell(row.get(column), _TABLE_DECIMALS)) for column in columns] for row in rows),
+        *([one_line(_cell(row.get(column), _TABLE_DECIMALS)) for column in columns] for row in map(_flat, rows)),
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
@@ -126,6 +154,11 @@ def rounded(value: SupportsFloat) -> float:
 
 def ratio(rate: Fraction) -> str:
     return f"{rate.numerator}/{rate.denominator}"
+
+
+def _flat(row: Mapping[str, Any]) -> Row:
+    """With a column for each of its moment's keys."""
+    return {**row, **{f"moment_{key}": value for key, value in (row.get("moment") or {}).items()}}
 
 
 def _cell(value: object, decimals: int = _DECIMALS) -> str:
@@ -154,5 +187,6 @@ def pick_rows(picks: Iterable[Pick]) -> list[Row]:
             {"rank": pick.rank, "frame": pick.frame_index, "time": rounded(pick.time_seconds)}
             | {"timecode": pick.timecode, "score": rounded(pick.score), "reasons": pick.reasons}
             | {key: value for key, value in ({"image": pick.path and str(pick.path)} | still).items() if value}
+            | {"moment": moment_row(pick.moment)}
         )
     return rows

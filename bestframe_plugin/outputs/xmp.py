@@ -8,7 +8,7 @@ from xml.parsers.expat import ExpatError
 from xml.sax.saxutils import escape
 
 from bestframe_plugin.errors import OutputError
-from bestframe_plugin.outputs.markers.base import Markers, conformed, plain
+from bestframe_plugin.outputs.markers.base import Markers, conformed, conformed_moment, plain
 from bestframe_plugin.timecode import timeline_rate
 
 _RDF, _MEDIA = "http://www.w3.org/1999/02/22-rdf-syntax-ns#", "http://ns.adobe.com/xmp/1.0/DynamicMedia/"
@@ -49,8 +49,13 @@ def with_markers(packet: bytes | None, markers: Markers) -> bytes:
 def _track(markers: Markers) -> str:
     rate, items = timeline_rate(markers.video.rate), []
     for marker in markers.markers:
-        frame, name, note = conformed(markers.video, marker.pick.frame_index, rate), marker.name, plain(marker.note)
-        fields = _fields(startTime=str(frame), name=name, comment=note, guid=_guid(frame / rate, name, note))
+        frame = conformed(markers.video, marker.pick.frame_index, rate)
+        duration = conformed_moment(markers.video, marker.pick, rate).stop - frame if marker.pick.moment else 0
+        name, note = marker.name, plain(marker.note)
+        guid = _guid(frame / rate, duration / rate, name, note)
+        fields = _fields(startTime=str(frame), name=name, comment=note, guid=guid)
+        if duration:
+            fields += _fields(duration=str(duration))
         items.append(f'<rdf:li rdf:parseType="Resource">{fields}</rdf:li>')
     rate_text = f"f{rate.numerator}" + f"s{rate.denominator}" * (rate.denominator > 1)
     fields = _fields(trackName="Comment", trackType="Comment", frameRate=rate_text)
@@ -58,9 +63,10 @@ def _track(markers: Markers) -> str:
     return f'<rdf:li {_PREFIXES} rdf:parseType="Resource">{fields}{listed}</rdf:li>'
 
 
-def _guid(seconds: Fraction, name: str, note: str) -> str:
-    """It fits a marker only until someone moves or rewords it, in whichever track Premiere has put it since."""
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"bestframe/1|{seconds}|{name}|{note}"))
+def _guid(seconds: Fraction, duration: Fraction, name: str, note: str) -> str:
+    """It fits a marker until someone moves, resizes or rewords it, in whichever track Premiere has put it since."""
+    length = f"|{duration}" if duration else ""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"bestframe/1|{seconds}|{name}|{note}{length}"))
 
 
 def _remove_ours(bag: minidom.Element, track: minidom.Element) -> None:
@@ -76,10 +82,16 @@ def _remove_ours(bag: minidom.Element, track: minidom.Element) -> None:
 
 
 def _is_ours(marker: minidom.Element, rate: str) -> bool:
-    if not (time := _TIME.fullmatch(_field(marker, "startTime") + rate)):
+    start = _seconds(_field(marker, "startTime"), rate)
+    duration = _seconds(_field(marker, "duration") or "0", rate)
+    if start is None or duration is None:
         return False
-    seconds = Fraction(int(time[1]) * int(time[3] or 1), int(time[2]))
-    return _field(marker, "guid") == _guid(seconds, _field(marker, "name"), _field(marker, "comment"))
+    return _field(marker, "guid") == _guid(start, duration, _field(marker, "name"), _field(marker, "comment"))
+
+
+def _seconds(frames: str, rate: str) -> Fraction | None:
+    time = _TIME.fullmatch(frames + rate)
+    return Fraction(int(time[1]) * int(time[3] or 1), int(time[2])) if time else None
 
 
 def _field(item: minidom.Element, name: str) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,10 +42,17 @@ class Use:
     may_include_timecode: bool = False  # whether `start_seconds` may count from midnight, by the video's timecode
 
 
+class InClip(NamedTuple):
+    """Frames from the clip's head, as the editor counts."""
+
+    frame: int
+    moment: range  # or the frame alone, where it has none
+
+
 class Placed(NamedTuple):
     pick: Pick
-    clip_frame: int  # from the clip's head, as the editor counts
-    offset: int  # frames of the timeline from the use's start
+    in_clip: InClip
+    on_timeline: range  # from the pick on, for as long as the use shows its moment. It counts from the use's start
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +78,13 @@ def best_of_uses(
 ) -> list[Marked]:
     """As `mark_uses`, but with `count` picks in all, which are chosen and ranked as a shoot's are."""
 
-    def offer(store: FeatureStore, own: Sequence[Use]) -> list[Marked]:
+    def offered(store: FeatureStore, own: Sequence[Use]) -> list[Marked]:
         return _mark_file(store, engine, own, shoot.offered_count(store.video.info, count, len(uses)), rated=True)
 
-    answers = _each_file(uses, engine, use_cache, on_progress, offer)
+    answers = _each_file(uses, engine, use_cache, on_progress, offered)
     offers = {row: answer.candidates for row, answer in enumerate(answers) if answer.candidates}
     rows = list(offers)
-    chosen = {(rows[place], p.frame_index): p for place, p in shoot.choose_among(list(offers.values()), count)}
+    chosen = {(rows[offer], p.frame_index): p for offer, p in shoot.choose_among(list(offers.values()), count)}
     for row, answer in enumerate(answers):
         kept = [one._replace(pick=pick) for one in answer.placed if (pick := chosen.get((row, one.pick.frame_index)))]
         answers[row] = replace(answer, placed=tuple(kept), candidates=None)
@@ -84,15 +92,13 @@ def best_of_uses(
 
 
 def shown_frames(use: Use, video: VideoInfo) -> tuple[Ints, Ints, Ints]:
-    """The video's frames that the use surely shows, with each one's `clip_frame` and `offset`.
+    """The video's frames that the use surely shows, with each one's frame in the clip and offset on the timeline.
 
     At mixed rates and speeds, editors may round a timeline frame's time down or to the nearest frame. A frame is
     offered only at an offset where both ways agree.
     """
     rate = use.clip_rate or video.rate
-    one_to_one = use.clip_frames == video.frame_count or (
-        not video.variable_rate and (rate == video.rate or _is_subclip(use, video))
-    )
+    one_to_one = _is_one_to_one(use, video)
     available = video.frame_count if one_to_one else math.ceil(video.duration_seconds * rate)
     first = float(_start_seconds(use, video) * rate) + use.clip_start
     step, direction = float(rate / use.timeline_rate * abs(use.speed)), 1 if use.speed > 0 else -1
@@ -114,6 +120,33 @@ def shown_frames(use: Use, video: VideoInfo) -> tuple[Ints, Ints, Ints]:
         frames = np.searchsorted(conformed, counted, "right") - 1
     frames, rows = np.unique(frames.clip(0, video.frame_count - 1), return_index=True)
     return frames, counted[rows] - use.clip_start, offsets[rows]
+
+
+def place(use: Use, video: VideoInfo, pick: Pick, clip_frame: int, offset: int) -> Placed:
+    """With its moment in the editor's frames. On the timeline that ends with the use, or where something hides it."""
+    if not (moment := pick.moment):
+        return Placed(pick, InClip(clip_frame, range(clip_frame, clip_frame + 1)), range(offset, offset + 1))
+    rate = use.clip_rate or video.rate
+    if _is_one_to_one(use, video):
+        before = pick.frame_index - moment.start_frame
+        after = moment.end_frame - pick.frame_index
+    else:
+        peak = round(pick.time_seconds * rate)
+        before = peak - round(moment.start_seconds * rate)
+        after = max(round(moment.end_seconds * rate) - peak, 1)
+    clip_end = min(clip_frame + after, use.clip_frames or clip_frame + after)
+    clip_moment = range(max(clip_frame - before, 0), max(clip_end, clip_frame + 1))
+    remaining = after if use.speed > 0 else before + 1
+    end = offset + math.ceil(remaining * use.timeline_rate / rate / abs(use.speed))
+    end = min(end, use.length, *(start for start, _ in use.hidden if start > offset))
+    return Placed(pick, InClip(clip_frame, clip_moment), range(offset, end))
+
+
+def _is_one_to_one(use: Use, video: VideoInfo) -> bool:
+    """Whether the editor's frames of the clip are the video's own."""
+    if use.clip_frames == video.frame_count:
+        return True
+    return not video.variable_rate and ((use.clip_rate or video.rate) == video.rate or _is_subclip(use, video))
 
 
 def _start_seconds(use: Use, video: VideoInfo) -> Fraction:
@@ -186,7 +219,7 @@ def _mark_file(
             answers.append(Marked(notes=("It shows only blank frames, titles or transitions.",)))
         else:
             rows = np.searchsorted(frames, [pick.frame_index for pick in picks])
-            placed = tuple(map(Placed, picks, clip_frames[rows].tolist(), offsets[rows].tolist()))
+            placed = tuple(map(partial(place, use, video), picks, clip_frames[rows].tolist(), offsets[rows].tolist()))
             answer = Marked(placed, video.path, picks.warnings)
             if rated:
                 answer = replace(answer, notes=scorer.file_warnings(), candidates=shoot.rate(scorer, picks))

@@ -53,16 +53,24 @@ class OtioTimeline:
                 continue
             _remove_ours(clip)
             start, stack = clip.trimmed_range().start_time, _stack_of(clip)
-            for pick, _, offset in sorted(answer.placed, key=lambda placed: placed.offset):
+            for pick, _, span in sorted(answer.placed, key=lambda placed: placed.on_timeline.start):
+                marker = Marker(pick)
                 if use.speed == 1 or stack is None:
-                    at = RationalTime(start.value + int(offset * use.speed), start.rate)
-                    clip.markers.append(marker_object(Marker(pick), at))
+                    at = RationalTime(start.value + int(span.start * use.speed), start.rate)
+                    duration = math.ceil(len(span) * use.speed) if pick.moment else 1
+                    clip.markers.append(marker_object(marker, at, duration))
                 else:
-                    at = clip.transformed_time(RationalTime(start.value + offset, start.rate), stack)
-                    rate = (getattr(self._root, "global_start_time", None) or at).rate
-                    frame = math.ceil(at.value_rescaled_to(rate) - 1e-4)
-                    stack.markers.append(marker_object(Marker(pick), RationalTime(frame, rate)))
+                    at = self._on_stack(clip, span.start)
+                    end = self._on_stack(clip, span.stop) if pick.moment else at
+                    stack.markers.append(marker_object(marker, at, max(round(end.value - at.value), 1)))
         return document(self._root)
+
+    def _on_stack(self, clip: Any, offset: int) -> Any:
+        """The first frame of the timeline that is at least this far into the clip."""
+        start = clip.trimmed_range().start_time
+        at = clip.transformed_time(RationalTime(start.value + offset, start.rate), _stack_of(clip))
+        rate = (getattr(self._root, "global_start_time", None) or at).rate
+        return RationalTime(math.ceil(at.value_rescaled_to(rate) - 1e-4), rate)
 
 
 def _stack_of(clip: Any) -> Any:
@@ -75,7 +83,8 @@ def _remove_ours(item: Any, kept: Sequence[Any] = ()) -> None:
     for row in reversed(range(len(item.markers))):
         marker = item.markers[row]
         written = marker.metadata.get(OUR_KEY, {})
-        is_ours = (written.get("name"), written.get("note")) == (marker.name, marker.comment)
+        as_written = written.get("name"), written.get("note"), written.get("duration", 1)
+        is_ours = as_written == (marker.name, marker.comment, marker.marked_range.duration.value)
         if is_ours and not any(span.contains(marker.marked_range.start_time) for span in kept):
             del item.markers[row]
 

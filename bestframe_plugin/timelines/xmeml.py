@@ -1,6 +1,5 @@
 """Premiere's, Resolve's and Final Cut 7's XML. Markers go on each sequence, wherever a clip is the one that shows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +8,11 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.outputs.markers.base import Marker
+from bestframe_plugin.outputs.markers.wording import is_our_wording
 from bestframe_plugin.outputs.markers.xmeml import document, marker_element
 from bestframe_plugin.search.uses import Marked, Use
 from bestframe_plugin.timelines.base import MOST_DEPTH, TOO_DEEP, Skip, read_bytes, video_path
 from bestframe_plugin.timelines.xmeml_clips import covers, is_enabled, number, placed_use, rate_of, spans
-
-_OUR_TEXT = re.compile(r"Best frame \d+\nScore \d\.\d\d(: [a-z ,]+)?")
 
 
 class _ShallowTree(TreeBuilder):
@@ -60,12 +58,14 @@ class XmemlTimeline:
             own = [(start, use, answer) for (where, start), use, answer in placed if where is sequence]
             unknown = [range(start, start + use.length) for start, use, answer in own if answer.failed]
             for old in sequence.findall("marker"):
-                ours = _OUR_TEXT.fullmatch(f"{old.findtext('name')}\n{old.findtext('comment')}")
+                ours = is_our_wording(old.findtext("name", ""), old.findtext("comment", ""))
                 if ours and not any(_frame(old) in stretch for stretch in unknown):
                     sequence.remove(old)
             taken = {_frame(old) for old in sequence.findall("marker")}
-            new = {start + offset: pick for start, _, answer in own for pick, _, offset in answer.placed}
-            sequence.extend([marker_element(Marker(new[position]), position) for position in sorted(set(new) - taken)])
+            new = {start + one.on_timeline.start: one for start, _, answer in own for one in answer.placed}
+            for position in sorted(set(new) - taken):
+                pick, _, span = new[position]
+                sequence.append(marker_element(Marker(pick), position, len(span)))
         return document(self._root)
 
     def _read_track(self, track: Element, sequence: Element, above: Sequence[range]) -> Iterator[range]:

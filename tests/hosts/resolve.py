@@ -49,6 +49,7 @@ class Markable(Api):
 
     def AddMarker(self, frame, color, name, note, duration, data=""):
         assert frame == int(frame) and int(frame) in self.visible, f"marker {frame} is invisible in {self.visible}"
+        assert duration == int(duration) and frame + duration <= self.visible.stop, f"marker {frame} is too long"
         assert color in COLOURS and name and isinstance(note, str) and isinstance(data, str)
         if self.refusals:
             self.refusals -= 1

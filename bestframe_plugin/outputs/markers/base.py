@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Literal, Self
 
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.outputs.markers.wording import name_of, note_of
 from bestframe_plugin.results import Pick, VideoInfo
 from bestframe_plugin.timecode import LABEL, Timecode, real_rate
 from bestframe_plugin.video.containers.discs import named_as_film
@@ -21,17 +22,22 @@ _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff
 
 @dataclass(frozen=True, slots=True)
 class Marker:
+    """It lies on its pick, and lasts to the end of the pick's moment.
+
+    An editor jumps to where a marker starts, so one that spanned the whole moment would miss the peak.
+    """
+
     pick: Pick
     is_moment: bool = False  # around a time that the user gave, and ranked among those by time
 
     @property
     def name(self) -> str:
         """It and the note start with a letter, since Resolve's EDL import ignores text that starts with a digit."""
-        return f"{'Moment' if self.is_moment else 'Best frame'} {self.pick.rank}"
+        return f"Moment {self.pick.rank}" if self.is_moment else name_of(self.pick)
 
     @property
     def note(self) -> str:
-        return ": ".join(filter(None, [f"Score {self.pick.score:.2f}", ", ".join(self.pick.reasons)]))
+        return note_of(self.pick)
 
     @property
     def text(self) -> str:
@@ -65,17 +71,35 @@ class Markers:
         """Frames from the timeline's start."""
         return conformed(self.video, marker.pick.frame_index, self.timeline.rate)
 
+    def duration(self, marker: Marker) -> int:
+        """In frames of the timeline."""
+        return conformed_moment(self.video, marker.pick, self.timeline.rate).stop - self.position(marker)
+
 
 def conformed(video: VideoInfo, frame_index: int, rate: Fraction) -> int:
     """Where a frame lies once the video is played at this steady rate."""
-    if rate == video.rate and not video.variable_rate:
-        return frame_index
-    seconds = video.time_of(frame_index) if video.variable_rate else frame_index / video.rate
-    return min(round(seconds * rate), length_at(video, rate) - 1)
+    return min(_conformed_edge(video, frame_index, rate), length_at(video, rate) - 1)
+
+
+def conformed_moment(video: VideoInfo, pick: Pick, rate: Fraction) -> range:
+    """The frames of the pick's moment at this steady rate, or the pick's own where it has none."""
+    peak = conformed(video, pick.frame_index, rate)
+    if not pick.moment:
+        return range(peak, peak + 1)
+    end = _conformed_edge(video, pick.moment.end_frame, rate)
+    return range(conformed(video, pick.moment.start_frame, rate), max(end, peak + 1))
 
 
 def length_at(video: VideoInfo, rate: Fraction) -> int:
-    return max(round((video.duration_seconds if video.variable_rate else video.frame_count / video.rate) * rate), 1)
+    return max(_conformed_edge(video, video.frame_count, rate), 1)
+
+
+def _conformed_edge(video: VideoInfo, frame_index: int, rate: Fraction) -> int:
+    """Where a frame starts. The one after the last stands for the video's end."""
+    if not video.variable_rate:
+        return round(frame_index / video.rate * rate)
+    seconds = video.time_of(frame_index) if frame_index < video.frame_count else video.duration_seconds
+    return round(seconds * rate)
 
 
 def timeline_for(video: VideoInfo, start: str | None, rate: Fraction | None, drop_frame: bool | None) -> Timecode:

@@ -1,4 +1,4 @@
-"""Resolve's marker EDL, laid out as Resolve exports it."""
+"""Resolve's marker EDL, laid out as Resolve exports it: an event is one frame long, whatever its duration."""
 
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs.markers.base import Markers, plain
@@ -14,7 +14,8 @@ def render(markers: Markers) -> str:
     for number, marker in enumerate(markers.markers, 1):
         span = " ".join(timeline.label(markers.position(marker) + step) for step in (0, 1))
         lines.append(f"{number:03}  001      V     C        {span} {span}  ")
-        lines += [f"{_text(marker.note)} |C:ResolveColor{marker.colour} |M:{_text(marker.name)} |D:1", ""]
+        fields = f"|C:ResolveColor{marker.colour} |M:{_text(marker.name)} |D:{markers.duration(marker)}"
+        lines += [f"{_text(marker.note)} {fields}", ""]
     return "\r\n".join([*lines, ""])
 
 

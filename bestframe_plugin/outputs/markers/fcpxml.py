@@ -5,8 +5,9 @@ from fractions import Fraction
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bestframe_plugin.outputs.markers.base import Markers, length_at, plain
+from bestframe_plugin.outputs.markers.base import Marker, Markers, length_at, plain
 from bestframe_plugin.outputs.markers.reel import Clip, Reel
+from bestframe_plugin.outputs.markers.wording import moment_name
 from bestframe_plugin.timecode import Timecode
 
 _NAMED_RATES = ("23.98", "24", "25", "29.97", "30", "47.95", "48", "50", "59.94", "60")
@@ -34,12 +35,20 @@ def render_reel(reel: Reel) -> str:
         if source.rate != timeline.rate:  # Final Cut would otherwise change the speed between rates that are close
             named = {"srcFrameRate": name} if (name := f"{float(source.rate):.4g}") in _NAMED_RATES else {}
             SubElement(element, "conform-rate", named, scaleEnabled="0")
-        for marker, _ in clip.markers:  # in the source's time, which counts its start timecode
-            text = {"value": plain(marker.name), "note": plain(marker.note)}
-            at = _time(clip.source_frame(marker), source.rate)
-            SubElement(element, "marker", text, start=at, duration=_time(1, source.rate))
+        for marker, _ in clip.markers:
+            _add_marker(element, clip, marker)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE fcpxml>\n{tostring(root, "unicode")}\n'
+
+
+def _add_marker(element: Element, clip: Clip, marker: Marker) -> None:
+    """In the source's time, which counts its start timecode. The whole moment is a keyword's range."""
+    rate, peak, moment = clip.source.rate, clip.source_frame(marker), clip.source_moment(marker)
+    text = {"value": plain(marker.name), "note": plain(marker.note)}
+    SubElement(element, "marker", text, start=_time(peak, rate), duration=_time(moment.stop - peak, rate))
+    if marker.pick.moment:
+        times = {"start": _time(moment.start, rate), "duration": _time(len(moment), rate)}
+        SubElement(element, "keyword", times, value=moment_name(marker.pick.moment.kind))
 
 
 def _as_final_cut_reads(clip: Clip) -> Clip:

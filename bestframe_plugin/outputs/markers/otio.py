@@ -6,6 +6,7 @@ from typing import Any
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.outputs.markers.base import Marker, Markers, length_at
 from bestframe_plugin.outputs.markers.reel import Reel
+from bestframe_plugin.outputs.reports import moment_row
 
 OUR_KEY = "bestframe"  # in a marker's metadata
 
@@ -40,20 +41,24 @@ def render_reel(reel: Reel) -> str:
         picture.append(otio.schema.Clip(clip.name, otio.schema.ExternalReference(address, whole), used))
         sound.append(picture[-1].clone() if clip.video.audio_channels else otio.schema.Gap(duration=used.duration))
         for marker, _ in clip.markers:
-            picture[-1].markers.append(marker_object(marker, RationalTime(clip.source_frame(marker), rate)))
+            peak = clip.source_frame(marker)
+            duration = clip.source_moment(marker).stop - peak
+            picture[-1].markers.append(marker_object(marker, RationalTime(peak, rate), duration))
     timeline.tracks.extend([picture, sound] if any(clip.video.audio_channels for clip in reel.clips) else [picture])
     return document(timeline)
 
 
-def marker_object(marker: Marker, at: Any) -> Any:
+def marker_object(marker: Marker, at: Any, duration: int) -> Any:
+    """`duration` counts frames at the rate of `at`."""
     import opentimelineio as otio
     from opentimelineio.opentime import RationalTime, TimeRange
 
-    text = {"name": marker.name, "note": marker.note}
-    metadata = {OUR_KEY: {"rank": marker.pick.rank, **text}, "Resolve_OTIO": {"Note": marker.note}}
-    return otio.schema.Marker(
-        marker.name, TimeRange(at, RationalTime(1, at.rate)), marker.colour.upper(), metadata, marker.note
-    )
+    ours = {"rank": marker.pick.rank, "name": marker.name, "note": marker.note, "duration": duration}
+    if marker.pick.moment:
+        ours["moment"] = moment_row(marker.pick.moment)
+    metadata = {OUR_KEY: ours, "Resolve_OTIO": {"Note": marker.note}}
+    marked = TimeRange(at, RationalTime(duration, at.rate))
+    return otio.schema.Marker(marker.name, marked, marker.colour.upper(), metadata, marker.note)
 
 
 def document(root: Any) -> str:

@@ -16,19 +16,28 @@ _LONGEST_PATH = 32768
 
 def render(markers: Markers) -> str:
     video = markers.video
-    entries = [
-        f"    {{frame = {marker.pick.frame_index}, seconds = {float(marker.pick.time_seconds)!r}, "
-        + ", ".join(f"{key} = {lua_string(text)}" for key, text in host_fields(marker).items())
-        + "},"
-        for marker in markers.markers
-    ]
+    entries = [_entry(marker) for marker in markers.markers]
     head = f"  format = {FORMAT}, frames = {video.frame_count}, variable = {str(video.variable_rate).lower()},"
     head += f"\n  name = {lua_string(video.path.name)},"
     return "\n".join(["return {", head, "  markers = {", *entries, "  },", "}", ""])
 
 
+def _entry(marker: Marker) -> str:
+    pick = marker.pick
+    numbers = {"frame": pick.frame_index, "seconds": float(pick.time_seconds)}
+    if moment := pick.moment:
+        numbers |= {"start_frame": moment.start_frame, "start_seconds": float(moment.start_seconds)}
+        numbers |= {"end_frame": moment.end_frame, "end_seconds": float(moment.end_seconds)}
+    fields = [f"{key} = {value!r}" for key, value in numbers.items()]
+    fields += [f"{key} = {lua_string(text)}" for key, text in host_fields(marker).items()]
+    return f"    {{{', '.join(fields)}}},"
+
+
 def host_fields(marker: Marker) -> dict[str, str]:
-    """What Resolve's AddMarker takes. The data repeats the text, so that a marker that the user has edited shows."""
+    """What Resolve's AddMarker takes. The data repeats the text, so that a marker that the user has edited shows.
+
+    The scripts put the duration before its last field, since only they know it on every timeline.
+    """
     data = f"{TAG}|{marker.name}|{marker.note}|{marker.colour}|{marker.pick.frame_index}"
     return {"colour": marker.colour, "name": marker.name, "note": marker.note, "data": data}
 

@@ -14,6 +14,7 @@ Node = dict[str, Any]
 
 # Premiere's own values, as ABGR. It writes none for green, its default.
 _COLOURS = {"Cyan": 4292277273, "Blue": 4294741314, "Red": 4281740498}
+_NO_END = -1  # of a marker that is a point
 
 
 class _Track(NamedTuple):
@@ -62,15 +63,16 @@ def render_reel(reel: Reel) -> str:
     facts |= {"rate": _rate(rate), "media": media, "timecode": _timecode(reel.timeline)}
     root = _element("xmeml", {"@version": "4", "sequence": facts})
     for clip, start in zip(reel.clips, reel.starts, strict=True):
-        root[0].extend([marker_element(marker, start + offset) for marker, offset in clip.markers])
+        root[0].extend([marker_element(marker, start + span.start, len(span)) for marker, span in clip.markers])
     indent(root, "\t")
     return document(root)
 
 
-def marker_element(marker: Marker, position: int) -> Element:
+def marker_element(marker: Marker, position: int, duration: int) -> Element:
     colour = {"pproColor": _COLOURS[marker.colour]} if marker.colour in _COLOURS else {}
-    point = {"comment": plain(marker.note), "name": plain(marker.name), "in": position, "out": -1}
-    return _element("marker", point | colour)
+    end = position + duration if duration > 1 else _NO_END
+    fields = {"comment": plain(marker.note), "name": plain(marker.name), "in": position, "out": end}
+    return _element("marker", fields | colour)
 
 
 def document(root: Element) -> str:
