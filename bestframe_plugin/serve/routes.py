@@ -10,14 +10,13 @@ from typing import Any
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse
 from starlette.types import Receive, Scope, Send
-from werkzeug.datastructures import MIMEAccept
-from werkzeug.http import parse_accept_header
 
 from bestframe_plugin.errors import HostRefused, OptionError, SetupError
 from bestframe_plugin.jobs.declarations import Job
 from bestframe_plugin.jobs.task import Task
 from bestframe_plugin.serve import Limits, Refusal, parameters, uploads
 from bestframe_plugin.serve.access import Host, is_allowed
+from bestframe_plugin.serve.headers import best_offer
 from bestframe_plugin.serve.roots import path_under
 from bestframe_plugin.serve.work import BODY, JSON, ZIP, Headers, Order
 from bestframe_plugin.serve.workers import Workers
@@ -72,10 +71,8 @@ class VideoRoute:
             wanted = route.options["format"].checked(values["format"])
             file_types = tuple(kind for kind in file_types if kind.endswith(f"/{wanted}"))
         offers = JSON, *file_types, ZIP
-        accepted = parse_accept_header(request.headers.get("accept") or "*/*", MIMEAccept)
-        # No offer has variants, and werkzeug would take `; charset=utf-8` for another type.
-        types = MIMEAccept([(kind.partition(";")[0], quality) for kind, quality in accepted])
-        if not (chosen := types.best_match(offers)):
+        chosen = best_offer(request.headers.get("accept") or "*/*", offers)
+        if not chosen:
             raise Refusal("not_acceptable", f"This answer can be {', '.join(offers)}.")
         if has_formats and chosen in file_types:
             values["format"] = chosen.partition("/")[2]

@@ -12,11 +12,11 @@ from filelock import FileLock
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from starlette.requests import Request
-from werkzeug.http import parse_options_header
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.outputs.naming import VIDEO_SUFFIXES
 from bestframe_plugin.serve import Limits, Refusal, no_room
+from bestframe_plugin.serve.headers import with_parameters
 from bestframe_plugin.video.io.origin import plain_name
 from bestframe_plugin.video.io.spool import append_chunks, require_room
 
@@ -70,8 +70,8 @@ def check_headers(request: Request, limits: Limits) -> None:
 
 async def receive(request: Request, folder: Path, name: str | None, limits: Limits) -> tuple[Path, str]:
     """The video's file and its name. Raises Refusal and ClientDisconnect."""
-    kind, options = parse_options_header(request.headers.get("content-type"))
-    form = _Form(options.get("boundary", "")) if kind.lower() == "multipart/form-data" else None
+    kind, options = with_parameters(request.headers.get("content-type", ""))
+    form = _Form(options.get("boundary", "")) if kind == "multipart/form-data" else None
     path, size = folder / "video", 0
     try:
         with path.open("wb") as file:
@@ -162,7 +162,7 @@ class _Form:
 
     def _begin_file(self) -> None:
         found = re.search(r"(?im)^content-disposition(.*)", self._headers.decode(errors="replace"))
-        _, options = parse_options_header(found and found[1])
+        _, options = with_parameters(found[1] if found else "")
         if "filename" not in options:
             raise Refusal(
                 "bad_upload", f"The form's {options.get('name', '')!r:.80} is not a file. Options go in the query."
