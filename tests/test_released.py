@@ -10,6 +10,8 @@ import pytest
 from bestframe_plugin import score_video
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ratings import read_ratings
+from bestframe_plugin.review.choices import Choices
+from bestframe_plugin.review.crops import CropPlace
 from tests.support import ROOT
 
 
@@ -43,6 +45,15 @@ def test_the_review_pages_ratings_are_read(trained):
     (trained / "a.mp4").touch()
     [clip] = read_ratings(trained / "bestframe-ratings.csv")
     assert (clip.name, clip.means) == ("a.mp4", {3: 1, 40: 0})
+
+
+def test_a_crop_that_was_placed_in_0_3_0_is_read(tmp_path):
+    shutil.copytree(ROOT / "tests/released/review-0.3.0", tmp_path, dirs_exist_ok=True)
+    video = tmp_path / "second.mp4"
+    video.touch()
+    choices = Choices(tmp_path / "bestframe-ratings.csv", "me")
+    assert list(choices.of_each([video])) == [{0: 3}]
+    assert list(choices.crops_of_each([video])) == [{CropPlace(0, "1:1"): ((13, 27, 99, 99), (320, 180))}]
 
 
 def test_the_taste_applies_whole_to_the_default_model(face_models, samples, trained):

@@ -234,7 +234,7 @@ def test_text_is_read_as_it_was_typed(text, encoding):
 
 
 def released_state(name, folder, place):
-    """State that 0.2.0 wrote for /tmp/uploads, made to describe `folder`: no file's change time can be copied."""
+    """State that a release wrote for /tmp/uploads, made to describe `folder`: no file's change time can be copied."""
     for video in ("done.mp4", "caf\u00e9.mp4", "broken.mp4"):
         upload(folder / video)
     path = shutil.copy(RELEASED / f"{name}.sqlite", state_path(folder, place))
@@ -256,8 +256,9 @@ def test_state_of_version_1_opens_and_a_newer_one_is_left_alone(folder, tmp_path
     assert sqlite3.connect(path).execute("PRAGMA user_version").fetchone() == (4,)
 
 
-def test_state_of_version_1_keeps_its_options_failures_and_due_commands(folder, tmp_path):
-    released_state("options", folder, tmp_path)
+@pytest.mark.parametrize("name", ["options", "options-0.3.0"])
+def test_released_state_keeps_its_options_failures_and_due_commands(folder, tmp_path, name):
+    released_state(name, folder, tmp_path)
     assert run("watch", folder, "--status", "--state", tmp_path).stdout.splitlines() == [
         "failed  broken.mp4: The file is not a video, or its start is damaged.",
         "waiting caf\u00e9.mp4: --exec: test ended with status 1.",
