@@ -1,6 +1,6 @@
 """The errors that bestframe raises. Each message is one line that says what failed and what to try."""
 
-from bestframe_plugin.buckets.paths import AnyPath
+from typing import Any
 
 
 class BestFrameError(Exception):
@@ -25,8 +25,8 @@ class OutputError(BestFrameError):
 class OccupiedError(OutputError):
     """An output's name is held by a file that must be kept."""
 
-    def __init__(self, path: AnyPath, why: str, *, is_users: bool = False) -> None:
-        """A file that `is_users` may stand in for the output."""
+    def __init__(self, path: Any, why: str, *, is_users: bool = False) -> None:
+        """`path` is a file's or an object's. One that `is_users` may stand in for the output."""
         self.path = path
         self.why = why
         self.is_users = is_users

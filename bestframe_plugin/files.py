@@ -13,8 +13,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bestframe_plugin.buckets.paths import AnyPath
-
 MAX_NAME_BYTES = 255
 CHUNK_BYTES = 1 << 20
 DEFAULT_MODE = 0o666  # less the umask. Not tempfile's 0600, which would hide a poster from a web server
@@ -101,20 +99,6 @@ def true_case(path: Path) -> Path:
     return spelled
 
 
-def staging_label(video: AnyPath) -> str:
-    """Goes into the names of staged files, so that a killed job's leftovers can be told from those in use."""
-    return hashlib.sha256(os.fsencode(str(video.absolute()))).hexdigest()[:12]
-
-
-def remove_staged(folder: AnyPath, label: str, depth: int = 0) -> None:
-    """What killed runs left under this label, `depth` folders down. Nothing is staged in a bucket."""
-    if not isinstance(folder, Path):
-        return
-    with suppress(OSError):
-        for leftover in folder.glob("*/" * depth + f".bestframe-{label}-*.tmp"):
-            leftover.unlink()
-
-
 @contextmanager
 def staged(folder: Path, data: Content, label: str = "", access: Access = _USUAL_ACCESS) -> Iterator[Path]:
     """A hidden file in `folder` that holds `data` durably. It is removed on exit unless it was published.
@@ -184,8 +168,12 @@ def _publish_new(temporary: Path, path: Path) -> None:
             raise
 
 
+def staged_pattern(label: str, token: str = "*") -> str:
+    return f".bestframe-{label}-{token}.tmp"
+
+
 def _hidden_name(folder: Path, label: str) -> Path:
-    return folder / f".bestframe-{label}-{secrets.token_hex(8)}.tmp"
+    return folder / staged_pattern(label, secrets.token_hex(8))
 
 
 def _open_files() -> Path:

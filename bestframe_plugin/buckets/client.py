@@ -13,11 +13,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.files import file_version
 
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
@@ -42,6 +40,16 @@ _BY_STATUS = {
 _creating = threading.Lock()
 
 
+class Key(Protocol):
+    """An `ObjectPath`, as far as a request needs it."""
+
+    @property
+    def bucket(self) -> str: ...
+
+    @property
+    def key(self) -> str: ...
+
+
 class Part(NamedTuple):
     data: bytes
     size: int  # of the whole object
@@ -49,7 +57,7 @@ class Part(NamedTuple):
     metadata: Mapping[str, str]
 
 
-def read(path: ObjectPath, span: range | None = None, etag: str | None = None) -> Part:
+def read(path: Key, span: range | None = None, etag: str | None = None) -> Part:
     """The object, or what it has of these bytes. FileExistsError if it is no longer the one with this ETag."""
     options: dict[str, Any] = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
     for tries_left in reversed(range(_BODY_TRIES)):
@@ -71,7 +79,7 @@ def read(path: ObjectPath, span: range | None = None, etag: str | None = None) -
     return Part(data, size, answer["ETag"], {key.lower(): value for key, value in answer["Metadata"].items()})
 
 
-def write(path: ObjectPath, data: bytes, content_type: str, metadata: Mapping[str, str], replaces: str | None) -> str:
+def write(path: Key, data: bytes, content_type: str, metadata: Mapping[str, str], replaces: str | None) -> str:
     """Returns the ETag. FileExistsError unless the key is free, or holds the object whose ETag is `replaces`."""
     options: dict[str, Any] = {"ContentType": content_type, "Metadata": metadata}
     if not _is_in_directory_bucket(path):  # all others know this checksum, and Object Lock demands one
@@ -81,31 +89,30 @@ def write(path: ObjectPath, data: bytes, content_type: str, metadata: Mapping[st
     return str(_on_condition(put, {"IfMatch": replaces} if replaces else {"IfNoneMatch": "*"})["ETag"])
 
 
-def delete(path: ObjectPath, etag: str) -> None:
+def delete(path: Key, etag: str) -> None:
     with _connected() as s3:
         remove = partial(s3.delete_object, Bucket=path.bucket, Key=path.key)
     _on_condition(remove, {"IfMatch": etag})
 
 
-def listing(prefix: ObjectPath, *, deep: bool = True, page: int = 1000) -> Iterator[tuple[str, str]]:
+def listing(prefix: Key, *, deep: bool = True, page: int = 1000) -> Iterator[tuple[str, str]]:
     """Each key that starts so, in order, with a version in the manner of `file_version`."""
     if not _is_in_directory_bucket(prefix):
-        return _as_listed(prefix, deep, page)
-    folder = prefix if prefix.is_dir() else prefix.parent  # these list only whole folders, and in no order
-    return iter(sorted(entry for entry in _as_listed(folder, deep, page) if entry[0].startswith(prefix.key)))
+        return _as_listed(prefix.bucket, prefix.key, deep, page)
+    folder = prefix.key[: prefix.key.rfind("/") + 1]  # these list only whole folders, and in no order
+    entries = _as_listed(prefix.bucket, folder, deep, page)
+    return iter(sorted(entry for entry in entries if entry[0].startswith(prefix.key)))
 
 
-def holds_objects(folder: ObjectPath) -> bool:
-    return any(_as_listed(folder, True, 1))
+def holds_objects(folder: Key) -> bool:
+    return any(_as_listed(folder.bucket, folder.key, True, 1))
 
 
-def version_of(path: AnyPath) -> str | None:
+def version_of(path: Key) -> str | None:
     """None where there is nothing. It comes from a listing if it can, since headers may round the time otherwise."""
-    if not isinstance(path, ObjectPath):
-        return file_version(path)
     if not _is_in_directory_bucket(path):
         with suppress(PermissionError):  # one may read an object without the right to list it
-            key, version = next(_as_listed(path, True, 1), (None, None))
+            key, version = next(_as_listed(path.bucket, path.key, True, 1), (None, None))
             return version if key == path.key else None
     with suppress(FileNotFoundError), _connected() as s3:
         answer = s3.head_object(Bucket=path.bucket, Key=path.key)
@@ -113,21 +120,14 @@ def version_of(path: AnyPath) -> str | None:
     return None
 
 
-def known_version(name: str) -> str | None:
-    """Of a file or an object. None too where it cannot be asked for: reading it will tell why."""
-    with suppress(OSError):
-        return version_of(path_of(name))
-    return None
-
-
-def _is_in_directory_bucket(path: ObjectPath) -> bool:
+def _is_in_directory_bucket(path: Key) -> bool:
     return path.bucket.endswith(_DIRECTORY_SUFFIXES)
 
 
-def _as_listed(prefix: ObjectPath, deep: bool, page: int) -> Iterator[tuple[str, str]]:
+def _as_listed(bucket: str, prefix: str, deep: bool, page: int) -> Iterator[tuple[str, str]]:
     options: dict[str, Any] = {"PaginationConfig": {"PageSize": page}} | ({} if deep else {"Delimiter": "/"})
     with _connected() as s3:
-        for answer in s3.get_paginator("list_objects_v2").paginate(Bucket=prefix.bucket, Prefix=prefix.key, **options):
+        for answer in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix, **options):
             for entry in answer.get("Contents", ()):
                 yield entry["Key"], _version(entry["Size"], entry.get("ETag", ""), entry["LastModified"])
 

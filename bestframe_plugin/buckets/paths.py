@@ -6,6 +6,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeAlias
 
 from bestframe_plugin.addresses import BUCKET_ADDRESS
+from bestframe_plugin.buckets import client
 
 ODD_PARTS = frozenset(("", ".", ".."))
 """What may stand between two slashes of a key, and means something else in a path."""
@@ -69,13 +70,9 @@ class ObjectPath:
 
     def iterdir(self) -> Iterator["ObjectPath"]:
         """The objects in this folder."""
-        from bestframe_plugin.buckets import client
-
         return (ObjectPath(self.bucket, key) for key, _ in client.listing(self.as_folder(), deep=False))
 
     def read_bytes(self) -> bytes:
-        from bestframe_plugin.buckets import client
-
         return client.read(self).data
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.extractor import Frame, FrameBatch, Runner
-from bestframe_plugin.features.faces.measure import FACE_FEATURES, READOUTS
 from bestframe_plugin.features.networks import ONNX_FILE, Networks
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.siglip import load_siglip
@@ -19,6 +18,9 @@ from bestframe_plugin.video.pictures.picture import Image
 HEATMAP_SIDE = 7
 INPUT_NAMES = ("images", "heatmaps", "faces")
 
+FACE_FEATURES = 32
+READOUTS = ("quality", "shut", "smiling")
+"""The columns that the face-quality network fills in: a quality from 0 to 1, and two logits."""
 NOT_RATED = np.empty((0, FACE_FEATURES), np.float32), np.empty((0, len(READOUTS)), np.float32)
 
 

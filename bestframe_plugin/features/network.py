@@ -6,8 +6,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from bestframe_plugin.features.backends import HEATMAP_SIDE
-from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS
+from bestframe_plugin.features.backends import FACE_FEATURES, HEATMAP_SIDE, READOUTS
+from bestframe_plugin.features.faces.measure import CROP_SIDE
 from bestframe_plugin.features.networks import FACE_TORCH_FILE, TORCH_FILE
 from bestframe_plugin.features.scene import READOUTS as FRAME_READOUTS
 from bestframe_plugin.features.trunk import MAP_CHANNELS, POOLED_SIZE, Stages, Trunk

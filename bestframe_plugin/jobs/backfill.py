@@ -7,7 +7,6 @@ from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
-from bestframe_plugin.buckets.client import known_version
 from bestframe_plugin.buckets.paths import path_of
 from bestframe_plugin.jobs.declarations import PosterJob
 from bestframe_plugin.jobs.mapping import Workers, map_videos
@@ -16,6 +15,7 @@ from bestframe_plugin.jobs.state import Row, State
 from bestframe_plugin.jobs.task import Failure, Task
 from bestframe_plugin.outputs.artwork import LibraryFolder
 from bestframe_plugin.results import Progress
+from bestframe_plugin.storage import known_version
 from bestframe_plugin.video.containers.discs import named_as_film
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from bestframe_plugin.errors import DecodeError, OutputError
-from bestframe_plugin.files import PRIVATE, file_version, remove_staged, staged
+from bestframe_plugin.files import PRIVATE, file_version, staged
 from bestframe_plugin.jobs.declarations import CoverJob, MarkerJob
 from bestframe_plugin.jobs.markers import find_markers
 from bestframe_plugin.jobs.video import Done, Work
@@ -13,6 +13,7 @@ from bestframe_plugin.outputs import documents, embed, stills
 from bestframe_plugin.outputs.markers import chapters
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.storage import remove_staged
 from bestframe_plugin.video.pictures.picture import fit
 
 _SIDE = 1920

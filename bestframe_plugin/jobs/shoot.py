@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from bestframe_plugin.addresses import public_name
-from bestframe_plugin.buckets.client import known_version
 from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import BestFrameError, NoMatchError
 from bestframe_plugin.jobs import posters, reel
@@ -24,6 +23,7 @@ from bestframe_plugin.results import Picks, Progress, Shoot, ShootPick, no_progr
 from bestframe_plugin.search import shoot as choosing
 from bestframe_plugin.search.people import PersonSeen
 from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.storage import known_version
 from bestframe_plugin.video.io.origin import opened_origin
 from bestframe_plugin.video.source import Video
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bestframe_plugin.addresses import has_scheme, public_name
-from bestframe_plugin.buckets import client
-from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
+from bestframe_plugin.buckets.paths import AnyPath, path_of
 from bestframe_plugin.errors import BestFrameError
 from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.declarations import SHOOT_FOLDER
@@ -23,6 +22,7 @@ from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.places import has_name, name_mark
 from bestframe_plugin.outputs.tags import Owner, Purpose, hashed
 from bestframe_plugin.ranking.identity import Person
+from bestframe_plugin.storage import blocks_folder, files_under, path_inside
 from bestframe_plugin.video.io.origin import Origin, opened_origin
 
 _KIND = "best"
@@ -96,7 +96,7 @@ class ShootFolder:
             earlier = self._earlier(inner)
             if earlier.ours:
                 return inner
-            if not earlier.has_others and not (inner and _is_no_folder(self._top / inner)):
+            if not earlier.has_others and not (inner and blocks_folder(self._top / inner)):
                 free.append(inner)
         return free[0] if free else names[-1]
 
@@ -131,7 +131,7 @@ class ShootFolder:
 
     def _is_of_earlier_release(self, path: AnyPath, series: Destination, stills: int) -> bool:
         """Its tag does not say where it was written, so it must have a name that a run of that many stills gives."""
-        inside = _path_inside(series, path)
+        inside = path_inside(series.folder or Path(), path)
         for name in self._videos:
             video = path_of(public_name(name))
             named = video.stem in inside and series.matcher([video.stem, video.name]).fullmatch(inside)
@@ -146,26 +146,14 @@ def _inside(destination: Destination, inner: str | None) -> Destination:
     return replace(destination, folder=(destination.folder or Path()) / f"{inner}/") if inner else destination
 
 
-def _path_inside(series: Destination, path: AnyPath) -> str:
-    if isinstance(path, ObjectPath) and isinstance(series.folder, ObjectPath):
-        return path.key.removeprefix(series.folder.as_folder().key)
-    return Path(str(path)).relative_to(str(series.folder)).as_posix()
-
-
 def _matching(series: Destination) -> Iterator[AnyPath]:
     """The plain files that have a name of this series."""
-    folder, matcher, depth = series.folder or Path(), series.matcher(), series.pattern.count("/")
+    folder = series.folder or Path()
+    matcher = series.matcher()
     listed: list[AnyPath] = []
     with suppress(OSError):
-        if isinstance(folder, ObjectPath):
-            listed += (ObjectPath(folder.bucket, key) for key, _ in client.listing(folder.as_folder(), deep=depth > 0))
-        else:
-            listed += (path for path in folder.glob("*/" * depth + "*") if path.is_file() and not path.is_symlink())
-    return (path for path in sorted(listed, key=str) if matcher.fullmatch(_path_inside(series, path)))
-
-
-def _is_no_folder(path: AnyPath) -> bool:
-    return isinstance(path, Path) and (path.is_symlink() or path.is_file())
+        listed = files_under(folder, series.pattern.count("/"))
+    return (path for path in sorted(listed, key=str) if matcher.fullmatch(path_inside(folder, path)))
 
 
 def _name_mark(video: str) -> str:

@@ -5,7 +5,6 @@ from itertools import count
 
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.buckets.paths import AnyPath
-from bestframe_plugin.files import remove_staged
 from bestframe_plugin.jobs.declarations import SpriteJob
 from bestframe_plugin.jobs.video import Done, Work
 from bestframe_plugin.outputs import documents, reports, stills
@@ -15,6 +14,7 @@ from bestframe_plugin.outputs.sprites import Layout, draw_sheet, render_vtt
 from bestframe_plugin.results import Tiles
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.tiles import choose_tiles
+from bestframe_plugin.storage import holds, refuse_linked_folders, remove_staged
 
 _ENCODING = Encoding(quality=80)
 
@@ -37,9 +37,9 @@ def make(job: SpriteJob, work: Work) -> Done:
     vtt = None if layout.is_trickplay else sheets.pop()
     text = render_vtt(layout, [path.name for path in sheets]).encode()
     if is_watched:
-        stills.refuse_linked_folders(folder, sheets)
+        refuse_linked_folders(folder, sheets)
     if claim.is_lasting and vtt:
-        claim.check(vtt, unchanged=documents.holds(vtt, text))
+        claim.check(vtt, unchanged=holds(vtt, text))
     elif claim.is_lasting:  # Jellyfin takes every file there for a sheet
         remove_staged(sheets[0].parent, claim.label)
     frames: list[int | None] = []

@@ -13,12 +13,12 @@ from bestframe_plugin.addresses import without_secrets
 from bestframe_plugin.buckets.paths import path_of
 from bestframe_plugin.errors import DecodeError, OccupiedError, OutputError, SetupError, explain
 from bestframe_plugin.features.devices import Device
-from bestframe_plugin.files import remove_staged, staging_label
 from bestframe_plugin.jobs import STALL_SECONDS
 from bestframe_plugin.jobs.declarations import Job, SpriteJob, StillJob
 from bestframe_plugin.jobs.settings import Reading
 from bestframe_plugin.outputs.sinks import Sink
 from bestframe_plugin.results import Progress
+from bestframe_plugin.storage import remove_staged, staging_label
 from bestframe_plugin.video.containers.discs import named_as_film
 from bestframe_plugin.video.io.inputs import Source
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
 from bestframe_plugin.errors import OutputError
 from bestframe_plugin.files import Content, file_version, fit_name, publish, staged
 from bestframe_plugin.outputs import mp4_cover, notes, objects, tags
 from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS, Claim
+from bestframe_plugin.storage import holds
 
 _OUR_VIDEO_NAME = re.compile(r"-(preview|cover)\.\w+$")
 _TAG_REACH_BYTES = 4 << 20  # more than a cover takes
@@ -74,13 +74,4 @@ def _is_tagged_or_noted(name: str, version: str | None) -> bool:
             if tags.TAG.search(file.read(_TAG_REACH_BYTES)):
                 return True
         return bool(notes.owners(Path(name)))
-    return False
-
-
-def holds(path: AnyPath, content: bytes) -> bool:
-    with suppress(OSError):
-        if isinstance(path, ObjectPath):
-            return client.read(path, range(len(content) + 1)).data == content
-        is_alike = path.is_file() and not path.is_symlink() and path.stat().st_size == len(content)
-        return is_alike and path.read_bytes() == content
     return False

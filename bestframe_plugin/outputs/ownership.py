@@ -24,11 +24,12 @@ from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
 from bestframe_plugin.errors import OccupiedError, OutputError
-from bestframe_plugin.files import Access, InUse, staging_label, true_case, when_free
+from bestframe_plugin.files import Access, InUse, true_case, when_free
 from bestframe_plugin.outputs import notes, objects, tags
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES, as_key
 from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
 from bestframe_plugin.outputs.tags import UNSAVED, Owner, Purpose, hashed
+from bestframe_plugin.storage import staging_label
 from bestframe_plugin.video import fingerprints
 from bestframe_plugin.video.containers.discs import named_as_film
 from bestframe_plugin.video.io.origin import Location, Origin

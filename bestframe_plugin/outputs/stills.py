@@ -23,6 +23,7 @@ from bestframe_plugin.outputs import tags
 from bestframe_plugin.outputs.naming import Destination, Encoding, format_of
 from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS, Claim, Occupant
 from bestframe_plugin.results import Pick, Picks, VideoInfo
+from bestframe_plugin.storage import refuse_linked_folders
 from bestframe_plugin.video.pictures.picture import to_width, without_alpha
 
 _QUALITY, _FULL_COLOUR_QUALITY, _LEAST_FITTED_QUALITY = 92, 90, 45
@@ -203,12 +204,3 @@ def _save_files(claim: Claim, paths: list[Path], images: Iterable[tuple[Path, by
         for unfinished in created:
             with suppress(OSError):
                 unfinished.unlink()
-
-
-def refuse_linked_folders(top: AnyPath, paths: Iterable[AnyPath]) -> None:
-    """Whoever uploads a video can also leave a link where a pattern's folder will be."""
-    if not isinstance(top, Path):
-        return
-    for folder in {folder for path in paths for folder in Path(str(path)).relative_to(top).parents[:-1]}:
-        if (top / folder).is_symlink():
-            raise OccupiedError(top / folder, "is a link")

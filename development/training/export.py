@@ -8,8 +8,9 @@ import torch
 from safetensors.torch import save
 
 from bestframe_plugin.features import backends, networks
+from bestframe_plugin.features.backends import FACE_FEATURES
 from bestframe_plugin.features.extractor import INPUT_SIDE
-from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES
+from bestframe_plugin.features.faces.measure import CROP_SIDE
 from bestframe_plugin.features.network import FaceNetwork, Network
 
 

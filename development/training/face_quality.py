@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from bestframe_plugin.arrays import Floats, Mask, Pixels, Records
-from bestframe_plugin.features.faces.measure import CROP_SIDE, FACE_FEATURES, READOUTS, FaceFinder
+from bestframe_plugin.features.backends import FACE_FEATURES, READOUTS
+from bestframe_plugin.features.faces.measure import CROP_SIDE, FaceFinder
 from bestframe_plugin.features.network import FACE_SIDE, FaceNetwork
 from bestframe_plugin.features.trunk import Trunk
 from bestframe_plugin.ratings import RatedClip

@@ -17,10 +17,9 @@ from scipy.stats import spearmanr
 
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.assets import shipped_folder
-from bestframe_plugin.features.backends import HEATMAP_SIDE, OnnxBackend
+from bestframe_plugin.features.backends import FACE_FEATURES, HEATMAP_SIDE, OnnxBackend
 from bestframe_plugin.features.cards import card_flaw
 from bestframe_plugin.features.extractor import Frame, FrameBatch
-from bestframe_plugin.features.faces.measure import FACE_FEATURES
 from bestframe_plugin.features.networks import (
     FACE_ONNX_FILE,
     MANIFEST_FILE,

@@ -5,9 +5,9 @@ from itertools import compress
 import numpy as np
 
 from bestframe_plugin.arrays import Records
-from bestframe_plugin.features.backends import Backend
+from bestframe_plugin.features.backends import READOUTS, Backend
 from bestframe_plugin.features.extractor import Extractor, Frame, FrameBatch, pixels_of
-from bestframe_plugin.features.faces.measure import FACE, NO_FACES, READOUTS, FaceFinder, Located
+from bestframe_plugin.features.faces.measure import FACE, NO_FACES, FaceFinder, Located
 from bestframe_plugin.features.networks import Network
 from bestframe_plugin.features.scene import SceneExtractor
 from bestframe_plugin.features.statistics import STATISTICS, is_steady

@@ -13,6 +13,7 @@ import numpy as np
 
 from bestframe_plugin import assets
 from bestframe_plugin.arrays import Floats, Pixels, Records
+from bestframe_plugin.features.backends import FACE_FEATURES, READOUTS
 from bestframe_plugin.features.extractor import Frame, pixels_of
 from bestframe_plugin.features.faces.detect import Detection, detection_steps
 from bestframe_plugin.features.faces.landmarks import (
@@ -43,10 +44,7 @@ KEY_POINTS = {
 }
 """The mesh points that are kept, which are enough to normalise a face's pose later."""
 
-READOUTS = ("quality", "shut", "smiling")
-"""The columns that the face-quality network fills in: a quality from 0 to 1, and two logits."""
 
-FACE_FEATURES = 32
 CROP_SIDE, APPEARANCE_SIDE = 128, 6
 FACE_IN_CROP, MIDDLE_OF_CROP = slice(14, 178), slice(40, 152)
 

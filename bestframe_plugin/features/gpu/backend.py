@@ -15,7 +15,7 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.assets import require_face_models
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.features import detail, scene, siglip, statistics
-from bestframe_plugin.features.backends import HEATMAP_SIDE, NOT_RATED
+from bestframe_plugin.features.backends import FACE_FEATURES, HEATMAP_SIDE, NOT_RATED
 from bestframe_plugin.features.batcher import Batcher
 from bestframe_plugin.features.extraction import fill
 from bestframe_plugin.features.extractor import INPUT_SIDE, Frame, FrameBatch, fetched, pixels_of
@@ -144,7 +144,7 @@ class TorchBackend:
             ranker = load_network(networks.ranker.path.parent)
             ranker.trunk.layers.to(self._precision)
             heatmaps = torch.zeros(size, HEATMAP_SIDE, HEATMAP_SIDE, device=device)
-            face_features = torch.zeros(size, measure.FACE_FEATURES, device=device)
+            face_features = torch.zeros(size, FACE_FEATURES, device=device)
             self._ranker = batched(ranker.to(device), INPUT_SIDE, size, heatmaps, face_features)
         with suppress(SetupError):  # which is told to whoever wants faces
             models = faces.FaceModels(require_face_models(), device, size)
