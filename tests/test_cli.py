@@ -3,6 +3,9 @@
 import csv
 import io
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +13,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support import COMMAND, answers, bestframe, rgb_frames, run
+from bestframe_plugin import cli
+from tests.support import COMMAND, answers, bestframe, rgb_frames, run, write_video
 
 
 def names(folder):
@@ -22,6 +26,52 @@ def test_pick_writes_a_poster_beside_the_video_and_prints_only_its_path(short_cl
     done = bestframe("pick", "clip.mp4", cwd=short_clip.parent)
     assert (done.returncode, done.stdout, done.stderr) == (0, "clip-poster.jpg\n", "")
     assert (names(short_clip.parent), short_clip.read_bytes()) == (["clip-poster.jpg", "clip.mp4"], before)
+
+
+@pytest.mark.parametrize("arguments", ["clip.mp4", ".", "-n 1 clip.mp4", "clip.mp4 --debug"])
+def test_a_video_without_a_command_is_picked(short_clip, arguments):
+    assert run(*arguments.split(), cwd=short_clip.parent).stdout == "clip-poster.jpg\n"
+
+
+def test_a_mistyped_command_is_not_taken_for_a_video():
+    assert "Did you mean markers?" in run("marker", "clip.mp4").stderr
+
+
+def test_the_help_lists_everyday_commands_first():
+    listed = re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.MULTILINE)
+    assert listed[:3] == ["pick", "best", "markers"]
+    assert listed == cli.bestframe.list_commands(None)
+
+
+@pytest.mark.parametrize("name", cli.bestframe.list_commands(None))
+def test_each_command_has_examples_whose_options_exist(name):
+    examples = re.findall(rf"^ +bestframe {name}\b([^|\n]*)", run(name, "--help").stdout, re.MULTILINE)
+    assert examples
+    for example in examples:
+        assert run(name, *shlex.split(example), "--help").returncode == 0
+
+
+def test_a_frame_by_its_number_is_exact_and_counts_as_chosen(short_clip):
+    [report] = answers(run("pick", short_clip, "--frame", 0, "--json"))
+    still = np.asarray(Image.open(report["picks"][0]["image"]), int)
+    assert np.argmin([np.abs(still - frame).mean() for frame in rgb_frames(short_clip)]) == 0
+    assert "a person chose" in run("pick", short_clip, "--range", "1-").stderr
+    assert "There is no frame 12" in run("pick", short_clip, "--frame", 12).stderr
+
+
+def test_a_sheet_of_one_short_shot_has_a_frame_from_each_part_of_it(talker, face_models, tmp_path):
+    video = write_video(tmp_path / "a.mp4", [frame[::2, ::2] for frame in talker[:48]], 24)
+    [report] = answers(run("sheet", video, "-n", 6, "--json"))
+    assert (sorted(pick["frame"] // 8 for pick in report["picks"]), report["warnings"]) == (list(range(6)), [])
+
+
+def test_best_gives_the_same_stills_on_worker_processes(short_clip):
+    shutil.copy(short_clip, short_clip.with_stem("again"))
+    on_threads, on_processes = (
+        run("best", ".", "-o", "best", "--json", *more, cwd=short_clip.parent) for more in ([], ["--jobs", 1])
+    )
+    assert answers(on_threads)[0]["picks"]
+    assert on_processes.stdout == on_threads.stdout
 
 
 def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip):
@@ -55,6 +105,8 @@ def test_json_has_a_line_for_each_input_and_one_bad_file_costs_only_itself(clip)
     [
         ("-o out/", ["out/clip-poster.jpg"]),
         ("-o out --format webp", ["out/clip-poster.webp"]),
+        ("--format JPG", ["clip-poster.jpg"]),
+        ("--crop 1:1 --crop 2:1", ["clip-poster-1x1.jpg", "clip-poster-2x1.jpg"]),
         ("-o a/b.PNG", ["a/b.PNG"]),
         ("-n 2 --min-gap 0.3", ["clip-poster-1.jpg", "clip-poster-2.jpg"]),
         ("-n 2 --min-gap 0.3 -o best.jpg", ["best-1.jpg", "best-2.jpg"]),
@@ -79,6 +131,10 @@ def test_a_still_can_go_to_stdout(short_clip):
         "pick",
         "pick clip.mp4 -n 0",
         "pick clip.mp4 --range 5-2",
+        "pick clip.mp4 --range 1 --range 2",
+        "pik clip.mp4",
+        "--json markers clip.mp4",
+        "sheet clip.mp4 -o -",
         "pick clip.mp4 --near soon",
         "pick clip.mp4 -o poster.bmp",
         "pick clip.mp4 -o poster.png --format jpeg",

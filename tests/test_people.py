@@ -105,6 +105,16 @@ def test_only_that_persons_blinks_count(shoot, photo):
     assert ann.score[5] > 0.25 > ann.score[2] and bea.score[2] > 0.25 > bea.score[5]
 
 
+def test_two_people_must_both_be_in_the_picture(shoot, photo, tmp_path):
+    both = score_video(shoot / "pair.mp4", person=[1, photo("ann")]).frames
+    assert (np.flatnonzero(both.blink).tolist(), np.flatnonzero(~both.matches).tolist()) == ([2, 5], [8, 9])
+    pair, solo = answers(run("pick", shoot, "--person", 1, "--person", 2, "-o", tmp_path, "--json"))
+    assert pair["picks"][0]["frame"] not in (2, 5, 8, 9)
+    assert "No frame" in solo["error"]
+    assert run("pick", shoot, "--person", 2, "--person", 1, "-o", tmp_path).stdout == pair["picks"][0]["image"] + "\n"
+    assert "another selection" in run("pick", shoot, "--person", 2, "--range", "1.5-", "-o", tmp_path).stderr
+
+
 @pytest.mark.parametrize(("name", "is_left"), [("ann", True), ("bea", False)])
 def test_a_crop_follows_the_person(shoot, photo, name, is_left):
     [pick] = find_best_frames(shoot / "pair.mp4", person=photo(name), crop="3:4", ranges="-1.5")

@@ -75,13 +75,15 @@ def _read_people(given: Any) -> Any:
     return tuple(people) if len(people) > 1 else next(iter(people), None)
 
 
+def _is_photo(text: str) -> bool:
+    return isinstance(number_or_text(text), str)
+
+
 _RANGES = Kind(_read_ranges, "FROM-TO", lambda text: _read_ranges([text])[0], repeats=True)
 _MODEL = file(_read_model, "small|large|FOLDER", _is_model_folder)
 _TASTE = file(_read_taste, "NAME", lambda text: text.endswith(".json"))
 _LUT = file(_read_lut, "FILE.cube|none", lambda text: text.lower() != "none")
-_PEOPLE = Kind(
-    _read_people, "N|PHOTO", number_or_text, "integer", repeats=True, is_file=lambda text: not text.isdigit()
-)
+_PEOPLE = Kind(_read_people, "N|PHOTO", number_or_text, "integer", repeats=True, is_file=_is_photo)
 # The first alias checks the GPU's code without a GPU. The second is what `auto` becomes for a long job.
 _DEVICE = choice("auto", "cpu", "cuda", "mps", aliases={name: name for name in ("torch-cpu", "gpu-or-cpu")})
 
