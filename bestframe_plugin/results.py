@@ -1,10 +1,11 @@
 """The plain values that the library returns. None of them holds a picture or an open file."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from enum import IntEnum
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, get_args, overload
 
@@ -191,6 +192,7 @@ class Pick:
     pictures: Pictures | None = field(default=None, compare=False, repr=False)
     composition: Composed | None = field(default=None, compare=False, repr=False)
     moment: Moment | None = None  # where the frame is the peak of one
+    alternates: tuple["Pick", ...] = ()  # its best neighbours, ranked among themselves, where those were asked for
 
     def image(self, *, width: int | None = None) -> "Image":
         """Its still as a Pillow image. The video is read again. Raises DecodeError if that has changed."""
@@ -232,6 +234,17 @@ class Picks(Sequence[Pick]):
     def __getitem__(self, index: slice) -> Sequence[Pick]: ...
     def __getitem__(self, index: int | slice) -> Pick | Sequence[Pick]:
         return self.picks[index]
+
+    def flattened(self) -> Self:
+        """With each pick's alternates after it, as picks of their own."""
+        flat = (one for pick in self.picks for one in (replace(pick, alternates=()), *pick.alternates))
+        return replace(self, picks=tuple(flat))
+
+    def regrouped(self, flat: "Picks") -> "Picks":
+        """What has been made of `flattened`, with the alternates under their picks again."""
+        rest = iter(flat)
+        grouped = [replace(next(rest), alternates=tuple(islice(rest, len(pick.alternates)))) for pick in self.picks]
+        return replace(flat, picks=tuple(grouped))
 
 
 def warnings_of(found: Iterable[Picks]) -> tuple[str, ...]:

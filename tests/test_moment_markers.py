@@ -14,6 +14,7 @@ import pytest
 
 from bestframe_plugin import Pick, Picks, VideoInfo
 from bestframe_plugin.outputs import xmp
+from bestframe_plugin.outputs.animation import RATES
 from bestframe_plugin.outputs.markers import FORMATS, fcpxml, xmeml
 from bestframe_plugin.outputs.markers.base import Marker, Markers, timeline_for
 from bestframe_plugin.outputs.markers.reel import Reel
@@ -25,7 +26,7 @@ from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import open_scorer
 from bestframe_plugin.timecode import Timecode
 from tests.hosts.resolve import Clip, Item, Resolve, Timeline, Transition, run_lua, run_python
-from tests.support import FOOTAGE, answers, require, run, write_video
+from tests.support import FOOTAGE, answers, require, rgb_frames, run, write_video
 
 otio = pytest.importorskip("opentimelineio")
 
@@ -246,7 +247,8 @@ def test_an_otio_timeline_has_durations_and_spares_a_resized_marker(jumps, video
 def test_a_premiere_timeline_has_durations_and_spares_a_renamed_marker(jumps, video, tmp_path):
     source, first, second = (tmp_path / f"{name}.xml" for name in ("cut", "first", "second"))
     source.write_text(otio.adapters.write_to_string(cut_of(video, (10, 30), (50, 15)), "fcp_xml"))
-    assert run("markers", source, "-o", first).returncode == 0
+    [line] = answers(run("markers", source, "-o", first, "--json"))
+    assert [clip["markers"][0]["moment"]["end_frame"] for clip in line["clips"]] == [20 + AFTER, 61 + AFTER]
     assert read_xmeml(first.read_text(), 24) == [(10, AFTER), (41, 4)]
     moved = first.read_text().replace("<in>10</in><out>20<", "<in>1</in><out>11<").replace("<in>41<", "<in>42<")
     first.write_text(moved.replace(">Jump<", ">Throw<", 1))
@@ -325,6 +327,13 @@ def test_a_preview_is_cut_on_the_moment(face_models, bunny, tmp_path):
         assert shown(None, 50) == (32, 62)
         assert shown(1.04, 50, 45, 90) == (44, 70)
         assert shown(None, 60, 10, 110) == (10, 110)
+
+
+def test_the_preview_command_follows_moments_unless_it_is_given_a_length(jumps, bunny, tmp_path):
+    path = write_video(tmp_path / "v.mp4", [frame[::4, ::4] for frame in bunny[:100]])
+    command = "preview", path, "-n", 1, "--format", "mp4", "--no-faces"
+    lengths = [len(rgb_frames(run(*command, *more).stdout.strip())) / RATES["mp4"] for more in ((), ("--length", 2))]
+    assert lengths == pytest.approx([(BEFORE + AFTER) / 25 + 0.8, 2], abs=0.05)
 
 
 def test_a_real_smile_is_in_every_report(face_models, tmp_path):

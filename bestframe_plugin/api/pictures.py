@@ -57,9 +57,10 @@ class StillMaker:
 
 def with_pictures(done: Done, source: Source, job: Job, is_saved: bool = False) -> Picks:
     """The picks of all the shapes in one."""
-    picks = []
+    picks: list[Pick] = []
     for shape, found in done.found:
         maker = StillMaker.of(source, shape or PosterJob(lut=job.lut), is_saved)
-        picks += [replace(pick, pictures=maker) for pick in found]
+        flat = tuple(replace(pick, pictures=maker) for pick in found.flattened())
+        picks += found.regrouped(replace(found, picks=flat))
     warnings = warnings_of(found for _, found in done.found)
     return replace(done.found[0][1], picks=tuple(picks), warnings=warnings, removed=done.removed)

@@ -93,6 +93,8 @@ def _check_one_answer(job: Job, to_stdout: bool, is_for_several: bool) -> None:
             raise click.UsageError("-o - and --print are for one shape. Give one --crop, and no --naming.")
         if to_stdout and (job.count > 1 or job.every or job.printed or sys.stdout.isatty()):
             raise click.UsageError("-o - sends one image to a pipe or a file. Leave out -n, --every and --print.")
+        if to_stdout and job.alternates:
+            raise click.UsageError("-o - sends one image to a pipe or a file. Leave out --alternates.")
 
 
 def _backfill(tasks: Sequence[Task[Any]], as_json: bool, workers: Workers) -> NoReturn:

@@ -38,7 +38,7 @@ def filter(count: int, every: str | None, width: int | None, report: Path | None
     """
     from bestframe_plugin import times
     from bestframe_plugin.jobs.streams import best_of_each, best_of_whole
-    from bestframe_plugin.outputs.reports import json_line, rounded
+    from bestframe_plugin.outputs.reports import Row, json_line, moment_row, rounded
     from bestframe_plugin.search.live import MOST_PICKS
     from bestframe_plugin.video.live import PictureStream
 
@@ -69,8 +69,9 @@ def filter(count: int, every: str | None, width: int | None, report: Path | None
         for frame in found:
             output.add(frame.seconds, frame.pixels)
             if lines:
-                facts = {"frame": frame.frame_index, "time": rounded(frame.seconds), "score": rounded(frame.score)}
-                print(json_line(facts | {"reasons": frame.reasons}), file=lines, flush=True)
+                facts: Row = {"frame": frame.frame_index, "time": rounded(frame.seconds), "score": rounded(frame.score)}
+                facts |= {"reasons": frame.reasons, "moment": moment_row(frame.moment)}
+                print(json_line(facts), file=lines, flush=True)
 
 
 def _open_report(path: Path) -> TextIO:

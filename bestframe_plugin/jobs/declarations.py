@@ -26,7 +26,7 @@ from bestframe_plugin.jobs.options import (
 )
 from bestframe_plugin.jobs.settings import PathInput, Reading, Scoring
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
-from bestframe_plugin.outputs.naming import IMAGE_FORMATS, Destination, Encoding, format_of
+from bestframe_plugin.outputs.naming import IMAGE_FORMATS, MOST_ALTERNATES, Destination, Encoding, format_of
 from bestframe_plugin.outputs.servers import SERVERS
 from bestframe_plugin.outputs.shapes import MOST_SIDE, Crop, parse_bytes, parse_crops
 from bestframe_plugin.timecode import LABEL, exact_rate, timeline_rate
@@ -209,6 +209,9 @@ class PosterJob(StillJob):
     every: "Time | None" = option(None, "Save the best frame of each period of this length.", LENGTH)
     near: "Time | None" = option(None, "Save the best frame within half a second of this time.", TIME)
     frame: int | None = option(None, "Save exactly this frame, counted from 0.", whole(0, sys.maxsize))
+    alternates: int = option(
+        0, "Also save up to this many of the best frames within half a second of each pick.", whole(0, MOST_ALTERNATES)
+    )
     naming: str | None = option(None, "Use this media server's file names and shapes.", choice(*SERVERS))
     # These are not options.
     saves: bool = True  # if not, it finds the picks and makes no still
@@ -221,6 +224,7 @@ class PosterJob(StillJob):
         self.refuse_with("every", "count", "near", "min_gap_seconds", "budget", "naming")
         self.refuse_with("frame", "count", "every", "near", "per_person")
         self.refuse_with("naming", "count", "crop", "per_person")
+        self.refuse_with("alternates", "naming", "budget")
         if self.naming and not self.out.has_default_name:
             raise OptionError("--naming chooses the files' names itself, so -o can only be a folder.")
 
@@ -353,9 +357,9 @@ class PreviewJob(FileJob, Scoring):
     format: Read[str | None, str] = option(
         None, "File format. By default it follows the extension of -o, or is WebP.", choice(*_PREVIEW_FORMATS)
     )
-    length_seconds: Read["Time", float] = option(
-        1.2,
-        "How long each moment lasts.",
+    length_seconds: Read["Time | None", float | None] = option(
+        None,
+        "How long each part lasts. By default as long as its moment, such as a jump or a laugh, or else 1.2 s.",
         Kind(lambda time: float(length_seconds(time, least=0.2, most=10)), "TIME"),
         name="length",
     )

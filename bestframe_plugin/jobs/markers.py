@@ -61,7 +61,7 @@ def find_markers(scorer: VideoScorer, job: MarkerJob) -> Marked:
         [picks] = choosing.mark_stretches(scorer, [frames], job.count, gap)
     if picks is None:  # as `pick` does: the least bad, with a warning
         picks = pick_frames(scorer, Request.among(video, frames, job.count or 1))
-    markers = [*(Marker(pick, is_moment=True) for pick in moments), *map(Marker, picks)]
+    markers = [*(Marker(pick, is_requested=True) for pick in moments), *map(Marker, picks)]
     return Marked(picks, Markers.place(video, timeline, markers))
 
 
@@ -94,7 +94,7 @@ def _make_file(job: MarkerJob, work: Work, whose: str = "") -> Done:
         "markers": table.rows(markers),
         "file": str(path),
     }
-    moments = [marker.pick for marker in markers.markers if marker.is_moment]
+    moments = [marker.pick for marker in markers.markers if marker.is_requested]
     marked = replace(picks, picks=tuple(marker.pick for marker in markers.markers))
     return Done(report, [path], [(None, marked)], moments=moments, hint=FORMATS[job.file_format].hint_for(timeline))
 

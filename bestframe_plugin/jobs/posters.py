@@ -21,6 +21,7 @@ from bestframe_plugin.outputs.ownership import Claim, Occupant
 from bestframe_plugin.outputs.shapes import Crop
 from bestframe_plugin.results import Picks
 from bestframe_plugin.search import crops, marking
+from bestframe_plugin.search.alternates import with_alternates
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
@@ -43,7 +44,7 @@ def make(job: PosterJob, work: Work) -> Done:
         found = _each_shape(job, work)
     if not found:  # the user's files stand in for them all
         return Done({})
-    files = [pick.path for _, picks in found for pick in picks if pick.path]
+    files = [pick.path for _, picks in found for pick in picks.flattened() if pick.path]
     if job.per_person:
         purposes.discard_other_people(work.claim, files)
     report = reports.picks_report(work.name, [picks for _, picks in found]) | reports.removals(())
@@ -81,7 +82,9 @@ def find_posters(scorer: VideoScorer, job: PosterJob) -> Picks:
         picks = replace(picks, picks=tuple(replace(pick, rank=rank) for rank, pick in enumerate(in_time, 1)))
     else:
         picks = pick_frames(scorer, request)
-    return framed(scorer, picks, job)
+    allowed = times.frames_in(job.ranges, scorer.video)
+    picks = with_alternates(scorer, picks, job.alternates, allowed, request.adjustments)
+    return picks.regrouped(framed(scorer, picks.flattened(), job))
 
 
 def framed(scorer: VideoScorer, picks: Picks, job: PosterJob) -> Picks:
@@ -114,12 +117,13 @@ def render(frames: Frames, picks: Picks, job: PosterJob) -> Iterator[tuple[int, 
 
 def save(frames: Frames, picks: Picks, job: PosterJob, claim: Claim) -> Picks:
     """The picks with their files. Each size is read back, since fitting a number of bytes may have shrunk it."""
-    paths = stills.save_picks(claim, picks, job.out, lambda _: render(frames, picks, job), job.encoding, job.keep_date)
+    flat = picks.flattened()
+    paths = stills.save_picks(claim, picks, job.out, lambda _: render(frames, flat, job), job.encoding, job.keep_date)
     saved = []
-    for pick, path in zip(picks, paths, strict=True):
+    for pick, path in zip(flat, paths, strict=True):
         with Image.open(BytesIO(claim.read(path))) as image:
             saved.append(replace(pick, path=path, image_width=image.width, image_height=image.height))
-    return replace(picks, picks=tuple(saved))
+    return picks.regrouped(replace(flat, picks=tuple(saved)))
 
 
 def _each_shape(job: PosterJob, work: Work) -> _Shapes:

@@ -1,5 +1,6 @@
 """A short, silent loop of a video's best moments."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.jobs.declarations import PreviewJob
 from bestframe_plugin.jobs.video import Done, Work
 from bestframe_plugin.outputs import animation, documents
-from bestframe_plugin.search.preview import preview_frames
+from bestframe_plugin.search.preview import USUAL_SECONDS, preview_frames
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.search import pick_frames
 from bestframe_plugin.video.pictures.picture import fit
@@ -22,11 +23,14 @@ def make(job: PreviewJob, work: Work) -> Done:
     request = Request.resolve(video, job.count, job.ranges)
     width = job.width or fit((video.width, video.height), _SIDE)[0]
     rate = animation.RATES[job.format]
-    frame_count = job.count * job.length_seconds * rate
-    if job.format != "mp4" and frame_count * width**2 * video.height / video.width > _MOST_PIXELS:
+    most_frames = math.inf if job.format == "mp4" else _MOST_PIXELS / (width**2 * video.height / video.width)
+    if job.count * (job.length_seconds or USUAL_SECONDS) * rate > most_frames:
         raise OptionError(f"That is too much for a {job.format} file. Ask for less, or for MP4.")
     picks = pick_frames(scorer, replace(request, distinct=False))
-    repeats = Counter(preview_frames(scorer, picks, request.frames, job.length_seconds, rate))
+    frames = preview_frames(scorer, picks, request.frames, job.length_seconds, rate)
+    if len(frames) > most_frames and not job.length_seconds:  # there is no room for the whole of each moment
+        frames = preview_frames(scorer, picks, request.frames, USUAL_SECONDS, rate)
+    repeats = Counter(frames)
     pictures = (pixels for n, pixels in scorer.store.video.stills(repeats, width) for _ in range(repeats[n]))
     path = job.out.file or documents.default_path(work.claim, job.out.folder, f"-preview.{job.format}")
     loop = animation.encode_loop(pictures, job.format, work.claim.owner(path).text())

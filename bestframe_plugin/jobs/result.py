@@ -15,7 +15,8 @@ from bestframe_plugin.results import Progress
 # Stored hashes have these names, and these options even at their defaults. A change would redo whole libraries.
 _STORED_NAMES = {"pick": "posters", "markers": "marking", "crop": "crops", "budget": "budget_seconds"}
 _STORED_NAMES |= {"min_gap_seconds": "min_gap", "length_seconds": "seconds_each"}
-_ALWAYS_STORED = {"mode", "model", "faces", "count", "per_shot", "length_seconds"}
+_ALWAYS_STORED = {"mode", "model", "faces", "count", "per_shot"}
+_STORED_PREVIEW_SECONDS = 1.2  # where no length is set
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +114,7 @@ def _stored(job: Job) -> dict[str, Any]:
         stored |= {"crops": [list(filter(None, crop)) for crop in job.crop]} if job.crop else {}
         return stored | {"encoding": job.encoding} if any(job.encoding) else stored
     if job.COMMAND == "preview":
+        stored.setdefault("seconds_each", _STORED_PREVIEW_SECONDS)
         return stored | {"place": [job.out.folder, None]} if folder else stored
     return stored | folder | ({"has_twins": True} if job.COMMAND == "markers" else {})
 

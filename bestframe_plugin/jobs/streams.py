@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import engine_for, open_video
+from bestframe_plugin.results import Moment
 from bestframe_plugin.search.live import LivePicker
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.search import pick_frames
@@ -22,6 +23,7 @@ class StreamPick(NamedTuple):
     score: float
     reasons: tuple[str, ...]
     pixels: Pixels
+    moment: Moment | None = None
 
 
 def best_of_whole(
@@ -35,7 +37,7 @@ def best_of_whole(
         by_frame = {pick.frame_index: pick for pick in picks}
         for number, pixels in scorer.store.video.stills(by_frame, width):
             pick = by_frame[number]
-            yield StreamPick(number, pick.time_seconds, pick.score, pick.reasons, pixels)
+            yield StreamPick(number, pick.time_seconds, pick.score, pick.reasons, pixels, pick.moment)
 
 
 def best_of_each(

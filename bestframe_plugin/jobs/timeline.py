@@ -10,7 +10,7 @@ from bestframe_plugin.jobs.video import Done, engine_for
 from bestframe_plugin.outputs import documents
 from bestframe_plugin.outputs.markers import FORMATS
 from bestframe_plugin.outputs.markers.otio import require_opentimelineio
-from bestframe_plugin.outputs.reports import rounded
+from bestframe_plugin.outputs.reports import moment_row, rounded
 from bestframe_plugin.outputs.sinks import Sink
 from bestframe_plugin.results import Progress
 from bestframe_plugin.search.uses import mark_uses
@@ -30,6 +30,7 @@ def mark_timeline(job: MarkerJob, source: Path, sink: Sink, on_progress: Progres
         notes += [f"{use.path}: {note}" for note in answer.notes]
         rows = [
             {"rank": pick.rank, "frame": pick.frame_index, "score": rounded(pick.score), "reasons": pick.reasons}
+            | {"moment": moment_row(pick.moment)}
             for pick, _, _ in answer.placed
         ]
         clips.append({"video": str(use.path), "markers": rows})

@@ -23,6 +23,7 @@ VIDEO_SUFFIXES = (
     *(".m2v", ".wtv", ".insv", ".360", ".osv", ".mk3d", ".y4m", ".ivf", ".nut", ".h264", ".264", ".h265", ".265"),
     *(".hevc", ".gif", ".dav", ".m3u8"),
 )
+MOST_ALTERNATES = 6
 _FIELD = re.compile(r"\{(\w*)(?::(0?\d)d?)?\}")
 _DEFAULT_NAME = "{stem}-poster"
 
@@ -117,6 +118,10 @@ class Destination:
 
         parts = (fit_name(_FIELD.sub(filled, part)) for part in Path(self.pattern).parts)
         return (self.folder or default_folder).joinpath(*parts)
+
+
+def alternate_path(still: AnyPath, number: int) -> AnyPath:
+    return still.with_name(fit_name(f"{still.stem}-alt{number}{still.suffix}"))
 
 
 def as_key(name: str) -> str:

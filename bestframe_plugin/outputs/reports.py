@@ -188,5 +188,6 @@ def pick_rows(picks: Iterable[Pick]) -> list[Row]:
             | {"timecode": pick.timecode, "score": rounded(pick.score), "reasons": pick.reasons}
             | {key: value for key, value in ({"image": pick.path and str(pick.path)} | still).items() if value}
             | {"moment": moment_row(pick.moment)}
+            | ({"alternates": pick_rows(pick.alternates)} if pick.alternates else {})
         )
     return rows

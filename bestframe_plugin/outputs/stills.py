@@ -20,7 +20,7 @@ from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import OccupiedError, OutputError
 from bestframe_plugin.files import publish, staged
 from bestframe_plugin.outputs import tags
-from bestframe_plugin.outputs.naming import Destination, Encoding, format_of
+from bestframe_plugin.outputs.naming import MOST_ALTERNATES, Destination, Encoding, alternate_path, format_of
 from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS, Claim, Occupant
 from bestframe_plugin.results import Pick, Picks, VideoInfo
 from bestframe_plugin.storage import refuse_linked_folders
@@ -108,7 +108,7 @@ def save_picks(
     encoding: Encoding = _DEFAULT_ENCODING,
     keep_date: bool = False,
 ) -> list[AnyPath]:
-    """Save a still for each pick, and return their paths in rank order. `render` gives frames by number.
+    """Save a still for each of `picks.flattened()`, and return their paths. `render` gives frames by number.
 
     Earlier stills that these outdate are discarded.
     """
@@ -116,10 +116,17 @@ def save_picks(
     def path_of(stem: str, pick: Pick) -> AnyPath:
         return destination.path(claim.default_folder, stem, pick)
 
-    dates = {pick.frame_index: date_of(picks.video, pick) for pick in picks if keep_date}
+    def paths_of(stem: str) -> dict[int, AnyPath]:
+        paths = {}
+        for pick in picks:
+            paths[pick.frame_index] = still = path_of(stem, pick)
+            paths |= {one.frame_index: alternate_path(still, one.rank) for one in pick.alternates}
+        return paths
+
+    dates = {pick.frame_index: date_of(picks.video, pick) for pick in picks.flattened() if keep_date}
     for races_left in reversed(range(_RACES)):
-        stem, superseded = claim.choose(lambda stem: [path_of(stem, pick) for pick in picks])
-        paths = {pick.frame_index: path_of(stem, pick) for pick in picks}
+        stem, superseded = claim.choose(lambda stem: list(paths_of(stem).values()))
+        paths = paths_of(stem)
         if claim.mirrored and not destination.folder:
             refuse_linked_folders(claim.default_folder, paths.values())
         try:
@@ -130,12 +137,25 @@ def save_picks(
                 raise
     for path in superseded:
         claim.discard(path)
+        _discard_alternates(claim, path)
+    for pick in picks:
+        _discard_alternates(claim, paths[pick.frame_index], len(pick.alternates))
     for rank in count(picks[-1].rank + 1):  # a longer series from an earlier run would pass for part of this one
         stale = path_of(stem, replace(picks[-1], rank=rank))
         if stale in paths.values() or claim.occupant(stale) == Occupant.FREE:
             break
         claim.discard(stale)
+        _discard_alternates(claim, stale)
     return list(paths.values())
+
+
+def _discard_alternates(claim: Claim, still: AnyPath, kept: int = 0) -> None:
+    """On a disk it looks past a gap, which a user leaves by taking one. In a bucket each look costs a request."""
+    for number in range(kept + 1, MOST_ALTERNATES + 1):
+        path = alternate_path(still, number)
+        if not claim.is_on_disk(path) and claim.occupant(path) == Occupant.FREE:
+            break
+        claim.discard(path)
 
 
 def date_of(video: VideoInfo, pick: Pick) -> datetime | None:

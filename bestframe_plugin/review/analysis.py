@@ -17,7 +17,9 @@ from bestframe_plugin.jobs.video import open_video
 from bestframe_plugin.outputs.shapes import Crop
 from bestframe_plugin.results import Box, FrameScores, Pick, Picks, Progress
 from bestframe_plugin.search import crops
+from bestframe_plugin.search.alternates import with_alternates
 from bestframe_plugin.search.marking import candidates, ranked
+from bestframe_plugin.search.request import pick_of
 from bestframe_plugin.search.scorer import VideoScorer
 
 
@@ -39,6 +41,11 @@ class Scorer:
 
     def candidates(self, count: int) -> Picks:
         return candidates(self._scorer, count, self.allowed_frames)
+
+    def alternates(self, frame: int, others: Sequence[int], count: int) -> tuple[Pick, ...]:
+        """Of one of the candidates, and none of the others."""
+        allowed = np.setdiff1d(self.allowed_frames, others)
+        return with_alternates(self._scorer, self.as_picks([frame]), count, allowed)[0].alternates
 
     def scores(self, frames: Ints) -> FrameScores:
         return self._scorer.score_all(frames).frames
@@ -73,8 +80,7 @@ class Scorer:
 
     def as_picks(self, frames: Sequence[int]) -> Picks:
         info, scored = self.video.info, self.scores(np.array(sorted(frames)))
-        rows = zip(scored.frame_index.tolist(), scored.score.tolist(), scored.reasons, strict=True)
-        picks = ranked([Pick(0, n, info.time_of(n), info.timecode_of(n), score, why) for n, score, why in rows])
+        picks = ranked([pick_of(info, scored, row, 0) for row in range(len(scored))])
         return Picks(info, self._scorer.engine.model.name, picks, ())
 
     def posters(self, picks: Picks, shape: Fraction | None) -> Iterator[tuple[int, Pixels]]:

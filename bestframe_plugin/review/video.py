@@ -21,7 +21,7 @@ from bestframe_plugin.video.pictures.picture import fit, to_width
 RATED_FRAMES = 19  # as in Ren et al.
 _STRIP_FRAMES, _STRIP_SIDE, _CARD_SIDE, _FACE_SIDE = 24, 200, 560, 160
 _CURVE_FRAMES, _CURVE_PART = 900, 45  # every frame of a clip up to this long is scored, a part at a time
-_MOST_FACES = 4
+_MOST_FACES, _MOST_ALTERNATES = 4, 3
 _FACE_REACH = 0.8  # face widths to each side
 
 Json = dict[str, Any]
@@ -60,6 +60,15 @@ class OpenVideo:
         faults = [flaw.name.lower()] if flaw != Flaw.NONE else ["eyes shut"] if scored.blink[0] else []
         facts = {"score": float(scored.score[0]), "reasons": scored.reasons[0], "faults": faults}
         return facts | _frame_facts(self.scorer, number) | {"faces": self._face_boxes(number)}
+
+    def alternates(self, number: int) -> list[Json]:
+        """Of a card, best first. Their thumbnails are then ready."""
+        others = [card["frame"] for card in self.overview["cards"] if card["frame"] != number]
+        found = self.scorer.alternates(number, others, _MOST_ALTERNATES)
+        width = fit((self.info.width, self.info.height), _CARD_SIDE)[0]
+        for frame, pixels in self.scorer.video.stills([one.frame_index for one in found], width):
+            self.thumbnails[frame, None] = as_jpeg(pixels)
+        return [{"frame": one.frame_index, "timecode": one.timecode, "score": one.score} for one in found]
 
     def curve(self, part: int) -> Json:
         """Part 0 is the survey. A short clip's other frames follow."""

@@ -35,11 +35,14 @@ _COMMON: _Schema = {"schema": _WHOLE, "video": _TEXT, "warnings": _list(_TEXT)}
 _VIDEO = _COMMON | {"model": _TEXT, "rate": _TEXT, "frame_count": _WHOLE, "width": _WHOLE, "height": _WHOLE}
 _VIDEO |= {"variable_rate": _FLAG, "start_timecode": _TEXT | {"nullable": True}}
 _FRAME: _Schema = {"rank": _WHOLE, "frame": _WHOLE, "time": _NUMBER, "timecode": _TEXT, "score": _NUMBER}
-_FRAME |= {"reasons": _list(_TEXT), "name": _TEXT}
+_MOMENT: _Schema = {"kind": _TEXT, "start": _NUMBER, "end": _NUMBER, "start_frame": _WHOLE, "end_frame": _WHOLE}
+_FRAME |= {"reasons": _list(_TEXT), "name": _TEXT, "moment": _object(**_MOMENT) | {"nullable": True}}
+_MARKER = _FRAME | {"colour": _TEXT, "duration": _WHOLE}
+_MARKER |= {"moment": _object(**_MOMENT, start_timecode=_TEXT, end_timecode=_TEXT) | {"nullable": True}}
 _STILL: _Schema = {"image": _DATA, "image_width": _WHOLE, "image_height": _WHOLE, "crop": _TEXT}
 _STILL |= {"box": _list(_WHOLE), "focus": _list(_NUMBER), "person": _WHOLE}
 _ANSWERS = {
-    "pick": _object(**_VIDEO, picks=_list(_object(**_FRAME, **_STILL))),
+    "pick": _object(**_VIDEO, picks=_list(_object(**_FRAME, **_STILL, alternates=_list(_object(**_FRAME, **_STILL))))),
     "markers": _object(
         **_VIDEO,
         name=_TEXT,
@@ -47,7 +50,7 @@ _ANSWERS = {
         files=_list(_object(name=_TEXT, file=_DATA)) | {"description": "With per-person, in place of name and file."},
         format=_TEXT,
         timeline=_object(start=_TEXT, rate=_TEXT, drop_frame=_FLAG),
-        markers=_list(_object(**_FRAME, colour=_TEXT)),
+        markers=_list(_object(**_MARKER)),
     ),
     "sprites": _object(
         **_COMMON,

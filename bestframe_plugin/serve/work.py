@@ -147,6 +147,8 @@ def _report(done: Done, files: dict[str, bytes], order: Order) -> reports.Row:
     report: reports.Row = with_content(done.report, "file") | {"video": public_name(order.name)}
     if "picks" in report:
         report["picks"] = [with_content(pick, "image") for pick in report["picks"]]
+        for pick in (pick for pick in report["picks"] if "alternates" in pick):
+            pick["alternates"] = [with_content(one, "image") for one in pick["alternates"]]
     if "sheets" in report:
         report["sheets"] = [with_content({"image": name}, "image") for name in report["sheets"]]
     if "markers" in report and "file" not in report:  # one for each person

@@ -28,12 +28,12 @@ class Marker:
     """
 
     pick: Pick
-    is_moment: bool = False  # around a time that the user gave, and ranked among those by time
+    is_requested: bool = False  # around a time that the user gave, and ranked among those by time
 
     @property
     def name(self) -> str:
         """It and the note start with a letter, since Resolve's EDL import ignores text that starts with a digit."""
-        return f"Moment {self.pick.rank}" if self.is_moment else name_of(self.pick)
+        return f"Moment {self.pick.rank}" if self.is_requested else name_of(self.pick)
 
     @property
     def note(self) -> str:
@@ -46,7 +46,7 @@ class Marker:
 
     @property
     def colour(self) -> Colour:
-        return "Red" if self.is_moment else _RANK_COLOURS.get(self.pick.rank, "Blue")
+        return "Red" if self.is_requested else _RANK_COLOURS.get(self.pick.rank, "Blue")
 
 
 @dataclass(frozen=True, slots=True)
