@@ -57,8 +57,8 @@ KEPT_OUTPUTS = frozenset((Occupant.CHOSEN, Occupant.OTHER_JOBS, Occupant.MOVED))
 
 _STAND_INS = KEPT_OUTPUTS | {Occupant.USERS}
 _WHY_KEPT = {
-    Occupant.CHOSEN: "holds what a person chose",
-    Occupant.OTHER_JOBS: "was made by another command, or for another selection",
+    Occupant.CHOSEN: "holds what a person chose with --near, --moment or the review page",
+    Occupant.OTHER_JOBS: "was made by another command, or for another selection (a different person, query or inputs)",
     Occupant.MOVED: "was renamed or copied there",
     Occupant.ANOTHERS: "was made from another video",
     Occupant.USERS: "is not bestframe's own, or has been edited",
