@@ -16,6 +16,7 @@ from bestframe_plugin.search.engine import load_engine
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import open_scorer
 from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.serve import work
 from bestframe_plugin.video.source import Video
 from tests.support import answers, run, write_video
 
@@ -108,8 +109,6 @@ def test_a_second_run_removes_only_its_own_unedited_alternates(video, tmp_path):
 
 
 def test_the_service_sends_them_as_it_does_a_pick(video, tmp_path):
-    from bestframe_plugin.serve import work
-
     memory = Memory()
     done = run_job(PosterJob(frame=20, alternates=1, faces=False), video, memory)
     [pick] = work._report(done, memory.files, work.Order(tmp_path, "clip.mp4", work.JSON))["picks"]

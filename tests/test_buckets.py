@@ -23,7 +23,8 @@ from bestframe_plugin.buckets import client
 from bestframe_plugin.outputs import objects
 from bestframe_plugin.video.io.remote import RemoteObject
 from development.benchmarks import seaweed
-from tests.support import answers, barcode, require, run
+from tests.support import answers, barcode, require, run, write_video
+from tests.test_alternates import panning
 from tests.watching import ONCE, Watcher, shown, upload
 
 pytestmark = pytest.mark.usefixtures("thread_workers")
@@ -413,3 +414,11 @@ def test_without_that_right_no_video_takes_the_poster_of_its_namesake(literal):
     pick(literal.put("a.mov", 2))
     literal.server.may_list = True
     assert literal.posters() == {"a-poster.jpg": 1, "a.mov-poster.jpg": 2}
+
+
+def test_surplus_alternates_are_removed(bucket, bunny, tmp_path):
+    video = write_video(tmp_path / "clip.mp4", panning(bunny[40], 40))
+    save_posters(video, bucket / "posters/", frame=20, alternates=2, faces=False)
+    assert len(bucket.listed()) == 3
+    save_posters(video, bucket / "posters/", frame=20, alternates=1, faces=False)
+    assert bucket.listed() == {"posters/clip-poster.jpg", "posters/clip-poster-alt1.jpg"}

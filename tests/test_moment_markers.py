@@ -26,7 +26,7 @@ from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import open_scorer
 from bestframe_plugin.timecode import Timecode
 from tests.hosts.resolve import Clip, Item, Resolve, Timeline, Transition, run_lua, run_python
-from tests.support import FOOTAGE, answers, require, rgb_frames, run, write_video
+from tests.support import FOOTAGE, answers, bestframe, require, rgb_frames, run, write_video
 
 otio = pytest.importorskip("opentimelineio")
 
@@ -313,6 +313,14 @@ def test_the_best_of_a_bin_is_cut_on_moments(jumps, menu, video):
     assert (durations(clip), durations(resolve.timeline)) == ({20: AFTER}, {20 / item.step: AFTER / item.step})
 
 
+def test_blenders_markers_are_named_after_the_moment(jumps, video):
+    strip = {"path": str(video), "start": 0, "end": 40, "hidden": [], "length": 120, "clip_rate": 24, "scene_rate": 24}
+    strip |= {"speed": 1, "reversed": False, "rounds": True}
+    strip |= {"content_start": 0, "content_trim_start": 0, "content_trim_end": 0}
+    (job := video.with_name("job.json")).write_text(json.dumps({"protocol": 1, "strips": {"a": strip}}))
+    assert answers(run("blender-job", job))[0]["a"]["markers"] == [[20, "Jump"]]
+
+
 def test_a_preview_is_cut_on_the_moment(face_models, bunny, tmp_path):
     path = write_video(tmp_path / "v.mp4", [frame[::4, ::4] for frame in bunny[:125]])
     with open_scorer(path, load_engine(faces=False)) as scorer:
@@ -347,6 +355,9 @@ def test_a_real_smile_is_in_every_report(face_models, tmp_path):
     assert answers(run("score", clip, "--frames", pick["frame"], "--json"))[0]["frames"][0]["moment"] == moment
     [row] = csv.DictReader(io.StringIO(run("score", clip, "--frames", pick["frame"], "--csv").stdout))
     assert (row["moment_kind"], int(row["moment_end_frame"])) == (moment["kind"], moment["end_frame"])
+    with clip.open("rb") as piped:
+        bestframe("filter", "--width", 32, "--report", tmp_path / "report", stdin=piped)
+    assert json.loads((tmp_path / "report").read_text())["moment"] == moment
     near = f"{moment['start']}-{moment['end']}"
     [marker] = answers(run("markers", clip, "-n", 1, "--range", near, "-o", tmp_path, "--json"))[0]["markers"]
     assert marker["name"] == marker["moment"]["kind"].capitalize()
