@@ -21,6 +21,7 @@ from bestframe_plugin.cli.rated import Scale, default_scale, ratings_options, re
 @click.option("--cross-validate", is_flag=True, help="Train afresh, and score each group on a model that never saw it.")
 @click.option("--also", multiple=True, type=FILE, help="More ratings to train on in every fold. May repeat.")
 @click.option("--ablations", is_flag=True, help="Also cross-validate the losses, networks and sampling of Ren et al.")
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="For --ablations.  [default: 0]")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @ratings_options
 def evaluate(
@@ -65,7 +66,9 @@ def evaluate(
             from bestframe_plugin.training import fit
             from bestframe_plugin.training.work import work_folder
 
-            more, work, pickers = read_clips(also, scale, None), work or work_folder(), {}
+            more = read_clips(also, scale, None)
+            work = work or work_folder()
+            pickers = {}
             if ablations:
                 require_training_packages()
                 from bestframe_plugin.training import ren

@@ -73,10 +73,10 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
     facts |= {"agreement": learned.agreement, "default_agreement": learned.default_agreement}
     console.answer(json_line(facts | {"beats_default": bool(learned.aspect)}) if as_json else str(path))
     console.say(
-        f"{choices} choices in {len(clips)} videos. On those left out, the profile agrees with {learned.agreement:.0%} "
-        f"of them and the default with {learned.default_agreement:.0%}."
+        f"{choices} choices in {len(clips)} videos. On choices that it did not learn from, the taste agrees "
+        f"with {learned.agreement:.0%} and the default with {learned.default_agreement:.0%}."
     )
     if learned.aspect:
         console.say(f"It beats the default, mostly by {learned.aspect}. Use it with --taste {name}.")
     else:
-        console.say("That shows no taste yet, so the profile changes no pick. Try 30 choices, over 5 videos or more.")
+        console.say("That is no better than the default, so it changes no pick. Try 30 choices, in 5 videos or more.")

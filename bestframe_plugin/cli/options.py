@@ -43,7 +43,8 @@ def stacked(*options: _Decorator) -> _Decorator:
 
 def declared(options: Iterable[Option], hidden: Iterable[Option] = ()) -> _Decorator:
     """Those that the user gives reach the command as one argument, `given`, by their Python keywords."""
-    shown, unlisted = list(options), list(hidden)
+    shown = list(options)
+    unlisted = list(hidden)
 
     def decorate(command: Command) -> Command:
         @stacked(*map(_as_click_option, shown), *(_as_click_option(one, is_hidden=True) for one in unlisted))

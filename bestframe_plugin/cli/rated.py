@@ -29,14 +29,11 @@ def _scale(context: click.Context, parameter: click.Parameter, text: str | None)
 
 ratings_options = stacked(
     click.argument("ratings", nargs=-1, required=True, type=FILE, metavar="RATINGS.csv..."),
-    click.option("--mode", type=click.Choice(["best", "candid"]), default="best", show_default=True),
+    click.option("--mode", type=click.Choice(["best", "candid"]), default="best", help="The kind of model."),
     click.option(
         "--scale", callback=_scale, metavar="1-3", help="The worst and best rating.  [default: 1-3, candid 1-4]"
     ),
     click.option("--videos", type=FOLDER, help="Where the videos' paths start.  [default: each file's folder]"),
-    click.option(
-        "--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="For --ablations.  [default: 0]"
-    ),
     click.option("--work", type=FOLDER, help="Where training keeps its progress.  [default: in the cache]"),
     console.debug_option,
 )

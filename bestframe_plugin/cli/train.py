@@ -24,7 +24,6 @@ def train(
     mode: str,
     scale: Scale | None,
     videos: Path | None,
-    seed: int,
     work: Path | None,
 ) -> None:
     """Train a model on ratings (columns video, frame, rater, rating), and print its folder for use with --model.

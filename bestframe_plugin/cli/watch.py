@@ -134,7 +134,8 @@ def watch(
         folder = folder.resolve()
         webhook = None if url is None or status else Webhook(url, secret_file)
         runner = None if command is None or status else CommandRunner(Command(command, "markers" in given), folder)
-    path, log = state_path(folder, place), _log_json if as_json else _log_text
+    path = state_path(folder, place)
+    log = _log_json if as_json else _log_text
     if status and not path.exists():
         raise click.ClickException(f"This user has never watched {folder}. Give the watcher's --state or --config.")
     with open_state(path) as state:

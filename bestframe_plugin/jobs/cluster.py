@@ -34,7 +34,8 @@ class DaskPool:
         except (OSError, ValueError, TypeError) as error:
             raise SetupError(f"No Dask scheduler answers at {address}: {error}.") from error
         self._executor = self._client.get_executor(pure=False)
-        self._counted_at, self._places = float("-inf"), 0
+        self._counted_at = float("-inf")
+        self._places = 0
 
     @property
     def capacity(self) -> int:
@@ -76,7 +77,8 @@ def _run_on_cluster(
     with _submitting:
         if not _local:
             multiprocessing.current_process().daemon = False  # as Dask's nanny made it, it could have no child
-            pool, worker = open_pool(task.job.scoring, None, cpu_jobs=1), distributed.get_worker()
+            pool = open_pool(task.job.scoring, None, cpu_jobs=1)
+            worker = distributed.get_worker()
             _local = Scheduler(pool), threading.Semaphore(pool.capacity)
             multiprocessing.util.Finalize(None, _local[0].close, exitpriority=1)  # a nanny's child skips `atexit`
             worker.log_event(_PLACES_TOPIC, {"address": worker.address, "places": pool.capacity})

@@ -37,10 +37,14 @@ class GpuPool:
     explain = staticmethod(LocalPool.explain)
 
     def __init__(self, scoring: Scoring, jobs: int) -> None:
-        self.capacity, self._scoring, self._process = jobs, scoring, _loaded_process(scoring)
+        self.capacity = jobs
+        self._scoring = scoring
+        self._process = _loaded_process(scoring)
         self.has_gpu = self._process.loading.result().has_gpu
-        self._waiters, self._keys = ThreadPoolExecutor(_THREADS_PER_JOB * jobs), itertools.count()
-        self._lock, self._is_closed = threading.Lock(), False
+        self._waiters = ThreadPoolExecutor(_THREADS_PER_JOB * jobs)
+        self._keys = itertools.count()
+        self._lock = threading.Lock()
+        self._is_closed = False
         self._on_cpu: LocalPool | None = None
 
     def run(self, work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Future[Outcome]:

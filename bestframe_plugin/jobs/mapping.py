@@ -48,7 +48,8 @@ def map_videos(
 ) -> Generator[tuple[Task[AnyJob], Outcome | Failure], None, None]:
     """Each task with its outcome: in order from threads, and otherwise as they finish. Closing this stops the work.
 
-    One video by itself reports its own stages, and several report how many are done. Raises SetupError.
+    The tasks share their job. One video by itself reports its own stages, and several report how many are done.
+    Raises SetupError.
     """
     on_threads = not (workers.processes or workers.cluster)
     if not tasks or (on_threads and len(tasks) == 1):

@@ -25,7 +25,8 @@ def mark_timeline(job: MarkerJob, source: Path, sink: Sink, on_progress: Progres
     form = TIMELINE_FORMATS[source.suffix.lower()]
     timeline = _read_otio(source) if form == "otio" else XmemlTimeline(source)
     answers = mark_uses(timeline.uses, engine_for(job), job.count, job.cache, on_progress)
-    notes, clips = [], []
+    notes = []
+    clips = []
     for use, answer in zip(timeline.uses, answers, strict=True):
         notes += [f"{use.path}: {note}" for note in answer.notes]
         rows = [

@@ -24,7 +24,8 @@ STALLED_STATUS = 1
 _LOAD_SECONDS = 1800  # a large model on a slow disk
 _REARM_SECONDS = 0.1  # progress is reported far more often, and rearming the watchdog starts a thread
 
-_deadlines, _arming = dict[int, float](), threading.Lock()  # by thread, since a GPU's process has many tasks
+_deadlines = dict[int, float]()  # by thread, since a GPU's process has many tasks
+_arming = threading.Lock()
 
 
 def follow_parent() -> None:
@@ -67,7 +68,8 @@ def run_watched(work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Outcome:
 @contextmanager
 def _watchdog(seconds: float) -> Iterator[Progress]:
     """Ends the process after this long without progress, even if a hung decoder holds the interpreter's lock."""
-    armed_at, thread = float("-inf"), threading.get_ident()
+    armed_at = float("-inf")
+    thread = threading.get_ident()
 
     def rearm(*_: object) -> None:
         nonlocal armed_at

@@ -34,7 +34,9 @@ _log = logging.getLogger(__name__)
 
 class App:
     def __init__(self, settings: Settings, access: Access, workers: Workers) -> None:
-        self._access, self._workers, self._metrics = access, workers, _Metrics(workers)
+        self._access = access
+        self._workers = workers
+        self._metrics = _Metrics(workers)
         routes = [
             *(Route(f"/v1/{name}", VideoRoute(name, settings, workers), methods=["POST"]) for name in ROUTES),
             Route("/healthz", self._health, methods=["GET", "OPTIONS"]),  # the second is HAProxy's default
@@ -106,7 +108,8 @@ class _Exchange:
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
-            self.status, self.is_answered = message["status"], True
+            self.status = message["status"]
+            self.is_answered = True
             message["headers"] = [*message["headers"], *self._headers]
         elif not message.get("more_body") and not self._is_read:
             await self._send({**message, "more_body": True})

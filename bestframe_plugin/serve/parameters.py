@@ -61,7 +61,8 @@ OPERATORS = {
 
 def parse(command: str, query: Iterable[tuple[str, str]]) -> dict[str, Any]:
     """The values by keyword. Raises OptionError."""
-    route, texts = ROUTES[command], dict[str, list[str]]()
+    route = ROUTES[command]
+    texts = dict[str, list[str]]()
     for given, text in query:
         name = "count" if given == "n" else given.replace("_", "-")
         option = route.parameters.get(name)

@@ -39,7 +39,8 @@ class VideoRoute:
     workers: Workers
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, limits = Request(scope, receive), self.settings.limits
+        request = Request(scope, receive)
+        limits = self.settings.limits
         values, media_type, job = self._read(request)
         async with AsyncExitStack() as stack:
             with self.workers.admission():
@@ -79,7 +80,8 @@ class VideoRoute:
         return chosen
 
     async def _find_video(self, request: Request, values: dict[str, Any], order: Order) -> tuple[Order, Path]:
-        root, hosts = self.settings.root, self.settings.hosts
+        root = self.settings.root
+        hosts = self.settings.hosts
         if not values.keys() & {"path", "url"}:
             file, name = await uploads.receive(request, order.folder, values.get("name"), self.settings.limits)
             return replace(order, name=name), file
@@ -96,7 +98,8 @@ class VideoRoute:
 
 async def _unless_client_leaves(request: Request, work: Awaitable[Headers]) -> Headers:
     """Once the body is read, all that can come is the end of the connection."""
-    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    working = asyncio.ensure_future(work)
+    leaving = asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
     finally:

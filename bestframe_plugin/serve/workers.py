@@ -21,8 +21,12 @@ class Workers:
     """For one event loop. The pool is given no more than it can start at once, so that time limits count work alone."""
 
     def __init__(self, pool: MachinePool, limits: Limits) -> None:
-        self._pool, self._limits, self._free = pool, limits, asyncio.Semaphore(pool.capacity)
-        self.capacity, self.admitted, self.running = pool.capacity, 0, 0
+        self._pool = pool
+        self._limits = limits
+        self._free = asyncio.Semaphore(pool.capacity)
+        self.capacity = pool.capacity
+        self.admitted = 0
+        self.running = 0
         self.fault: str | None = None  # why the last job found no usable model
 
     @contextmanager

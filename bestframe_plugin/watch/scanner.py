@@ -131,7 +131,7 @@ class Scanner:
                     with suppress(OSError):
                         self._report_videos_at(changed, is_new=(watchfiles.Change.added, str(changed)) in changes)
         except Exception as error:  # such as the system's limit on watches, or a name that is not text
-            self._on_warning(f"Events are off ({error}), so new files are found by scanning alone.")
+            self._on_warning(f"The system cannot report new files ({error}), so they are found only by scanning.")
 
     def _missing_among(self, needed: Iterable[str]) -> list[str]:
         """The videos that needed them."""

@@ -26,17 +26,20 @@ from bestframe_plugin.watch.scanner import Scanner
 from bestframe_plugin.watch.tree import Tree
 from bestframe_plugin.watch.webhook import Webhook
 
-_EXEC, _WEBHOOK = "--exec", "--webhook"
+_EXEC = "--exec"
+_WEBHOOK = "--webhook"
 _SUCCESS_EVENTS = {_EXEC: "executed", _WEBHOOK: "posted"}
 _STAYED = "\nstayed"  # ends `announced` if the video was still there when its command last ended
 _MOST_CRASHES = 3
 _MOST_STARTS = 25  # that ended with the watcher's own death, which is seldom the file's fault
 _MOST_EXEC_FAILURES = 100  # which takes a day
-_FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS = 1, 900
+_FIRST_BACKOFF_SECONDS = 1
+_LONGEST_BACKOFF_SECONDS = 900
 _CUT_SHORT_SETTLES = 12  # a file that looks unfinished is given this much longer before its command runs
 _ONCE_WAIT_SECONDS = 60  # for an upload in progress or a receiver's pause, where the run must end
 _POLL_SECONDS = 1  # between checks for --retry from another process
-_BACKLOG_SETTLES, _BACKLOG_SECONDS = 2, 1  # a file that has settled this soon after the start was there before it
+_BACKLOG_SETTLES = 2  # a file that has settled this soon after the start was there before it
+_BACKLOG_SECONDS = 1
 
 
 class Log(Protocol):
@@ -67,8 +70,13 @@ class Watcher:
         webhook: Webhook | None,
         log: Log,
     ) -> None:
-        self._watch, self._state, self._scheduler = watch, state, scheduler
-        self._runner, self._webhook, self._log, self._tree = runner, webhook, log, watch.tree
+        self._watch = watch
+        self._state = state
+        self._scheduler = scheduler
+        self._runner = runner
+        self._webhook = webhook
+        self._log = log
+        self._tree = watch.tree
         self._is_local = isinstance(watch.tree.folder, Path)
         self._settings_hash = settings_hash(watch.job.absolute(watch.tree.out))
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -85,7 +93,8 @@ class Watcher:
         self._ready: list[tuple[int, bool, int, str, str]] = []
         self._working: set[str] = set()
         self._executing: set[str] = set()  # whose command or webhook is under way
-        self._order, self._began = count(), time.monotonic()
+        self._order = count()
+        self._began = time.monotonic()
         self._scanned = self._stopping = self.failed = False
 
     def stop(self) -> None:
@@ -94,7 +103,8 @@ class Watcher:
         self._events.put(lambda: None)
 
     def run(self) -> None:
-        watch, data_version = self._watch, self._state.data_version()
+        watch = self._watch
+        data_version = self._state.data_version()
         try:
             self._resume()
             listens = watch.listen and self._is_local and not watch.once
@@ -170,7 +180,8 @@ class Watcher:
         """A video is done again where the user has brought artwork that ours would hide from the server."""
         library = LibraryFolder(str(self._server), Path(str(self._video(folder))))
         for path in (os.path.join(folder, name) for name in library.videos):  # noqa: PTH118
-            row, video = self._state.get(path), Path(str(self._video(path)))
+            row = self._state.get(path)
+            video = Path(str(self._video(path)))
             if row and row.status == "done" and library.is_hidden_by(video, Result.from_json(row.result).posters):
                 self._reset(row, row.version)
 
@@ -187,7 +198,8 @@ class Watcher:
 
     def _current_row(self, path: str, fresh: bool = False) -> Row | None:
         """Its row, if the file is there and as the row has it."""
-        row, version = self._state.get(path), self._tree.version(path, fresh=fresh)
+        row = self._state.get(path)
+        version = self._tree.version(path, fresh=fresh)
         if row and version and (row.version, row.settings_hash) != (version, self._settings_hash):
             self._reset(row, version)
         elif not version:
@@ -206,7 +218,8 @@ class Watcher:
             is_backlog = time.monotonic() < backlog_until or not self._scanned
             heapq.heappush(self._ready, (row.starts + row.failures, is_backlog, next(self._order), path, row.version))
         elif row.status == "announcing" and (due := self._due_for(row)):
-            result, is_there = Result.from_json(row.result), bool(self._tree.version(path, fresh=row.failures > 0))
+            result = Result.from_json(row.result)
+            is_there = bool(self._tree.version(path, fresh=row.failures > 0))
             is_gone = not is_there and not self._tree.exists(str(self._video(path)))  # a link in its place is an error
             if is_gone and (not self._runner or _has_stayed(row)):  # so no command of the user's has moved it
                 self._state.put(replace(row, status="waiting", starts=0, failures=0, reason=""))  # it may come back
@@ -232,7 +245,9 @@ class Watcher:
 
     def _announce(self, row: Row, due: list[str]) -> None:
         """On a thread of its own. Neither depends on the other's success."""
-        video, result, outcomes = self._video(row.path), Result.from_json(row.result), {}
+        video = self._video(row.path)
+        result = Result.from_json(row.result)
+        outcomes = {}
         if self._runner and _EXEC in due:
             outcomes[_EXEC] = self._runner.run(video, result)
         if self._webhook and _WEBHOOK in due:
@@ -249,7 +264,8 @@ class Watcher:
         if row.starts >= _MOST_STARTS:
             self._fail(row, f"The watcher died {row.starts} times while working on it.", is_final=True)
             return
-        row.status, row.starts = "working", row.starts + 1
+        row.status = "working"
+        row.starts = row.starts + 1
         self._state.put(row)
         self._state.commit()
         self._working.add(path)
@@ -259,7 +275,8 @@ class Watcher:
     def _finished(self, row: Row, future: Future[Result | tasks.Failure]) -> None:
         result = self._scheduler.collect(future)
         self._working.remove(row.path)
-        row.status, row.starts = "waiting", 0
+        row.status = "waiting"
+        row.starts = 0
         if isinstance(result, Result):
             row.result = replace(result, report={}).to_json()
         self._state.put(row)
@@ -271,7 +288,9 @@ class Watcher:
         else:
             runs_command = bool(due := self._due_for(row))
             row.result = result.to_json() if _WEBHOOK in due else row.result
-            row.status, row.failures, row.reason = "announcing" if runs_command else "done", 0, ""
+            row.status = "announcing" if runs_command else "done"
+            row.failures = 0
+            row.reason = ""
             self._state.put(row)
             self._state.commit()
             picks = result.report.get("picks", [])
@@ -291,7 +310,7 @@ class Watcher:
         elif not is_new and seconds_since(row.version) > max(wait, _ONCE_WAIT_SECONDS):
             self._set_timer(row.path, 0)
         else:
-            reason = f"It is cut short, so a later run will see to {' and '.join(self._due_for(row))}."
+            reason = f"It looks like an unfinished upload, so a later run will do {' and '.join(self._due_for(row))}."
             self._log("postponed", self._video(row.path), reason=reason)
 
     def _announced(self, row: Row, outcomes: dict[str, Failure | None]) -> None:
@@ -317,7 +336,9 @@ class Watcher:
         self._current_row(row.path, fresh=True)
 
     def _fail(self, row: Row, reason: str, is_final: bool, is_crash: bool = False, wait_seconds: float = 0) -> None:
-        row.status, row.failures, row.reason = "failed" if is_final else row.status, row.failures + 1, reason
+        row.status = "failed" if is_final else row.status
+        row.failures = row.failures + 1
+        row.reason = reason
         self._state.put(row)
         self._state.commit()
         is_for_later_run = (not is_crash and row.failures >= _MOST_CRASHES) or wait_seconds > _ONCE_WAIT_SECONDS
