@@ -92,7 +92,7 @@ def test_sizes_and_names(short_clip):
     assert made("--crop", "16:9, 1x1,9:16", "--width", 144) == {
         "clip-poster-16x9.jpg": (144, 81),
         "clip-poster-1x1.jpg": (144, 144),
-        "clip-poster-9x16.jpg": (101, 180),
+        "clip-poster-9x16.jpg": (144, 256),
     }
     assert made("--naming", "kodi") == {
         "clip-poster.jpg": (120, 180),

@@ -24,7 +24,7 @@ def sides(face_models, talker, tmp_path_factory):
 
 
 def test_each_shape_takes_its_size_and_the_box_is_what_the_still_shows(short_clip):
-    wide, tall, square = picked(short_clip, "--crop", "128x72,108X192,1:1", "--width", 900, "--format", "png")
+    wide, tall, square = picked(short_clip, "--crop", "128x72,108X192,1:1", "--width", 180, "--format", "png")
     for pick, size in ((wide, (128, 72)), (tall, (108, 192)), (square, (180, 180))):
         assert Image.open(pick["image"]).size == (pick["image_width"], pick["image_height"]) == size
     (x, y, width, height), [(_, frame)] = square["box"], read_frames(short_clip, [square["frame"]])

@@ -8,11 +8,11 @@ from bestframe_plugin.compose.contents import Contents, Kind
 from bestframe_plugin.compose.design import Design
 from bestframe_plugin.compose.layout import choose_layout
 from bestframe_plugin.compose.logos import place_logo
-from bestframe_plugin.compose.presets import PRESETS
 from bestframe_plugin.compose.rects import Rect, area, covered, intersection
 from bestframe_plugin.compose.text_lines import text_lines
 from bestframe_plugin.compose.titles import Title
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.outputs.presets import PRESETS
 
 FRAME = Rect(0, 0, 1920, 1080)
 WIDE, TALL = (1280, 720), (1080, 1920)

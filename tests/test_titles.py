@@ -9,7 +9,6 @@ from bestframe_plugin.compose import fonts
 from bestframe_plugin.compose.colours import contrast, palette_of
 from bestframe_plugin.compose.design import Design
 from bestframe_plugin.compose.layout import Layout
-from bestframe_plugin.compose.presets import PRESETS
 from bestframe_plugin.compose.rects import area, intersection
 from bestframe_plugin.compose.shaping import is_right_to_left, shape
 from bestframe_plugin.compose.still import title_layers
@@ -18,6 +17,8 @@ from bestframe_plugin.compose.titles import Title
 from bestframe_plugin.compose.wrapping import _units
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs.lettering import system_fonts
+from bestframe_plugin.outputs.presets import PRESETS
+from bestframe_plugin.outputs.user_file import UserFile
 from bestframe_plugin.results import Box
 from tests.support import require
 
@@ -25,7 +26,7 @@ from tests.support import require
 def system_font(name):
     found = [path for path in system_fonts() if path.name == name]
     require(found, f"needs the font {name}")
-    return found[0]
+    return UserFile.read(found[0])
 
 
 def lines(text, count):
@@ -49,8 +50,9 @@ def test_the_users_own_line_breaks_and_unbreakable_spaces_hold():
     assert lines("Run 100\xa0km\xa0a\xa0day", 2) == ("Run", "100\xa0km\xa0a\xa0day")
 
 
-def test_japanese_breaks_between_letters_but_not_at_brackets_and_korean_between_words():
-    assert _units("夏の「海」へ。") == ["夏", "の", "「海」", "へ。"]
+def test_japanese_and_korean_keep_their_endings_and_brackets():
+    assert _units("夏の「海」へ。") == ["夏の", "「海」へ。"]
+    assert _units("東京でカメラを") == ["東", "京で", "カメラを"]
     assert _units("여름 바다 여행") == ["여름 ", "바다 ", "여행"]
 
 

@@ -89,8 +89,10 @@ def _check_one_answer(job: Job, to_stdout: bool, is_for_several: bool) -> None:
     if is_for_several or getattr(job, "per_person", False):
         raise click.UsageError("-o - and --print are for one video. Leave out --json, --jobs and --per-person.")
     if isinstance(job, PosterJob):
-        if len(job.crop) > 1 or job.naming:
-            raise click.UsageError("-o - and --print are for one shape. Give one --crop, and no --naming.")
+        if len(job.shapes) > 1 or job.naming:
+            raise click.UsageError(
+                "-o - and --print are for one shape. Give one --crop, --size or --preset, and no --naming."
+            )
         if to_stdout and (job.count > 1 or job.every or job.printed or sys.stdout.isatty()):
             raise click.UsageError("-o - sends one image to a pipe or a file. Leave out -n, --every and --print.")
         if to_stdout and job.alternates:

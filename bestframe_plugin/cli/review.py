@@ -11,7 +11,8 @@ from pathlib import Path
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.cli.options import FILE, FOLDER, count_option, scoring_options
+from bestframe_plugin.cli.options import FILE, FOLDER, as_usage_error, count_option, scoring_options
+from bestframe_plugin.jobs.declarations import StillJob
 from bestframe_plugin.jobs.settings import Scoring
 
 
@@ -39,6 +40,8 @@ from bestframe_plugin.jobs.settings import Scoring
 )
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default the same as last time.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--font", type=FILE, help=StillJob.OPTIONS["font"].help)
+@click.option("--logo", type=FILE, help="Put this picture in a free corner of every poster.")
 @scoring_options
 def review(
     source: Path,
@@ -51,6 +54,8 @@ def review(
     checks: Path | None,
     port: int,
     no_browser: bool,
+    font: Path | None,
+    logo: Path | None,
     scoring: Scoring,
 ) -> None:
     """Open a page on which you keep or reject the picks, and print its address.
@@ -78,6 +83,8 @@ def review(
         or ratings.plain_rater(rater) == ratings.ANSWER
     ):
         raise click.UsageError(f"A rater's name starts with a letter or digit, and is not {ratings.ANSWER!r}.")
+    with as_usage_error():
+        fixed = {name: StillJob.OPTIONS[name].checked(path) for name, path in (("font", font), ("logo", logo))}
     videos = [Path(name) for name, error in expand_folders([str(source.absolute())]) if not error]
     if not videos:
         raise DecodeError(f"{source} holds no videos.")
@@ -91,7 +98,7 @@ def review(
     with closing(Session(videos, choices, scoring, count, rate, best)) as session:
         same_review = [str(source.resolve()), str(choices.path), ratings.plain_rater(choices.rater), rate]
         address = Address(ascii(same_review), port)
-        server, stopped = ReviewServer(session, address, out, folder.absolute()), threading.Event()
+        server, stopped = ReviewServer(session, address, out, folder.absolute(), fixed), threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopped.set())
         threading.Thread(target=server.serve, daemon=True).start()

@@ -3,9 +3,9 @@
 import unicodedata
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from pathlib import Path
 
-from bestframe_plugin.compose.presets import Badge, Fit, StyleName
+from bestframe_plugin.outputs.presets import Badge, Fit, StyleName
+from bestframe_plugin.outputs.user_file import UserFile
 from bestframe_plugin.results import Side
 
 
@@ -17,8 +17,8 @@ class Design:
     zoom: bool = False
     title: str | None = None
     style: StyleName = "shade"
-    font: Path | None = None
-    logo: Path | None = None
+    font: UserFile | None = None
+    logo: UserFile | None = None
     background: str | None = None  # a colour; or else the picture itself, blurred
     text_room: Side | None = None  # where the title goes, or where room is left for one
     badges: tuple[Badge, ...] = ()

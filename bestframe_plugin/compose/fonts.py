@@ -11,6 +11,7 @@ import uharfbuzz as hb
 
 from bestframe_plugin.errors import OptionError, SetupError
 from bestframe_plugin.outputs.lettering import system_fonts
+from bestframe_plugin.outputs.user_file import UserFile
 
 _DISPLAY_SIZE = 32  # on the optical-size axis, where a font has one: its cut for headlines
 _EMOJI_SELECTOR = "\ufe0f"
@@ -18,23 +19,15 @@ _SILENT = re.compile("[\u200b-\u200f\u2060\ufe00-\ufe0f\U000e0020-\U000e007f]") 
 
 
 class Fonts:
-    """Raises OptionError where `own` is not a font."""
-
-    def __init__(self, own: Path | None, weight: int) -> None:
+    def __init__(self, own: UserFile | None, weight: int) -> None:
         self._weight = weight
+        self._own = [self._font(hb.Blob(own.data))] if own else []
         self._opened: dict[Path, hb.Font] = {}
-        self._first = [_inter()]
-        if own is not None:
-            self._first.insert(0, own)
-            if not own.is_file():
-                raise OptionError(f"There is no font file {own}. Give the path of a .ttf or .otf file.")
-            if not self._open(own).face.unicodes:
-                raise OptionError(f"{own} is not a font. Give a .ttf or .otf file.")
 
     def for_cluster(self, cluster: str) -> hb.Font:
         """The font for a letter with its marks. Raises OptionError where there is none, so no empty box is drawn."""
         letters = _SILENT.sub("", cluster)
-        fonts = (font for font in map(self._open, self._paths()) if _has_letters(font, letters))
+        fonts = (font for font in self._in_order() if _has_letters(font, letters))
         first = next(fonts, None)
         if first is None:
             name = unicodedata.name(letters[0], "an unknown character").lower()
@@ -46,9 +39,10 @@ class Fonts:
             return next(filter(_is_in_colour, fonts), first)
         return first
 
-    def _paths(self) -> Iterator[Path]:
-        yield from self._first
-        yield from sorted(system_fonts(), key=_unlike_a_headline)
+    def _in_order(self) -> Iterator[hb.Font]:
+        yield from self._own
+        yield self._open(_inter())
+        yield from map(self._open, sorted(system_fonts(), key=_unlike_a_headline))
 
     def _open(self, path: Path) -> hb.Font:
         if path not in self._opened:
@@ -56,10 +50,19 @@ class Fonts:
                 blob = hb.Blob.from_file_path(path)
             except hb.HarfBuzzError:
                 blob = hb.Blob(b"")  # which makes a font without letters
-            font = hb.Font(hb.Face(blob))
-            font.set_variations({"wght": self._weight, "opsz": _DISPLAY_SIZE})
-            self._opened[path] = font
+            self._opened[path] = self._font(blob)
         return self._opened[path]
+
+    def _font(self, blob: hb.Blob) -> hb.Font:
+        font = hb.Font(hb.Face(blob))
+        font.set_variations({"wght": self._weight, "opsz": _DISPLAY_SIZE})
+        return font
+
+
+def check_font(file: UserFile) -> None:
+    font = hb.Font(hb.Face(hb.Blob(file.data)))
+    if not any(_has_letters(font, chr(code)) for code in font.face.unicodes if chr(code).strip()):
+        raise OptionError(f"{file.name} is not a font that can be read. Give a .ttf or .otf file.")
 
 
 @cache

@@ -15,10 +15,10 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.compose.arrangements import FULL, WIDE_SHAPE, Arrangement, with_room, without_title
 from bestframe_plugin.compose.contents import Contents, Kind
 from bestframe_plugin.compose.design import Design
-from bestframe_plugin.compose.presets import Badge
 from bestframe_plugin.compose.rects import Rect, area, covered, intersection, mapped
 from bestframe_plugin.compose.titles import Setting, Title, most_size
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.outputs.presets import Badge
 from bestframe_plugin.results import Box
 
 MOST_ENLARGEMENT = 2.0
@@ -37,9 +37,10 @@ _BACKGROUND_COST = 5.0  # for a canvas that is all background
 _EDGE_COSTS = {"none": 0.0, "soft": 0.1, "hard": 0.5, "card": 2.5}
 _SIDE_COSTS = {None: 0.0, "left": 0.0, "right": 0.35, "top": 0.3, "bottom": 0.3}
 _BAND_COST = 0.5  # on a wide canvas, for a title that is not beside the subject
+_STACK_COST = 0.5  # on a tall one, for a title that has a panel to itself
 _SMALL_TITLE_COST = 3.0  # for each factor of e under the largest size
 _BLUR_COST = 1.0  # and for each one over MOST_ENLARGEMENT
-_OFF_CENTRE_COST, _HEADROOM_COST, _BADGE_COST = 5.0, 1.5, 4.0
+_OFF_CENTRE_COST, _HEADROOM_COST, _BADGE_COST = 5.0, 1.5, 2.5
 _ZOOM_COST, _FAR_COST = 1.0, 3.0
 _FILL = 0.72  # of its free space, that a zoomed subject takes
 _LOOK_ROOM = 0.1  # of the free space: how far a subject that looks aside is moved the other way
@@ -148,6 +149,8 @@ def _arrangement_cost(arrangement: Arrangement, title: Setting | None, canvas: f
         return cost + _BACKGROUND_COST * (1 - shown)
     if canvas >= WIDE_SHAPE and arrangement.side in ("top", "bottom"):
         cost += _BAND_COST
+    if canvas < WIDE_SHAPE and arrangement.edge == "hard":
+        cost += _STACK_COST
     cost += _SMALL_TITLE_COST * math.log(most_size(canvas) / title.size)
     return cost + _BACKGROUND_COST * (1 - shown) ** 2
 
@@ -191,8 +194,9 @@ def _view_costs(
     enlargement = arrangement.slot.width * size[0] / (views[:, 2] - views[:, 0])
     costs += _BLUR_COST * np.log(enlargement / MOST_ENLARGEMENT).clip(0)
     faces = contents.of_kind(Kind.FACE)
+    heads = contents.of_kind(Kind.FACE, Kind.HEAD)
     for badge in design.badges:
-        costs += _BADGE_COST * covered(things[faces], in_frame(badge)) @ contents.weights[faces]
+        costs += _BADGE_COST * covered(things[heads], in_frame(badge)) @ contents.weights[heads]
     if arrangement.edge == "soft":
         costs += _hiding_costs(in_frame(_faded(arrangement)), things, contents) / 2
     if title and area(intersection(title.rect, arrangement.slot)) > 0:

@@ -1,8 +1,8 @@
 """Reading a logo, finding it a corner, and drawing it there."""
 
+import io
 import math
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
@@ -11,9 +11,10 @@ from bestframe_plugin.arrays import Pixels
 from bestframe_plugin.compose.colours import WHITE, Colour, contrast
 from bestframe_plugin.compose.contents import Contents, Kind
 from bestframe_plugin.compose.layout import Layout
-from bestframe_plugin.compose.presets import Badge
 from bestframe_plugin.compose.rects import Rect, area, covered, intersection, mapped
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.outputs.presets import Badge
+from bestframe_plugin.outputs.user_file import UserFile
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 _MOST_PIXELS = 40 * 10**6
@@ -26,21 +27,19 @@ _LEAST_CONTRAST = 2.4  # under which a logo's pixel is lost in what lies behind 
 _PLATE_MARGIN = 0.16  # of the logo's height
 
 
-def read_logo(path: Path) -> Image.Image:
+def read_logo(file: UserFile) -> Image.Image:
     """RGBA, without a transparent border. Raises OptionError."""
-    if not path.is_file():
-        raise OptionError(f"There is no logo file {path}.")
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with Image.open(io.BytesIO(file.data), formats=_FORMATS) as image:
             if image.width * image.height > _MOST_PIXELS:
-                raise OptionError(f"The logo {path} is too large. Give one of at most 40 megapixels.")
+                raise OptionError(f"{file.name} is too large. Give one of at most 40 megapixels.")
             logo = ImageOps.exif_transpose(image).convert("RGBA")
     except OptionError:
         raise
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise OptionError(f"The logo {path} is not a picture that can be read. Give a PNG, JPEG or WebP.") from error
+        raise OptionError(f"{file.name} is not a picture that can be read. Give a PNG, JPEG or WebP.") from error
     if (shown := logo.getbbox()) is None:
-        raise OptionError(f"The logo {path} is wholly transparent.")
+        raise OptionError(f"{file.name} is wholly transparent.")
     return logo.crop(shown)
 
 

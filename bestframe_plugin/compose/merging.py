@@ -20,10 +20,11 @@ _LEVELS = 8  # of brightness, each with its own noise
 _LEAST_CELLS = 200
 _QUIET_SHARE = 0.35  # of the cells, which are taken to differ by noise alone
 # For the fine and the coarse difference, in units of the noise's: how much is free, and over how much more a
-# neighbour's weight falls by a factor of e. Set on eight clips with the benchmark's kinds of noise.
+# neighbour's weight falls by a factor of e. Set on training clips with the benchmark's kinds of noise.
 _TOLERANCES = (1.2, 2.0)
 _FALLS = (1.0, 4.0)
-_MOST_NOISE = 3.0  # times the frame's own fine detail where it is calmest. Any more is motion
+_MOST_NOISE, _CALM_SHARE = 4.0, 0.1  # times the frame's own fine detail in its calmest cells. Any more is motion
+_MOST_OVER_NEAREST = 1.2
 _MOST_COARSE_NOISE = 0.25  # of the fine noise
 _MOST_SPREAD = 3.0  # of one brightness's noise over the whole frame's
 _LEAST_LIKENESS = 0.75  # a correlation, once aligned
@@ -43,10 +44,12 @@ def merge(frame: Pixels, before: Iterable[Pixels], after: Iterable[Pixels]) -> P
         return frame
     noise = _noise(frame, aligned)
     height, width = frame.shape[:2]
-    total, weights = frame.astype(np.float32), np.ones((height, width), np.float32)
-    for neighbour in aligned:
-        weight = cv2.resize(_agreement(neighbour, noise), (width, height))
-        cv2.accumulateProduct(neighbour.pixels.astype(np.float32), cv2.merge([weight] * 3), total)
+    total = frame * np.float32(255)
+    weights = np.full((height, width), 255, np.float32)
+    while aligned:  # each is freed once it is added
+        neighbour = aligned.pop()
+        weight = cv2.resize(cv2.convertScaleAbs(_agreement(neighbour, noise), alpha=255), (width, height))
+        cv2.accumulateProduct(neighbour.pixels, cv2.merge([weight] * 3), total)
         weights += weight
     total /= weights[..., None]
     return np.asarray(cv2.convertScaleAbs(total))
@@ -70,8 +73,7 @@ def _aligned(frame: Pixels, neighbours: Iterable[Pixels]) -> Iterable[_Aligned]:
         if _likeness(frame, pixels) < _LEAST_LIKENESS:
             return
         is_inside: Any = cv2.inRange(_cells(sources), (0, 0), (width - 1, height - 1)) // 255
-        difference: Any = cv2.subtract(pixels, frame, dtype=cv2.CV_32F)
-        yield _Aligned(pixels, is_inside, _mean_squares(difference))
+        yield _Aligned(pixels, is_inside, _mean_squares(pixels, frame))
 
 
 def _for_flow(rgb: Pixels) -> Pixels:
@@ -91,32 +93,36 @@ def _cells(values: Any) -> Any:
     return shrink(values, size)
 
 
-def _mean_squares(difference: Floats) -> tuple[Floats, Floats]:
-    """The second shows a faint change over a wide area, which noise hides in the first."""
-    fine = _cells(cv2.multiply(difference, difference)).mean(2)
+def _mean_squares(one: Pixels, other: Any) -> tuple[Floats, Floats]:
+    """Of their difference. The second shows a faint change over a wide area, which noise hides in the first."""
+    difference = cv2.subtract(one, other, dtype=cv2.CV_32F)
     coarse = np.square(cv2.blur(_cells(difference), (2, 2))).mean(2)
+    fine = _cells(cv2.multiply(difference, difference, difference)).mean(2)
     return cv2.GaussianBlur(fine, (0, 0), 0.8), cv2.GaussianBlur(coarse, (0, 0), 1.0)
 
 
 def _noise(frame: Pixels, aligned: Sequence[_Aligned]) -> tuple[Floats, Floats]:
     """For each cell, the differences that noise alone would cause at its brightness."""
     light: Any = cv2.blur(_cells(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)), (3, 3))
-    pixels = frame.astype(np.float32)
-    own, _ = _mean_squares(pixels - cv2.blur(pixels, (5, 5)))
-    most = _MOST_NOISE * _quiet_level(own, light)
-    fine, coarse = (_quiet_level(np.median([one.differences[scale] for one in aligned], 0), light) for scale in (0, 1))
-    fine = np.minimum(fine, most)
-    return fine, np.minimum(coarse, _MOST_COARSE_NOISE * fine)
+    own, _ = _mean_squares(frame, cv2.blur(frame, (5, 5)))
+    most = _MOST_NOISE * _quiet_level(own, light, _CALM_SHARE)
+    # Noise parts a frame equally from all its neighbours, and poor alignment more from the far ones.
+    levels = np.sort([np.quantile(one.differences[0], _QUIET_SHARE) for one in aligned])
+    second_least = levels[:2].max()  # the very least may be a repeated frame's
+    share = min(float(_MOST_OVER_NEAREST * second_least / (np.median(levels) + 1e-6)), 1)
+    fine, coarse = (np.median([one.differences[scale] for one in aligned], 0) for scale in (0, 1))
+    fine = np.minimum(share * _quiet_level(fine, light, _QUIET_SHARE), most)
+    return fine, np.minimum(share * _quiet_level(coarse, light, _QUIET_SHARE), _MOST_COARSE_NOISE * fine)
 
 
-def _quiet_level(values: Floats, light: Pixels) -> Floats:
-    """For each cell, how low the values are among the cells of its brightness."""
+def _quiet_level(values: Floats, light: Pixels, share: float) -> Floats:
+    """For each cell, the value that this share lies under, among the cells of its brightness."""
     edges = np.linspace(0, 256, _LEVELS + 1)
-    overall = np.quantile(values, _QUIET_SHARE)
+    overall = np.quantile(values, share)
     levels = []
     for low, high in pairwise(edges):
         own = values[(light >= low) & (light < high)]
-        level = np.quantile(own, _QUIET_SHARE) if len(own) >= _LEAST_CELLS else overall
+        level = np.quantile(own, share) if len(own) >= _LEAST_CELLS else overall
         levels.append(min(level, _MOST_SPREAD * overall))
     return np.asarray(np.interp(light, (edges[1:] + edges[:-1]) / 2, levels), np.float32)
 

@@ -25,10 +25,10 @@ _FOCUS_DECIMALS = 3
 
 
 class Planner:
-    """For one design and one video. Raises OptionError for a title, a font or a logo that will not do."""
+    """For one design and one video. Raises OptionError for a title that cannot be set."""
 
     def __init__(self, design: Design, video: VideoInfo) -> None:
-        self._design, self._video = design, video
+        self.design, self._video = design, video
         self._title = Title.of(design) if design.title else None
         self._logo = read_logo(design.logo) if design.logo else None
         if self._title:
@@ -49,7 +49,7 @@ class Planner:
 
     def plan(self, scorer: VideoScorer, frame_index: int, box: Box | None) -> tuple[Composition, tuple[float, float]]:
         """Nothing outside `box` is shown, which a design that does not reframe needs. Also gives the still's focus."""
-        design = self._design
+        design = self.design
         frame, inside = crops.inside_bars(scorer, frame_index)
         [(_, pixels)] = scorer.store.stills([frame_index])
         x, y, width, height = inside
@@ -71,13 +71,13 @@ class Planner:
         inside = frame.window().box(self._video.width, self._video.height)
         contents = contents_of(frame, Rect.of(inside), None, crops.follows_person(frame))
         try:
-            return choose_layout(contents, contents.window, self._canvas(inside), self._design, self._title, True).cost
+            return choose_layout(contents, contents.window, self._canvas(inside), self.design, self._title, True).cost
         except OptionError:
             return _MOST_COST
 
     def _canvas(self, bounds: Box) -> tuple[int, int]:
         """Without a width, it is as large as the plain crop. A padded one keeps the picture's shorter side."""
-        design = self._design
+        design = self.design
         shape = float(design.shape or bounds.width / bounds.height)
         width = min(bounds.width, bounds.height * shape)
         if design.width:

@@ -42,7 +42,7 @@ class Composition:
     def render(self, frames: Frames, video: VideoInfo, frame_index: int, width: int | None = None) -> Pixels:
         """RGB. At another `width` it is the same picture, drawn afresh."""
         design, layout = self.design, self.layout
-        if width:
+        if width and width != layout.size[0]:
             layout = layout.resized((width, max(round(width * layout.size[1] / layout.size[0]), 1)))
         if design.enhance:
             picture = to_size(with_levels(merged(frames, video, frame_index, layout.box)), layout.slot[2:])
@@ -74,8 +74,9 @@ def merged(frames: Frames, video: VideoInfo, frame_index: int, box: Box) -> Pixe
     if frame_index not in parts:
         [(_, pixels)] = frames([frame_index], None)
         parts[frame_index] = _cut(pixels, around)
-    before = [parts[number] for number in sorted(parts, reverse=True) if number < frame_index]
-    after = [parts[number] for number in sorted(parts) if number > frame_index]
+    # Each is let go as soon as it has been aligned.
+    before = (parts.pop(number) for number in sorted(parts, reverse=True) if number < frame_index)
+    after = (parts.pop(number) for number in sorted(parts) if number > frame_index)
     return _cut(merge(parts[frame_index], before, after), box._replace(x=box.x - around.x, y=box.y - around.y))
 
 

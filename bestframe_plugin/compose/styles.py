@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw
 
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.compose.colours import WHITE, Colour, Palette, blended, blurred, contrast, luminance, ramp
-from bestframe_plugin.compose.presets import StyleName
 from bestframe_plugin.compose.rects import Rect
 from bestframe_plugin.compose.wrapping import Block
+from bestframe_plugin.outputs.presets import StyleName
 from bestframe_plugin.results import Side
 
 _CONTRAST = 5.5  # so that 4.5 to 1 is left after compression

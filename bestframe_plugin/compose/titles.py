@@ -33,7 +33,7 @@ class Title:
 
     @classmethod
     def of(cls, design: Design) -> "Title":
-        """Raises OptionError for a font that cannot be read, and for a letter that no font has."""
+        """Raises OptionError for a letter that no font has."""
         assert design.title is not None
         style = STYLES[design.style]
         blocks = blocks_of(design.title, Fonts(design.font, style.weight), style.leading)

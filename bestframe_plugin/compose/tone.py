@@ -23,7 +23,8 @@ def with_levels(rgb: Pixels) -> Pixels:
     gamma = np.clip(np.log(_DIM_LEVEL) / np.log(np.clip(mean, 0.01, 0.99)), _LEAST_GAMMA, 1)
     stretched = cv2.LUT(rgb, stretch.astype(np.float32))
     brightest = stretched.max(2, keepdims=True)
-    return np.asarray(cv2.convertScaleAbs(stretched * np.maximum(brightest, 0.02) ** np.float32(gamma - 1), alpha=255))
+    stretched *= np.maximum(brightest, 0.02) ** np.float32(gamma - 1)
+    return np.asarray(cv2.convertScaleAbs(stretched, alpha=255))
 
 
 def sharpened(rgb: Pixels, enlargement: float) -> Pixels:
@@ -32,4 +33,4 @@ def sharpened(rgb: Pixels, enlargement: float) -> Pixels:
     detail = grey - cv2.GaussianBlur(grey, (0, 0), 0.9 * max(enlargement, 1))
     detail -= detail.clip(-_GRAIN, _GRAIN)
     added = (_SHARPENING * detail).clip(-_MOST_HALO, _MOST_HALO)
-    return np.asarray((rgb + added[..., None] + 0.5).clip(0, 255).astype(np.uint8))
+    return np.asarray(cv2.add(rgb, cv2.merge([added] * 3), dtype=cv2.CV_8U), np.uint8)

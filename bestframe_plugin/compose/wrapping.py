@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from unicode_segmentation_rs import graphemes, line_break_units
 
@@ -15,9 +15,12 @@ MOST_LINES = 5
 _CAP_HEIGHT = 0.73  # in font sizes, as are the next three
 _LEAST_GAP = 0.06  # between one line's ink and the next one's
 _LONGEST_WORD = 13.0  # a longer one is broken anywhere. Thai, which has no spaces, has such
-_CLAUSE_BONUS = 3.5  # a break after a colon or a full stop is worth lines this uneven
+_CLAUSE_BONUS = 3.5  # breaking after a colon or a full stop, or not after a hyphen, is worth lines this uneven
 _CLAUSE_END = re.compile("[:.?!|\u2013\u2014\u3001\u3002\uff01\uff1a\uff1f]\\s*$")
-_HANGUL = re.compile("[\uac00-\ud7a3]")
+_LEADING_VOWEL = re.compile("[\u0e40-\u0e44\u0ec0-\u0ec4]$")
+_TRAILING = re.compile("[\\s.,!?\u0e30\u0e32\u0e46\u0eb0\u0eb2]")
+_WITHIN_WORD = re.compile("[\uac00-\ud7a3\u3041-\u309f]")  # Korean, and the hiragana that end a Japanese word
+_KATAKANA_PAIR = re.compile("[\u30a0-\u30ff]{2}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ def blocks_of(text: str, fonts: Fonts, leading: float) -> list[Block]:
     units = []
     for unit in _units("\n".join(paragraphs)):
         is_too_long = shaped(unit.strip()).width > _LONGEST_WORD
-        units += graphemes(unit, True) if is_too_long else [unit]
+        units += _letters(unit) if is_too_long else [unit]
     widths = [shaped(unit.rstrip("\n")).width for unit in units]
     blocks = []
     for breaks in _even_breaks(units, widths):
@@ -63,24 +66,39 @@ def blocks_of(text: str, fonts: Fonts, leading: float) -> list[Block]:
 
 
 def _units(text: str) -> list[str]:
-    """What no line break may part, by Unicode's rules. Those part Korean's words, which a headline keeps whole."""
+    """What no line break may part. Unicode's rules part Korean and Japanese words, which a headline keeps whole."""
     units: list[str] = []
     for unit in line_break_units(text):
-        if units and not units[-1][-1].isspace() and _HANGUL.match(unit):
+        last = units[-1][-1] if units else " "
+        if not last.isspace() and (_WITHIN_WORD.match(unit) or _KATAKANA_PAIR.match(last + unit)):
             units[-1] += unit
         else:
             units.append(unit)
     return units
 
 
+def _letters(word: str) -> list[str]:
+    """Each with its marks. Thai and Lao write some vowels before or after their consonant, and those stay with it."""
+    letters: list[str] = []
+    for letter in graphemes(word, True):
+        if letters and (_LEADING_VOWEL.search(letters[-1]) or _TRAILING.match(letter)):
+            letters[-1] += letter
+        else:
+            letters.append(letter)
+    return letters
+
+
 def _even_breaks(units: list[str], widths: list[float]) -> list[tuple[int, ...]]:
     """For each number of lines, where they start and end. The least sum of squared widths gives the most even."""
 
+    lengths = [0, *accumulate(widths)]
+    forced = [0, *accumulate(int(unit.endswith("\n")) for unit in units)]
+    bonuses = [*map(_break_bonus, units[:-1]), 0]
+
     def cost(start: int, end: int) -> float:
-        if any(unit.endswith("\n") for unit in units[start : end - 1]):
+        if forced[end - 1] > forced[start]:
             return float("inf")
-        ends_clause = end < len(units) and _CLAUSE_END.search(units[end - 1])
-        return sum(widths[start:end]) ** 2 - (_CLAUSE_BONUS**2 if ends_clause else 0)
+        return (lengths[end] - lengths[start]) ** 2 - bonuses[end - 1]
 
     best: dict[int, tuple[float, tuple[int, ...]]] = {0: (0, (0,))}  # by the number of units that are set
     found = []
@@ -93,6 +111,12 @@ def _even_breaks(units: list[str], widths: list[float]) -> list[tuple[int, ...]]
         if total < float("inf"):
             found.append(breaks)
     return found
+
+
+def _break_bonus(unit: str) -> float:
+    if _CLAUSE_END.search(unit):
+        return _CLAUSE_BONUS**2
+    return -(_CLAUSE_BONUS**2) if unit.endswith("-") else 0
 
 
 def _baselines(lines: tuple[Line, ...], leading: float) -> tuple[float, ...]:

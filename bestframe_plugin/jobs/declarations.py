@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from bestframe_plugin.addresses import has_scheme, is_place_for_outputs
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, folder_of, path_of
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.jobs import design_options
 from bestframe_plugin.jobs.options import (
     FLAG,
     LENGTH,
@@ -27,11 +28,14 @@ from bestframe_plugin.jobs.options import (
 from bestframe_plugin.jobs.settings import PathInput, Reading, Scoring
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, MOST_ALTERNATES, Destination, Encoding, format_of
+from bestframe_plugin.outputs.presets import PRESETS, Fit, Preset, StyleName
 from bestframe_plugin.outputs.servers import SERVERS
-from bestframe_plugin.outputs.shapes import MOST_SIDE, Crop, parse_bytes, parse_crops
+from bestframe_plugin.outputs.shapes import MOST_SIDE, Crop, parse_bytes
+from bestframe_plugin.outputs.user_file import UserFile
 from bestframe_plugin.timecode import LABEL, exact_rate, timeline_rate
 
 if TYPE_CHECKING:
+    from bestframe_plugin.compose.design import Design
     from bestframe_plugin.results import Side
     from bestframe_plugin.times import Time
 
@@ -72,11 +76,6 @@ def _read_out(out: Any) -> Any:
     if not is_place_for_outputs(text):
         raise OptionError("This must lead to a file, a folder or s3://BUCKET/KEY, not to an address.")
     return text
-
-
-def _read_crops(crops: Any) -> tuple[Crop, ...]:
-    is_read = isinstance(crops, tuple) and all(isinstance(crop, Crop) for crop in crops)
-    return tuple(crops) if is_read else parse_crops(crops)
 
 
 def _read_start(start: str) -> str:
@@ -161,13 +160,38 @@ class StillJob(Job, Scoring):
     crop: Read[str | Sequence[str] | tuple[Crop, ...] | None, tuple[Crop, ...]] = option(
         (),
         "Crop around the subject to a shape, such as 16:9, or a size, such as 1080x1920. Each gives a still.",
-        Kind(_read_crops, "SHAPE,...", repeats=True),
+        design_options.CROPS,
+    )
+    size: Read[str | Sequence[str] | tuple[Crop, ...] | None, tuple[Crop, ...]] = option(
+        (), "Make a still of exactly this size, such as 1280x720.", design_options.SIZES
+    )
+    preset: Read[str | Sequence[str] | tuple[Crop, ...] | None, tuple[Crop, ...]] = option(
+        (), "Make a still for this site, in its size and within its limit on bytes.", design_options.SITES
     )
     width: int | None = option(None, "Resize stills to this width.", whole(1, MOST_SIDE, "PIXELS"))
     trim_bars: bool = option(False, "Remove black bars from the edges.", FLAG)
-    text_room: "Side | None" = option(
-        None, "Prefer a frame with room for a title on this side.", choice("left", "right", "top", "bottom")
+    fit: Fit | None = option(
+        None,
+        "Crop to the shape, or pad the whole frame. auto pads where a crop would cut something, and is the default "
+        "with --preset or --title.",
+        design_options.FIT,
     )
+    background: str = option("blur", "What lies around a padded picture.", design_options.BACKGROUND)
+    zoom: bool = option(False, "Move in on a small subject, as far as the pixels allow.", FLAG)
+    title: str | None = option(None, "Write this on the still. {name} is the video's name.", design_options.TITLE)
+    title_style: StyleName = option("shade", "How the title looks.", design_options.STYLE)
+    font: Read[PathInput | UserFile | None, UserFile | None] = option(
+        None, "A .ttf or .otf file for the title.", design_options.FONT, by_operator=True
+    )
+    logo: Read[PathInput | UserFile | None, UserFile | None] = option(
+        None, "Put this picture in a free corner.", design_options.LOGO, by_operator=True
+    )
+    text_room: "Side | None" = option(
+        None,
+        "Put the title on this side. Without --title, move the subject aside to leave room for one.",
+        choice("left", "right", "top", "bottom"),
+    )
+    enhance: bool = option(False, "Lessen noise with the neighbouring frames, then set levels and sharpen.", FLAG)
     quality: int | None = option(None, "Image quality. By default 92, and 75 for AVIF.", whole(1, 100, "1-100"))
     max_bytes: Read[int | str | None, int | None] = option(
         None, "Keep each file under this size, such as 200k.", Kind(parse_bytes, "SIZE")
@@ -186,6 +210,8 @@ class StillJob(Job, Scoring):
     def __post_init__(self) -> None:
         self._set("for_everyone", bool(self.per_person))
         super().__post_init__()
+        if self.title and "{name}" not in self.title:
+            self._check_title()
         self.refuse_with("per_person", "person")
         self.refuse_with("budget", "person", "per_person", "mode", "query")
         if self.budget and self.uses_siglip:
@@ -195,8 +221,56 @@ class StillJob(Job, Scoring):
                 raise OptionError(f"--budget does not go with --{other.COMMAND}.")
 
     @property
+    def shapes(self) -> tuple[Crop, ...]:
+        """Its crops, sizes and presets, each of which gives a still."""
+        return tuple({crop.name: crop for crop in (*self.crop, *self.size, *self.preset)}.values())
+
+    @property
     def encoding(self) -> Encoding:
-        return Encoding(self.quality, self.max_bytes)
+        """A preset's limit holds for a job of that one shape."""
+        limits = [site.max_bytes for site in self._sites if len(self.shapes) == 1]
+        return Encoding(self.quality, min(filter(None, [self.max_bytes, *limits]), default=None))
+
+    def design(self, crop: Crop | None) -> "Design | None":
+        """For one of its shapes. None where the still is just the frame or a crop of it."""
+        site = PRESETS.get(crop.name) if crop else None
+        fit = self.fit or ("auto" if site or self.title else "crop")
+        if fit == "crop" and not (self.zoom or self.title or self.logo or self.text_room or self.enhance):
+            return None
+        from bestframe_plugin.compose.design import Design
+
+        return Design(
+            shape=crop.shape if crop else None,
+            width=(crop.width if crop else None) or self.width,
+            fit=fit,
+            zoom=self.zoom,
+            title=self.title,
+            style=self.title_style,
+            font=self.font,
+            logo=self.logo,
+            background=None if self.background == "blur" else self.background,
+            text_room=self.text_room,
+            badges=site.badges if site else (),
+            enhance=self.enhance,
+        )
+
+    @property
+    def _sites(self) -> list[Preset]:
+        return [PRESETS[crop.name] for crop in self.shapes if crop.name in PRESETS]
+
+    def _check_format(self, image_format: str) -> None:
+        for site in self._sites:
+            if image_format not in site.formats:
+                raise OptionError(f"That site does not take {image_format}. Use {' or '.join(site.formats)}.")
+
+    def _check_title(self) -> None:
+        """As far as can be told without a video."""
+        from bestframe_plugin.compose.titles import Title
+
+        for design in filter(None, map(self.design, self.shapes or (None,))):
+            title = Title.of(design)
+            if design.shape:
+                title.settings(float(design.shape), 1)
 
 
 class PosterJob(StillJob):
@@ -221,9 +295,11 @@ class PosterJob(StillJob):
         super().__post_init__()
         if not isinstance(self.out, Destination):
             self._set("out", Destination.parse(self.out, self.format, 2 if self.every else self.count))
+        self._check_format(self.out.image_format)
         self.refuse_with("every", "count", "near", "min_gap_seconds", "budget", "naming")
         self.refuse_with("frame", "count", "every", "near", "per_person")
-        self.refuse_with("naming", "count", "crop", "per_person")
+        self.refuse_with("alternates", "naming", "budget")
+        self.refuse_with("naming", "count", "crop", "size", "preset", "per_person")
         self.refuse_with("alternates", "naming", "budget")
         if self.naming and not self.out.has_default_name:
             raise OptionError("--naming chooses the files' names itself, so -o can only be a folder.")
@@ -251,6 +327,7 @@ class ShootJob(StillJob):
         self._set("count", self.count or (3 if self.per_person else 20))
         if not isinstance(self.out, Destination):
             self._set("out", Destination.parse(self.out or SHOOT_FOLDER, self.format, self.count))
+        self._check_format(self.out.image_format)
 
     def check_inputs(self, names: Sequence[str]) -> None:
         if "-" in names:

@@ -1,10 +1,11 @@
 """Finding a video's picks for each shape that is wanted, and turning them into stills."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from io import BytesIO
 from itertools import product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -19,17 +20,19 @@ from bestframe_plugin.outputs.artwork import LibraryFolder
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS
 from bestframe_plugin.outputs.ownership import Claim, Occupant
 from bestframe_plugin.outputs.shapes import Crop
-from bestframe_plugin.results import Picks
+from bestframe_plugin.results import Frames, Pick, Picks
 from bestframe_plugin.search import crops, marking
 from bestframe_plugin.search.alternates import with_alternates
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.video.containers.discs import named_as_film
 from bestframe_plugin.video.pictures.picture import to_width
 
-Frames = Callable[[Iterable[int], int | None], Iterator[tuple[int, Pixels]]]
-"""The `stills` of a store or a video: frames by number, at a width."""
+if TYPE_CHECKING:
+    from bestframe_plugin.compose.planning import Planner
 
+_MOST_QUIET_ENLARGEMENT = 2.005  # twice, and the rounding of a box
 _Shapes = list[tuple[PosterJob, Picks]]
 
 
@@ -58,9 +61,11 @@ def by_shape(job: PosterJob, video: Path) -> list[PosterJob]:
     if job.naming:
         for ending, shape in servers.artwork(job.naming, video).items():
             name = servers.our_name(job.naming, video, ending, is_beside=job.out.folder is None)
-            shapes.append(replace(job, out=job.out.with_name(name), naming=None, crop=(Crop(ending, shape),)))
-    for crop in job.crop:
-        shapes.append(replace(job, out=job.out.for_crop(crop.name, len(job.crop) > 1), crop=(crop,)))
+            own = replace(job, title=None, logo=None) if ending == servers.BACKDROP else job
+            shapes.append(replace(own, out=job.out.with_name(name), naming=None, crop=(Crop(ending, shape),)))
+    for crop in job.shapes:
+        out = job.out.for_crop(crop.name, len(job.shapes) > 1)
+        shapes.append(replace(job, out=out, crop=(crop,), size=(), preset=()))
     return shapes or [replace(job, out=job.out.for_crop("full", False))]
 
 
@@ -70,6 +75,9 @@ def request_for(scorer: VideoScorer, job: PosterJob) -> Request:
         request = replace(request, frames=times.wanted_frames(scorer.video, [job.frame], job.ranges))
     if job.budget:
         scorer.budget.limit(job.budget)
+    planner = _planner(scorer, job)
+    if planner and planner.design.reframes:
+        return replace(request, adjustments=(planner.adjustment(),))
     return replace(request, adjustments=crops.suits(_framing(job), scorer.video))
 
 
@@ -91,11 +99,22 @@ def framed(scorer: VideoScorer, picks: Picks, job: PosterJob) -> Picks:
     """With each pick's crop, box and focus. A pick that has a box keeps it."""
     framing = _framing(job)
     crop = f"{framing.shape.numerator}:{framing.shape.denominator}" if framing.shape else None
+    planner = _planner(scorer, job)
     placed = []
     for pick in picks:
-        box, focus = crops.place(scorer, pick.frame_index, framing, pick.box)
-        placed.append(replace(pick, crop=crop, box=box, focus=focus))
+        if not (planner and planner.design.reframes):
+            box, focus = crops.place(scorer, pick.frame_index, framing, pick.box)
+            pick = replace(pick, box=box, focus=focus)
+        if planner:
+            composition, focus = planner.plan(scorer, pick.frame_index, pick.box)
+            pick = replace(pick, box=composition.layout.box, focus=focus, composition=composition)
+        placed.append(replace(pick, crop=crop))
     warnings = picks.warnings
+    enlargement = max((_enlargement(pick, job) for pick in placed), default=1)
+    if enlargement > _MOST_QUIET_ENLARGEMENT:
+        warnings += (
+            f"The picture is enlarged {enlargement:.1f} times, so it may look soft. A smaller size is sharper.",
+        )
     if job.keep_date and not picks.video.recorded_at:
         warnings += ("The video states no date, so its stills have none.",)
     return replace(picks, picks=tuple(placed), warnings=warnings)
@@ -103,16 +122,20 @@ def framed(scorer: VideoScorer, picks: Picks, job: PosterJob) -> Picks:
 
 def render(frames: Frames, picks: Picks, job: PosterJob) -> Iterator[tuple[int, Pixels]]:
     """Each pick's frame number and its finished picture, in no set order."""
-    boxes = {pick.frame_index: pick.box for pick in picks}
+    boxes = {}
+    for pick in picks:
+        if pick.composition:
+            yield pick.frame_index, pick.composition.render(frames, picks.video, pick.frame_index, _width(job))
+        else:
+            boxes[pick.frame_index] = pick.box
     whole = 0, 0, picks.video.width, picks.video.height
-    crop = next(iter(job.crop), None)
-    if not crop and set(boxes.values()) <= {None, whole}:
+    shape = job.shapes[0].shape if job.shapes else None
+    if not shape and set(boxes.values()) <= {None, whole}:
         yield from frames(boxes, job.width)
         return
     for number, pixels in frames(boxes, None):
         x, y, width, height = boxes[number] or whole
-        wanted = (crop and crop.width) or (job.width if (job.width or width) < width else None)
-        yield number, to_width(np.ascontiguousarray(pixels[y:, x:][:height, :width]), wanted, crop and crop.shape)
+        yield number, to_width(np.ascontiguousarray(pixels[y:, x:][:height, :width]), _width(job), shape)
 
 
 def save(frames: Frames, picks: Picks, job: PosterJob, claim: Claim) -> Picks:
@@ -130,15 +153,18 @@ def _each_shape(job: PosterJob, work: Work) -> _Shapes:
     """A shape for which the user has artwork of their own gets a warning in place of picks."""
     scorer = work.scorer
     users = _make_way_for_user(job, scorer.video.path, work.claim) if job.saves else {}
+    shapes = by_shape(job, scorer.video.path)
+    # A title may find no place in one shape, and then nothing must have been written.
+    planned = {place: find_posters(scorer, shape) for place, shape in enumerate(shapes) if shape.title}
     found = []
-    for shape in by_shape(job, scorer.video.path):
+    for place, shape in enumerate(shapes):
         if users and (path := users.get(shape.crop[0].name)):
             work.kept.append(path)
             warning = f"Your own {path.name} was kept, so that picture was not made. Pass --force to make it."
             found.append((shape, Picks(scorer.video, scorer.engine.model.name, (), (warning,))))
             continue
         with work.keeping_others():
-            picks = find_posters(scorer, shape)
+            picks = planned.get(place) or find_posters(scorer, shape)
             found.append((shape, save(scorer.store.stills, picks, shape, work.claim) if job.saves else picks))
     return found
 
@@ -163,7 +189,27 @@ def _make_way_for_user(job: PosterJob, video: Path, claim: Claim) -> dict[str, P
 
 
 def _framing(job: PosterJob) -> crops.Framing:
-    return crops.Framing(job.crop[0].shape if job.crop else None, job.text_room, job.trim_bars)
+    return crops.Framing(job.shapes[0].shape if job.shapes else None, job.trim_bars)
+
+
+def _planner(scorer: VideoScorer, job: PosterJob) -> "Planner | None":
+    design = job.design(next(iter(job.shapes), None))
+    if design is None:
+        return None
+    from bestframe_plugin.compose.planning import Planner
+
+    return Planner(design.for_video(named_as_film(scorer.video.path).stem), scorer.video)
+
+
+def _width(job: PosterJob) -> int | None:
+    return (job.shapes[0].width if job.shapes else None) or job.width
+
+
+def _enlargement(pick: Pick, job: PosterJob) -> float:
+    if pick.composition:
+        return pick.composition.enlargement
+    width = _width(job)
+    return width / pick.box.width if width and pick.box else 1
 
 
 def _as_persons(picks: Picks, number: int) -> Picks:

@@ -32,6 +32,7 @@ def _numbered(*beginnings: str) -> list[str]:
     return [f"{beginning}{number}" for beginning in beginnings for number in (1, 2, 3)]
 
 
+BACKDROP = "-fanart"  # the ending of the picture over which a server writes its own text
 _TALL, _WIDE = Fraction(2, 3), Fraction(16, 9)
 _POSTERS, _BACKDROPS = ("poster", "folder", "cover", "default", "movie"), ("fanart", "background", "art", "backdrop")
 _EMBY = _Server(

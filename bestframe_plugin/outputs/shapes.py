@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.outputs.presets import PRESETS
 
 MOST_SIDE = 16384
 _MOST_CROPS, _MOST_ASPECT = 12, 10
@@ -17,7 +18,7 @@ _CROP = re.compile(f"{_SIDE}([:/x\N{MULTIPLICATION SIGN}]){_SIDE}", re.ASCII | r
 
 
 class Crop(NamedTuple):
-    name: str  # in a file's name
+    name: str  # in a file's name. A preset's is its own
     shape: Fraction
     width: int | None = None  # in pixels, where a size was given
 
@@ -25,14 +26,22 @@ class Crop(NamedTuple):
 def parse_crops(crops: str | Sequence[str] | None) -> tuple[Crop, ...]:
     """From `16:9,1080x1920`, or a list of such texts. Raises OptionError."""
     found: dict[tuple[Fraction, int | None], Crop] = {}
-    for part in (
-        part for text in ([crops] if isinstance(crops, str) else crops or ()) for part in str(text).split(",")
-    ):
+    for part in split_list(crops):
         crop = _parse_crop(part)
         found.setdefault(crop[1:], crop)
     if len(found) > _MOST_CROPS:
         raise OptionError(f"Give at most {_MOST_CROPS} shapes.")
     return tuple({crop.name: crop for crop in found.values()}.values())
+
+
+def split_list(texts: str | Sequence[str] | None) -> list[str]:
+    """The parts of a text with commas, or of several."""
+    return [part for text in ([texts] if isinstance(texts, str) else texts or ()) for part in str(text).split(",")]
+
+
+def preset_crop(name: str) -> Crop:
+    width, height = PRESETS[name].size
+    return Crop(name, Fraction(width, height), width)
 
 
 def parse_bytes(size: int | str | None) -> int | None:

@@ -14,7 +14,6 @@ from bestframe_plugin.jobs.declarations import PosterJob
 from bestframe_plugin.jobs.posters import framed, render
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.video import open_video
-from bestframe_plugin.outputs.shapes import Crop
 from bestframe_plugin.results import Box, FrameScores, Pick, Picks, Progress
 from bestframe_plugin.search import crops
 from bestframe_plugin.search.alternates import with_alternates
@@ -83,10 +82,10 @@ class Scorer:
         picks = ranked([pick_of(info, scored, row, 0) for row in range(len(scored))])
         return Picks(info, self._scorer.engine.model.name, picks, ())
 
-    def posters(self, picks: Picks, shape: Fraction | None) -> Iterator[tuple[int, Pixels]]:
-        """Each frame's number and its picture, whole or cut to this shape."""
-        posters = PosterJob(crop=(Crop("", shape),) if shape else ())
-        return render(self.video.stills, framed(self._scorer, picks, posters), posters)
+    def posters(self, picks: Picks, job: PosterJob) -> tuple[Iterator[tuple[int, Pixels]], tuple[str, ...]]:
+        """Each frame's number and its finished picture, and the warnings about them."""
+        placed = framed(self._scorer, picks, job)
+        return render(self.video.stills, placed, job), placed.warnings
 
 
 @contextmanager

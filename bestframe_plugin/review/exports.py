@@ -21,7 +21,8 @@ from bestframe_plugin.outputs.tags import Owner, Purpose, hashed
 from bestframe_plugin.results import Box, no_progress
 from bestframe_plugin.review.analysis import Face, Scorer, open_scorer
 from bestframe_plugin.review.choices import KEEP, Choices
-from bestframe_plugin.review.crops import SHAPES, CropPlace, PlacedCrop
+from bestframe_plugin.review.crops import CropPlace, PlacedCrop
+from bestframe_plugin.review.finishing import Finishing
 from bestframe_plugin.video.containers.discs import named_as_film
 
 FORMAT_NAMES = {
@@ -57,21 +58,31 @@ class Exports:
         self._choices, self._out, self._is_shoot = choices, out, is_shoot
         self._shoot_folder = source / SHOOT_FOLDER
 
-    def posters(self, scorer: Scorer, shape: str, person: int) -> Saved:
-        """`shape` is empty for whole frames. Also removes the posters, in every shape, of frames no longer kept."""
+    def posters(self, scorer: Scorer, finishing: Finishing, person: int) -> Saved:
+        """Also removes the posters, in every shape, of frames no longer kept."""
         saved = Saved()
-        self._save_posters(scorer, self._kept(scorer), shape, person, saved)
+        self._save_posters(scorer, self._kept(scorer), finishing, person, saved)
         self._remove_posters(scorer.video.info.path, saved)
         return saved
 
-    def all_posters(self, videos: Sequence[Path], scoring: Scoring, shape: str, person: int) -> Saved:
+    def preview(self, scorer: Scorer, frame: int, finishing: Finishing, box: Box | None) -> tuple[bytes, Sequence[str]]:
+        """The file that `posters` would save of a frame with this placed crop, and the warnings about it."""
+        job = finishing.job(self._choices.id_of(scorer.video.info.path))
+        picks = scorer.as_picks([frame])
+        pictures, warnings = scorer.posters(replace(picks, picks=(replace(picks[0], box=box),)), job)
+        [(_, pixels)] = pictures
+        path = self._poster_folders(scorer.video.info.path)[0] / "-.jpg"
+        owner = self._claim(scorer.video.info.path, path.parent).owner(path)
+        return stills.encode(pixels, "jpeg", owner, job.encoding), warnings
+
+    def all_posters(self, videos: Sequence[Path], scoring: Scoring, finishing: Finishing, person: int) -> Saved:
         """As `posters`, but only of frames that show the person. A video that fails costs only its own."""
         saved = Saved()
         for video, own in zip(videos, self._choices.of_each(videos), strict=True):
             try:
                 if KEEP in own.values():
                     with open_scorer(video, scoring, no_progress) as scorer:
-                        self._save_posters(scorer, scorer.showing_person(self._kept(scorer)), shape, person, saved)
+                        self._save_posters(scorer, scorer.showing_person(self._kept(scorer)), finishing, person, saved)
                 self._remove_posters(video, saved)
             except BestFrameError as error:
                 saved.failures[video] = error
@@ -122,25 +133,30 @@ class Exports:
         folders = [self._shoot_folder, named_as_film(video).parent]
         return folders if self._is_shoot or self._posters_in(video, self._shoot_folder) else folders[::-1]
 
-    def _save_posters(self, scorer: Scorer, kept: Sequence[int], shape: str, person: int, saved: Saved) -> None:
+    def _save_posters(
+        self, scorer: Scorer, kept: Sequence[int], finishing: Finishing, person: int, saved: Saved
+    ) -> None:
         if not kept:
             return
-        info = scorer.video.info
+        info, shape = scorer.video.info, finishing.shape
+        job = finishing.job(self._choices.id_of(info.path))
         folder = self._poster_folders(info.path)[0]
         claim = self._claim(info.path, folder)
-        faces = {frame: scorer.person_face(frame) if shape else None for frame in kept}
+        faces = {frame: scorer.person_face(frame) if job.shapes else None for frame in kept}
         [crops] = self._choices.crops_of_each([info.path])
         fitting = {place: crop for place, crop in crops.items() if crop.size == (info.width, info.height)}
         picks = scorer.as_picks(kept)
         placed = (replace(p, box=_placed_box(fitting, p.frame_index, shape, faces[p.frame_index])) for p in picks)
-        for frame, pixels in scorer.posters(replace(picks, picks=tuple(placed)), SHAPES.get(shape)):
-            ending = f"-kept-{frame}{shape and '-'}{shape.replace(':', 'x')}.jpg"
+        pictures, warnings = scorer.posters(replace(picks, picks=tuple(placed)), job)
+        saved.hint = " ".join(warnings) or saved.hint
+        for frame, pixels in pictures:
+            ending = f"-kept-{frame}{finishing.ending}.jpg"
             face = faces[frame]
             # By the face, since a person's number may be another's once the folder has changed.
             own = claim.for_job(claim.purpose._replace(series=hashed(str(face)) if face else ""))
             path = self._path(own, folder, ending, f"-person{person}" if face else "")
             try:
-                stills.save_images(own, {frame: path}, [(frame, pixels)])
+                stills.save_images(own, {frame: path}, [(frame, pixels)], job.encoding)
             except OccupiedError as error:
                 saved.left.append(error)
             else:

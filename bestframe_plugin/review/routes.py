@@ -1,8 +1,10 @@
 """What the page can ask of the server."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, get_args
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
@@ -10,10 +12,13 @@ from starlette.routing import Route
 
 from bestframe_plugin.errors import OptionError, one_line
 from bestframe_plugin.outputs.markers import FORMATS
+from bestframe_plugin.outputs.presets import PRESETS, StyleName
+from bestframe_plugin.results import Box
 from bestframe_plugin.review.calls import Call, Routes, explain_on_page
 from bestframe_plugin.review.choices import Change, CropChange
 from bestframe_plugin.review.crops import SHAPES, parse_crop, parse_place
 from bestframe_plugin.review.exports import FORMAT_NAMES, Exports, Saved
+from bestframe_plugin.review.finishing import Finishing, shape_of
 from bestframe_plugin.review.frames import as_jpeg
 from bestframe_plugin.review.session import Session, View
 from bestframe_plugin.review.video import Json, OpenVideo
@@ -44,13 +49,24 @@ def _shape(call: Call) -> str:
     return shape
 
 
+def _placed_box(call: Call, shape: str, size: list[int]) -> Box | None:
+    match call.json() if call.body else None:
+        case {"box": list(box)}:
+            try:
+                return parse_crop({"shape": shape, "box": box, "size": size}).box
+            except ValueError as error:
+                raise HTTPException(400, "The box does not fit the frame and the shape.") from error
+    return None
+
+
 def _jpeg(content: bytes | None, headers: dict[str, str] | None = None) -> Response:
     if not content:
         raise HTTPException(404, "There is no such picture.")
     return Response(content, headers=headers, media_type="image/jpeg")
 
 
-def page_routes(session: Session, key: str, folder: Path | None, source: Path) -> list[Route]:
+def page_routes(session: Session, key: str, folder: Path | None, source: Path, fixed: Mapping[str, Any]) -> list[Route]:
+    """`fixed` are options of every poster: the font and the logo."""
     routes = Routes(session)
     choices = session.choices
     exports = Exports(choices, folder, source, is_shoot=len(session.videos) > 1)
@@ -60,6 +76,9 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
         if frame >= video.info.frame_count:
             raise HTTPException(404, f"The video has only {video.info.frame_count} frames.")
         return video
+
+    def finishing(call: Call) -> Finishing:
+        return Finishing.of(_shape(call), call.json() if call.body else {}, fixed)
 
     def choices_of(video_ids: Sequence[str]) -> dict[str, Json]:
         """Each one's ratings and crops. Timecodes are known only of those that are open."""
@@ -96,6 +115,8 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
             "key": key,
             "formats": [(form, FORMAT_NAMES.get(form, form)) for form in dict.fromkeys([*FORMAT_NAMES, *FORMATS])],
             "shapes": list(SHAPES),
+            "presets": [{"name": name, "shape": shape_of(name)} for name in PRESETS],
+            "titleStyles": get_args(StyleName),
             "hasFaces": session.scoring.faces,
         }
 
@@ -153,8 +174,18 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
     @routes.add("/videos/{video_id}/save/posters", "POST")
     def save_posters(call: Call, video_id: str) -> Json:
         view = View(video_id, call.person)
-        shape = _shape(call)
-        return told(session.run(view, lambda video: exports.posters(video.scorer, shape, call.person)))
+        wanted = finishing(call)
+        return told(session.run(view, lambda video: exports.posters(video.scorer, wanted, call.person)))
+
+    @routes.add("/videos/{video_id}/posters/{frame:int}.jpg", "POST")
+    def poster(call: Call, video_id: str, frame: int) -> Response:
+        """It saves nothing. The body is that of a save, with any crop that has been placed."""
+        info = opened(call, video_id, frame).info
+        wanted = finishing(call)
+        box = _placed_box(call, wanted.shape, [info.width, info.height])
+        view = View(video_id, call.person)
+        jpeg, warnings = session.run(view, lambda v: exports.preview(v.scorer, frame, wanted, box), call.is_awaited)
+        return _jpeg(jpeg, {"X-Warnings": json.dumps(warnings)})
 
     @routes.add("/videos/{video_id}/save/{form}", "POST")
     def save_markers(call: Call, video_id: str, form: str) -> Json:
@@ -185,7 +216,7 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path) -
     @routes.add("/grid/save/posters", "POST")
     def save_all_posters(call: Call) -> Json:
         scoring = session.people.scoring_for(call.person)
-        return told(exports.all_posters(list(session.videos.values()), scoring, _shape(call), call.person))
+        return told(exports.all_posters(list(session.videos.values()), scoring, finishing(call), call.person))
 
     @routes.add("/")
     @routes.add("/{name}")  # the first route that matches is taken, so this one stays last

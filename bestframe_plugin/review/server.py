@@ -2,7 +2,9 @@
 
 import hmac
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
@@ -40,11 +42,18 @@ _STOP_SECONDS = 5
 
 
 class ReviewServer:
-    def __init__(self, session: Session, address: Address, folder: Path | None, source: Path) -> None:
+    def __init__(
+        self,
+        session: Session,
+        address: Address,
+        folder: Path | None,
+        source: Path,
+        fixed: Mapping[str, Any] | None = None,
+    ) -> None:
         """Outputs go in `folder`. Without one, a shoot's posters go in a folder of their own in `source`."""
         self._address = address
         self._ticket: str | None = secrets.token_urlsafe(24)
-        routes = page_routes(session, address.key, folder, source)
+        routes = page_routes(session, address.key, folder, source, fixed or {})
         self._app = Starlette(
             routes=[
                 Route("/nonce", lambda _: as_json(address.nonce)),

@@ -15,16 +15,15 @@ from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.signals.subject import centroids
-from bestframe_plugin.results import Box, Side, VideoInfo
+from bestframe_plugin.results import Box, VideoInfo
 from bestframe_plugin.search.framing import Cut, Slide, best_cut
 from bestframe_plugin.search.sampling import spread
 from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.search.text_room import clutter
 from bestframe_plugin.video.pictures.borders import WHOLE, Window
 from bestframe_plugin.video.pictures.photos import Photo
 from bestframe_plugin.video.pictures.picture import without_alpha
 
-_LOST_FACES_COST, _LOST_SUBJECT_COST, _CLUTTER_COST = 1.0, 1.5, 4.0  # rating steps
+_LOST_FACES_COST, _LOST_SUBJECT_COST = 1.0, 1.5  # rating steps
 _TYPICAL_FRAMES = 9
 _BAR_LEVEL, _LIT_SHARE_OF_BARS = 24, 0.02
 _FOCUS_FACE_SIZE = 0.04  # a smaller face is a detail of the scene
@@ -35,17 +34,15 @@ class Framing(NamedTuple):
     """What is wanted of a still. With a shape it is the largest such cut inside any black bars."""
 
     shape: Fraction | None = None
-    text_room: Side | None = None
     trim_bars: bool = False
 
 
 def suits(framing: Framing, video: VideoInfo) -> tuple[Adjustment, ...]:
     def cost(frame: Features) -> float:
         cut = cut_for(frame, _shape_of(frame.window().box(video.width, video.height)), framing)
-        lost = _LOST_FACES_COST * cut.lost_faces + _LOST_SUBJECT_COST * cut.lost_subject
-        return lost * bool(framing.shape) + _CLUTTER_COST * cut.clutter
+        return _LOST_FACES_COST * cut.lost_faces + _LOST_SUBJECT_COST * cut.lost_subject
 
-    return (against_typical(cost),) if framing.shape or framing.text_room else ()
+    return (against_typical(cost),) if framing.shape else ()
 
 
 def against_typical(cost: Callable[[Features], float]) -> Adjustment:
@@ -94,9 +91,8 @@ def inside_bars(scorer: VideoScorer, frame_index: int) -> tuple[Features, Box]:
 def cut_for(frame: Features, picture_shape: float, framing: Framing) -> Cut:
     slide = Slide.of(picture_shape, float(framing.shape or picture_shape))
     if is_card(frame)[0]:
-        return Cut((1 - slide.length) / 2, 0, 0, 0)
-    busy = clutter(frame, framing.text_room, slide) if framing.text_room else None
-    return best_cut(frame.faces, frame["scene"][0], picture_shape, slide, busy, follows_person(frame))
+        return Cut((1 - slide.length) / 2, 0, 0)
+    return best_cut(frame.faces, frame["scene"][0], picture_shape, slide, follows_person(frame))
 
 
 def _slid(inside: Box, shape: Fraction, start: float) -> Box:

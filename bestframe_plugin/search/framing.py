@@ -20,7 +20,6 @@ _EDGE_COSTS = {"subject": 0.6, "head": 2.5, "text": 1.0, "ball": 0.4}
 _EDGE_CELLS = {"subject": 8, "head": 1, "text": 1, "ball": 1}  # along an edge, of which the mean counts
 _LEAST_MASS = 4.0  # cells; less of a map than this is mostly noise
 _OFF_CENTRE_COST = 0.4
-_CLUTTER_COST = 5.0  # enough to move a face aside, but not to cut it
 _WORST_LOST, _WORST_THROUGH = 40.0, 6.0  # in choosing a frame, an edge through something counts for more
 
 
@@ -43,7 +42,6 @@ class Cut(NamedTuple):
     start: float  # a share of the side
     lost_faces: float  # the share of the faces that it fails to show whole
     lost_subject: float  # from 0 to about 1: how badly it loses or runs through the subject, a head or text
-    clutter: float  # of the room for a title
 
 
 def best_cut(
@@ -51,21 +49,18 @@ def best_cut(
     scene: np.void,
     picture_shape: float,
     slide: Slide,
-    clutter: Floats | None = None,
     only_faces: bool = False,
 ) -> Cut:
-    """`clutter` is for each start. With `only_faces`, it costs nothing to leave the rest of the scene out."""
+    """With `only_faces`, it costs nothing to leave the rest of the scene out."""
     lost, through = _scene_costs(scene, slide)
     face_costs, missed = _face_costs(faces, picture_shape, slide) if len(faces) else (0, 0 * lost)
     weight = min(faces["size"].max(initial=0) / _FULL_WEIGHT_SIZE, 1) ** 4
     lost, weight = (0 * lost, 1) if only_faces else (lost, weight)
-    clutter = 0 * lost if clutter is None else clutter
-    best = int((lost + through + weight * face_costs + _CLUTTER_COST * clutter).argmin())
+    best = int((lost + through + weight * face_costs).argmin())
     return Cut(
         float(slide.starts[best]),
         float(weight * missed[best]),
         float(lost[best] / _WORST_LOST + through[best] / _WORST_THROUGH),
-        float(clutter[best]),
     )
 
 

@@ -4,8 +4,11 @@ The truth is a stretch of each video, shrunk so that its own noise and compressi
 several ways, and the middle frame of each result is compared with it. Gains are in dB of PSNR over the plain frame.
 """
 
+import os
 import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -22,6 +25,7 @@ _SIDE, _FRAMES, _MIDDLE = 640, 32, 20  # hqdn3d needs a run-up
 _FAST = 4  # times the speed
 _RIVALS = ("hqdn3d", "atadenoise")
 _BLOCK = 16
+_RUNS = 3
 
 Noise = Callable[[Pixels, np.random.Generator], Floats]
 
@@ -121,11 +125,32 @@ def report(rows: dict[str, list[list[float]]]) -> None:
         click.echo(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |")
 
 
+def report_cost(video: Path, folder: Path) -> None:
+    """Of the whole command, without the cache, on two seconds of the video at 1080p with noise added."""
+    clip = folder / "1080p.mp4"
+    _ffmpeg(["-i", str(video), "-t", "2", "-an", "-vf", "scale=1920:1080,noise=alls=12:allf=t"], 23, clip)
+    command = [sys.executable, "-m", "bestframe_plugin", "pick", str(clip), "--no-cache"]
+    for name, options in (("pick", []), ("pick --enhance", ["--enhance"])):
+        runs = []
+        for _ in range(_RUNS):
+            start = time.perf_counter()
+            with subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL) as process:
+                _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                raise click.ClickException(f"{name} failed.")
+            runs.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000))
+        click.echo("{}: {:.1f} s, {:.1f} processor seconds, {:.0f} MB".format(name, *np.median(runs, 0)))
+
+
 @click.command(help=__doc__)
 @click.argument("videos", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def main(videos: tuple[Path, ...]) -> None:
+@click.option("--cost", is_flag=True, help="Only measure time and memory, on the first video. For Linux.")
+def main(videos: tuple[Path, ...], cost: bool) -> None:
     rows: dict[str, list[list[float]]] = {name: [] for name in CASES}
     with tempfile.TemporaryDirectory() as folder:
+        if cost:
+            report_cost(videos[0], Path(folder))
+            return
         for path in videos:
             for name, truth, frames, rivals in trials(path, Path(folder)):
                 rows[name].append(measured(truth, frames, rivals))

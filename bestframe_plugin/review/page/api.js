@@ -44,7 +44,7 @@ async function call(path, options, read) {
 }
 
 export const json = (path, options) => call(path, options, (response) => response.json());
-export const image = (path) => call(path, {}, async (response) => ({headers: response.headers, blob: await response.blob()}));
+export const image = (path, options) => call(path, options, async (response) => ({headers: response.headers, blob: await response.blob()}));
 
 export async function openSession() {
   const session = await json("session");

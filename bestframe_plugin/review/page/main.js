@@ -5,6 +5,7 @@ import {cardsOf, drawCards, drawMark} from "./cards.js";
 import {Choices, inStorage, KEEP, REJECT} from "./choices.js";
 import {CropEditor} from "./crop.js";
 import {byId, counted, element, tell} from "./dom.js";
+import {Finish} from "./finish.js";
 import {Grid} from "./grid.js";
 import {bindKeys} from "./keys.js";
 import {People} from "./people.js";
@@ -27,6 +28,7 @@ const grid = new Grid(session.videos, choices, refresh, ({video, frame}) => {
   open(ids.indexOf(video), frame);
 });
 const people = new People(() => grid.isOpen ? openGrid() : open(last.place)), hasPeople = !isBlind && session.hasFaces;
+let finish = null; // made once the menus are filled
 const finishedClips = new Map(); // under --rate, whether each has all its ratings
 let openId = null, last = {place: 0}, isExporting = false;
 let visit = new AbortController(); // of the open video. The server stops the work for requests that are aborted.
@@ -65,6 +67,7 @@ function refresh() {
   drawUnsaved();
   drawCards(viewer, byFrame, isBlind ? rating.target : shown, (frame) => crop.boxOf(frame), selectCard);
   crop.draw();
+  finish?.draw();
   grid.draw();
   people.draw(openId);
   timeline.draw();
@@ -178,6 +181,7 @@ function catchUp() {
   if (grid.isOpen) return grid.open();
   viewer.go(viewer.wanted);
   loadCurve(viewer.video);
+  finish?.retry();
 }
 
 // A choice is of the frame on screen. The same key again takes it back, unless the user was already moving on.
@@ -198,7 +202,7 @@ async function exportKept(what) {
   try {
     await choices.sync();
     if (choices.unsaved.some((change) => before.includes(change))) throw new Error("No files were written, since some choices are not saved yet.");
-    const {files, removed, left, hint, failures} = await json(`${path}/save/${what}`, {method: "POST"});
+    const {files, removed, left, hint, failures} = await json(`${path}/save/${what}`, {method: "POST", body: JSON.stringify(finish.settings)});
     const lines = [
       files.length && `Saved ${files.length > 3 ? `${files[0]} and ${files.length - 1} more` : files.join("\n")}`,
       removed.length && `Removed ${counted(removed.length, what.startsWith("posters") ? "poster" : "marker file")}:`,
@@ -269,7 +273,7 @@ const videoKeys = {
   arrowup: () => stepCard(-1), arrowdown: () => stepCard(1),
   home: () => step(-Infinity), end: () => step(Infinity),
   " ": () => viewer.togglePlaying(),
-  ...(isBlind ? {1: () => choose(1), 2: () => choose(2), 3: () => choose(3)} : {k: () => choose(KEEP), x: () => choose(REJECT), ...crop.keys}),
+  ...(isBlind ? {1: () => choose(1), 2: () => choose(2), 3: () => choose(3)} : {k: () => choose(KEEP), x: () => choose(REJECT), t: () => finish.focusTitle(), ...crop.keys}),
 };
 bindKeys(() => ({...sharedKeys, ...(grid.isOpen ? grid.keys : videoKeys)}));
 connection.addEventListener("found", catchUp);
@@ -279,6 +283,7 @@ chooser.append(...session.videos.map(({name}, value) => element("option", {value
 chooser.append(element("option", {value: "", hidden: true}, `All ${ids.length} videos`));
 fillMenu("format", session.formats);
 fillMenu("shape", isBlind ? [] : [["", "Whole"], ...session.shapes.map((shape) => [shape, shape])]);
+if (!isBlind) finish = new Finish(session, viewer, crop, refresh);
 byId("show-people").hidden = !hasPeople;
 Object.assign(byId("show-grid"), {hidden: !hasGrid, onclick: toggleGrid});
 addEventListener("hashchange", () => hasGrid && location.hash === GRID_HASH ? openGrid() : open(ids.indexOf(location.hash.slice(1))));
