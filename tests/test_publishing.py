@@ -148,6 +148,8 @@ def test_the_frame_is_chosen_with_the_title_in_mind(face_models, talker, tmp_pat
         (["--preset", "instagram", "--format", "png"], 2, "does not take png"),
         (["--preset", "myspace"], 2, "Choose from youtube"),
         (["--preset", "youtube", "--naming", "kodi"], 2, "--preset"),
+        (["--title", "Hi", "--width", "20"], 1, "too small"),
+        (["--enhance", "--size", "9000x9000"], 1, "too large"),
         (["--size", "16:9"], 2, "is a shape"),
         (["--background", "nice"], 2, "colour"),
     ],

@@ -9,7 +9,7 @@ from bestframe_plugin.compose.design import Design
 from bestframe_plugin.compose.layout import Layout, choose_layout
 from bestframe_plugin.compose.logos import place_logo, read_logo
 from bestframe_plugin.compose.rects import Rect, mapped
-from bestframe_plugin.compose.still import Composition
+from bestframe_plugin.compose.still import Composition, check_canvas
 from bestframe_plugin.compose.titles import Title
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.features.table import Features
@@ -63,6 +63,7 @@ class Planner:
             layout = Layout(size, bounds, Arrangement(FULL, "none"), None, 0)
         if not (design.width or design.title or design.text_room):
             layout = self._at_own_scale(layout)
+        check_canvas(layout.size, design)
         logo = place_logo(self._logo.width / self._logo.height, layout, contents, design.badges) if self._logo else None
         point = np.tile(np.add(inside[:2], crops.focus(frame) * inside[2:]), 2)
         return Composition(design, layout, logo), _rounded(mapped(point, Rect.of(layout.box), layout.arrangement.slot))

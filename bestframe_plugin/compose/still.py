@@ -18,12 +18,14 @@ from bestframe_plugin.compose.rects import Rect, intersection
 from bestframe_plugin.compose.styles import STYLES, Placed
 from bestframe_plugin.compose.titles import Title
 from bestframe_plugin.compose.tone import sharpened, with_levels
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.errors import DecodeError, OptionError
 from bestframe_plugin.results import Box, Frames, VideoInfo
 from bestframe_plugin.video.pictures.picture import to_size, without_alpha
 
 _MERGED_PIXELS = (2 * REACH + 1) * 1920 * 1080  # a larger picture takes fewer neighbours
 _LEAST_REACH = 2
+_MOST_PIXELS = 40 * 10**6  # drawing takes about 60 bytes for each
+_LEAST_TITLED_SIDE = 32
 _MOTION_MARGIN = 0.05  # of the box's longer side: around it, from where things may have moved in
 
 
@@ -44,6 +46,7 @@ class Composition:
         design, layout = self.design, self.layout
         if width and width != layout.size[0]:
             layout = layout.resized((width, max(round(width * layout.size[1] / layout.size[0]), 1)))
+        check_canvas(layout.size, design)
         if design.enhance:
             picture = to_size(with_levels(merged(frames, video, frame_index, layout.box)), layout.slot[2:])
             picture = sharpened(picture, layout.enlargement)
@@ -59,6 +62,14 @@ class Composition:
         if design.logo and self.logo:
             canvas = with_logo(canvas, read_logo(design.logo), self.logo, palette.dark)
         return canvas
+
+
+def check_canvas(size: tuple[int, int], design: Design) -> None:
+    width, height = size
+    if width * height > _MOST_PIXELS:
+        raise OptionError(f"{width} x {height} is too large to finish. Ask for at most 40 megapixels, with --width.")
+    if design.title and min(size) < _LEAST_TITLED_SIDE:
+        raise OptionError(f"{width} x {height} is too small for a title. Ask for a larger size.")
 
 
 def merged(frames: Frames, video: VideoInfo, frame_index: int, box: Box) -> Pixels:

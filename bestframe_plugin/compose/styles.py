@@ -116,6 +116,8 @@ def _shaded(canvas: Pixels, title: Placed, letters: Pixels, ink: Colour, ground:
     Every pixel around the letters then has its contrast.
     """
     near = cv2.dilate(letters[..., 3], np.ones((round(_CLEARANCE * title.size) | 1,) * 2, np.uint8)) > 0
+    if not near.any():
+        return canvas
     needed = _needed_opacity(canvas[near], ink, ground)
     profile = _gradient(canvas.shape[1], canvas.shape[0], title)
     gradient = profile * np.clip(np.quantile(needed / profile[near], 0.97) + _MORE_SHADE, *_SHADE_STRENGTHS)
