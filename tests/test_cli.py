@@ -65,6 +65,16 @@ def test_a_sheet_of_one_short_shot_has_a_frame_from_each_part_of_it(talker, face
     assert (sorted(pick["frame"] // 8 for pick in report["picks"]), report["warnings"]) == (list(range(6)), [])
 
 
+def test_a_sheet_that_is_filled_up_keeps_a_shot_that_is_very_short(talker, bunny, face_models, tmp_path):
+    shots = [*talker[:30], *bunny[:8], *[frame[:, ::-1] for frame in bunny[100:108]], *talker[30:80]]
+    video = write_video(tmp_path / "a.mp4", [frame[::2, ::2] for frame in shots], 8)
+    picked, tiles = (
+        {pick["frame"] for pick in answers(run(command, video, "-n", 8, "--json"))[0]["picks"]}
+        for command in ("pick", "sheet")
+    )
+    assert (picked < tiles, len(tiles), bool(picked & set(range(30, 46)))) == (True, 8, True)
+
+
 def test_best_gives_the_same_stills_on_worker_processes(short_clip):
     shutil.copy(short_clip, short_clip.with_stem("again"))
     on_threads, on_processes = (

@@ -105,6 +105,16 @@ def test_only_that_persons_blinks_count(shoot, photo):
     assert ann.score[5] > 0.25 > ann.score[2] and bea.score[2] > 0.25 > bea.score[5]
 
 
+def test_a_backfill_for_each_person_is_done_again_when_the_numbers_change(shoot, tmp_path, thread_workers):
+    def left_is(*videos):
+        report, *_ = answers(run("pick", *videos, "--per-person", "--jobs", 1, "-o", tmp_path, "--json"))
+        return next(pick["person"] for pick in report["picks"] if pick["focus"][0] < 0.5)
+
+    (tmp_path / "one").mkdir()
+    shutil.copy(shoot / "pair.mp4", tmp_path / "one")
+    assert (left_is(tmp_path / "one"), left_is(tmp_path / "one", shoot / "solo.mp4")) == (2, 1)
+
+
 def test_two_people_must_both_be_in_the_picture(shoot, photo, tmp_path):
     both = score_video(shoot / "pair.mp4", person=[1, photo("ann")]).frames
     assert (np.flatnonzero(both.blink).tolist(), np.flatnonzero(~both.matches).tolist()) == ([2, 5], [8, 9])

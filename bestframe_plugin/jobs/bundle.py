@@ -9,9 +9,9 @@ from typing import Any
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.jobs.declarations import MARKER_FORMAT, Job, MarkerJob, PosterJob, PreviewJob, SheetJob, SpriteJob
 from bestframe_plugin.jobs.options import FLAG, Option
-from bestframe_plugin.jobs.settings import Scoring
+from bestframe_plugin.jobs.settings import PerPerson
 
-_SHARED = (*Scoring.OPTIONS, "per_person")
+_SHARED = tuple(PerPerson.OPTIONS)
 # Markers come last, as `Result.marker_file` expects.
 _SWITCHES: dict[type[Job], Option] = {
     PreviewJob: Option(False, "Also make a short loop of the best moments.", FLAG),

@@ -25,7 +25,7 @@ from bestframe_plugin.jobs.options import (
     option,
     whole,
 )
-from bestframe_plugin.jobs.settings import PathInput, Reading, Scoring
+from bestframe_plugin.jobs.settings import PathInput, PerPerson, Reading, Scoring
 from bestframe_plugin.outputs.editors import EDITOR_FORMATS, MARKER_FORMATS
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, MOST_ALTERNATES, Destination, Encoding, format_of
 from bestframe_plugin.outputs.presets import PRESETS, Fit, Preset, StyleName
@@ -106,7 +106,6 @@ def _count(default: int | None, help: str, most: int = 1000) -> Any:
 
 
 MARKER_FORMAT = choice(*EDITOR_FORMATS, *MARKER_FORMATS, aliases=EDITOR_FORMATS)._replace(metavar="FORMAT")
-_PER_PERSON = "Do this for each person who recurs, as `bestframe people` finds them."
 
 
 class Job(Reading):
@@ -149,7 +148,7 @@ class FileJob(Job):
         self._set("out", Place.of(self.out))
 
 
-class StillJob(Job, Scoring):
+class StillJob(Job, PerPerson):
     """The options for stills, which `pick` and `best` share."""
 
     format: str | None = option(
@@ -205,14 +204,11 @@ class StillJob(Job, Scoring):
         "Stop searching a video after this long, and take the best frame so far.",
         Kind(lambda time: float(length_seconds(time)), "TIME"),
     )
-    per_person: bool = option(False, _PER_PERSON, FLAG)
 
     def __post_init__(self) -> None:
-        self._set("for_everyone", bool(self.per_person))
         super().__post_init__()
         if self.title and "{name}" not in self.title:
             self._check_title()
-        self.refuse_with("per_person", "person")
         self.refuse_with("budget", "person", "per_person", "mode", "query")
         if self.budget and self.uses_siglip:
             raise OptionError("--budget does not go with a large model.")
@@ -336,7 +332,7 @@ class ShootJob(StillJob):
             raise OptionError("A timeline can hold only files on this machine. Download the videos first.")
 
 
-class MarkerJob(FileJob, Scoring):
+class MarkerJob(FileJob, PerPerson):
     COMMAND = "markers"
 
     count: int | None = _count(None, "How many markers. By default more for a longer video.")
@@ -364,19 +360,17 @@ class MarkerJob(FileJob, Scoring):
         FLAG,
         opposite="non-drop-frame",
     )
-    per_person: bool = option(False, _PER_PERSON, FLAG)
     moment_frames: tuple[int, ...] = ()  # not an option: OBS's key presses. Negative ones count from the end
 
     def __post_init__(self) -> None:
         from bestframe_plugin.outputs import markers
 
-        self._set("for_everyone", bool(self.per_person))
         super().__post_init__()
         if self.out.file and not self.format:
             self._set("format", markers.format_of(self.out.file))
         self.refuse_with("per_shot", "every", "count", "min_gap_seconds")
         self.refuse_with("every", "count", "min_gap_seconds")
-        self.refuse_with("per_person", "person", "moments")
+        self.refuse_with("per_person", "moments")
         if self.per_person and self.format == "resolve-lua":
             raise OptionError("--per-person writes a file for each person, and Resolve's script reads only one.")
         if self.format == "otio":

@@ -38,7 +38,7 @@ def make(job: MarkerJob, work: Work) -> Done:
         warnings = [f"Person {number}: {text}" for text in done.warnings]
         return replace(done, report=done.report | {"warnings": warnings, "markers": rows})
 
-    made = work.for_each_person(job, of_person)
+    made = work.for_each_person(of_person)
     files = [path for done in made for path in done.files]
     purposes.discard_other_people(work.claim, files)
     joined = {key: [item for done in made for item in done.report[key]] for key in ("warnings", "markers")}

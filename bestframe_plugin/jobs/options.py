@@ -104,13 +104,17 @@ class Options:
 
     def refuse_with(self, keyword: str, *others: str) -> None:
         """Raises OptionError if this option is set together with any of the others."""
-        names = [f"--{self.OPTIONS[other].name}" for other in others if self.is_set(other)]
+        names = [self._as_typed(other) for other in others if self.is_set(other)]
         if names and self.is_set(keyword):
             raise OptionError(f"--{self.OPTIONS[keyword].name} does not go with {' or '.join(names)}.")
 
     def is_set(self, keyword: str) -> bool:
         declared = self.OPTIONS[keyword]
         return bool(getattr(self, keyword) != declared.checked(None))
+
+    def _as_typed(self, keyword: str) -> str:
+        declared = self.OPTIONS[keyword]
+        return f"--{declared.name} {getattr(self, keyword)}" if declared.kind.choices else f"--{declared.name}"
 
     def _set(self, keyword: str, value: Any) -> None:
         object.__setattr__(self, keyword, value)

@@ -42,7 +42,7 @@ def make(job: PosterJob, work: Work) -> Done:
         return [(shape, _as_persons(picks, number)) for shape, picks in shapes]
 
     if job.per_person:
-        found = [shape for shapes in work.for_each_person(job, of_person) for shape in shapes]
+        found = [shape for shapes in work.for_each_person(of_person) for shape in shapes]
     else:
         found = _each_shape(job, work)
     if not found:  # the user's files stand in for them all

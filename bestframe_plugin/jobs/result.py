@@ -99,6 +99,8 @@ def settings_hash(job: PosterJob) -> str:
     """Of the options that shape the outputs. Unset ones are left out, so that a new option changes no stored hash."""
     settings: dict[str, Any] = {_STORED_NAMES.get(part.COMMAND, part.COMMAND): _stored(part) for part in job.parts}
     settings["scoring"] = _chosen(job, set(Scoring.OPTIONS) - {"device", "cache"})
+    if job.cast:  # whose numbers may change with the other videos
+        settings["cast"] = [seen.person for seen in job.cast]
     if not job.model.is_shipped:  # a folder can be trained again
         settings["manifest"] = job.model.manifest_sha256
     return hashlib.sha256(json.dumps(settings, default=_plain, sort_keys=True).encode()).hexdigest()[:16]

@@ -40,7 +40,7 @@ def run(job: Job, video: Input, sink: Sink, on_progress: Progress = no_progress)
         job = settled([video], job, on_progress)
     with open_video(video, job, on_progress) as scorer:
         claim = sink.claim(scorer.store.origin)
-        work = Work(name, scorer, claim, sink, kept=[])
+        work = Work(name, scorer, claim, sink, kept=[], cast=job.scoring.cast)
         done, *others = (_make(part, work) for part in job.parts)
         made = {path for part in (done, *others) for path in part.files}
         for stale in set(map(path_of, sink.earlier)) - made:  # a name may change with the pick

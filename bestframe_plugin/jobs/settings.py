@@ -167,3 +167,12 @@ class Scoring(Reading):
 
         engine = load_engine(self.device, model=self.model.for_default_mode)
         return read_face(Path(who), engine.available.faces_alone)
+
+
+class PerPerson(Scoring):
+    per_person: bool = option(False, "Do this for each person that `bestframe people` finds.", FLAG)
+
+    def __post_init__(self) -> None:
+        self._set("for_everyone", bool(self.per_person))
+        super().__post_init__()
+        self.refuse_with("per_person", "person")

@@ -18,7 +18,7 @@ from bestframe_plugin.outputs.ownership import Claim
 from bestframe_plugin.outputs.sinks import Sink
 from bestframe_plugin.results import Pick, Picks, Progress, Tiles, no_progress
 from bestframe_plugin.search.engine import Engine, load_engine
-from bestframe_plugin.search.people import cast_of
+from bestframe_plugin.search.people import PersonSeen, cast_of
 from bestframe_plugin.search.scorer import VideoScorer, open_scorer
 from bestframe_plugin.video.containers.container import stated_frames
 from bestframe_plugin.video.io.inputs import Source
@@ -64,6 +64,7 @@ class Work:
     claim: Claim
     sink: Sink
     kept: list[AnyPath]
+    cast: Sequence[PersonSeen] | None = None  # of all the videos, if this one does not find its own
 
     @contextmanager
     def keeping_others(self) -> Iterator[None]:
@@ -75,12 +76,12 @@ class Work:
                 raise
             self.kept.append(error.path)
 
-    def for_each_person(self, scoring: Scoring, make: Callable[["Work", int], _Made]) -> list[_Made]:
+    def for_each_person(self, make: Callable[["Work", int], _Made]) -> list[_Made]:
         """`make` gets each person's number too. Raises NoMatchError where nobody gives anything."""
-        if scoring.cast is None:
+        if self.cast is None:
             people = cast_of(self.scorer.survey().baseline.survey, self.scorer.video).people()
         else:
-            people = tuple(seen for seen in scoring.cast if self.name in seen.videos)
+            people = tuple(seen for seen in self.cast if self.name in seen.videos)
         made = []
         for seen in people:
             with suppress(NoMatchError):
