@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlencode
 
+import fontpkg_inter
 import pytest
 
 import bestframe_plugin as bestframe
@@ -47,9 +48,11 @@ EVERY_OPTION = [(job, keyword) for job in FUNCTIONS for keyword in job.OPTIONS i
 # An option is tried with the first of these that it accepts, so a new one seldom needs a sample of its own.
 COMMON_SAMPLES = (2, 400, "1-2", "16:9", "20k", "01:00:00:00", "none", "small-2", "reel.xml")
 SAMPLES = {"taste": str(ROOT / "tests/released/watch/taste.json"), "query": "a car", "device": "cpu"}
+SAMPLES |= {"size": "640x360", "preset": "youtube", "background": "navy", "title": "Our trip"}
+SAMPLES |= {"logo": str(ROOT / "docs/sheet.jpg"), "font": str(fontpkg_inter.ROOT / "files/Inter[opsz,wght].ttf")}
 NEEDS = {(CoverJob, "count"): {"chapters": True}}
 WRONG = "-5"
-TAKES_ANY_TEXT = {"query", "ranges"}  # as far as WRONG goes
+TAKES_ANY_TEXT = {"query", "ranges", "title"}  # as far as WRONG goes
 
 
 class Refused(Exception):
@@ -223,6 +226,7 @@ def test_an_option_reaches_its_job_or_is_refused_alike(job, keyword, video, arri
         (PosterJob, {"near": 1, "width": 100, "max_bytes": "3k", "text_room": "left", "trim_bars": True, "person": 1}),
         (PosterJob, {"every": 1.5, "ranges": ["0-1", "2-"], "keep_date": True, "faces": False, "format": "jpg"}),
         (PosterJob, {"naming": "plex", "frame": 7, "lut": "none", "cache": False, "budget": 600}),
+        (PosterJob, {"size": "320x320", "fit": "pad", "title": "{name}", "logo": SAMPLES["logo"], "enhance": True}),
         (PosterJob, {"per_person": True, "mode": "candid"}),
         (MarkerJob, {"count": 1000, "moments": [1, 2], "start": "02:00:00:00", "rate": 29.97, "drop_frame": False}),
         (MarkerJob, {"per_shot": True, "per_person": True, "format": "csv"}),

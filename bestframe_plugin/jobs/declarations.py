@@ -296,7 +296,6 @@ class PosterJob(StillJob):
         self.refuse_with("frame", "count", "every", "near", "per_person")
         self.refuse_with("alternates", "naming", "budget")
         self.refuse_with("naming", "count", "crop", "size", "preset", "per_person")
-        self.refuse_with("alternates", "naming", "budget")
         if self.naming and not self.out.has_default_name:
             raise OptionError("--naming chooses the files' names itself, so -o can only be a folder.")
 

@@ -5,7 +5,7 @@ Nothing here or in the declarations loads numpy or a decoder, so that `--help` i
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import Field, dataclass, field
+from dataclasses import dataclass, field
 from fractions import Fraction
 from numbers import Integral
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, dataclass_transform
@@ -83,14 +83,14 @@ class Options:
     OPTIONS: ClassVar[Mapping[str, Option]] = {}  # by keyword, with the class's own first
 
     def __init_subclass__(cls) -> None:
-        options = {}
-        for keyword, value in vars(cls).items():
-            if isinstance(value, Field) and (declared := value.metadata.get("option")):
-                options[keyword] = declared._replace(keyword=keyword, name=declared.name or keyword.replace("_", "-"))
-        for base in cls.__mro__[1:-1]:
-            options |= {keyword: one for keyword, one in vars(base)["OPTIONS"].items() if keyword not in options}
-        cls.OPTIONS = options
         dataclass(frozen=True, kw_only=True)(cls)
+        fields = vars(cls)["__dataclass_fields__"]
+        keywords = (keyword for base in cls.__mro__ for keyword in vars(base) if keyword in fields)
+        options = {}
+        for keyword in dict.fromkeys(keywords):
+            if declared := fields[keyword].metadata.get("option"):
+                options[keyword] = declared._replace(keyword=keyword, name=declared.name or keyword.replace("_", "-"))
+        cls.OPTIONS = options
 
     def __post_init__(self) -> None:
         """Checks each option by itself. A subclass goes on to check how they go together."""
