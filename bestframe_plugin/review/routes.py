@@ -156,6 +156,11 @@ def page_routes(session: Session, key: str, folder: Path | None, source: Path, f
         opened(call, video_id, frame)
         return session.run(View(video_id, call.person), lambda video: video.details(frame), call.is_awaited)
 
+    @routes.add("/videos/{video_id}/alternates/{frame:int}")
+    def alternates(call: Call, video_id: str, frame: int) -> list[Json]:
+        opened(call, video_id, frame)
+        return session.run(View(video_id, call.person), lambda video: video.alternates(frame), call.is_awaited)
+
     @routes.add("/videos/{video_id}/curve/{part:int}")
     def curve(call: Call, video_id: str, part: int) -> Json:
         return session.run(View(video_id, call.person), lambda video: video.curve(part), call.is_awaited)

@@ -1,5 +1,6 @@
 // Opening videos, making choices, and the keys and buttons.
 
+import {Alternates} from "./alternates.js";
 import {complain, connection, json, latestOnly, openSession} from "./api.js";
 import {cardsOf, drawCards, drawMark} from "./cards.js";
 import {Choices, inStorage, KEEP, REJECT} from "./choices.js";
@@ -21,6 +22,7 @@ const choices = new Choices(ids, () => {
 });
 const viewer = new Viewer(isBlind, refresh, () => rating?.showTarget()), timeline = new Timeline(viewer, choices);
 const rating = isBlind ? new Rating(viewer, choices, showCard) : null;
+const alternates = isBlind ? null : new Alternates(viewer, choices, refresh);
 const chooser = byId("video"), waiting = byId("waiting");
 const crop = new CropEditor(viewer, choices), hasGrid = !isBlind && ids.length > 1;
 const grid = new Grid(session.videos, choices, refresh, ({video, frame}) => {
@@ -66,6 +68,7 @@ function refresh() {
   drawOverall(rated);
   drawUnsaved();
   drawCards(viewer, byFrame, isBlind ? rating.target : shown, (frame) => crop.boxOf(frame), selectCard);
+  alternates?.draw();
   crop.draw();
   finish?.draw();
   grid.draw();
@@ -273,7 +276,7 @@ const videoKeys = {
   arrowup: () => stepCard(-1), arrowdown: () => stepCard(1),
   home: () => step(-Infinity), end: () => step(Infinity),
   " ": () => viewer.togglePlaying(),
-  ...(isBlind ? {1: () => choose(1), 2: () => choose(2), 3: () => choose(3)} : {k: () => choose(KEEP), x: () => choose(REJECT), t: () => finish.focusTitle(), ...crop.keys}),
+  ...(isBlind ? {1: () => choose(1), 2: () => choose(2), 3: () => choose(3)} : {k: () => choose(KEEP), x: () => choose(REJECT), t: () => finish.focusTitle(), ...crop.keys, ...alternates.keys}),
 };
 bindKeys(() => ({...sharedKeys, ...(grid.isOpen ? grid.keys : videoKeys)}));
 connection.addEventListener("found", catchUp);
