@@ -438,7 +438,7 @@ def test_a_failure_to_save_gives_advice_that_fits_the_page(page, folder, video):
 def test_the_keys_work_while_a_drop_down_has_the_focus(page, folder, video):
     with running(video, shutil.copy(video, folder / "k.mp4"), shutil.copy(video, folder / "z.mp4")) as address:
         visit(page, address)
-        for frame, menu in enumerate(page.locator("select").all()):
+        for frame, menu in enumerate(page.locator("header select").all()):
             before = menu.input_value()
             menu.click()
             press(page, "Escape", "z", "PageDown", "End", "ArrowDown")
