@@ -75,6 +75,17 @@ def test_another_slide_is_no_repeat_though_it_looks_alike(screen, expected):
     assert choose(frames, np.arange(2.0), 2, 0, distinct=True) == expected
 
 
+@pytest.mark.parametrize(
+    ("smile", "is_reframed", "distance", "expected"),
+    [(0.1, True, 0.5, [0, 1]), (0.1, False, 0.5, [0]), (0.1, True, 0, [0]), (np.nan, True, 0.5, [0])],
+)
+def test_another_shot_of_one_face_is_no_repeat(smile, is_reframed, distance, expected):
+    frames = table([0.9, 0.8], smile=[smile] * 2)
+    frames.layout[1] = np.roll(frames.layout[0], 40 * is_reframed) ^ 16
+    frames.content[1, 0] += distance
+    assert choose(frames, np.arange(2.0), 2, 0, distinct=True) == expected
+
+
 def test_a_dissolve_parts_shots():
     assert shot_numbers(table([0.5] * 6, flaw=[0, 0, 1, 1, 0, 0])).tolist() == [0, 0, 0, 0, 1, 1]
 

@@ -20,6 +20,7 @@ _SAME_ARRANGEMENT = 0.25  # change of layout within which frames that lie apart 
 _SAME_LAYOUT_LEVEL = 12  # of 255, in the cell that differs most; grain and compression stay below it
 _SAME_CONTENT = 0.25  # distance between embeddings, whose spread within a usual clip is 1
 _CHANGED_CELLS, _OTHER_PAGE = 0.1, 0.3  # all slides look alike, so this share of the squared distance tells two apart
+_OTHER_FRAMING = 0.5  # change of layout. Shots of one person look as alike as slides, so past this the same share holds
 _OTHER_MOOD = 0.6  # of the way from a serious face to a laugh
 _UNRELATED_CONTENT = 2.5
 _REPEAT_CONTENT, _REPEAT_SCENE = 0.84, 5.6  # distances from which nearly all pairs of training frames looked different
@@ -118,5 +119,8 @@ def near_repeats(frames: FrameScores, row: int) -> Mask:
     is_other_mood = np.abs(frames.smile - frames.smile[row]) > _OTHER_MOOD
     changed = (np.abs(frames.layout.astype(np.int16) - frames.layout[row]) > _SAME_LAYOUT_LEVEL).mean(1)
     is_changed_screen = frames.screen & frames.screen[row] & (changed > _CHANGED_CELLS)
+    layout = unit_layouts(frames.layout)
+    has_face = ~np.isnan(frames.smile)
+    is_reframed_face = has_face & has_face[row] & (np.square(layout - layout[row]).sum(1) / 2 > _OTHER_FRAMING)
     distance = (content / _REPEAT_CONTENT**2 + scene / _REPEAT_SCENE**2) / 2
-    return np.asarray((distance < np.where(is_changed_screen, _OTHER_PAGE, 1)) & ~is_other_mood)
+    return np.asarray((distance < np.where(is_changed_screen | is_reframed_face, _OTHER_PAGE, 1)) & ~is_other_mood)
