@@ -1,4 +1,9 @@
-"""On a GPU: scoring every frame of 1080p against the hardware decoder's rate, and a folder against two cores.
+"""Measure a GPU against its targets, in three parts.
+
+\b
+frames: scoring every frame of 1080p, against the hardware decoder's rate
+folder: picking from a folder, against two cores, and against `thumbnail` on all of them
+picks:  how often the first pick is the CPU's, on the clips of --footage
 
 It needs no network and no ffmpeg. Without CLIPS it draws two, one with a face and one without.
 """
@@ -9,8 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from itertools import cycle, islice
 from pathlib import Path
 from shutil import copy
 from typing import NamedTuple
@@ -21,7 +27,7 @@ import cv2
 import numpy as np
 
 from bestframe_plugin.arrays import Pixels
-from bestframe_plugin.cores import limit_library_threads
+from bestframe_plugin.cores import limit_library_threads, usable_cores
 from bestframe_plugin.features.devices import Device, own_gpu, videos_for_gpu
 from bestframe_plugin.features.gpu.backend import TorchBackend
 from bestframe_plugin.features.trial import drawing
@@ -31,8 +37,10 @@ from bestframe_plugin.video.containers.container import Hardware
 from bestframe_plugin.video.decoding.reader import Reader
 from bestframe_plugin.video.hardware import HardwareVideo
 from bestframe_plugin.video.source import Video
+from development.benchmarks.offline import RATED_CLIPS
 
 _RATE, _KEYFRAME_EVERY = 30, 60
+_PARTS = ("frames", "folder", "picks")
 
 
 class Load(NamedTuple):
@@ -41,12 +49,13 @@ class Load(NamedTuple):
     loops: int  # of it, where every frame is scored
     videos: int
     videos_on_cpu: int
+    rated_clips: int | None = None  # all of them
 
 
 LOADS = {
     "full": Load((1920, 1080), 300, 10, 400, 32),
     "short": Load((1920, 1080), 300, 3, 48, 8),
-    "smoke": Load((320, 180), 6, 2, 2, 2),
+    "smoke": Load((320, 180), 6, 2, 2, 2, rated_clips=2),
 }
 
 
@@ -113,52 +122,119 @@ def score_every_frame(clip: Path, engine: Engine, backend: TorchBackend) -> None
     backend.decoder = own
 
 
-def pick_folder(videos: Sequence[Path], title: str, *options: str, cores: int = 0) -> tuple[float, dict[str, int]]:
-    """Videos a second, with start-up, and each one's pick. Only Linux can hold the command to some cores."""
-    command = [sys.executable, "-m", "bestframe_plugin", "pick", *map(str, videos), "--json", "--no-cache", "--force"]
+def measure_frames(clips: Sequence[Path], device: Device) -> None:
+    began = time.perf_counter()
+    engine = load_engine(device)
+    assert isinstance(engine.backend, TorchBackend)
+    click.echo(f"{engine.backend.name} loaded and passed its trial in {time.perf_counter() - began:.1f} s")
+    for clip in clips:
+        score_every_frame(clip, engine, engine.backend)
+
+
+class Picked(NamedTuple):
+    rate: float  # videos a second, with start-up
+    frames: dict[str, int]  # by the video's path; one that failed has none
+
+
+def pick_folder(videos: Sequence[Path], title: str, *options: str, cores: int = 0) -> Picked:
+    """Only Linux can hold the command to some cores."""
+    command = [sys.executable, "-m", "bestframe_plugin", "pick", *map(str, videos), "--json", "--no-cache", *options]
     if cores and hasattr(os, "sched_getaffinity"):
         command = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores])), *command]
     with tempfile.TemporaryDirectory() as own:
         environment = os.environ | {"BESTFRAME_CACHE": own, "BESTFRAME_DATA": own}
         environment |= {"BESTFRAME_THREADS": str(cores)} if cores else {}
-        began, picks = time.perf_counter(), {}
-        with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, env=environment) as process:
-            for row in map(json.loads, process.stdout or ()):
+        began = time.perf_counter()
+        frames = {}
+        with subprocess.Popen([*command, f"--output={own}/"], stdout=subprocess.PIPE, env=environment) as process:
+            for done, row in enumerate(map(json.loads, process.stdout or ()), 1):
                 if "error" in row:
-                    process.terminate()
-                    raise click.ClickException(row["error"])
-                picks[Path(row["video"]).name] = row["picks"][0]["frame"]
-                if len(picks).bit_count() == 1:
-                    click.echo(f"  {title}: {len(picks)} of {len(videos)} after {time.perf_counter() - began:.1f} s")
-    if process.returncode:
-        raise click.ClickException(f"`pick` ended with status {process.returncode}.")
-    return len(picks) / (time.perf_counter() - began), picks
+                    click.echo(f"  {title}: {row['error']}")
+                else:
+                    frames[row["video"]] = row["picks"][0]["frame"]
+                if done.bit_count() == 1:
+                    click.echo(f"  {title}: {done} of {len(videos)} after {time.perf_counter() - began:.1f} s")
+        return Picked(len(videos) / (time.perf_counter() - began), frames)
+
+
+def require_all(picked: Picked, videos: Sequence[Path]) -> Picked:
+    if len(picked.frames) < len(videos):
+        raise click.ClickException(f"`pick` gave a frame for only {len(picked.frames)} of {len(videos)} videos.")
+    return picked
+
+
+def differing(expected: Mapping[str, int], found: Mapping[str, int]) -> list[str]:
+    return [video for video, frame in expected.items() if found.get(video) != frame]
+
+
+def thumbnail_rate(videos: Sequence[Path]) -> float:
+    """Videos a second on all cores, with start-up."""
+    command = [sys.executable, "-m", "development.benchmarks.thumbnail", *map(str, videos)]
+    with tempfile.TemporaryDirectory() as own:
+        began = time.perf_counter()
+        subprocess.run([*command, f"--jobs={usable_cores()}", f"--output={own}"], check=True)
+        return len(videos) / (time.perf_counter() - began)
+
+
+def measure_folder(videos: Sequence[Path], count_on_cpu: int, device: Device) -> None:
+    few = videos[:count_on_cpu]
+    on_cpu = require_all(pick_folder(few, "Two cores", "--device=cpu", cores=2), few)
+    click.echo(f"Two cores: {on_cpu.rate:.2f} videos a second")
+    peer_rate = thumbnail_rate(videos)
+    click.echo(f"`thumbnail` on {usable_cores()} cores: {peer_rate:.2f} videos a second")
+    for title, options in {"A folder": [], "With --jobs": [f"--jobs={videos_for_gpu()}"]}.items():
+        rate, frames = require_all(pick_folder(videos, title, f"--device={device}", *options), videos)
+        click.echo(f"{title}: {rate:.2f} videos a second")
+        click.echo(f"  {rate / on_cpu.rate:.2f} times two cores (target 10)")
+        click.echo(f"  {rate / peer_rate:.2f} times `thumbnail` (target 2)")
+        click.echo(f"  {len(differing(on_cpu.frames, frames))} of {len(few)} picks differ from the CPU's")
+
+
+def measure_picks(clips: Sequence[Path], device: Device) -> None:
+    """A clip that fails on the GPU counts as a different pick."""
+    jobs = f"--jobs={usable_cores()}"
+    expected = require_all(pick_folder(clips, "On the CPU", "--device=cpu", jobs), clips).frames
+    picked = pick_folder(clips, f"On {device}", f"--device={device}")
+    others = differing(expected, picked.frames)
+    for video in sorted(others):
+        click.echo(f"  {Path(video).name}: {picked.frames.get(video, 'no frame')} in place of {expected[video]}")
+    same = len(clips) - len(others)
+    click.echo(f"The first pick is the CPU's for {same} of {len(clips)} clips: {same / len(clips):.1%} (target 95%)")
+    require_all(picked, clips)
+
+
+def copies(clips: Sequence[Path], count: int, folder: Path) -> list[Path]:
+    sources = islice(cycle(clips), count)
+    return [Path(copy(clip, folder / f"{number:03}{clip.suffix}")) for number, clip in enumerate(sources)]
 
 
 @click.command(help=__doc__)
 @click.argument("clips", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--device", type=click.Choice(["cuda", "mps", "torch-cpu"]), default=own_gpu(), show_default=True)
+@click.option("--footage", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The rated footage.")
+@click.option("--only", type=click.Choice(_PARTS), help="Measure only this part.")
 @click.option("--short", is_flag=True, help="48 videos in place of 400, and 30 s of frames in place of 100.")
-def main(clips: Sequence[Path], device: Device, short: bool) -> None:
+def main(clips: Sequence[Path], device: Device, footage: Path | None, only: str | None, short: bool) -> None:
     limit_library_threads()
-    load, began = LOADS["smoke" if device == "torch-cpu" else "short" if short else "full"], time.perf_counter()
-    backend = (engine := load_engine(device)).backend
-    assert isinstance(backend, TorchBackend)
-    click.echo(f"{backend.name} loaded and passed its trial in {time.perf_counter() - began:.1f} s")
+    load = LOADS["smoke" if device == "torch-cpu" else "short" if short else "full"]
+    parts = [only] if only else _PARTS
+    rated = sorted(footage.glob(RATED_CLIPS))[: load.rated_clips] if footage else []
+    if not rated and (footage or only == "picks"):
+        raise click.UsageError(f"To compare picks, --footage must name a folder with clips at {RATED_CLIPS}.")
     if device == "torch-cpu":
         click.echo("This only shows that the benchmark runs: the inputs are tiny, and there is no GPU.")
     with tempfile.TemporaryDirectory() as scratch:
-        own = clips or [drawn(Path(scratch, f"{name}.mp4"), load, name == "face") for name in ("face", "scene")]
-        for clip in own:
-            score_every_frame(clip if clips else looped(clip, load.loops), engine, backend)
-        sources = (own[n % len(own)] for n in range(load.videos))
-        videos = [Path(copy(clip, Path(scratch, f"{n:03}{clip.suffix}"))) for n, clip in enumerate(sources)]
-        on_cpu, expected = pick_folder(videos[: load.videos_on_cpu], "Two cores", "--device=cpu", cores=2)
-        click.echo(f"Two cores: {on_cpu:.2f} videos a second")
-        for title, options in {"A folder": [], "With --jobs": [f"--jobs={videos_for_gpu()}"]}.items():
-            rate, picks = pick_folder(videos, title, f"--device={device}", *options)
-            same = f"{sum(picks[name] == frame for name, frame in expected.items())} of {len(expected)}"
-            click.echo(f"{title}: {rate:.2f} a second, {rate / on_cpu:.1f} times that (target 10); {same} picks agree")
+        own = clips
+        if not clips and only != "picks":
+            own = [drawn(Path(scratch, f"{name}.mp4"), load, name == "face") for name in ("face", "scene")]
+        if "frames" in parts:
+            measure_frames(clips or [looped(clip, load.loops) for clip in own], device)
+        if "folder" in parts:
+            measure_folder(copies(own, load.videos, Path(scratch)), load.videos_on_cpu, device)
+    if not rated and not only:
+        click.echo("Picks were not compared on the rated footage. That needs --footage.")
+    elif "picks" in parts:
+        measure_picks(rated, device)
 
 
 if __name__ == "__main__":
