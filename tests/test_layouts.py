@@ -82,6 +82,11 @@ def test_pad_shows_the_whole_frame(size, title):
     assert laid_out(scene(*person(960)), size, fit="pad", title=title).box == (0, 0, 1920, 1080)
 
 
+def test_auto_leaves_no_sliver_of_background():
+    contents = scene((Kind.FIGURE, Rect(40, 0, 1880, 1080)))
+    assert laid_out(contents, (1200, 630), fit="auto").slot == (0, 0, 1200, 630)
+
+
 def test_zoom_goes_as_far_as_the_pixels_allow_and_leaves_headroom():
     contents = scene((Kind.FIGURE, Rect(1200, 500, 1260, 620)))
     assert laid_out(contents, WIDE).box.width == 1920

@@ -10,7 +10,7 @@ from bestframe_plugin.compose.layout import FADE, Layout
 from bestframe_plugin.results import Box
 from bestframe_plugin.video.pictures.picture import shrink
 
-_BLUR = 0.045  # of the canvas's longer side
+_BLUR, _BACKDROP_BLUR = 0.045, 0.09  # of the canvas's longer side
 _CORNER, _SHADOW = 0.022, 0.025  # of its shorter side
 _TINT, _TINT_UNDER_TITLE = 0.3, 0.66
 _BRIGHTEST_UNDER_TITLE = 0.03  # its mean luminance
@@ -37,7 +37,7 @@ def on_canvas(picture: Pixels, layout: Layout, colour: Colour | None, tint: Colo
 
 
 def _backdrop(picture: Pixels, layout: Layout, tint: Colour) -> Pixels:
-    ground = blurred(shrink(picture, layout.size), _BLUR * max(layout.size))
+    ground = blurred(shrink(picture, layout.size), _BACKDROP_BLUR * max(layout.size))
     if layout.title is None:
         return blended(ground, tint, np.array(_TINT))
     sample = ground[::16, ::16]

@@ -17,7 +17,9 @@ _SIDE = 112  # of the maps, once they are enlarged
 _UNIT = (0, 0, 1, 1)
 _FACE_REACH = (-0.56, -0.6, 0.56, 0.62)  # from a face's centre, in its widths
 _HEAD_REACH = (-0.72, -1.05, 0.72, 0.68)
-_SURE, _LIKELY = 0.5, 0.35  # a map's chances. A thin limb is no more than likely
+_SURE, _LIKELY, _FAINT = 0.5, 0.35, 0.15  # a map's chances. A tail or an outstretched arm is faint
+_REACH_WEIGHT = 0.39  # of a figure's faint outline, against its body
+_GAZE_WEIGHT = 0.2
 _SCREENS, _SURE_CONCEPT = [CONCEPTS.index("slide"), CONCEPTS.index("screencast")], 2.0
 _LEAST_TEXT_ON_SCREEN = 0.02  # of the picture
 _LEAST_PART = 0.002  # of the picture; less of a map is noise
@@ -167,6 +169,7 @@ def _subject(subject: Floats, gaze: Floats, heads: list[Thing], only_faces: bool
         near_head = np.maximum(near_head, head.weight * np.exp(-(distance**2)))
     core, figures = np.zeros_like(subject), []
     regions = _regions(subject > _LIKELY)
+    faint = _regions(subject > _FAINT)
     attention = [float(gaze[cells].sum()) + 1e-3 * float(cells.sum()) for _, cells in regions]
     for (rect, cells), own in zip(regions, attention, strict=True):
         weight = min(2 * own / max(attention), 1)
@@ -177,8 +180,16 @@ def _subject(subject: Floats, gaze: Floats, heads: list[Thing], only_faces: bool
             core += cells * np.maximum(near_head, 0 if only_faces else _FAR_BODY)
         else:
             core += cells * weight
-            figures.append(Thing(Kind.FIGURE, Rect(*np.clip(rect.grown(0.012), 0, 1).tolist()), weight))
-    return core + (near_head if only_faces else 0.5 * gaze) + 1e-4, figures
+            figures.append(Thing(Kind.FIGURE, _with_margin(rect, 0.02), weight))
+            reach = next(outer for outer, within in faint if within[cells].any())
+            figures.append(Thing(Kind.FIGURE, _with_margin(reach, 0.08), _REACH_WEIGHT * weight))
+    return core + (near_head if only_faces else _GAZE_WEIGHT * gaze) + 1e-4, figures
+
+
+def _with_margin(rect: Rect, share: float) -> Rect:
+    """Of its longer side, though no more than a few hundredths of the picture."""
+    margin = np.clip(share * max(rect.width, rect.height), 0.012, 0.03)
+    return Rect(*np.clip(rect.grown(margin), 0, 1).tolist())
 
 
 def _text_weight(line: Rect, gaze: Floats) -> float:

@@ -25,21 +25,22 @@ MOST_ENLARGEMENT = 2.0
 FADE = 0.16  # of the canvas: how far a soft edge reaches into the picture
 # By kind of thing: a face, a head, a figure and text.
 _CUT_COSTS = np.array([14.0, 7.0, 7.0, 7.0])
-_LEFT_OUT_COSTS = np.array([3.0, 6.0, 7.0, 2.0])
+_LEFT_OUT_COSTS = np.array([3.0, 6.0, 7.0, 0.7])
 _COVERED_COSTS = np.array([0.0, 14.0, 0.0, 14.0])  # a face is never covered
-_LEAST_CUT_WEIGHTS = np.array([0.35, 0.2, 0.05, 0.3])  # even a bystander's face should not be cut in two
+_LEAST_CUT_WEIGHTS = np.array([0.35, 0.2, 0.05, 0.6])  # even a bystander's face should not be cut in two
 _LOST_SUBJECT_COST, _HIDDEN_SUBJECT_COST, _BUSY_COST = 12.0, 14.0, 1.5
 _THROUGH_COSTS = (3.0, 25.0, 3.0)  # left, top and right
 _STRIP = 0.02  # of the picture, just outside a view
 _SCREEN_COST = 30.0  # for cutting or covering a slide
 _SCREEN_KEPT = 0.985  # of a slide, whose very edge is blank
 _BACKGROUND_COST = 5.0  # for a canvas that is all background
+_SLIVER_SHOWN, _SLIVER_COST = 0.86, 8.0  # a thin strip of background looks like a mistake
 _EDGE_COSTS = {"none": 0.0, "soft": 0.1, "hard": 0.5, "card": 2.5}
 _SIDE_COSTS = {None: 0.0, "left": 0.0, "right": 0.35, "top": 0.3, "bottom": 0.3}
 _BAND_COST = 0.5  # on a wide canvas, for a title that is not beside the subject
 _STACK_COST = 0.5  # on a tall one, for a title that has a panel to itself
 _SMALL_TITLE_COST = 3.0  # for each factor of e under the largest size
-_BLUR_COST = 1.0  # and for each one over MOST_ENLARGEMENT
+_BLUR_COST = 0.9  # for twice MOST_ENLARGEMENT. It grows with the square of the doublings
 _OFF_CENTRE_COST, _HEADROOM_COST, _BADGE_COST = 5.0, 1.5, 2.5
 _ZOOM_COST, _FAR_COST = 1.0, 3.0
 _FILL = 0.72  # of its free space, that a zoomed subject takes
@@ -146,7 +147,8 @@ def _arrangement_cost(arrangement: Arrangement, title: Setting | None, canvas: f
     if contents.is_screen and arrangement.edge == "card":
         cost = _SIDE_COSTS[arrangement.side] - _EDGE_COSTS["hard"]
     if title is None:
-        return cost + _BACKGROUND_COST * (1 - shown)
+        is_sliver = arrangement.edge == "hard" and shown > _SLIVER_SHOWN and not contents.is_screen
+        return cost + _BACKGROUND_COST * (1 - shown) + (_SLIVER_COST if is_sliver else 0)
     if canvas >= WIDE_SHAPE and arrangement.side in ("top", "bottom"):
         cost += _BAND_COST
     if canvas < WIDE_SHAPE and arrangement.edge == "hard":
@@ -192,7 +194,7 @@ def _view_costs(
     costs = _loss_costs(views, things, contents, bounds)
     costs += _placement_costs(views, arrangement, title, contents, size[0] / size[1], design.zoom)
     enlargement = arrangement.slot.width * size[0] / (views[:, 2] - views[:, 0])
-    costs += _BLUR_COST * np.log(enlargement / MOST_ENLARGEMENT).clip(0)
+    costs += _BLUR_COST * np.log2(enlargement / MOST_ENLARGEMENT).clip(0) ** 2
     faces = contents.of_kind(Kind.FACE)
     heads = contents.of_kind(Kind.FACE, Kind.HEAD)
     for badge in design.badges:

@@ -19,7 +19,7 @@ from bestframe_plugin.search import crops
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.video.pictures.picture import without_alpha
 
-_STEPS_PER_COST, _MOST_COST = 0.12, 15.0  # rating steps for a layout's cost
+_STEPS_PER_COST, _MOST_COST = 0.07, 15.0  # rating steps for a layout's cost
 _ZOOMED_SIDE = 1280  # without a size, a zoom keeps at least half of this
 _FOCUS_DECIMALS = 3
 

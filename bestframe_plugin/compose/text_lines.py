@@ -35,7 +35,9 @@ def text_lines(rgb: Pixels, chances: Floats) -> list[Rect]:
             if is_line and filled >= _LEAST_FILL * across * down and likely[part].mean() >= _LEAST_CHANCE:
                 lines.append(Rect(x, y, x + across, y + down).grown(0.3 * down))
     for x, y, across, down, _ in cv2.connectedComponentsWithStats(unexplained)[2][1:].tolist():
-        lines.append(Rect(x, y, x + across, y + down))  # large or faint letters have no such strokes
+        lines.append(
+            Rect(x, y, x + across, y + down).grown(_WORD_GAP / 2)
+        )  # large or faint letters have no such strokes
     return [Rect(*np.clip(line.scaled(1 / width, 1 / height), 0, 1).tolist()) for line in _joined(lines)]
 
 

@@ -33,9 +33,10 @@ def least_contrast(pick: Pick) -> float:
 @click.command(help=__doc__)
 @click.argument("clips", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
-def main(clips: Path, out: Path) -> None:
+@click.option("--round", "audit_round", default=2, show_default=True, help="Which of the sets of 40 videos.")
+def main(clips: Path, out: Path, audit_round: int) -> None:
     with _AUDIT.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+        rows = [row for row in csv.DictReader(file) if row["round"] == str(audit_round)]
     contrasts = []
     for number, row in enumerate(rows):
         path = out / f"{number:02}-{row['preset']}.jpg"
