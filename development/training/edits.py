@@ -11,8 +11,8 @@ from bestframe_plugin.arrays import Floats, Mask, Pixels
 from bestframe_plugin.features.statistics import SIGNATURE_SOURCE_SIZE, signature
 from bestframe_plugin.ranking import transitions
 from bestframe_plugin.search import sampling
-from bestframe_plugin.training import augmentations
 from bestframe_plugin.video.pictures.picture import shrink
+from development.training import title_pictures
 
 REEL_STEP_SECONDS = sampling.LATTICE_SECONDS / 2
 _FRAMES_PER_EDIT = 24
@@ -23,7 +23,7 @@ _EPOCHS, _BATCH = 24, 512
 
 def make_examples(reels: Sequence[Pixels], count: int, random: Generator) -> tuple[Floats, Mask]:
     """Network inputs from `count` random edits, and whether each frame is in a transition."""
-    titles = [shrink(augmentations.title(random), SIGNATURE_SOURCE_SIZE) for _ in range(40)]
+    titles = [shrink(title_pictures.title(random), SIGNATURE_SOURCE_SIZE) for _ in range(40)]
     rows, labels = [], []
     for _ in range(count):
         pictures, mixed_share, scorable = _edit(reels, titles, random)

@@ -13,12 +13,11 @@ from bestframe_plugin.features.trunk import Trunk
 from bestframe_plugin.ranking.transitions import transition_chance
 from bestframe_plugin.ratings import RatedClip
 from bestframe_plugin.search import sampling
-from bestframe_plugin.training import augmentations
 from bestframe_plugin.training.trunk_features import run_trunk
 from bestframe_plugin.training.work import Arrays, fingerprint, stored
 from bestframe_plugin.video.pictures.picture import ANALYSIS_SIDE, shrink
 from bestframe_plugin.video.source import Video
-from development.training import edits, projection
+from development.training import edits, projection, title_pictures
 
 _LOOKALIKES_PER_CLIP = 14
 _EDITS_PER_CLIP = 60
@@ -49,7 +48,7 @@ def load_material(clip: RatedClip, trunk: Trunk, work: Path) -> Arrays:
             for picture in video.read(frames):
                 reel.append(shrink(rgb := picture.rgb(ANALYSIS_SIDE), SIGNATURE_SOURCE_SIZE))
                 if picture.frame_index in to_dress:
-                    lookalikes.append(network_input(augmentations.title_lookalike(rgb, random)))
+                    lookalikes.append(network_input(title_pictures.title_lookalike(rgb, random)))
         return {"reel": np.stack(reel), "lookalikes": run_trunk(trunk, lookalikes)[0]}
 
     return stored(work / "flaws" / f"{fingerprint(clip)}.npz", make)
@@ -57,7 +56,7 @@ def load_material(clip: RatedClip, trunk: Trunk, work: Path) -> Arrays:
 
 def drawn_titles(count: int, trunk: Trunk, work: Path) -> Floats:
     def make() -> Arrays:
-        titles = [network_input(augmentations.title(np.random.default_rng(seed))) for seed in range(count)]
+        titles = [network_input(title_pictures.title(np.random.default_rng(seed))) for seed in range(count)]
         return {"pooled": run_trunk(trunk, titles)[0]}
 
     return stored(work / f"titles-{count}.npz", make)["pooled"]

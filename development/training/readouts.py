@@ -34,12 +34,11 @@ from bestframe_plugin.features.scene import CONCEPTS, EMBEDDING_SIZE, MAPS, scen
 from bestframe_plugin.ratings import RatedClip, read_ratings
 from bestframe_plugin.results import no_progress
 from bestframe_plugin.search.sampling import spread
-from bestframe_plugin.training import augmentations
 from bestframe_plugin.training.work import Arrays, fingerprint, for_each, stored, work_folder
 from bestframe_plugin.video.pictures.photos import Photo, read_photo
 from bestframe_plugin.video.pictures.picture import ANALYSIS_SIDE
 from bestframe_plugin.video.source import Video
-from development.training import projection
+from development.training import projection, title_pictures
 from development.training.stills import live_opinions
 
 _TITLES, _LOGOS, _FRAMES, _LOOKALIKES = 2400, 800, 7, 3
@@ -71,7 +70,7 @@ def describe_clip(backend: OnnxBackend, clip: RatedClip) -> Arrays:
         pictures = {picture.frame_index: picture.rgb(ANALYSIS_SIDE) for picture in video.read(numbers)}
     pictures = {number: rgb for number, rgb in pictures.items() if not card_flaw(rgb)}
     plain = [] if clip.kind in ("edited", "long") else list(pictures.values())[:_LOOKALIKES]
-    lookalikes = describe(backend, (augmentations.title_lookalike(rgb, random) for rgb in plain))["features"]
+    lookalikes = describe(backend, (title_pictures.title_lookalike(rgb, random) for rgb in plain))["features"]
     ratings = np.array([clip.means[number] for number in pictures])
     return describe(backend, pictures.values()) | {"ratings": ratings, "lookalikes": lookalikes}
 
@@ -90,7 +89,7 @@ def title_examples(clips: Iterable[tuple[RatedClip, Arrays]]) -> tuple[Floats, F
 
 
 def _drawn(seed: int) -> Pixels:
-    return (augmentations.title if seed < _TITLES else augmentations.logo)(np.random.default_rng(seed))
+    return (title_pictures.title if seed < _TITLES else title_pictures.logo)(np.random.default_rng(seed))
 
 
 @click.command(help=__doc__)
