@@ -1,5 +1,6 @@
 """Writing files whole or not at all."""
 
+import codecs
 import errno
 import hashlib
 import os
@@ -208,10 +209,8 @@ def seconds_since(version: str) -> float:
 
 def text_of(content: bytes) -> str | None:
     """A file as editors and spreadsheets save it, or None where it is not text."""
-    from charset_normalizer import from_bytes
-
-    # In this order, not by the library's scores, which can take Chinese in UTF-8 for Windows-1252.
-    order = ["utf_8", "utf_16", "cp1252"]
-    readings = from_bytes(content, cp_isolation=order, threshold=1000)
-    text = min(readings, key=lambda reading: order.index(reading.encoding), default=None)
-    return None if text is None else str(text)
+    is_utf_16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-8-sig", "utf-16" if is_utf_16 else "cp1252"):
+        with suppress(UnicodeDecodeError):
+            return content.decode(encoding)
+    return None

@@ -228,7 +228,10 @@ def test_a_wrong_key_is_named(folder, tmp_path, line, said):
     assert (done.returncode, said in done.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("\u8ddf\u6577\u8e48\u75be" * 9, "utf-8"), ("caf\u00e9", "cp1252")])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("\u8ddf\u6577\u8e48\u75be" * 9, "utf-8"), *(("caf\u00e9", name) for name in ("cp1252", "utf-8-sig", "utf-16"))],
+)
 def test_text_is_read_as_it_was_typed(text, encoding):
     assert text_of(f'out = "{text}"\n'.encode(encoding)) == f'out = "{text}"\n'
 

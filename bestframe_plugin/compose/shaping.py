@@ -8,7 +8,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 import uharfbuzz as hb
-from fontTools.unicodedata import script
 from PIL import Image
 from unicode_segmentation_rs import graphemes
 
@@ -53,7 +52,7 @@ def shape(text: str, fonts: Fonts, right_to_left: bool) -> Line:
     """`right_to_left` is the direction of the whole title."""
     clusters = graphemes(text, True)
     levels = _levels(clusters, right_to_left)
-    keys = [(level, fonts.for_cluster(own), script(own[0])) for own, level in zip(clusters, levels, strict=True)]
+    keys = [(level, fonts.for_cluster(own), _script(own[0])) for own, level in zip(clusters, levels, strict=True)]
     keys = _with_neighbours_scripts(keys)
     grouped = groupby(zip(keys, clusters, strict=True), lambda pair: pair[0])
     runs = [(level, font, "".join(cluster for _, cluster in group)) for (level, font, _), group in grouped]
@@ -74,11 +73,19 @@ def shape(text: str, fonts: Fonts, right_to_left: bool) -> Line:
     return Line(tuple(glyphs), x, max(up for up, _ in reaches), max(down for _, down in reaches))
 
 
+def _script(letter: str) -> str:
+    """Empty for one that several scripts share."""
+    buffer = hb.Buffer()
+    buffer.add_str(letter)
+    buffer.guess_segment_properties()
+    return buffer.script or ""
+
+
 def _with_neighbours_scripts(keys: list[tuple[int, hb.Font, str]]) -> list[tuple[int, hb.Font, str]]:
     """Spaces, digits and punctuation join the run before them, so that they are kerned with it."""
     joined, last = [], "Latn"
     for level, font, own in keys:
-        last = last if own in ("Zyyy", "Zinh") else own
+        last = own or last
         joined.append((level, font, last))
     return joined
 

@@ -127,13 +127,10 @@ def system_fonts() -> list[Path]:
 
 @cache
 def _coverage(path: Path) -> frozenset[int]:
-    from fontTools.ttLib import TTFont
+    import uharfbuzz as hb
 
-    # Any system has files that are not fonts of this kind, and they fail in many ways.
-    with suppress(Exception), path.open("rb") as file:
-        font = TTFont(file, fontNumber=0, lazy=True)
-        font.setGlyphOrder(list(map(str, range(font["maxp"].numGlyphs))))  # reading their real names is slow
-        return frozenset(font.getBestCmap())
+    with suppress(hb.HarfBuzzError):  # the file cannot be read
+        return frozenset(hb.Face(hb.Blob.from_file_path(path)).unicodes)
     return frozenset()
 
 
