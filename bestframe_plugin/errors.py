@@ -1,6 +1,14 @@
 """The errors that bestframe raises. Each message is one line that says what failed and what to try."""
 
+import logging
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
+
+from bestframe_plugin.addresses import without_secrets
+
+_log = logging.getLogger(__name__)
 
 
 class BestFrameError(Exception):
@@ -49,15 +57,30 @@ class NoMatchError(OptionError):
     """No frame of this video shows what was asked for."""
 
 
+@contextmanager
+def os_errors_as(kind: Callable[[str], Exception], what_failed: str, advice: str = "") -> Iterator[None]:
+    """Adds the system's reason. The OSError stays as the cause, by which the watcher knows to try again."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{what_failed}: {error.strerror}. {advice}".rstrip()) from error
+
+
 def one_line(text: str) -> str:
     """With line breaks and terminal controls, which a file name may hold, spelled out."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def explain(error: BaseException) -> str:
-    """One line for any failure."""
+    """One line for any failure, without secrets. Its traceback goes to the debugging log."""
+    if _log.isEnabledFor(logging.DEBUG):
+        _log.debug("%s", traceback_of(error))
     if isinstance(error, BestFrameError):
-        return str(error)
+        return without_secrets(str(error))
     if isinstance(error, MemoryError):
         return "Out of memory."
-    return f"Unexpected {type(error).__name__}: {error}. Run again with --debug to see where."
+    return without_secrets(f"Unexpected {type(error).__name__}: {error}. Run again with --debug to see where.")
+
+
+def traceback_of(error: BaseException) -> str:
+    return without_secrets("".join(traceback.format_exception(error)).rstrip())

@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from bestframe_plugin.errors import RatingsError
+from bestframe_plugin.errors import RatingsError, os_errors_as
 from bestframe_plugin.files import text_of
 
 FORMAT = 1
@@ -194,11 +194,8 @@ def _weigh_raters(ratings: Mapping[str, Mapping[str, Mapping[int, float]]]) -> d
 
 
 def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise RatingsError(f"{path} cannot be read: {error.strerror}.") from error
+    with os_errors_as(RatingsError, f"{path} cannot be read"), path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
         raise RatingsError(f"{path} is over {MOST_BYTES // 10**6} MB. Split it into several files.")
     if (text := text_of(content)) is None:

@@ -13,6 +13,7 @@ import click
 from bestframe_plugin.addresses import without_secrets
 from bestframe_plugin.cli import console, wildcards
 from bestframe_plugin.cores import limit_library_threads
+from bestframe_plugin.errors import explain
 from bestframe_plugin.heap import limit_memory_arenas
 
 # Each command's module, and its line in the help.
@@ -134,5 +135,5 @@ def main() -> None:
                 os._exit(_CONTROL_C_EXIT)
             signal.signal(received[0], signal.SIG_DFL)
             signal.raise_signal(received[0])  # dying of the signal is what stops a shell's loop too
-        console.say(console.explain(error))
+        console.say(explain(error))
         sys.exit(1)

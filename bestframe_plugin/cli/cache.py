@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from bestframe_plugin.cli import console
-from bestframe_plugin.errors import OutputError, one_line
+from bestframe_plugin.errors import OutputError, one_line, os_errors_as
 
 
 @click.group(invoke_without_command=True)
@@ -63,9 +63,7 @@ def clear(videos: tuple[Path, ...]) -> None:
         chosen |= found
     unknown = {entry for entry in entries if not entry.video}  # which may be of any video
     for entry in chosen | unknown:
-        try:
+        with os_errors_as(OutputError, f"Cannot remove {entry.file}", "Is bestframe still running?"):
             cache_entries.remove(entry.file)
-        except OSError as error:
-            raise OutputError(f"Cannot remove {entry.file}: {error.strerror}. Is bestframe still running?") from error
     count = len({entry.video or entry.file for entry in chosen})
     console.say(f"Cleared what was cached of {count} video{'' if count == 1 else 's'}.")

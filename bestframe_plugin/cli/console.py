@@ -5,14 +5,12 @@ import os
 import signal
 import sys
 import time
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bestframe_plugin import errors
 from bestframe_plugin.addresses import public_name, without_secrets
 from bestframe_plugin.errors import OutputError, one_line
 
@@ -25,7 +23,6 @@ if sys.platform == "win32":
 
 _QUIET_SECONDS = 0.3  # work that ends sooner shows no bar
 _shown: list[Any] = []
-_log = logging.getLogger(__name__)
 
 
 def _turn_on_debugging(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
@@ -73,13 +70,6 @@ def warn(warnings: Iterable[str], about: str | None = None) -> None:
 def tell_removed(paths: Iterable[object]) -> None:
     for path in paths:
         say(f"removed {path}")
-
-
-def explain(error: BaseException) -> str:
-    """One line for any failure. With --debug the traceback is printed too."""
-    if _log.isEnabledFor(logging.DEBUG):
-        _log.debug("%s", without_secrets("".join(traceback.format_exception(error)).rstrip()))
-    return without_secrets(errors.explain(error))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from importlib.metadata import version
 import click
 
 from bestframe_plugin.cli import console
+from bestframe_plugin.errors import explain
 
 
 class _Note(Exception):
@@ -46,7 +47,7 @@ def doctor() -> None:
         except ImportError as error:
             state, text = "PROBLEM", f"A library does not load ({error}). Install bestframe again in a new environment."
         except Exception as error:
-            state, text = "PROBLEM", console.explain(error)
+            state, text = "PROBLEM", explain(error)
         healthy &= state != "PROBLEM"
         console.answer(f"{state:<8}{name:<11}{text}")
     sys.exit(int(not healthy))

@@ -14,7 +14,7 @@ from bestframe_plugin.addresses import public_name
 from bestframe_plugin.buckets.paths import path_of
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import as_usage_error
-from bestframe_plugin.errors import SetupError
+from bestframe_plugin.errors import SetupError, explain
 from bestframe_plugin.jobs.declarations import Job, PosterJob, timeline_format
 from bestframe_plugin.jobs.finding import is_folder
 from bestframe_plugin.jobs.mapping import THREADS, Workers, map_videos, tasks_for
@@ -145,7 +145,7 @@ def _print(name: str, outcome: Done | Failure, as_json: bool) -> None:
 
 def _fail_all(error: SetupError, tasks: Sequence[Task[Any]], as_json: bool) -> NoReturn:
     """It is said once, but each input still gets its line of JSON."""
-    console.say(reason := console.explain(error))
+    console.say(reason := explain(error))
     for task in tasks:
         _print(task.name, Failure(reason, "setup"), as_json)
     sys.exit(1)

@@ -13,6 +13,7 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import FILE, as_usage_error, count_option, scoring_options
+from bestframe_plugin.errors import os_errors_as
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.outputs.shapes import MOST_SIDE
 
@@ -79,14 +80,12 @@ def _open_report(path: Path) -> TextIO:
     with suppress(OSError):
         if str(path) == "-" or os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno())):
             raise click.UsageError("Standard output carries the frames. Give --report a file.")
-    try:
+    with os_errors_as(click.UsageError, f"--report cannot write to {path}"):
         if path.is_file():
             with path.open("rb") as file:
                 if _NOT_TEXT.search(file.read(_SNIFFED_BYTES)):
                     raise click.UsageError(f"{path} is not text, and --report would add to it. Name another file.")
         return path.open("a", encoding="utf-8")
-    except OSError as error:
-        raise click.UsageError(f"--report cannot write to {path}: {error.strerror}.") from error
 
 
 def _end_if_unread() -> None:

@@ -11,7 +11,7 @@ import click
 
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import FILE, FOLDER, count_option, scoring_options
-from bestframe_plugin.errors import one_line
+from bestframe_plugin.errors import explain, one_line
 from bestframe_plugin.jobs.declarations import MarkerJob, Place
 from bestframe_plugin.jobs.settings import Scoring
 
@@ -97,7 +97,7 @@ def obs_job(
         job = scoring.as_a(MarkerJob, out=Place(folder), format=form, count=count, moment_frames=moments, start=start)
         written, warnings = process_recording(video, job, poster, log.with_suffix(".lock"))
     except Exception as error:
-        note(f"failed: {console.explain(error)}")
+        note(f"failed: {explain(error)}")
         sys.exit(1)
     for warning in warnings:
         note(f"warning: {warning}")

@@ -8,7 +8,7 @@ import click
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import as_usage_error
 from bestframe_plugin.cli.rated import default_scale, read_clips
-from bestframe_plugin.errors import OutputError, RatingsError
+from bestframe_plugin.errors import OutputError, RatingsError, os_errors_as
 
 _LEAST_WEIGHT = 1e-4  # a smaller one is left out of the profile
 
@@ -64,11 +64,9 @@ def learn(ratings: tuple[Path, ...], name: str, rater: str | None, as_json: bool
         for term, weight in zip(preferences.TERMS, learned.weights, strict=True)
         if abs(weight) > _LEAST_WEIGHT
     }
-    try:
+    with os_errors_as(OutputError, f"Cannot write {path}"):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, Taste(weights, engine.model.networks.content_sha256).to_bytes())
-    except OSError as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
     facts = {"file": str(path), "choices": choices, "videos": len(clips), "aspect": learned.aspect}
     facts |= {"agreement": learned.agreement, "default_agreement": learned.default_agreement}
     console.answer(json_line(facts | {"beats_default": bool(learned.aspect)}) if as_json else str(path))

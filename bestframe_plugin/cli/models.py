@@ -3,6 +3,7 @@
 import click
 
 from bestframe_plugin.cli import console
+from bestframe_plugin.errors import SetupError, os_errors_as
 
 
 @click.group()
@@ -25,13 +26,11 @@ def install(large: bool) -> None:
     unless BESTFRAME_MODELS names another.
     """
     from bestframe_plugin.assets import fetched_models_folder
-    from bestframe_plugin.errors import SetupError
     from bestframe_plugin.features.siglip import describe_text, load_siglip
 
-    try:
-        (folder := fetched_models_folder()).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise SetupError(f"{folder} cannot be made: {error.strerror}. Name another in BESTFRAME_MODELS.") from error
+    folder = fetched_models_folder()
+    with os_errors_as(SetupError, f"{folder} cannot be made", "Name another in BESTFRAME_MODELS."):
+        folder.mkdir(parents=True, exist_ok=True)
     if large:
         with console.progress() as report:
             report("Fetching SigLIP 2 (1.4 GB, once)", 0, 0)

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from bestframe_plugin.assets import data_folder, shipped_folder
-from bestframe_plugin.errors import OutputError
+from bestframe_plugin.errors import OutputError, os_errors_as
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.outputs.markers.resolve_lua import lua_string, store_spellings
 
@@ -79,26 +79,22 @@ def blender_scripts(options: Sequence[str] = ()) -> dict[str, str]:
 
 def install(folder: Path, scripts: Mapping[str, str]) -> list[Path]:
     paths = [folder / name for name in scripts]
-    try:
+    with os_errors_as(OutputError, f"Cannot write in {folder}", "Choose another with --folder."):
         for path in paths:
             if path.exists() and not _is_ours(path):
                 raise OutputError(f"{path} is not bestframe's own script. Move it away first.")
         folder.mkdir(parents=True, exist_ok=True)
         for path in paths:
             write_whole(path, scripts[path.name].encode())
-    except OSError as error:
-        raise OutputError(f"Cannot write in {folder}: {error.strerror}. Choose another with --folder.") from error
     return paths
 
 
 def uninstall(folder: Path) -> list[Path]:
     """Removes our scripts, and the folder if that leaves it empty."""
-    try:
+    with os_errors_as(OutputError, f"Cannot remove the scripts in {folder}"):
         ours = [path for path in sorted(folder.glob("*")) if path.suffix in (".py", ".lua") and _is_ours(path)]
         for path in ours:
             path.unlink()
-    except OSError as error:
-        raise OutputError(f"Cannot remove the scripts in {folder}: {error.strerror}.") from error
     if ours and folder.name == "bestframe":
         with suppress(OSError):
             folder.rmdir()

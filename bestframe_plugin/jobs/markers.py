@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bestframe_plugin import times
 from bestframe_plugin.buckets.paths import AnyPath
-from bestframe_plugin.errors import OptionError, OutputError
+from bestframe_plugin.errors import OptionError, OutputError, os_errors_as
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.jobs import purposes
 from bestframe_plugin.jobs.declarations import MarkerJob
@@ -71,12 +71,10 @@ def save_markers(claim: Claim, markers: Markers, form: str, path: AnyPath | None
     if path:
         documents.save_document(claim, path, content)
     stored = resolve_lua.store_paths(markers.video.path) if form == "resolve-lua" and claim.is_lasting else []
-    try:
+    with os_errors_as(OutputError, f"Cannot write in {resolve_lua.store_folder()}"):
         for copy in stored:
             copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_whole(copy, content)
-    except OSError as error:
-        raise OutputError(f"Cannot write in {resolve_lua.store_folder()}: {error.strerror}.") from error
     return path or stored[0]
 
 

@@ -13,7 +13,7 @@ import psutil
 
 from bestframe_plugin.assets import data_folder
 from bestframe_plugin.buckets.paths import AnyPath
-from bestframe_plugin.errors import SetupError
+from bestframe_plugin.errors import SetupError, os_errors_as
 
 SCHEMA_VERSION = 3  # results have had `needs` since 2, and `others` since 3
 Status = Literal["waiting", "working", "announcing", "done", "failed"]
@@ -62,12 +62,8 @@ def state_path(folder: AnyPath, place: Path | None = None) -> Path:
 
 @contextmanager
 def open_state(path: Path) -> Iterator["State"]:
-    try:
+    with os_errors_as(SetupError, f"Cannot keep state in {path.parent}", "Name a folder with --state."):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot keep state in {path.parent}: {error.strerror}. Name a folder with --state."
-        ) from error
     database = None
     try:
         database = sqlite3.connect(path, timeout=_BUSY_SECONDS)

@@ -1,15 +1,12 @@
 """One video's work as it is handed to a thread, a process or another machine. All of it can be pickled."""
 
-import logging
 import os
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
-from bestframe_plugin.addresses import without_secrets
 from bestframe_plugin.buckets.paths import path_of
 from bestframe_plugin.errors import DecodeError, OccupiedError, OutputError, SetupError, explain
 from bestframe_plugin.features.devices import Device
@@ -23,7 +20,6 @@ from bestframe_plugin.video.containers.discs import named_as_film
 from bestframe_plugin.video.io.inputs import Source
 
 _SLOWEST_BYTES_A_SECOND = 10**6  # a long stretch without keyframes is decoded in silence
-_log = logging.getLogger(__name__)
 
 AnyJob = TypeVar("AnyJob", bound=Reading)
 Outcome = TypeVar("Outcome")
@@ -82,13 +78,11 @@ def attempt(work: TaskWork[AnyJob, Outcome], task: Task[AnyJob], on_progress: Pr
             raise DecodeError(task.unreadable)
         return work(task, on_progress)
     except Exception as error:
-        if _log.isEnabledFor(logging.DEBUG):
-            _log.debug("%s", without_secrets(traceback.format_exc().rstrip()))
         return _failure(error)
 
 
 def _failure(error: Exception) -> Failure:
-    reason = without_secrets(explain(error))
+    reason = explain(error)
     if isinstance(error, SetupError):
         return Failure(reason, "setup")
     if isinstance(error, MemoryError):

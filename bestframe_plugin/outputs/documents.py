@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
-from bestframe_plugin.errors import OutputError
+from bestframe_plugin.errors import OutputError, os_errors_as
 from bestframe_plugin.files import Content, file_version, fit_name, publish, staged
 from bestframe_plugin.outputs import mp4_cover, notes, objects, tags
 from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS, Claim
@@ -37,7 +37,7 @@ def save_document(claim: Claim, path: AnyPath, content: Content) -> None:
         assert isinstance(content, bytes)  # only a copy of a video is written by a function
         claim.upload(path, content)
         return
-    try:
+    with os_errors_as(OutputError, f"Cannot write {path}", "Choose another place with -o."):
         path.parent.mkdir(parents=True, exist_ok=True)
         with staged(path.parent, content, claim.label, claim.access(path)) as temporary:
             is_same = isinstance(content, bytes) and holds(path, content)
@@ -46,8 +46,6 @@ def save_document(claim: Claim, path: AnyPath, content: Content) -> None:
             replaces = claim.check(path, unchanged=is_same)
             notes.write(temporary, claim.owner(path))
             publish(temporary, path, replace=replaces, label=claim.label)
-    except OSError as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror}. Choose another place with -o.") from error
 
 
 def is_our_video(path: str) -> bool:

@@ -23,7 +23,7 @@ from typing import NamedTuple, TypeGuard
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
-from bestframe_plugin.errors import OccupiedError, OutputError
+from bestframe_plugin.errors import OccupiedError, OutputError, os_errors_as
 from bestframe_plugin.files import Access, InUse, true_case, when_free
 from bestframe_plugin.outputs import notes, objects, tags
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES, as_key
@@ -210,12 +210,10 @@ class Claim:
             if (stored := self._stored(path)) and stored.digest == digest and self.occupant(path) != Occupant.OURS:
                 return
             self.check(path)
-            try:
-                with suppress(FileExistsError):  # perhaps by this very write, whose first answer was lost
-                    self._objects[path] = objects.write(path, data, self.owner(path), stored)
-                    return
-            except OSError as error:
-                raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+            # The key may have been taken meanwhile, even by this very write, whose first answer was lost.
+            with os_errors_as(OutputError, f"Cannot write {path}"), suppress(FileExistsError):
+                self._objects[path] = objects.write(path, data, self.owner(path), stored)
+                return
         raise OutputError(f"Cannot write {path}: something else keeps changing it.")
 
     def digest_of(self, output: AnyPath) -> str | None:
@@ -287,10 +285,8 @@ class Claim:
 
     def _stored(self, path: ObjectPath) -> objects.Stored | None:
         if path not in self._objects:
-            try:
+            with os_errors_as(OutputError, f"Cannot write {path}"):
                 self._objects[path] = objects.look(path)
-            except OSError as error:
-                raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
         return self._objects[path]
 
     def _may_remove(self, owner: Owner, path: AnyPath) -> bool:

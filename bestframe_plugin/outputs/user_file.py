@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from bestframe_plugin.errors import OptionError
+from bestframe_plugin.errors import OptionError, os_errors_as
 
 _MOST_BYTES = 64 << 20
 
@@ -20,14 +20,12 @@ class UserFile:
     def read(cls, given: str | os.PathLike[str]) -> Self:
         """Raises OptionError."""
         path = Path(given)
-        try:
+        with os_errors_as(OptionError, f"Cannot read {path}"):
             if not path.is_file():
                 raise OptionError(f"There is no file {path}.")
             if path.stat().st_size > _MOST_BYTES:
                 raise OptionError(f"{path} is too large. It may have {_MOST_BYTES >> 20} MB.")
             return cls(path.name, path.read_bytes())
-        except OSError as error:
-            raise OptionError(f"Cannot read {path}: {error.strerror}.") from error
 
     def __str__(self) -> str:
         return hashlib.sha256(self.data).hexdigest()

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bestframe_plugin.assets import data_folder
-from bestframe_plugin.errors import SetupError
+from bestframe_plugin.errors import SetupError, os_errors_as
 from bestframe_plugin.files import write_whole
 
 _FORMAT = 1
@@ -46,7 +46,5 @@ def _read(path: Path) -> tuple[int, str]:
 def _listen(port: int, last_port: int) -> socket.socket:
     with suppress(OSError, OverflowError):
         return socket.create_server(("127.0.0.1", port or last_port))
-    try:
+    with os_errors_as(SetupError, f"Port {port} cannot be used"):
         return socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise SetupError(f"Port {port} cannot be used: {error.strerror}.") from error

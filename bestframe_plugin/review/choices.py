@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from bestframe_plugin import ratings
 from bestframe_plugin.assets import data_folder
-from bestframe_plugin.errors import OutputError, RatingsError
+from bestframe_plugin.errors import OutputError, RatingsError, os_errors_as
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.review.crops import CropKey, CropPlace, PlacedCrop, read_crops, write_crops
 
@@ -152,12 +152,10 @@ class Choices:
     @contextmanager
     def _locked(self, path: Path) -> Iterator[None]:
         """Against another rater's server on this machine."""
-        try:
+        with os_errors_as(OutputError, f"Cannot write {path}"):
             (folder := data_folder() / "locks").mkdir(parents=True, exist_ok=True)
             with FileLock(folder / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]):
                 yield
-        except OSError as error:
-            raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _parse(row: Mapping[str, str]) -> tuple[int, float]:

@@ -3,7 +3,6 @@
 import base64
 import errno
 import logging
-import traceback
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bestframe_plugin.addresses import public_name, without_secrets
-from bestframe_plugin.errors import BestFrameError, DecodeError, HostRefused, NoMatchError, SetupError
+from bestframe_plugin.errors import BestFrameError, DecodeError, HostRefused, NoMatchError, SetupError, traceback_of
 from bestframe_plugin.jobs.declarations import Job
 from bestframe_plugin.jobs.run import run
 from bestframe_plugin.jobs.task import Task
@@ -76,7 +75,7 @@ def _refusal_for(error: Exception, order: Order) -> Refusal:
     if _is_lack_of_room(error):
         return no_room()
     if not isinstance(error, BestFrameError):
-        _log.error("id=%s %s", order.request_id, without_secrets("".join(traceback.format_exception(error)).rstrip()))
+        _log.error("id=%s %s", order.request_id, traceback_of(error))
         return Refusal("internal_error", f"Unexpected {type(error).__name__}. The service's log has more.")
     code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), "does_not_fit")
     reason = str(error).replace(str(order.folder), "the upload")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote
 
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.errors import DecodeError, os_errors_as
 from bestframe_plugin.search.uses import Marked, Use
 from bestframe_plugin.video.containers.container import regular_file
 
@@ -49,10 +49,8 @@ class Timeline(Protocol):
 def read_bytes(path: Path) -> bytes:
     if regular_file(path).st_size > MOST_BYTES:
         raise DecodeError(f"The timeline is over {MOST_BYTES // 10**6} MB. Export one sequence at a time.")
-    try:
+    with os_errors_as(DecodeError, "The timeline cannot be read"):
         return path.read_bytes()
-    except OSError as error:
-        raise DecodeError(f"The timeline cannot be read: {error.strerror}.") from error
 
 
 def video_path(address: str, folder: Path) -> Path:

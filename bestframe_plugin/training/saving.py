@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.errors import OutputError
+from bestframe_plugin.errors import OutputError, os_errors_as
 from bestframe_plugin.features.networks import FACE_ONNX_FILE, MANIFEST_FILE, ONNX_FILE, Networks
 from bestframe_plugin.files import write_whole
 from bestframe_plugin.ranking.heads import KNOTS
@@ -21,14 +21,12 @@ _MARK = ".bestframe-model"  # in a folder that training may write to again
 
 def prepare_folder(folder: Path, force: bool) -> None:
     """Make sure, before the work starts, that the model can be saved and that it replaces nothing but a model."""
-    try:
+    with os_errors_as(OutputError, f"Cannot write to {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
         names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
         if names and not force and not (folder / _MARK).exists():
             raise OutputError(f"{folder} holds files that are not from `bestframe train`. Choose another, or --force.")
         (folder / _MARK).touch()
-    except OSError as error:
-        raise OutputError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
 def save_model(
@@ -55,9 +53,7 @@ def save_model(
         "signals": list(signals),
         "knots": KNOTS.tolist(),
     }
-    try:
+    with os_errors_as(OutputError, f"Cannot write to {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in (*files.items(), (MANIFEST_FILE, json.dumps(manifest, indent=1).encode() + b"\n")):
             write_whole(folder / name, content)
-    except OSError as error:
-        raise OutputError(f"Cannot write to {folder}: {error.strerror}.") from error

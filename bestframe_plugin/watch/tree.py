@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import ODD_PARTS, AnyPath, ObjectPath, path_of
-from bestframe_plugin.errors import DecodeError, SetupError
+from bestframe_plugin.errors import DecodeError, SetupError, os_errors_as
 from bestframe_plugin.files import fit_name
 from bestframe_plugin.jobs.finding import is_footage, videos_among, walk_videos
 from bestframe_plugin.outputs.naming import as_key
@@ -33,10 +33,8 @@ class Tree:
         listed, is_inside = dict[str, str](), str(self.out).startswith(str(self.folder))
         for prefix in (self.folder, None if is_inside else self.out):
             if isinstance(prefix, ObjectPath):
-                try:
+                with os_errors_as(SetupError, f"{prefix} cannot be listed"):
                     listed |= {str(ObjectPath(prefix.bucket, key)): version for key, version in client.listing(prefix)}
-                except OSError as error:
-                    raise SetupError(f"{prefix} cannot be listed: {error.strerror}.") from error
         self._listed = listed
 
     def videos(self) -> Iterator[tuple[str, str | DecodeError]]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.errors import DecodeError, os_errors_as
 from bestframe_plugin.video.containers.boxes import boxes
 from bestframe_plugin.video.containers.container import regular_file
 from bestframe_plugin.video.containers.contents import contents_of
@@ -127,10 +127,8 @@ def is_segment(part: Path) -> bool:
     """An MP4 that has both an index and media is a video of its own."""
     if part.suffix.lower() != ".mp4":
         return part.suffix.lower() in _SEGMENT_SUFFIXES
-    try:
+    with os_errors_as(DecodeError, f"{part.name!r} cannot be read"):
         regular_file(part)
         with contents_of(part) as contents:
             kinds = {box.kind for box in islice(boxes(contents.read, 0, contents.size, partial=True), _MOST_BOXES)}
-    except OSError as error:
-        raise DecodeError(f"{part.name!r} cannot be read: {error.strerror}.") from error
     return not {b"moov", b"mdat"} <= kinds

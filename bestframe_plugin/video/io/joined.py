@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.errors import DecodeError, os_errors_as
 from bestframe_plugin.video.io.cursor import Cursor
 
 
@@ -15,10 +15,8 @@ class JoinedFiles:
 
     def __init__(self, parts: Sequence[Path]) -> None:
         self._parts = [part.absolute() for part in parts]
-        try:
+        with os_errors_as(DecodeError, "A part of the video cannot be read"):
             self._starts = [0, *accumulate(part.stat().st_size for part in parts)]
-        except OSError as error:
-            raise DecodeError(f"A part of the video cannot be read: {error.strerror}.") from error
         self.size = self._starts[-1]
         self.failure: DecodeError | None = None
 
@@ -31,9 +29,7 @@ class JoinedFiles:
         if start >= self.size:
             return b""
         number = bisect_right(self._starts, start) - 1
-        try:
-            with self._parts[number].open("rb", 0) as file:
-                file.seek(start - self._starts[number])
-                return file.read(min(length, self._starts[number + 1] - start))
-        except OSError as error:
-            raise DecodeError(f"{self._parts[number].name!r} cannot be read: {error.strerror}.") from error
+        part = self._parts[number]
+        with os_errors_as(DecodeError, f"{part.name!r} cannot be read"), part.open("rb", 0) as file:
+            file.seek(start - self._starts[number])
+            return file.read(min(length, self._starts[number + 1] - start))
