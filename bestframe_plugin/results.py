@@ -7,7 +7,7 @@ from enum import IntEnum
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, TypeVar, get_args, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -215,8 +215,26 @@ class Pick:
         return self.pictures
 
 
+_AnyPick = TypeVar("_AnyPick", bound=Pick)
+
+
+class _PickSequence(Sequence[_AnyPick]):
+    __slots__ = ()
+    picks: tuple[_AnyPick, ...]
+
+    def __len__(self) -> int:
+        return len(self.picks)
+
+    @overload
+    def __getitem__(self, index: int) -> _AnyPick: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[_AnyPick]: ...
+    def __getitem__(self, index: int | slice) -> _AnyPick | Sequence[_AnyPick]:
+        return self.picks[index]
+
+
 @dataclass(frozen=True, slots=True)
-class Picks(Sequence[Pick]):
+class Picks(_PickSequence[Pick]):
     """The chosen frames, best first, with what is known of their video."""
 
     video: VideoInfo
@@ -224,16 +242,6 @@ class Picks(Sequence[Pick]):
     picks: tuple[Pick, ...]
     warnings: tuple[str, ...]
     removed: tuple[AnyPath, ...] = ()  # the earlier stills that saving these made bestframe delete
-
-    def __len__(self) -> int:
-        return len(self.picks)
-
-    @overload
-    def __getitem__(self, index: int) -> Pick: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Pick]: ...
-    def __getitem__(self, index: int | slice) -> Pick | Sequence[Pick]:
-        return self.picks[index]
 
     def flattened(self) -> Self:
         """With each pick's alternates after it, as picks of their own."""
@@ -260,7 +268,7 @@ class ShootPick(Pick):
 
 
 @dataclass(frozen=True, slots=True)
-class Shoot(Sequence[ShootPick]):
+class Shoot(_PickSequence[ShootPick]):
     """The best frames of many videos, best first. `failures` says why a video could not be used, by its name."""
 
     model: str
@@ -268,16 +276,6 @@ class Shoot(Sequence[ShootPick]):
     warnings: tuple[str, ...]
     failures: Mapping[str, str]
     removed: tuple[AnyPath, ...] = ()  # as in `Picks`
-
-    def __len__(self) -> int:
-        return len(self.picks)
-
-    @overload
-    def __getitem__(self, index: int) -> ShootPick: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[ShootPick]: ...
-    def __getitem__(self, index: int | slice) -> ShootPick | Sequence[ShootPick]:
-        return self.picks[index]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -5,7 +5,6 @@ import re
 import select
 import sys
 from contextlib import ExitStack, suppress
-from fractions import Fraction
 from pathlib import Path
 from typing import TextIO
 
@@ -14,17 +13,18 @@ import click
 from bestframe_plugin.cli import console
 from bestframe_plugin.cli.options import FILE, as_usage_error, count_option, scoring_options
 from bestframe_plugin.errors import os_errors_as
+from bestframe_plugin.jobs.options import PERIOD, Option
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.outputs.shapes import MOST_SIDE
 
 _NOT_TEXT = re.compile(rb"^YUV4MPEG|[\x00-\x08\x0e-\x1a]")  # y4m starts as text, and may hold no low byte
 _SNIFFED_BYTES = 1 << 16
-_LEAST_EVERY_SECONDS = Fraction(1, 10)
+_EVERY = Option(None, "Pass on the best of each period of this length, as the stream runs.", PERIOD, "every")
 
 
 @click.command()
 @count_option(1, 1000, "How many frames, in all or for each period.")
-@click.option("--every", metavar="TIME", help="Pass on the best of each period of this length, as the stream runs.")
+@click.option("--every", metavar="TIME", help=_EVERY.help)
 @click.option("--width", type=click.IntRange(1, MOST_SIDE), metavar="PIXELS", help="Resize the frames to this width.")
 @click.option("--report", type=FILE, help="Add a line of JSON to this file for each frame.")
 @scoring_options
@@ -37,7 +37,6 @@ def filter(count: int, every: str | None, width: int | None, report: Path | None
         bestframe filter --every 10s |
         ffmpeg -i - -fps_mode passthrough %03d.jpg
     """
-    from bestframe_plugin import times
     from bestframe_plugin.jobs.streams import best_of_each, best_of_whole
     from bestframe_plugin.outputs.reports import Row, json_line, moment_row, rounded
     from bestframe_plugin.search.live import MOST_PICKS
@@ -46,11 +45,7 @@ def filter(count: int, every: str | None, width: int | None, report: Path | None
     if sys.stdin.isatty() or sys.stdout.isatty():
         raise click.UsageError("Put this command between two pipes. See --help.")
     with as_usage_error():
-        length = None if every is None else times.parse_time(every)
-    if length is not None and (not isinstance(length, Fraction) or length < _LEAST_EVERY_SECONDS):
-        raise click.UsageError(
-            f"--every takes a length of {float(_LEAST_EVERY_SECONDS)} s or more, such as 10s or 1:00."
-        )
+        length = _EVERY.checked(every)
     if length and (scoring.ranges or scoring.uses_siglip or scoring.mode != "best" or count > MOST_PICKS):
         raise click.UsageError(
             f"--every takes -n up to {MOST_PICKS}, and no --range, --query, candid mode or large model."
@@ -61,7 +56,7 @@ def filter(count: int, every: str | None, width: int | None, report: Path | None
 
     with ExitStack() as stack:
         lines = stack.enter_context(_open_report(report)) if report else None
-        if isinstance(length, Fraction):
+        if length:
             found = best_of_each(scoring, length, count, width, warn, _end_if_unread)
         else:
             found = best_of_whole(scoring, count, width, warn, _end_if_unread)

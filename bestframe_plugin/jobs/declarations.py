@@ -15,6 +15,7 @@ from bestframe_plugin.jobs import design_options
 from bestframe_plugin.jobs.options import (
     FLAG,
     LENGTH,
+    PERIOD,
     TIME,
     TIMES,
     Kind,
@@ -448,9 +449,7 @@ class SpriteJob(FileJob):
 
     out: Read[Out | Place, Place] = _out("The folder to write in.")
     every: Read["Time | None", Fraction | None] = option(
-        None,
-        "The time between two tiles. By default 10 s, or less in a short video.",
-        Kind(lambda time: length_seconds(LENGTH.check(time), least=0.1), "TIME"),
+        None, "The time between two tiles. By default 10 s, or less in a short video.", PERIOD
     )
     width: int | None = option(None, "A tile's width. By default its long side is 320.", whole(16, 1280, "PIXELS"))
     naming: str | None = option(None, "Write this media server's trickplay folder.", choice("jellyfin"))

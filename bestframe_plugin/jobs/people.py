@@ -1,6 +1,6 @@
 """Finding who recurs in some videos, and settling whom a job is about."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -76,15 +76,20 @@ def sheet_claim(inputs: Sequence[str], path: Path, force: bool) -> Claim:
     return shoot_claim(path, force, purposes.of_shoot("people", inputs, Scoring(), path.parent, exact=True))
 
 
-def save_sheet(people: Sequence[PersonSeen], path: Path, claim: Claim, lut: LutChoice = None) -> None:
-    """A face whose video has gone meanwhile is left blank."""
-    heads: dict[int, Image] = {}
+def heads_of(
+    people: Sequence[PersonSeen], lut: LutChoice, on_step: Progress = no_progress
+) -> Iterator[tuple[int, Image]]:
+    """Each one's number and face, unless its video has gone meanwhile."""
     for name in dict.fromkeys(seen.face.video for seen in people):
         own = [seen for seen in people if seen.face.video == name]
-        with suppress(DecodeError), opened_origin(name) as origin, Video(origin, lut=lut) as video:
+        with suppress(DecodeError), opened_origin(name) as origin, Video(origin, None, on_step, lut=lut) as video:
             for number, pixels in video.stills({seen.face.frame_index for seen in own}, None):
                 shown = (seen for seen in own if seen.face.frame_index == number)
-                heads |= {seen.number: people_sheet.head(pixels, seen.face.box) for seen in shown}
+                yield from ((seen.number, people_sheet.head(pixels, seen.face.box)) for seen in shown)
+
+
+def save_sheet(people: Sequence[PersonSeen], path: Path, claim: Claim, lut: LutChoice = None) -> None:
+    heads = dict(heads_of(people, lut))
     shown_videos = [Path(seen.face.video) for seen in people if not has_scheme(seen.face.video)]
     stills.save_images(claim.private(shown_videos), {0: path}, [(0, people_sheet.draw(people, heads))])
 

@@ -1,6 +1,5 @@
 """Saving a marker file, a preview or a copy without ever replacing a file that is not ours."""
 
-import os
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -12,6 +11,7 @@ from bestframe_plugin.files import Content, file_version, fit_name, publish, sta
 from bestframe_plugin.outputs import mp4_cover, notes, objects, tags
 from bestframe_plugin.outputs.ownership import KEPT_OUTPUTS, Claim
 from bestframe_plugin.storage import holds
+from bestframe_plugin.video.containers.contents import contents_of
 
 _OUR_VIDEO_NAME = re.compile(r"-(preview|cover)\.\w+$")
 _TAG_REACH_BYTES = 4 << 20  # more than a cover takes
@@ -66,10 +66,9 @@ def _is_tagged_object(path: ObjectPath, version: str) -> bool:
 @lru_cache(1 << 16)
 def _is_tagged_or_noted(name: str, version: str | None) -> bool:
     """The tag lies at the file's start, at its end, or at the end of an MP4's index. Format 1 previews have none."""
-    with suppress(OSError), Path(name).open("rb") as file:
-        for end in (_TAG_REACH_BYTES, file.seek(0, os.SEEK_END), mp4_cover.index_end(file)):
-            file.seek(max(end - _TAG_REACH_BYTES, 0))
-            if tags.TAG.search(file.read(_TAG_REACH_BYTES)):
+    with suppress(OSError), contents_of(Path(name)) as file:
+        for end in (_TAG_REACH_BYTES, file.size, mp4_cover.index_end(file)):
+            if tags.TAG.search(file.read(max(end - _TAG_REACH_BYTES, 0), _TAG_REACH_BYTES)):
                 return True
         return bool(notes.owners(Path(name)))
     return False

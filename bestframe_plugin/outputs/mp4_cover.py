@@ -3,18 +3,17 @@
 ffmpeg writes either a cover or the tags that phones and cameras add, never both, and it drops some data tracks.
 """
 
-import shutil
 import struct
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from bestframe_plugin.errors import OutputError
 from bestframe_plugin.files import CHUNK_BYTES
 from bestframe_plugin.video.containers.boxes import Box, boxes
+from bestframe_plugin.video.containers.contents import Contents, contents_of
 
 _JPEG = 13  # iTunes' number for the type of a tag's data
 _ITUNES_HANDLER = bytes(8) + b"mdirappl" + bytes(9)
@@ -26,12 +25,12 @@ _MOST_BOXES = 64  # looked at; a plain file has a handful
 
 def is_plain(path: Path) -> bool:
     """Whether all of its samples are listed in one index. A fragmented file has offsets throughout."""
-    with path.open("rb") as file:
+    with contents_of(path) as file:
         kinds = [box.kind for box in islice(_top(file), _MOST_BOXES)]
     return kinds.count(b"moov") == 1 and b"moof" not in kinds
 
 
-def index_end(file: BinaryIO) -> int:
+def index_end(file: Contents) -> int:
     """Just before which its tags and cover lie. 0 in any other kind of file."""
     return next((box.end for box in islice(_top(file), _MOST_BOXES) if box.kind == b"moov"), 0)
 
@@ -45,7 +44,7 @@ def is_quicktime(path: Path) -> bool:
 
 def read_xmp(path: Path) -> bytes | None:
     """MP4 keeps it in a box at the top, and MOV in the index. Some programs use the other kind's place."""
-    with path.open("rb") as file:
+    with contents_of(path) as file:
         box, index = _xmp_box(file), _index(file)
         at_top = box and _content(file, box)[len(_XMP_UUID) :]
         in_index = _split(_split(_content(file, index), b"udta")[1], b"XMP_")[1]
@@ -56,7 +55,7 @@ def copy_with_cover(
     source: Path, target: Path, jpeg: bytes, xmp: bytes | None = None, chapter_track: int | None = None
 ) -> None:
     """`xmp` takes the place of the file's own. `chapter_track`, counted from 0, becomes that of the video's tracks."""
-    with source.open("rb") as file, target.open("wb") as copy:
+    with contents_of(source) as file, target.open("wb") as copy:
         index, old_xmp = _index(file), None
         content, after = _with_cover(_content(file, index), jpeg), b""
         if chapter_track is not None:
@@ -68,44 +67,39 @@ def copy_with_cover(
         moov = bytearray(_box(b"moov", content))
         growth = len(moov) + len(after) - (index.end - index.start)
         _shift_offsets(moov, 8, len(moov), index.end, growth)
-        file.seek(0)
-        for start in range(0, index.start, CHUNK_BYTES):
-            copy.write(file.read(min(CHUNK_BYTES, index.start - start)))
+        copy.writelines(_chunks(file, 0, index.start))
         copy.write(moov + after)
-        file.seek(index.end)
-        shutil.copyfileobj(file, copy, CHUNK_BYTES)
+        copy.writelines(_chunks(file, index.end, file.size))
         if old_xmp:  # blanked where it lies, so that no sample moves
             copy.seek(old_xmp.start + growth * (old_xmp.start >= index.end))
             copy.write(_box(b"free", bytes(old_xmp.end - old_xmp.start - 8)))
 
 
-def _index(file: BinaryIO) -> Box:
+def _index(file: Contents) -> Box:
     if not (index := next((box for box in _top(file) if box.kind == b"moov"), None)):
         raise OutputError("The file's index is cut short. Is the file damaged?")
     return index
 
 
-def _xmp_box(file: BinaryIO) -> Box | None:
+def _xmp_box(file: Contents) -> Box | None:
     for box in _top(file):
-        file.seek(box.content)
-        if box.kind == b"uuid" and file.read(len(_XMP_UUID)) == _XMP_UUID:
+        if box.kind == b"uuid" and file.read(box.content, len(_XMP_UUID)) == _XMP_UUID:
             return box
     return None
 
 
-def _content(file: BinaryIO, box: Box) -> bytes:
+def _content(file: Contents, box: Box) -> bytes:
     if box.end - box.start > _MOST_INDEX_BYTES:
         raise OutputError("The file's index is too large to be real. Is the file damaged?")
-    file.seek(box.content)
-    return file.read(box.end - box.content)
+    return file.read(box.content, box.end - box.content)
 
 
-def _top(file: BinaryIO) -> Iterator[Box]:
-    def read(offset: int, length: int) -> bytes:
-        file.seek(offset)
-        return file.read(length)
+def _chunks(file: Contents, start: int, end: int) -> Iterator[bytes]:
+    return (file.read(at, min(CHUNK_BYTES, end - at)) for at in range(start, end, CHUNK_BYTES))
 
-    return boxes(read, 0, file.seek(0, 2))
+
+def _top(file: Contents) -> Iterator[Box]:
+    return boxes(file.read, 0, file.size)
 
 
 def _inside(data: bytes | bytearray, start: int = 0, end: int | None = None) -> list[Box]:

@@ -4,21 +4,18 @@ import hashlib
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bestframe_plugin.errors import DecodeError, OptionError
-from bestframe_plugin.jobs.people import find_people
+from bestframe_plugin.errors import OptionError
+from bestframe_plugin.jobs.people import find_people, heads_of
 from bestframe_plugin.jobs.settings import Scoring
-from bestframe_plugin.outputs.people_sheet import head
 from bestframe_plugin.review.background import Background
 from bestframe_plugin.review.frames import as_jpeg
 from bestframe_plugin.review.video import Json
 from bestframe_plugin.search.people import PersonSeen
-from bestframe_plugin.video.source import Video
 
 
 class People:
@@ -62,14 +59,9 @@ class People:
 
     def _find(self) -> tuple[PersonSeen, ...]:
         people = find_people(list(self._ids), self._scoring, self._report, self._background.stop_if_closed).people
-        for done, seen in enumerate(people):
-            self._report("Drawing", done, len(people))
-            with (
-                suppress(DecodeError),
-                Video(Path(seen.face.video), None, self._background.stop_if_closed, lut=self._scoring.lut) as video,
-            ):
-                [(_, pixels)] = video.stills([seen.face.frame_index])
-                self.faces[seen.number] = as_jpeg(np.asarray(head(pixels, seen.face.box)))
+        for number, head in heads_of(people, self._scoring.lut, self._background.stop_if_closed):
+            self.faces[number] = as_jpeg(np.asarray(head))
+            self._report("Drawing", len(self.faces), len(people))
         return people
 
     def _report(self, stage: str, done: int, total: int) -> None:

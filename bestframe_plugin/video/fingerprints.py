@@ -1,17 +1,16 @@
 """Telling videos apart by their content: quickly by samples of the file, or surely by every packet."""
 
 import hashlib
-import os
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 import av
 from av.stream import Disposition
 
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.video.containers.container import open_stream
-from bestframe_plugin.video.io.origin import Location, open_bytes
+from bestframe_plugin.video.containers.contents import contents_of
+from bestframe_plugin.video.io.origin import Location
 
 _SAMPLES, _SAMPLE_BYTES = 5, 1 << 16  # both ends, which hold the header and index, and three places between
 _SIZE_DIGITS = 12
@@ -20,12 +19,12 @@ _SIZE_DIGITS = 12
 def of_file(location: Location, size: int | None = None) -> str | None:
     """32 hex digits: the file's size, and a hash of samples of it. `size` takes only its start. None if it is gone."""
     try:
-        with open_bytes(location) as file:
-            size = file.seek(0, os.SEEK_END) if size is None else size
-            length, digest = min(size, _SAMPLE_BYTES), hashlib.sha256()
+        with contents_of(location) as contents:
+            size = contents.size if size is None else size
+            length = min(size, _SAMPLE_BYTES)
+            digest = hashlib.sha256()
             for sample in range(_SAMPLES):
-                file.seek((size - length) * sample // (_SAMPLES - 1))
-                digest.update(_read(file, length))  # type: ignore[arg-type]
+                digest.update(contents.read((size - length) * sample // (_SAMPLES - 1), length))
     except OSError:
         return None
     return f"{size:0{_SIZE_DIGITS}x}{digest.hexdigest()}"[:32]
@@ -61,11 +60,3 @@ def _stream_digests(location: Location) -> list[str]:
             if packet.size and packet.stream_index in digests:
                 digests[packet.stream_index].update(memoryview(packet))
     return sorted(digest.hexdigest() for digest in digests.values())
-
-
-def _read(file: IO[bytes], length: int) -> bytes:
-    """An address gives a block at a time."""
-    data = b""
-    while len(data) < length and (more := file.read(length - len(data))):
-        data += more
-    return data

@@ -7,6 +7,7 @@ from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.outputs.markers import avid, chapters, edl, fcpxml, kdenlive, otio, resolve_lua, table, vtt, xmeml
 from bestframe_plugin.outputs.markers.base import Markers
+from bestframe_plugin.outputs.markers.reel import Reel
 from bestframe_plugin.timecode import Timecode
 
 
@@ -22,15 +23,19 @@ class Format(NamedTuple):
         return facts * self.uses_timecode + self.hint
 
 
+def _as_one_clip(render_reel: Callable[[Reel], str]) -> Callable[[Markers], str]:
+    return lambda markers: render_reel(Reel.whole(markers))
+
+
 FORMATS = {
     "edl": Format(
         (".edl",),
         edl.render,
         "In Resolve, right-click the timeline in the Media Pool: Timelines > Import > Timeline Markers from EDL.",
     ),
-    "fcpxml": Format((".fcpxml",), fcpxml.render, "In Final Cut Pro: File > Import > XML."),
-    "xmeml": Format((".xml",), xmeml.render, "In Premiere: File > Import."),
-    "otio": Format((".otio",), otio.render, "In Resolve: File > Import > Timeline."),
+    "fcpxml": Format((".fcpxml",), _as_one_clip(fcpxml.render_reel), "In Final Cut Pro: File > Import > XML."),
+    "xmeml": Format((".xml",), _as_one_clip(xmeml.render_reel), "In Premiere: File > Import."),
+    "otio": Format((".otio",), _as_one_clip(otio.render_reel), "In Resolve: File > Import > Timeline."),
     "avid": Format((".txt",), avid.render, "In Media Composer, right-click in the Markers window: Import Markers."),
     "kdenlive": Format((".json",), kdenlive.render, "In Kdenlive, choose Import in the menu of the guides list."),
     "chapters": Format(

@@ -5,16 +5,12 @@ from fractions import Fraction
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bestframe_plugin.outputs.markers.base import Marker, Markers, length_at, plain
+from bestframe_plugin.outputs.markers.base import Marker, length_at, plain
 from bestframe_plugin.outputs.markers.reel import Clip, Reel
 from bestframe_plugin.outputs.markers.wording import moment_name
 from bestframe_plugin.timecode import Timecode
 
 _NAMED_RATES = ("23.98", "24", "25", "29.97", "30", "47.95", "48", "50", "59.94", "60")
-
-
-def render(markers: Markers) -> str:
-    return render_reel(Reel.whole(markers))
 
 
 def render_reel(reel: Reel) -> str:

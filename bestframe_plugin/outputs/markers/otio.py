@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from bestframe_plugin.errors import SetupError
-from bestframe_plugin.outputs.markers.base import Marker, Markers, length_at
+from bestframe_plugin.outputs.markers.base import Marker, length_at
 from bestframe_plugin.outputs.markers.reel import Reel
 from bestframe_plugin.outputs.reports import moment_row
 
@@ -17,10 +17,6 @@ def require_opentimelineio() -> None:
             "OTIO files need OpenTimelineIO, which has no wheel for some systems and is not installed. "
             "Install bestframe with its `otio` extra, which then needs a C++ compiler, or use another format."
         )
-
-
-def render(markers: Markers) -> str:
-    return render_reel(Reel.whole(markers))
 
 
 def render_reel(reel: Reel) -> str:

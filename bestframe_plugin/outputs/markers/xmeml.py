@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, indent, tostring
 
-from bestframe_plugin.outputs.markers.base import Marker, Markers, length_at, plain
+from bestframe_plugin.outputs.markers.base import Marker, length_at, plain
 from bestframe_plugin.outputs.markers.reel import Clip, Reel
 from bestframe_plugin.timecode import Timecode
 
@@ -26,10 +26,6 @@ class _Track(NamedTuple):
     def takes(self, clip: Clip) -> bool:
         count = clip.video.audio_channels
         return self.kind == "video" or ((self.kind == "stereo") == (count == 2) and self.channel <= count)
-
-
-def render(markers: Markers) -> str:
-    return render_reel(Reel.whole(markers))
 
 
 def render_reel(reel: Reel) -> str:

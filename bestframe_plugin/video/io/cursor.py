@@ -1,16 +1,22 @@
 """A file object, as FFmpeg needs one, over anything that can give a range of its bytes."""
 
 import io
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 from bestframe_plugin.errors import DecodeError
 
 
-class Ranged(Protocol):
+class Ranged(ABC):
     size: int
-    failure: DecodeError | None  # of the first read that failed
+    failure: DecodeError | None = None  # of the first read that failed
 
-    def read(self, start: int, length: int) -> bytes: ...
+    @abstractmethod
+    def read(self, start: int, length: int) -> bytes:
+        """Up to `length` bytes, and at least one unless the file has ended."""
+
+    def open(self) -> io.RawIOBase:
+        """With a position of its own."""
+        return Cursor(self)
 
 
 class Cursor(io.RawIOBase):

@@ -4,22 +4,16 @@ import io
 import os
 import threading
 
-from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video.io.cursor import Cursor
+from bestframe_plugin.video.io.cursor import Ranged
 
 
-class HeldFile:
+class HeldFile(Ranged):
     def __init__(self, descriptor: int) -> None:
         self._file, self._lock = io.FileIO(descriptor), threading.Lock()
         self.size = os.fstat(descriptor).st_size
-        self.failure: DecodeError | None = None
 
     def close(self) -> None:
         self._file.close()
-
-    def open(self) -> io.RawIOBase:
-        """With a position of its own."""
-        return Cursor(self)
 
     def read(self, start: int, length: int) -> bytes:
         with self._lock:

@@ -1,16 +1,15 @@
 """Several files that are read one after the other, as if they were one."""
 
-import io
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
 from bestframe_plugin.errors import DecodeError, os_errors_as
-from bestframe_plugin.video.io.cursor import Cursor
+from bestframe_plugin.video.io.cursor import Ranged
 
 
-class JoinedFiles:
+class JoinedFiles(Ranged):
     """It holds none of them open, so any thread may read."""
 
     def __init__(self, parts: Sequence[Path]) -> None:
@@ -18,11 +17,6 @@ class JoinedFiles:
         with os_errors_as(DecodeError, "A part of the video cannot be read"):
             self._starts = [0, *accumulate(part.stat().st_size for part in parts)]
         self.size = self._starts[-1]
-        self.failure: DecodeError | None = None
-
-    def open(self) -> io.RawIOBase:
-        """With a position of its own."""
-        return Cursor(self)
 
     def read(self, start: int, length: int) -> bytes:
         """It stops at the end of a part."""

@@ -8,7 +8,7 @@ import io
 import re
 import tempfile
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from bestframe_plugin.buckets import client
 from bestframe_plugin.buckets.paths import ObjectPath
 from bestframe_plugin.errors import DecodeError
-from bestframe_plugin.video.io.cursor import Cursor
+from bestframe_plugin.video.io.cursor import Ranged
 from bestframe_plugin.video.io.spool import ENDLESS_ADVICE, append_chunks, require_room
 
 if TYPE_CHECKING:
@@ -32,14 +32,13 @@ _LIVE_TYPES = ("multipart/x-mixed-replace", "video/mp2t", "video/x-flv")
 _CHANGED = "The file changed on the server while it was being read. Try again."
 
 
-class Remote(ABC):
+class Remote(Ranged):
     """Raises DecodeError for any failure of the server or the network."""
 
     def __init__(self) -> None:
         self._copy = tempfile.TemporaryFile(prefix="bestframe-")  # noqa: SIM115
         self._blocks: dict[int, int] = {}  # where each lies in the copy
         self._next, self._run = -1, 1
-        self.failure: DecodeError | None = None
         self.skipped = range(0)  # bytes that read as zeros, unless they are here already
         try:
             self.size = self._start()
@@ -50,11 +49,7 @@ class Remote(ABC):
     def close(self) -> None:
         self._copy.close()
 
-    def open(self) -> io.RawIOBase:
-        return Cursor(self)
-
     def read(self, start: int, length: int) -> bytes:
-        """Up to `length` bytes, and at least one unless the file has ended."""
         block, length = start // _BLOCK, min(length, _BLOCK - start % _BLOCK, self.size - start)
         if length <= 0:
             return b""
