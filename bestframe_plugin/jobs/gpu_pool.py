@@ -4,27 +4,19 @@ A file that crashes or hangs the decoder ends that process. All that were under 
 in a process of its own, so that only the file at fault fails. Later ones get a new GPU process.
 """
 
-import itertools
 import threading
-from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from bestframe_plugin.errors import BestFrameError, SetupError
-from bestframe_plugin.jobs import worker
+from bestframe_plugin.errors import SetupError
 from bestframe_plugin.jobs.pool import LocalPool, cancellable
-from bestframe_plugin.jobs.process import ProcessEnded, WorkerProcess
-from bestframe_plugin.jobs.scheduler import WAIT_SECONDS
+from bestframe_plugin.jobs.process import ProcessEnded, WorkerProcess, wait_for_either
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import AnyJob, Outcome, Task, TaskWork
-from bestframe_plugin.results import Progress
 
 _CPU_WORKERS = 2
 _THREADS_PER_JOB = 3  # in the parent: one waits for it, and others for work that was cancelled and has yet to stop
-
-_stopped: set[int] = set()  # in the GPU's process
 
 
 class StartCrashed(SetupError):
@@ -42,29 +34,13 @@ class GpuPool:
         self._process = _loaded_process(scoring)
         self.has_gpu = self._process.loading.result().has_gpu
         self._waiters = ThreadPoolExecutor(_THREADS_PER_JOB * jobs)
-        self._keys = itertools.count()
         self._lock = threading.Lock()
         self._is_closed = False
         self._on_cpu: LocalPool | None = None
 
     def run(self, work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Future[Outcome]:
         """Cancelling the future stops the work where it next reports progress."""
-
-        def again(pool: LocalPool) -> Future[Outcome]:
-            task.remove_staged()
-            return pool.run(work, task.on("cpu"))
-
-        key = next(self._keys)
-        call = worker.run_watched, partial(_until_stopped, key, work), task.placed(self._scoring.device)
-        future = cancellable(self._waiters, self._outcome, again, *call)
-
-        def stop(_: object) -> None:
-            if future.cancelled():
-                with suppress(RuntimeError):  # the pool is closed
-                    self._waiters.submit(self._process.call, _stop, key)
-
-        future.add_done_callback(stop)
-        return future
+        return cancellable(self._waiters, self._outcome, work, task)
 
     def close(self) -> None:
         self._is_closed = True
@@ -74,9 +50,9 @@ class GpuPool:
                 self._on_cpu.close()
         self._waiters.shutdown()
 
-    def _outcome(self, future: Future[Any], again: Callable[[LocalPool], Future[Any]], *call: Any) -> Any:
+    def _outcome(self, asked: Future[Any], work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Outcome:
         def check() -> None:
-            if self._is_closed or future.cancelled():
+            if self._is_closed or asked.cancelled():
                 raise CancelledError
 
         with self._lock:
@@ -85,16 +61,14 @@ class GpuPool:
                 self._process = _loaded_process(self._scoring)
             process = self._process
         with suppress(ProcessEnded):
-            return process.call(*call).result()
+            return process.work_on(asked, work, task.placed(self._scoring.device))
         with self._lock:
             check()
+            task.remove_staged()
             self._on_cpu = self._on_cpu or LocalPool(self._scoring, _CPU_WORKERS)
-            retry = again(self._on_cpu)
-        try:
-            while not wait([retry], WAIT_SECONDS).done:
-                check()
-        finally:
-            retry.cancel()
+            retry = self._on_cpu.run(work, task.on("cpu"))
+        wait_for_either(asked, retry)
+        retry.cancel()
         return retry.result()
 
 
@@ -109,19 +83,3 @@ def _loaded_process(scoring: Scoring) -> WorkerProcess:
         process.close()
         raise
     return process
-
-
-def _stop(key: int) -> None:
-    _stopped.add(key)
-
-
-def _until_stopped(key: int, work: TaskWork[AnyJob, Outcome], task: Task[AnyJob], on_progress: Progress) -> Outcome:
-    def report(stage: str, done: int, total: int) -> None:
-        if key in _stopped:
-            raise BestFrameError("The work was stopped.")
-        on_progress(stage, done, total)
-
-    try:
-        return work(task, report)
-    finally:
-        _stopped.discard(key)

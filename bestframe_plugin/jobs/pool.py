@@ -14,7 +14,7 @@ from typing import Any
 from bestframe_plugin.cores import usable_cores
 from bestframe_plugin.errors import SetupError
 from bestframe_plugin.jobs import worker
-from bestframe_plugin.jobs.process import ProcessEnded, WorkerProcess
+from bestframe_plugin.jobs.process import ProcessEnded, WorkerProcess, wait_for_either
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import AnyJob, Failure, Outcome, Task, TaskWork
 
@@ -39,7 +39,7 @@ class LocalPool:
 
     def run(self, work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Future[Outcome]:
         """Cancelling the future replaces its worker."""
-        return cancellable(self._waiters, self._outcome, worker.run_watched, work, task.placed("cpu"))
+        return cancellable(self._waiters, self._outcome, work, task.placed("cpu"))
 
     @staticmethod
     def explain(task: Task[Any], error: Exception) -> Failure:
@@ -83,25 +83,21 @@ class LocalPool:
         try:
             yield process
         finally:
-            if process.calls_made >= _TASKS_PER_PROCESS:
+            if process.tasks_given >= _TASKS_PER_PROCESS:
                 process.close()
             with self._lock, suppress(OSError, RuntimeError):  # the next task tries again, and reports it
                 self._busy.remove(process)
                 self._replace_ended()
 
-    def _outcome(self, asked: Future[Any], function: Callable[..., Any], *arguments: object) -> Any:
+    def _outcome(self, asked: Future[Any], work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Outcome:
         for _ in range(_STARTS_PER_TASK):
             with self._borrowed() as process:
-                _wait_for_either(asked, process.loading)
+                wait_for_either(asked, process.loading)
                 if asked.cancelled():
                     raise CancelledError
                 if process.is_alive:
                     cores = max(usable_cores() // len(self._busy), 1)
-                    answer = process.call(worker.on_cores, cores, function, *arguments)
-                    _wait_for_either(asked, answer)
-                    if not answer.done():
-                        process.close()
-                    return answer.result()
+                    return process.work_on(asked, work, task, cores)
         raise RuntimeError("new ones end while they load their models")
 
 
@@ -115,13 +111,3 @@ def cancellable(waiters: Executor, outcome: Callable[..., Any], *arguments: obje
 
     waiters.submit(outcome, future, *arguments).add_done_callback(settle)
     return future
-
-
-def _wait_for_either(*futures: Future[Any]) -> None:
-    """Unlike `wait`, this wakes as soon as one is cancelled."""
-    if any(future.done() for future in futures):
-        return
-    woken = threading.Event()
-    for future in futures:
-        future.add_done_callback(lambda _: woken.set())
-    woken.wait()

@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from bestframe_plugin.cores import LOAD
-from bestframe_plugin.errors import explain
+from bestframe_plugin.errors import BestFrameError, explain
 from bestframe_plugin.jobs.settings import Scoring
 from bestframe_plugin.jobs.task import AnyJob, Outcome, Task, TaskWork
 from bestframe_plugin.jobs.video import engine_for
@@ -54,14 +53,14 @@ def load_models(scoring: Scoring) -> str | None:
     return None
 
 
-def on_cores(cores: int, function: Callable[..., Outcome], *arguments: object) -> Outcome:
-    """In a process that has one task at a time, beside others that use the rest of the machine."""
-    LOAD.most_cores = cores
-    return function(*arguments)
+def run_watched(work: TaskWork[AnyJob, Outcome], task: Task[AnyJob], is_stopped: Callable[[], bool] = bool) -> Outcome:
+    with _watchdog(task.stall_limit()) as rearm:
 
+        def on_progress(stage: str, done: int, total: int) -> None:
+            if is_stopped():
+                raise BestFrameError("The work was stopped.")
+            rearm(stage, done, total)
 
-def run_watched(work: TaskWork[AnyJob, Outcome], task: Task[AnyJob]) -> Outcome:
-    with _watchdog(task.stall_limit()) as on_progress:
         return work(task, on_progress)
 
 
