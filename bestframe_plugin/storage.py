@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -63,6 +64,20 @@ def refuse_linked_folders(top: AnyPath, paths: Iterable[AnyPath]) -> None:
     for folder in {folder for path in paths for folder in Path(path_inside(top, path)).parents[:-1]}:
         if (top / folder).is_symlink():
             raise OccupiedError(top / folder, "is a link")
+
+
+def may_lead_elsewhere(path: AnyPath, top: AnyPath, is_ours: bool) -> bool:
+    """Whether it is a link, or lies behind one under `top`, which is resolved. A bucket has no links.
+
+    A file that we did not write could also be a hard link to one that its maker cannot read.
+    """
+    with suppress(OSError):
+        if isinstance(path, Path):
+            status = path.lstat()
+            if not stat.S_ISREG(status.st_mode) or (not is_ours and status.st_nlink > 1):
+                return True
+            return isinstance(top, Path) and path.is_relative_to(top) and path.parent.resolve() != path.parent
+    return False
 
 
 def staging_label(video: AnyPath) -> str:

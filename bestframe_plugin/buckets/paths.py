@@ -1,5 +1,6 @@
 """The place of an object in a bucket, with as much of `Path` as naming an output takes."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
@@ -77,6 +78,11 @@ class ObjectPath:
 
 
 AnyPath: TypeAlias = Path | ObjectPath
+
+
+def name_of(path: str | os.PathLike[str] | ObjectPath) -> str:
+    """The reverse of `path_of`. Text stays as it is, with any last slash."""
+    return str(path) if isinstance(path, ObjectPath) else os.fspath(path)
 
 
 def folder_of(name: str) -> AnyPath:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from bestframe_plugin.buckets.paths import AnyPath
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.files import file_version
 from bestframe_plugin.jobs.declarations import MarkerJob, PosterJob
@@ -16,8 +17,10 @@ _SETTLE_SECONDS = 2.0
 _SETTLE_GROWTH = 4  # after each false start: a still screen is written in rare bursts
 _REMUX_SLACK_SECONDS = 10  # OBS remuxes a part of a split recording while it is still closing it
 
+_Written = tuple[list[AnyPath], tuple[str, ...]]
 
-def process_recording(video: Path, job: MarkerJob, poster: bool, lock: Path) -> tuple[list[Path], tuple[str, ...]]:
+
+def process_recording(video: Path, job: MarkerJob, poster: bool, lock: Path) -> _Written:
     """The files written, and warnings. Recordings take turns, so that a stream in progress keeps its processor.
 
     Where OBS remuxes a recording, the copy is the file that people go on to edit, so the outputs are made for it.
@@ -50,7 +53,7 @@ def _versions(video: Path) -> dict[Path, str | None]:
     return {path: file_version(path) for path in (*copies, video)}
 
 
-def _write_for_first(videos: list[Path], job: MarkerJob, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
+def _write_for_first(videos: list[Path], job: MarkerJob, poster: bool) -> _Written:
     """For the first that can be read: a remux that failed leaves a broken file."""
     for video in videos[:-1]:
         with suppress(DecodeError):
@@ -58,7 +61,7 @@ def _write_for_first(videos: list[Path], job: MarkerJob, poster: bool) -> tuple[
     return _write(videos[-1], job, poster)
 
 
-def _write(video: Path, job: MarkerJob, poster: bool) -> tuple[list[Path], tuple[str, ...]]:
+def _write(video: Path, job: MarkerJob, poster: bool) -> _Written:
     from bestframe_plugin.jobs.posters import save  # not loaded while it waits its turn
     from bestframe_plugin.jobs.run import run
     from bestframe_plugin.jobs.video import open_video
@@ -77,4 +80,4 @@ def _write(video: Path, job: MarkerJob, poster: bool) -> tuple[list[Path], tuple
         claim = sink.claim(video).for_job(Purpose("moments", is_chosen=True))
         with open_video(video, job) as scorer:
             written += filter(None, (pick.path for pick in save(scorer.store.stills, picks, stills, claim)))
-    return [path for path in written if isinstance(path, Path)], tuple(dict.fromkeys(done.warnings + marked.warnings))
+    return written, tuple(dict.fromkeys(done.warnings + marked.warnings))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from bestframe_plugin.addresses import has_scheme, is_place_for_outputs
-from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, folder_of, path_of
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, folder_of, name_of, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.jobs import design_options
 from bestframe_plugin.jobs.options import (
@@ -73,7 +73,7 @@ def _read_out(out: Any) -> Any:
     """Its text, which the job goes on to read."""
     if isinstance(out, Destination | Place):
         return out
-    text = str(out) if isinstance(out, ObjectPath) else os.fspath(out)
+    text = name_of(out)
     if not is_place_for_outputs(text):
         raise OptionError("This must lead to a file, a folder or s3://BUCKET/KEY, not to an address.")
     return text

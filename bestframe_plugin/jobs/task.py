@@ -55,7 +55,7 @@ class Task(Generic[AnyJob]):
     def remove_staged(self) -> None:
         """Remove what a killed worker left half-written for this video, and nothing else."""
         video = path_of(self.name)
-        beside = (named_as_film(video) if isinstance(video, Path) else video).parent
+        beside = named_as_film(video).parent
         for job in self.job.parts if isinstance(self.job, Job) else ():
             depth = len(Path(job.out.pattern).parts) - 1 if isinstance(job, StillJob) else 0
             depth = 2 if isinstance(job, SpriteJob) and job.naming else depth

@@ -12,7 +12,7 @@ the same place is another video, as when camera cards are mounted in turn.
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from enum import IntEnum, auto
@@ -22,14 +22,14 @@ from typing import NamedTuple, TypeGuard
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.buckets import client
-from bestframe_plugin.buckets.paths import AnyPath, ObjectPath
+from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
 from bestframe_plugin.errors import OccupiedError, OutputError, os_errors_as
 from bestframe_plugin.files import Access, InUse, true_case, when_free
 from bestframe_plugin.outputs import notes, objects, tags
 from bestframe_plugin.outputs.naming import IMAGE_FORMATS, VIDEO_SUFFIXES, as_key
 from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
 from bestframe_plugin.outputs.tags import UNSAVED, Owner, Purpose, hashed
-from bestframe_plugin.storage import staging_label
+from bestframe_plugin.storage import is_plain_file, staging_label
 from bestframe_plugin.video import fingerprints
 from bestframe_plugin.video.containers.discs import named_as_film
 from bestframe_plugin.video.io.origin import Location, Origin
@@ -348,6 +348,19 @@ def shoot_claim(path: Path, force: bool, purpose: Purpose) -> Claim:
     """For a file made from many videos. It has no one video, and they change between runs, so it owns its name."""
     claim = Claim(path.with_name(f"{path.name}.shoot"), force=force, mirrored=True, has_siblings=False)
     return claim.for_job(purpose).private([])
+
+
+def keep_ownership(video: AnyPath, outputs: Iterable[str]) -> None:
+    """Outputs that a command of the user's has rewritten, as by compressing them, stay bestframe's own."""
+    video = named_as_film(video)
+    for path in map(path_of, outputs):
+        owner = Owner(route(video, path), None, name_mark(path.name), folder_mark(video, path))
+        if isinstance(path, ObjectPath):
+            with suppress(OSError):
+                if (stored := objects.look(path)) and stored.digest and not stored.owners:
+                    notes.write(path.read_bytes(), owner)
+        elif is_plain_file(path) and not owners(path):
+            notes.write(path, owner)
 
 
 def remove(path: AnyPath, is_ours: Callable[[Owner, AnyPath], bool]) -> bool:

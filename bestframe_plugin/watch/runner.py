@@ -1,23 +1,20 @@
 """Running the user's --exec command. No shell runs, so a file's name is only ever one argument."""
 
 import os
-import stat
 import subprocess
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-from bestframe_plugin.buckets.paths import AnyPath, ObjectPath, path_of
+from bestframe_plugin.buckets.paths import AnyPath, path_of
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.jobs.result import Result
-from bestframe_plugin.outputs import notes, objects, ownership
-from bestframe_plugin.outputs.places import folder_mark, has_name, name_mark, route
-from bestframe_plugin.outputs.tags import Owner
-from bestframe_plugin.video.containers.discs import named_as_film
+from bestframe_plugin.outputs import ownership
+from bestframe_plugin.outputs.places import has_name
+from bestframe_plugin.storage import may_lead_elsewhere
 from bestframe_plugin.watch.command import Command
 
 MOST_RUNNING = 64
@@ -59,7 +56,7 @@ class CommandRunner:
             _terminate([process])
             return Failure(f"{self._command.program} was stopped after {_TIMEOUT_SECONDS} s.")
         finally:
-            keep_ownership(video, ours)
+            ownership.keep_ownership(video, ours)
             with self._lock:
                 self._running.discard(process)
         return Failure(f"{self._command.program} ended with status {status}.") if status != 0 else None
@@ -73,7 +70,7 @@ class CommandRunner:
         markers = result.marker_file if self._command.has_markers else ""
         paths = {"video": str(video), "poster": result.poster, "markers": markers}
         for path in filter(None, paths.values()):
-            if isinstance(file := path_of(path), Path) and self._is_link(file, is_kept=path in result.kept):
+            if may_lead_elsewhere(path_of(path), self._folder, is_ours=path not in result.kept):
                 return Failure(f"{path} is a link, which could lead to any file.", is_final=True)
         variables = {f"BESTFRAME_{key.upper()}": value for key, value in paths.items()}
         with self._lock:
@@ -88,32 +85,6 @@ class CommandRunner:
                 return Failure(f"{self._command.program} cannot be started: {error.strerror}.")
             self._running.add(process)
         return process
-
-    def _is_link(self, path: Path, is_kept: bool) -> bool:
-        """A file that we did not write could also be a hard link to one that its maker cannot read."""
-        with suppress(OSError):
-            status = path.lstat()
-            if not stat.S_ISREG(status.st_mode) or (is_kept and status.st_nlink > 1):
-                return True
-            return (
-                isinstance(self._folder, Path)
-                and path.is_relative_to(self._folder)
-                and path.parent.resolve() != path.parent
-            )
-        return False
-
-
-def keep_ownership(video: AnyPath, outputs: Iterable[str]) -> None:
-    """Outputs that the command has rewritten, as by compressing them further, stay bestframe's own."""
-    video = named_as_film(video) if isinstance(video, Path) else video
-    for path in map(path_of, outputs):
-        owner = Owner(route(video, path), None, name_mark(path.name), folder_mark(video, path))
-        if isinstance(path, ObjectPath):
-            with suppress(OSError):
-                if (stored := objects.look(path)) and stored.digest and not stored.owners:
-                    notes.write(path.read_bytes(), owner)
-        elif path.is_file() and not path.is_symlink() and not ownership.owners(path):
-            notes.write(path, owner)
 
 
 def _is_unchanged_output(path: AnyPath) -> bool:

@@ -24,7 +24,9 @@ class Tree:
 
     def __init__(self, folder: AnyPath, out: AnyPath | None) -> None:
         """Raises SetupError for a bucket that cannot be listed."""
-        self.folder, self.out = folder, out
+        self.folder = folder
+        self.out = out
+        self.is_local = isinstance(folder, Path)
         self._listed: dict[str, str] = {}  # each object's address and version
         self.list_buckets()
 
@@ -62,7 +64,7 @@ class Tree:
 
     def is_footage(self, path: str) -> bool:
         """Whether it still is. Its playlist, its photo or a larger title may have come since it was seen."""
-        return not isinstance(self.folder, Path) or is_footage(str(self.folder), str(self.folder / path))
+        return not self.is_local or is_footage(str(self.folder), str(self.folder / path))
 
     def exists(self, name: str, *, fresh: bool = False) -> bool:
         """An object that cannot be reached is not taken for gone."""
@@ -76,11 +78,11 @@ class Tree:
         """Never outside `out`, whatever a key holds."""
         if isinstance(self.folder, Path) and (film := named_as_film(self.folder / path)).is_relative_to(self.folder):
             path = str(film.relative_to(self.folder))
-        parts = path.split("/" if isinstance(self.folder, ObjectPath) else os.sep)[:-1]
+        parts = path.split(os.sep if self.is_local else "/")[:-1]
         parts = ["_" if part in ODD_PARTS else part for part in parts]
         if isinstance(self.out, ObjectPath):
             return self.out.joinpath(*map(as_key, parts)).as_folder()
-        if isinstance(self.folder, ObjectPath):
+        if not self.is_local:
             parts = [fit_name(plain_name(part)) for part in parts]
         return self.out and self.out.joinpath(*parts)
 

@@ -20,8 +20,9 @@ from bestframe_plugin.jobs.result import Result, run_for_result, settings_hash
 from bestframe_plugin.jobs.scheduler import Scheduler
 from bestframe_plugin.jobs.state import Row, State
 from bestframe_plugin.outputs.artwork import LibraryFolder
+from bestframe_plugin.outputs.ownership import keep_ownership
 from bestframe_plugin.outputs.sinks import Sink
-from bestframe_plugin.watch.runner import MOST_RUNNING, CommandRunner, Failure, keep_ownership
+from bestframe_plugin.watch.runner import MOST_RUNNING, CommandRunner, Failure
 from bestframe_plugin.watch.scanner import Scanner
 from bestframe_plugin.watch.tree import Tree
 from bestframe_plugin.watch.webhook import Webhook
@@ -77,10 +78,9 @@ class Watcher:
         self._webhook = webhook
         self._log = log
         self._tree = watch.tree
-        self._is_local = isinstance(watch.tree.folder, Path)
         self._settings_hash = settings_hash(watch.job.absolute(watch.tree.out))
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._server = watch.job.naming if self._is_local and not watch.sink.force else None
+        self._server = watch.job.naming if watch.tree.is_local and not watch.sink.force else None
         self._scanner = Scanner(
             watch.tree,
             lambda seen: self._events.put(partial(self._on_seen, seen)),
@@ -107,7 +107,7 @@ class Watcher:
         data_version = self._state.data_version()
         try:
             self._resume()
-            listens = watch.listen and self._is_local and not watch.once
+            listens = watch.listen and watch.tree.is_local and not watch.once
             self._scanner.start(None if watch.once else watch.rescan_seconds, listens)
             while not self._stopping:
                 while self._timers and self._timers[0][0] <= time.monotonic() and not self._stopping:

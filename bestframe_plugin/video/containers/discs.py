@@ -4,10 +4,14 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
+
+from bestframe_plugin.buckets.paths import AnyPath
 
 _TITLE_PART = re.compile(r"(VTS_\d\d_)(\d)(\.VOB)", re.IGNORECASE)  # part 0 is the title's menu
 _DISC_FILE = re.compile(rf"{_TITLE_PART.pattern}|VIDEO_TS\.VOB|\d{{5}}\.m2ts", re.IGNORECASE)
 _MOST_PARTS = 9
+_Place = TypeVar("_Place", Path, AnyPath)
 
 
 def title_parts(path: Path) -> list[Path]:
@@ -52,8 +56,10 @@ def film_in(folder: Path) -> str | None:
     return None
 
 
-def named_as_film(path: Path) -> Path:
+def named_as_film(path: _Place) -> _Place:
     """What a video's outputs are named after and placed beside: for a disc's film, a file named as its folder is."""
+    if not isinstance(path, Path):  # in a bucket, no disc is read as a film
+        return path
     if not (disc := disc_folder(path)) or film_in(path.parent) != path.name:
         return path
     film = disc / f"{disc.name or 'disc'}{path.suffix.lower()}"
