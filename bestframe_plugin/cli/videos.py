@@ -1,4 +1,4 @@
-"""The commands that make something from each video. Their options are in `jobs/declarations.py`."""
+"""The commands that make something from each video. Their options are in `jobs/declarations/`."""
 
 from collections.abc import Callable
 from typing import Any
