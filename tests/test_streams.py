@@ -111,6 +111,12 @@ def endless(video):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL)
 
 
+@pytest.mark.parametrize("every", ["0.05", "00:00:01:00"])
+def test_the_filter_refuses_a_period_that_is_too_short_or_no_length(every):
+    done = run("filter", "--every", every)
+    assert (done.returncode, f"--every: {every}" in done.stderr.replace("'", "")) == (2, True)
+
+
 @pytest.mark.parametrize("options", [["--every", "1"], ["--every", "1:00:00"], []])
 def test_a_closed_pipe_ends_the_filter_quietly(has_ffmpeg, clip, options):
     (scratch := clip.parent / "scratch").mkdir()
