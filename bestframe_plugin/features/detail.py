@@ -47,6 +47,6 @@ def frame_samples(frame: Frame) -> Samples:
     return samples_of(frame.image)
 
 
-def small_copy(samples: Samples, size: tuple[int, int]) -> Any:
-    """For `call`: (height, width, 3) of luma, blue and red. Each value is the mean of a few pixels, not of its cell."""
-    return cv2.merge([cv2.resize(plane, size) for plane in samples[:3]])
+def small_copy(planes: Sequence[Any], size: tuple[int, int]) -> Any:
+    """For `call`: (height, width, planes). Each value is the mean of a few pixels, not of its cell."""
+    return np.atleast_3d(cv2.merge([cv2.resize(plane, size) for plane in planes]))

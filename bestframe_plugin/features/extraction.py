@@ -29,15 +29,20 @@ def extract(image: Image, extractors: Iterable[Extractor]) -> Record:
     return frame.record
 
 
-def extract_in_parallel(decoded: Iterator[Decoded], gpu: Gpu | None, stride: int, lookback: int) -> Iterator[Decoded]:
+def extract_in_parallel(
+    decoded: Iterator[Decoded], gpu: Gpu | None, extractors: Sequence[Extractor]
+) -> Iterator[Decoded]:
     """The same frames with their records filled in. Others measure while this thread decodes.
 
     They keep their order, but that a frame which wants only light extractors may pass those before it.
     """
     recent = dict[int, Frame]()
+    stride = max(own.stride for own in extractors)
+    lookback = max(own.lookback for own in extractors)
+    are_all_light = is_light(extractors)
     with closing(_on_gpu(gpu, decoded, stride) if gpu else _on_cpu(decoded, stride)) as measured:
         for number, frame in measured:
-            if lookback and not is_light(frame.wanted):
+            if lookback and (are_all_light or not is_light(frame.wanted)):
                 recent = {n: past for n, past in recent.items() if n >= number - lookback}
                 fill([frame], recent.get(number - lookback), gpu.run if gpu else run_each, in_order=True)
                 recent[number] = frame

@@ -44,7 +44,10 @@ class Extractor(Protocol):
     stride: int = 1
     """Above 1, frames go in fixed runs of this many, and a later frame's `batch.earlier` is the first of its run."""
     lookback: int = 0
-    """Above 0, frames come one at a time and in order, and `batch.earlier` lies this many frames before."""
+    """Above 0, frames come one at a time and in order, and `batch.earlier` lies this many frames before.
+
+    A light one must have a pass of the decoder to itself, since light frames overtake the others.
+    """
 
     def __call__(self, batch: "FrameBatch") -> Records | Sequence[Records]:
         """An item for each frame."""
@@ -61,6 +64,7 @@ class Frame:
     wanted: Sequence[Extractor]
     record: Record = field(default_factory=dict)
     on_device: Image | None = None  # the same picture as a GPU holds it
+    grey: Pixels | None = None  # as the measure of motion left it
     _rgb: Pixels | None = None
     _square: Pixels | None = None
 

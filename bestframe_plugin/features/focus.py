@@ -56,7 +56,9 @@ def _row(frame: Frame, window: list[float], subject: Floats, face: np.void) -> S
 def _region(samples: Samples, window: Window) -> Steps[Records]:
     lags, inside = (1, usual_lag(samples)), samples.inside(window)
     detail = yield from call(energies, [own for lag in lags for own in triples(inside.luma, lag, _MOST_ROWS)])
-    grey = cv2.cvtColor(inside.upright_rgb((yield from call(small_copy, inside, _SAMPLED_SIZE))), cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(
+        inside.upright_rgb((yield from call(small_copy, inside[:3], _SAMPLED_SIZE))), cv2.COLOR_RGB2GRAY
+    )
     thumbnail = cv2.resize(grey, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
     return np.array((thumbnail, detail.reshape(2, 2) / samples.step**2), REGION)
 

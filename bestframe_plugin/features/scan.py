@@ -33,10 +33,10 @@ SCAN = _Scan()
 def _row(frame: Frame) -> Steps[tuple[object, ...]]:
     samples = yield from call(frame_samples, frame)
     lag, size = usual_lag(samples), samples.orientation.turned(SIGNATURE_SOURCE_SIZE)
-    small = samples.upright_rgb((yield from call(small_copy, samples, size)))
+    small = samples.upright_rgb((yield from call(small_copy, samples[:3], size)))
     if (window := find_window(small)) != WHOLE:
         samples = samples.inside(window)
-        small = samples.upright_rgb((yield from call(small_copy, samples, size)))
+        small = samples.upright_rgb((yield from call(small_copy, samples[:3], size)))
     height = len(samples.luma) // _BANDS
     bands = (samples.luma[number * height : (number + 1) * height] for number in range(_BANDS))
     detail = yield from call(energies, [triple for band in bands for triple in triples(band, lag, _ROWS_PER_BAND)])

@@ -199,10 +199,9 @@ class FeatureStore:
         pictures = self._decode({number: everything[number] for number in everything.keys() - squares.keys()})
         images = chain(squares.items(), ((picture.frame_index, picture) for picture in pictures))
         frames = (start(number, image) for number, image in images)
-        stride, lookback = max(own.stride for own in extractors), max(own.lookback for own in extractors)
         unsaved: list[cache.Row] = []
         try:
-            for done, (number, frame) in enumerate(extract_in_parallel(frames, self._gpu, stride, lookback), 1):
+            for done, (number, frame) in enumerate(extract_in_parallel(frames, self._gpu, extractors), 1):
                 new = frame.record.keys() - cached.pop(number)
                 unsaved += [(keys[name], number, frame.record[name]) for name in new]
                 if not done % _WRITE_EVERY:

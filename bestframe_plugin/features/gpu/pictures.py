@@ -67,7 +67,7 @@ class Pictures:
                 found.append(stored_samples(frame.image, luma, blue, red))
             else:
                 own = samples_of(frame.image)
-                luma, blue, red = (transfers.upload(plane.astype(np.int32), self.device) for plane in own[:3])
+                luma, blue, red = (transfers.upload(_signed(plane), self.device) for plane in own[:3])
                 found.append(own._replace(luma=luma, blue=blue, red=red))
         return found
 
@@ -150,6 +150,11 @@ class Pictures:
             image.has_window = True
             if image.window == WHOLE:
                 image.copies[ANALYSIS_SIDE] = whole
+
+
+def _signed(plane: Any) -> Any:
+    """A deep plane as the hardware decoder's are held."""
+    return plane if plane.dtype == np.uint8 else plane.astype(np.int16)
 
 
 def _grey_if_edged(stack: Tensor) -> list[Tensor | None]:

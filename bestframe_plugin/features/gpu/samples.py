@@ -11,23 +11,23 @@ from torch.nn import functional
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.detail import Triple
 from bestframe_plugin.features.gpu import pixels, transfers
-from bestframe_plugin.video.pictures.samples import Samples
 
 
-def small_copies(samples: Sequence[Samples], sizes: Sequence[tuple[int, int]]) -> list[Any]:
+def small_copies(frames: Sequence[Sequence[Tensor]], sizes: Sequence[tuple[int, int]]) -> list[Any]:
     """As `detail.small_copy`."""
 
     def scaled(places: list[int]) -> list[Tensor]:
-        planes = (_whole_numbers(torch.stack(own)) for own in zip(*(samples[n][:3] for n in places), strict=True))
+        planes = (_whole_numbers(torch.stack(own)) for own in zip(*(frames[n] for n in places), strict=True))
         shape = sizes[places[0]][::-1]
         small = [functional.interpolate(own[:, None].float(), shape, mode="bilinear")[:, 0] for own in planes]
         return list((torch.stack(small, 3) + 0.5).int())
 
-    kinds = [(own.luma.shape, own.blue.shape, own.luma.dtype, size) for own, size in zip(samples, sizes, strict=True)]
-    copies = pixels.in_groups(kinds, [own.luma.numel() for own in samples], scaled)
-    is_deep = any(own.bits > 8 for own in samples)
+    kinds = [(*(plane.shape for plane in own), own[0].dtype, size) for own, size in zip(frames, sizes, strict=True)]
+    copies = pixels.in_groups(kinds, [own[0].numel() for own in frames], scaled)
+    types = [np.uint8 if own[0].dtype == torch.uint8 else np.uint16 for own in frames]
+    is_deep = np.uint16 in types
     fetched = pixels.by_shape(copies, lambda stack: transfers.download(stack if is_deep else stack.to(torch.uint8)))
-    return [copy.astype(np.uint8 if own.bits == 8 else np.uint16) for copy, own in zip(fetched, samples, strict=True)]
+    return [copy.astype(kind) for copy, kind in zip(fetched, types, strict=True)]
 
 
 def energies(measured: Sequence[Sequence[Triple]]) -> list[Floats]:
