@@ -1,0 +1,53 @@
+"""Whether a picture, or a whole video, looks like action: sport, a trick, an animal at play.
+
+Only in such a video is motion followed. So a pan or a waving hand elsewhere is no peak, and costs no time.
+"""
+
+from functools import cache
+
+import numpy as np
+from safetensors.numpy import load
+
+from bestframe_plugin.arrays import Floats, Records
+from bestframe_plugin.features.networks import Network
+from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.model import Model
+
+_EMBEDDING_TERMS, _EMBEDDING_GAIN = 32, 3.0
+_MAPS, _LEAST_AREA = ("subject", "head", "ball", "text"), 0.002
+_QUANTILE = 0.75  # of the survey, since a match also shows crowds and graphics
+_LEAST_LOGIT = -1.5
+
+
+def is_about_action(model: Model, baseline: Baseline) -> bool:
+    """Never for a model that names no such network."""
+    network = model.networks.activity
+    if not (network and baseline.scene_weight):
+        return False
+    return baseline.derive(_video_logit, network) > _LEAST_LOGIT
+
+
+def action_logits(network: Network, features: Features) -> Floats:
+    readout = _readout(network)
+    return np.asarray((activity_inputs(features["scene"]) * readout["weights"]).sum(1) + readout["offset"])
+
+
+def activity_inputs(scene: Records) -> Floats:
+    areas = np.column_stack([scene[name].mean((1, 2)) / 255 for name in _MAPS])
+    embedding = _EMBEDDING_GAIN * scene["embedding"][:, :_EMBEDDING_TERMS]
+    return np.hstack([scene["concepts"], embedding, np.log(areas + _LEAST_AREA) / 2])
+
+
+def video_logit(logits: Floats) -> float:
+    """From those of its survey's frames."""
+    return float(np.quantile(logits, _QUANTILE))
+
+
+def _video_logit(baseline: Baseline, network: Network) -> float:
+    return video_logit(action_logits(network, baseline.frames))
+
+
+@cache
+def _readout(network: Network) -> dict[str, Floats]:
+    return load(network.path.read_bytes())

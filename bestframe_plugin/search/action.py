@@ -1,0 +1,43 @@
+"""Following the motion around some frames of a video that is about action, to find its peaks."""
+
+import numpy as np
+
+from bestframe_plugin.arrays import Ints
+from bestframe_plugin.features.motion import motion_extractor
+from bestframe_plugin.features.plans import plan_for
+from bestframe_plugin.features.store import FeatureStore
+from bestframe_plugin.ranking import spotting
+from bestframe_plugin.ranking.activity import is_about_action
+from bestframe_plugin.ranking.baseline import Baseline
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.peaks import ActionPeaks
+from bestframe_plugin.search import sampling
+from bestframe_plugin.search.budget import Budget
+
+_STAGE = "Following motion"
+_LEAST_RATE = 8  # frames a second; a slide show has no motion to follow
+
+
+def find_peaks(
+    store: FeatureStore, model: Model, baseline: Baseline, frames: Ints, scope: Ints, budget: Budget
+) -> ActionPeaks:
+    """All that bear on these frames, from one pass of the decoder. There are none once the budget is spent."""
+    network, rate = model.networks.peaks, float(store.video.info.rate)
+    if not (network and len(frames) and rate >= _LEAST_RATE and is_about_action(model, baseline)):
+        return ActionPeaks.none()
+    extractor = motion_extractor(rate)
+    compared = scope[(scope % extractor.lookback == 0) & (scope > 0)]
+    times = store.seconds[compared]
+    blocks = {
+        block: compared[slice(*np.searchsorted(times, spotting.context_of(block)))]
+        for block in spotting.blocks_near(store.seconds[frames])
+    }
+    store.prefetch(plan_for(sampling.joined(blocks.values()), [extractor]), _STAGE, budget.is_spent)
+    if budget.ran_out:
+        return ActionPeaks.none()
+    curves = []
+    for block, own in blocks.items():
+        motion = store.read(own, [extractor])
+        intervals = motion.seconds - store.seconds[motion.frame_index - extractor.lookback]
+        curves.append(spotting.curve_of(network, block, motion["motion"], motion.seconds, intervals))
+    return spotting.peaks_of(curves, store.seconds)
