@@ -223,3 +223,12 @@ def test_b_frames_stamped_in_decoding_order_keep_their_display_order(has_ffmpeg,
     source = cards(tmp_path, "source.mp4", B_FRAMES, count=150)
     path = ffmpeg("-i", source, "-c copy -bsf:v setts=ts=N*DURATION", tmp_path / "flat.mp4")
     assert_jumps_match_a_straight_decode(path, monkeypatch)
+
+
+def test_an_mp4_that_starts_between_keyframes_opens_at_its_first_keyframe(has_ffmpeg, bunny, tmp_path):
+    whole = write_video(tmp_path / "whole.mp4", bunny[:40], g="10", bf="0", sc_threshold="0")
+    cut = ffmpeg("-i", whole, "-ss 0.16 -c copy -copyinkf", tmp_path / "cut.mp4")
+    with Video(whole) as original, Video(cut) as video:
+        assert video.info.frame_count == 30
+        [(_, first)], [(_, expected)] = video.stills([0]), original.stills([10])
+    assert np.array_equal(first, expected)

@@ -76,6 +76,7 @@ def build_index(location: Location, on_progress: Progress) -> tuple[FrameIndex, 
 def _order_frames(location: Location, reader: Reader, scan: Scan, on_progress: Progress) -> FrameIndex:
     packets, cut_short, _ = scan
     stream, format_name = reader.stream, reader.container.format.name
+    track_id = stream.id  # decoding may open the file anew, and so close this stream
     codec, reorders, time_base = (
         stream.codec_context.codec,
         bool(stream.codec_context.has_b_frames),
@@ -97,7 +98,7 @@ def _order_frames(location: Location, reader: Reader, scan: Scan, on_progress: P
     if ordinals is None:
         ordinals = _by_decoding(reader, packets, on_progress)
     ticks = np.sort(fill_gaps(times[ordinals], frame_ticks))
-    edited = _at_edited_speed(location, stream.id, ticks) if format_name.startswith("mov") else None
+    edited = _at_edited_speed(location, track_id, ticks) if format_name.startswith("mov") else None
     if edited is not None:
         ordinals, ticks = ordinals[edited != NO_TIME], edited[edited != NO_TIME]
     if not len(ordinals):
