@@ -144,7 +144,7 @@ def test_many_requests_share_each_pass_and_the_networks_see_few_frames(film, tmp
     monkeypatch.setattr(SceneExtractor, "__call__", lambda *given: seen.append(1) or see(*given))
     [answer] = answers(run(*options.split(), film, "--json", "--no-cache", "--no-faces", "-o", f"{tmp_path}/"))
     assert len(answer.get("markers") or answer["picks"]) >= 12
-    assert (len(passes) <= 8, len(seen) < 6 * 4 * SHOT / 4) == (True, True), (len(passes), len(seen))
+    assert (len(passes) <= 9, len(seen) < 6 * 4 * SHOT / 4) == (True, True), (len(passes), len(seen))
 
 
 def test_faces_are_looked_for_only_where_a_head_shows(talker, monkeypatch):

@@ -13,6 +13,7 @@ MANIFEST_FILE = "manifest.json"
 ONNX_FILE, FACE_ONNX_FILE = "network.onnx", "face.onnx"
 TORCH_FILE, FACE_TORCH_FILE = "network.safetensors", "face.safetensors"
 SCENE_FOLDER, FINALIST_FILE, READOUTS_FILE = "scene-1", "finalist.onnx", "readouts.safetensors"
+MOMENTS_FOLDER, ACTIVITY_FILE = "moments-1", "activity.safetensors"
 
 LANDMARKS_SHA256 = "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3"
 """Of the MediaPipe wheel from which the face detector, the mesh and the iris model are converted."""
@@ -32,6 +33,8 @@ class Networks:
     finalist: Network | None = None
     readouts: Network | None = None  # linear, on the scene network's features
     ranker: Network | None = None  # the trunk and the ranking network of Ren et al.
+    activity: Network | None = None  # linear too: whether a picture looks like action
+    peaks: Network | None = None  # which finds the peaks in the motion of such a video
 
     @classmethod
     def named(cls, hashes: Mapping[str, str], own: Mapping[str, Path]) -> Self:

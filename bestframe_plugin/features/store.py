@@ -82,7 +82,8 @@ class FeatureStore:
 
         Given `priorities`, the pictures with the highest stay decoded for `stills`.
         """
-        missing, may_stop = self._missing(plan), bool(priorities)
+        missing = self._missing(plan)
+        may_stop = bool(priorities) or is_light(extractors_in(plan))
         if priorities and missing:  # the best may be one that is cached already, and the decoder passes it anyway
             missing = dict(plan)
         self._held.start_pass()

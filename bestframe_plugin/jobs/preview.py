@@ -8,6 +8,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.jobs.declarations import PreviewJob
 from bestframe_plugin.jobs.video import Done, Work
 from bestframe_plugin.outputs import animation, documents
+from bestframe_plugin.search.marking import with_events
 from bestframe_plugin.search.preview import USUAL_SECONDS, preview_frames
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.search import pick_frames
@@ -26,7 +27,7 @@ def make(job: PreviewJob, work: Work) -> Done:
     most_frames = math.inf if job.format == "mp4" else _MOST_PIXELS / (width**2 * video.height / video.width)
     if job.count * (job.length_seconds or USUAL_SECONDS) * rate > most_frames:
         raise OptionError(f"That is too much for a {job.format} file. Ask for less, or for MP4.")
-    picks = pick_frames(scorer, replace(request, distinct=False))
+    picks = pick_frames(scorer, with_events(scorer, replace(request, distinct=False)))
     frames = preview_frames(scorer, picks, request.frames, job.length_seconds, rate)
     if len(frames) > most_frames and not job.length_seconds:  # there is no room for the whole of each moment
         frames = preview_frames(scorer, picks, request.frames, USUAL_SECONDS, rate)

@@ -17,15 +17,19 @@ from bestframe_plugin.ranking.model import Model
 _EMBEDDING_TERMS, _EMBEDDING_GAIN = 32, 3.0
 _MAPS, _LEAST_AREA = ("subject", "head", "ball", "text"), 0.002
 _QUANTILE = 0.75  # of the survey, since a match also shows crowds and graphics
-_LEAST_LOGIT = -1.5
+_LEAST_LOGIT = -0.7  # 96% of the clips of an unseen sport pass, and one in six ordinary clips
+_LEAST_LOGIT_ON_A_TRIPOD = -3.0  # a jump that is filmed at home does not look like sport
+_STILL_LEVELS, _MOVING_LEVELS = 4.0, 20.0  # of 255, between the survey's thumbnails
+_MOVING_QUANTILE, _MOST_PORTRAIT = 0.97, 0.2
 
 
 def is_about_action(model: Model, baseline: Baseline) -> bool:
-    """Never for a model that names no such network."""
+    """Never in candid mode, nor for a model that names no such network."""
     network = model.networks.activity
-    if not (network and baseline.scene_weight):
+    if not network or model.kind == "candid" or not baseline.scene_weight:
         return False
-    return baseline.derive(_video_logit, network) > _LEAST_LOGIT
+    least = _LEAST_LOGIT_ON_A_TRIPOD if baseline.derive(_moves_before_still_camera) else _LEAST_LOGIT
+    return baseline.derive(_video_logit, network) > least
 
 
 def action_logits(network: Network, features: Features) -> Floats:
@@ -46,6 +50,14 @@ def video_logit(logits: Floats) -> float:
 
 def _video_logit(baseline: Baseline, network: Network) -> float:
     return video_logit(action_logits(network, baseline.frames))
+
+
+def _moves_before_still_camera(baseline: Baseline) -> bool:
+    thumbnails = baseline.frames["statistics"]["signature"]["thumbnail"].astype(float)
+    if len(thumbnails) < 2 or baseline.portrait >= _MOST_PORTRAIT:
+        return False
+    background, subject = np.quantile(np.abs(np.diff(thumbnails, axis=0)), (0.5, _MOVING_QUANTILE), axis=(1, 2))
+    return bool(np.median(background) <= _STILL_LEVELS and np.quantile(subject, _QUANTILE) > _MOVING_LEVELS)
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.table import Features
-from bestframe_plugin.ranking.flaws import Exposure, is_card, own_flaws, title_level
+from bestframe_plugin.ranking.flaws import Exposure, is_card, least_flawed, title_level
 from bestframe_plugin.ranking.people import People
 
 CLOSE_PORTRAIT = 0.8
@@ -38,8 +38,8 @@ class Baseline:
 
     @classmethod
     def of(cls, survey: Features) -> Self:
-        flaws = own_flaws(survey, level := title_level(survey))
-        frames = survey.take(flaws == flaws.min())
+        level = title_level(survey)
+        frames = least_flawed(survey, level)
         exposure = Exposure.of(frames)
         frames = frames.take(~exposure.is_faded(frames["statistics"]["signature"]))
         variety = variety_of(frames["readouts"]["content"])

@@ -59,6 +59,11 @@ def own_flaws(features: Features, title_level: Floats | float = 0.0) -> Ints:
     )
 
 
+def least_flawed(survey: Features, title_level: float) -> Features:
+    flaws = own_flaws(survey, title_level)
+    return survey.take(flaws == flaws.min())
+
+
 def is_card(features: Features) -> Mask:
     """Blank frames and bars, of which only statistics are known."""
     return np.asarray(features["statistics"]["flaw"] != Flaw.NONE)

@@ -7,13 +7,16 @@ import numpy as np
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking import candid
+from bestframe_plugin.ranking.action_peaks import REASON
+from bestframe_plugin.ranking.activity import action_logits
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.blinks import count_blinks
 from bestframe_plugin.ranking.comparison import Comparison
 from bestframe_plugin.ranking.flaws import is_card, own_flaws, title_levels
 from bestframe_plugin.ranking.heads import contributions
 from bestframe_plugin.ranking.model import Model
-from bestframe_plugin.ranking.penalties import away_from_edges, penalties
+from bestframe_plugin.ranking.moments import Moments
+from bestframe_plugin.ranking.penalties import penalties, with_second_choices_lowered
 from bestframe_plugin.ranking.reasons import reasons_for
 from bestframe_plugin.ranking.scores import RATING_SLOPE, Scores
 from bestframe_plugin.ranking.segments import Segments
@@ -42,7 +45,7 @@ def rank(
 ) -> Scores:
     """A frame's scores do not depend on the other rows, but for the candid model's `MARGIN_SECONDS`.
 
-    `segments` are of the scan around the rows. Without them no dissolve, flash or cut is seen.
+    `segments` are of the scan around the rows. Without them no dissolve, flash, cut or peak is seen.
     """
     frames, statistics = Comparison(features, baseline), features["statistics"]
     chance = transition_chances(model.heads, features, baseline, segments.scan) if segments else np.zeros(len(features))
@@ -55,9 +58,9 @@ def rank(
     adjusted = sum((adjust(frames) for adjust in adjustments), np.zeros(len(features)))
     matches, adjusted = adjusted > -np.inf, np.maximum(adjusted, _MISMATCH_STEPS)
     adjusted -= penalties(frames, segments)
-    rating = added.sum(1) + adjusted
-    if segments:
-        rating = away_from_edges(rating, frames, segments)
+    at_peaks, gains = _action(model, frames, segments)
+    adjusted += gains
+    rating = with_second_choices_lowered(added.sum(1) + adjusted, frames, segments)
     reasons = reasons_for(frames, model.signals, added)
 
     # A near miss of being ruled out still counts against a frame, and so does a face that is hidden for a moment.
@@ -79,8 +82,18 @@ def rank(
     cards = is_card(features)
     preference = np.where(cards, statistics["signature"]["levels"][:, 1] / _FULL_CONTRAST, preference)
     reasons = [() if card else own for card, own in zip(cards, reasons, strict=True)]
-    moments = smile_moments(frames).only((flaw == Flaw.NONE) & (blinks == 0))
+    at_peaks = at_peaks.only(flaw == Flaw.NONE)
+    reasons = [(REASON, *own) if is_peak else own for is_peak, own in zip(at_peaks.is_peak, reasons, strict=True)]
+    moments = at_peaks.otherwise(smile_moments(frames).only((flaw == Flaw.NONE) & (blinks == 0)))
     return Scores(features, rating, added, flaw, blinks, matches, preference, reasons, moments)
+
+
+def _action(model: Model, frames: Comparison, segments: Segments | None) -> tuple[Moments, Floats]:
+    """The frames at a peak of the action, and the rating steps that each frame gains by it."""
+    features = frames.features
+    if not (segments and len(segments.peaks.seconds) and model.networks.activity):
+        return Moments.none(len(features)), np.zeros(len(features))
+    return segments.peaks.at(features.seconds, action_logits(model.networks.activity, features))
 
 
 def _logistic(logit: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from bestframe_plugin.arrays import Floats, Mask, Records
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
-from bestframe_plugin.ranking.flaws import Exposure, own_flaws
+from bestframe_plugin.ranking.flaws import Exposure, least_flawed
 from bestframe_plugin.ranking.washout import overexposed_copies
 
 MARGIN_SECONDS = 1.0
@@ -47,8 +47,7 @@ def transition_chances(weights: Mapping[str, Floats], features: Features, baseli
 
 def scanned_exposure(baseline: Baseline) -> Exposure:
     """As `Baseline.exposure`, in the scan's levels. Those of HDR and log video are not what a player shows."""
-    flaws = own_flaws(baseline.survey, baseline.title_level)
-    return Exposure.of(baseline.survey.take(flaws == flaws.min()), "scan")
+    return Exposure.of(least_flawed(baseline.survey, baseline.title_level), "scan")
 
 
 def is_flat(signatures: Records) -> Mask:

@@ -7,10 +7,10 @@ from bestframe_plugin.features.motion import motion_extractor
 from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking import spotting
+from bestframe_plugin.ranking.action_peaks import ActionPeaks
 from bestframe_plugin.ranking.activity import is_about_action
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.model import Model
-from bestframe_plugin.ranking.peaks import ActionPeaks
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.budget import Budget
 
@@ -40,4 +40,4 @@ def find_peaks(
         motion = store.read(own, [extractor])
         intervals = motion.seconds - store.seconds[motion.frame_index - extractor.lookback]
         curves.append(spotting.curve_of(network, block, motion["motion"], motion.seconds, intervals))
-    return spotting.peaks_of(curves, store.seconds)
+    return spotting.peaks_of([curve for curve in curves if curve], scope, store.seconds[scope])

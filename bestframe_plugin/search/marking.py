@@ -10,7 +10,10 @@ import numpy as np
 from bestframe_plugin import times
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.ranking.action_peaks import SURE_LOGIT, ActionPeaks
 from bestframe_plugin.results import Pick, Picks, VideoInfo, VideoScores, warnings_of
+from bestframe_plugin.search import sampling
+from bestframe_plugin.search.action import find_peaks
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames, score_requests
@@ -20,6 +23,7 @@ MOMENT_SECONDS = (-2.0, 1.0)
 """The stretch around a key press. People press after the thing has happened."""
 
 _MOST_UNASKED = 99
+_MOST_EVENTS = 500
 _SQUARED_COUNT_PER_SECOND = 0.7
 _COVERING_GAP = 0.25  # of a stretch, so that two picks do not meet at its border
 _MOST_STRETCHES = 10_000
@@ -31,9 +35,10 @@ def mark_stretches(
     """The picks of each set of frames, or None where it holds only flawed frames.
 
     Without a count it grows with the root of the length, from 3 in ten seconds to 50 in an hour. Without a gap
-    either, the picks cover the frames evenly.
+    either, the picks cover the frames evenly. Where the action has more peaks than that, each of them is picked.
     """
-    requests = [_request(scorer.video, frames, count, min_gap_seconds) for frames in stretches]
+    peaks = _sure_peaks(scorer, sampling.joined(stretches))
+    requests = [_request(scorer.video, frames, count, min_gap_seconds, peaks) for frames in stretches]
     return _answers(scorer, requests, says_if_fewer=bool(count))
 
 
@@ -86,13 +91,31 @@ def ranked(picks: Sequence[Pick]) -> tuple[Pick, ...]:
     return tuple(replace(pick, rank=rank) for rank, pick in enumerate(sorted(picks, key=lambda p: -p.score), 1))
 
 
-def _request(video: VideoInfo, frames: Ints, count: int | None, min_gap_seconds: float | None) -> Request:
+def with_events(scorer: VideoScorer, request: Request) -> Request:
+    """Knowing the peaks of the action in all of its frames. Otherwise a long video's are sought only here and there."""
+    return replace(request, events=_sure_peaks(scorer, request.frames).best_among(request.frames, 2 * request.count))
+
+
+def _sure_peaks(scorer: VideoScorer, frames: Ints) -> ActionPeaks:
+    grid = scorer.grid
+    ahead = plan_ahead(frames, grid, scorer.store.seconds, scorer.engine.extractors) if grid.is_passed else {}
+    ranker = scorer.survey(ahead, frames).final
+    peaks = find_peaks(scorer.store, ranker.model, ranker.baseline, frames, grid.scope, scorer.budget)
+    return peaks.take(peaks.logit >= SURE_LOGIT)
+
+
+def _request(
+    video: VideoInfo, frames: Ints, count: int | None, min_gap_seconds: float | None, peaks: ActionPeaks
+) -> Request:
     seconds = float(len(frames) / video.rate)
-    wanted = count or min(max(round(math.sqrt(_SQUARED_COUNT_PER_SECOND * seconds)), 1), _MOST_UNASKED)
-    request = Request.among(video, frames, wanted)
+    usual = min(max(round(math.sqrt(_SQUARED_COUNT_PER_SECOND * seconds)), 1), _MOST_UNASKED)
+    events = peaks.best_among(frames, 2 * count if count else _MOST_EVENTS)
+    request = replace(Request.among(video, frames, count or max(usual, len(events))), events=events)
     if min_gap_seconds is not None:
         return replace(request, min_gap_seconds=min_gap_seconds)
-    return request if count else replace(request, covers=True, min_gap_seconds=_COVERING_GAP * seconds / wanted)
+    if count or len(events):
+        return request
+    return replace(request, covers=True, min_gap_seconds=_COVERING_GAP * seconds / usual)
 
 
 def _answers(scorer: VideoScorer, requests: Sequence[Request], says_if_fewer: bool = False) -> list[Picks | None]:

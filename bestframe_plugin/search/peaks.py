@@ -3,6 +3,7 @@
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Ints, Mask
+from bestframe_plugin.ranking.action_peaks import KINDS as ACTION_KINDS
 from bestframe_plugin.ranking.shots import likeness, near_repeats, shot_numbers
 from bestframe_plugin.results import Flaw, FrameScores
 
@@ -27,7 +28,8 @@ def choose(
 ) -> list[int]:
     """Up to `count` rows, best first: the top score, then rows in the mask `among`. `seconds` is each row's time.
 
-    No picture comes twice, and with `distinct` no near-repeat either. No two share a number in `stretches`.
+    No picture comes twice but for a peak of the action, and with `distinct` no near-repeat does.
+    No two share a number in `stretches`.
     """
     score, best = frames.score, int(frames.score.argmax())
     likeness_cost, same_shot_cost = _DISTINCT_VARIETY_COSTS if distinct else _VARIETY_COSTS
@@ -38,16 +40,18 @@ def choose(
     shots = shot_numbers(frames)
     value = score * (1 - _SLOPE_COST * ~is_peak(frames))
     sameness = np.zeros(len(frames))
+    may_be_alike = np.isin(frames.moment_kind, ACTION_KINDS) & (not distinct)  # every stroke of a rally is an event
     chosen = [best]
     while len(chosen) < count:
         last = chosen[-1]
         alike = likeness(frames, last)
-        allowed &= (alike < 1) & (np.abs(seconds - seconds[last]) >= min_gap_seconds - 1e-9)
+        allowed &= ((alike < 1) | may_be_alike) & (np.abs(seconds - seconds[last]) >= min_gap_seconds - 1e-9)
         allowed &= ~near_repeats(frames, last) if distinct else True
         allowed &= True if stretches is None else stretches != stretches[last]
         if not allowed.any():
             break
         sameness = np.maximum(sameness, likeness_cost * alike + same_shot_cost * (shots == shots[last]))
+        sameness[may_be_alike] = 0
         chosen.append(int(np.where(allowed, value * (1 - sameness), -np.inf).argmax()))
     return sorted(chosen, key=lambda row: -score[row])
 

@@ -19,6 +19,7 @@ from bestframe_plugin.ranking.scores import Scores
 from bestframe_plugin.ranking.segments import Segments
 from bestframe_plugin.results import FrameScores
 from bestframe_plugin.search import sampling, scanning
+from bestframe_plugin.search.action import find_peaks
 from bestframe_plugin.search.budget import Budget
 
 _CHUNK_FRAMES = 512
@@ -78,11 +79,12 @@ def rank_in_chunks(store: FeatureStore, ranker: Ranker, frames: Ints, scope: Int
     rows = with_margin(frames)
     stage = "Scoring" if ranker.stage == "Ranking" else ranker.stage
     store.prefetch(scanning.scan_plan(rows, scope, store.seconds) | plan_for(rows, ranker.extractors), stage)
+    peaks = find_peaks(store, ranker.model, ranker.baseline, frames, scope, Budget())
     for start in range(0, max(len(frames), 1), _CHUNK_FRAMES):
         if start:
             store.on_progress("Ranking", start, len(frames))
         asked = frames[start : start + _CHUNK_FRAMES]
         rows = with_margin(asked)
         features = store.read(rows, ranker.extractors)
-        scores = ranker(features, scanning.segments_around(store, rows, scope))
+        scores = ranker(features, scanning.segments_around(store, rows, scope, peaks))
         yield scores, np.flatnonzero(np.isin(features.frame_index, asked))

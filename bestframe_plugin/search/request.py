@@ -1,12 +1,12 @@
 """What was asked for, and turning final scores into that."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from bestframe_plugin import times
-from bestframe_plugin.arrays import Floats, Ints, Mask
+from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints, Mask
 from bestframe_plugin.errors import DecodeError, NoMatchError, OptionError
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.ranking.shots import shot_numbers
@@ -38,6 +38,7 @@ class Request:
     adjustments: tuple[Adjustment, ...] = ()  # besides the engine's
     covers: bool = False  # at most one pick from each of `count` equal stretches
     is_shot: bool = False  # whether the frames are one shot, and have been scanned
+    events: Ints = field(default_factory=NO_FRAMES.copy)  # peaks of the action among them, if those were sought first
 
     @classmethod
     def resolve(

@@ -9,6 +9,7 @@ from bestframe_plugin.features.extractor import Extractor
 from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.scan import SCAN
 from bestframe_plugin.features.store import FeatureStore
+from bestframe_plugin.ranking.action_peaks import ActionPeaks
 from bestframe_plugin.ranking.segments import NEIGHBOUR_FRAMES, Segments
 from bestframe_plugin.ranking.transitions import MARGIN_SECONDS
 from bestframe_plugin.search import sampling
@@ -27,6 +28,8 @@ def scan_plan(frames: Ints, scope: Ints, seconds: Floats) -> dict[int, Sequence[
     return plan_for(with_context(frames, scope, seconds), [SCAN])
 
 
-def segments_around(store: FeatureStore, frames: Ints, scope: Ints, *, decode: bool = True) -> Segments:
+def segments_around(
+    store: FeatureStore, frames: Ints, scope: Ints, peaks: ActionPeaks | None = None, *, decode: bool = True
+) -> Segments:
     """Without `decode`, from what has been scanned so far."""
-    return Segments.of(store.read(with_context(frames, scope, store.seconds), [SCAN], decode=decode))
+    return Segments.of(store.read(with_context(frames, scope, store.seconds), [SCAN], decode=decode), peaks)

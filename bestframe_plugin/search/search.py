@@ -16,6 +16,7 @@ from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking.segments import Segments
 from bestframe_plugin.results import FrameScores, Picks, VideoScores
 from bestframe_plugin.search import probing, scanning, stretches
+from bestframe_plugin.search.action import find_peaks
 from bestframe_plugin.search.budget import Budget
 from bestframe_plugin.search.finalists import rank_finalists
 from bestframe_plugin.search.finish import Ranked, finish
@@ -90,7 +91,8 @@ def _search_once(
 
     store.prefetch(_scan_plan(scanned, store, grid, survey.quick.extractors), scanning.STAGE, budget.is_spent)
     frames = joined([own.frames for own in scanned])
-    segments = scanning.segments_around(store, frames, grid.scope, decode=not budget.ran_out)
+    peaks = find_peaks(store, survey.quick.model, survey.baseline, frames, grid.scope, budget)
+    segments = scanning.segments_around(store, frames, grid.scope, peaks, decode=not budget.ran_out)
 
     listed = [shortlist(segments, *own, request.count) for own, request in zip(scanned, requests, strict=True)]
     quick = _rank_shortlists(store, survey.quick, listed, scanned, segments, budget)
@@ -118,6 +120,7 @@ def _ahead(requests: Sequence[Request], store: FeatureStore, grid: Grid, extract
 def _stretches(request: Request, probed: FrameScores | None, survey: Survey, grid: Grid, seconds: Floats) -> Stretches:
     """What the survey has measured in them is among their samples."""
     own = stretches.whole(request, grid) if probed is None else stretches.around_best(request, probed, grid, seconds)
+    own = stretches.with_events(own, request, seconds)
     return Stretches(own.frames, np.union1d(own.samples, survey.among(own.frames)))
 
 

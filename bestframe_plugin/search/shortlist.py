@@ -6,9 +6,11 @@ from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
 from bestframe_plugin.ranking.penalties import edge_penalties, flash_penalties
 from bestframe_plugin.ranking.segments import Segments
 from bestframe_plugin.ranking.softness import picture_detail, picture_softness
+from bestframe_plugin.search.sampling import joined
 
 _BODY_SECONDS = 0.2  # from a cut
 _SHOTS, _SHOTS_PER_PICK = 4, 2  # the most that are given a frame, of those in which no sample lies
+_SPARE_PEAKS = 3
 _LEAST_CONTRAST = 4.0  # of 255; a flatter shot is a blank
 _SAME_VIEW = 0.97  # correlation between layouts
 _FAR_SHARPER = 1.0  # in logs of detail: a frame that stands out by this much is worth a pass of the decoder
@@ -17,13 +19,14 @@ _MOST_TRIED = 5  # frames whose flash is measured, for each that is chosen
 
 
 def shortlist(segments: Segments, frames: Ints, samples: Ints, count: int) -> Ints:
-    """The samples, a frame from the body of each shot that they miss, and any frame far sharper than they are."""
+    """The samples, the action's peaks, a frame of each shot that the samples miss, and any that is far sharper."""
     rows, sampled = segments.rows_of(frames), segments.rows_of(samples)
     added = [
         *_missed_shots(segments, rows, sampled, _SHOTS + _SHOTS_PER_PICK * count),
         *_far_sharper(segments, rows, sampled),
     ]
-    return np.union1d(samples, segments.scan.frame_index[added])
+    peaks = segments.peaks.best_among(frames, count + _SPARE_PEAKS)
+    return joined([samples, peaks, segments.scan.frame_index[added]])
 
 
 def most_promising(segments: Segments, rows: Ints) -> int:

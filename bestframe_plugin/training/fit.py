@@ -10,6 +10,9 @@ import numpy as np
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.errors import RatingsError
 from bestframe_plugin.features.networks import (
+    ACTIVITY_FILE,
+    MOMENTS_FOLDER,
+    ONNX_FILE,
     READOUTS_FILE,
     SCENE_FOLDER,
     TORCH_FILE,
@@ -37,7 +40,9 @@ def untrained_model() -> Model:
     ren = Model.load(REN_MODEL)
     scene, readouts = (shipped_network(SCENE_FOLDER, name) for name in (TORCH_FILE, READOUTS_FILE))
     heads = {name: head for name, head in ren.heads.items() if name.startswith("transition.")}
-    return Model("untrained", Networks(ren.networks.face, scene, int8_finalist(), readouts), (), heads)
+    activity, peaks = (shipped_network(MOMENTS_FOLDER, name) for name in (ACTIVITY_FILE, ONNX_FILE))
+    networks = Networks(ren.networks.face, scene, int8_finalist(), readouts, activity=activity, peaks=peaks)
+    return Model("untrained", networks, (), heads)
 
 
 def load_clips(clips: Sequence[RatedClip], large: bool, work: Path, on_progress: Progress) -> list[TrainingClip]:

@@ -1,36 +1,96 @@
-"""How often the first pick in the output of `pick --json` lies near a labelled peak of action."""
+"""How often the first pick lies on a labelled peak of the action, beside the middle frame and a random one.
 
-import csv
+Each FOLDER holds clips with `labelled.csv` and `peaks.csv`, or golf swings with `golf.csv`.
+"""
+
 import json
-from fractions import Fraction
+import subprocess
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import click
+import numpy as np
 
+from bestframe_plugin.assets import sha256_of
+from bestframe_plugin.features.networks import ACTIVITY_FILE, ONNX_FILE, Network
+from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.results import VideoInfo
+from bestframe_plugin.search.engine import Engine, load_engine
+from bestframe_plugin.search.request import Request
+from bestframe_plugin.search.scorer import open_scorer
+from bestframe_plugin.search.search import pick_frames
+from bestframe_plugin.video.source import Video
 from development.labelling.audit import share
+from development.moments.labels import LabelledClip, read_golf, read_labels
 
-_NEAR_SECONDS = Fraction(1, 5)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+Picker = Callable[[LabelledClip, VideoInfo, range], int]
 
 
 @click.command(help=__doc__)
-@click.argument("peaks", type=_FILE)
-@click.argument("results", metavar="PICKS.jsonl...", nargs=-1, required=True, type=_FILE)
-def main(peaks: Path, results: tuple[Path, ...]) -> None:
-    with peaks.open(encoding="utf-8") as file:
-        peak_of = {Path(row["video"]).name: int(row["frame"]) for row in csv.DictReader(file)}
-    for path in results:
-        found = [
-            one for one in map(json.loads, path.read_text("utf-8").splitlines()) if Path(one["video"]).name in peak_of
-        ]
-        pickers = {path.stem: [one["picks"][0]["frame"] for one in found]}
-        pickers |= {"middle frame": [one["frame_count"] // 2 for one in found]} if path == results[-1] else {}
-        for name, frames in pickers.items():
-            near = [
-                abs(frame - peak_of[Path(one["video"]).name]) <= _NEAR_SECONDS * Fraction(one["rate"])
-                for frame, one in zip(frames, found, strict=True)
-            ]
-            click.echo(f"{name}: {share(sum(near), len(near))}")
+@click.argument("folders", metavar="FOLDER...", type=_FOLDER, nargs=-1, required=True)
+@click.option("--folds", type=_FOLDER, help="Give each clip to the model in here that did not see its sport.")
+@click.option("--other", help="Another bestframe command, to compare with.")
+def main(folders: tuple[Path, ...], folds: Path | None, other: str | None) -> None:
+    pickers: dict[str, Picker] = {
+        "pick": partial(_pick, folds),
+        "middle": lambda _, __, frames: frames[len(frames) // 2],
+    }
+    if other:
+        pickers["other"] = partial(_pick_by_command, other)
+    for folder in folders:
+        is_golf = (folder / "golf.csv").exists()
+        clips = read_golf(folder / "golf.csv", folder, held_out=not folds) if is_golf else read_labels(folder)
+        click.echo(folder.name)
+        _report([clip for clip in clips if clip.peaks], pickers)
+
+
+def _report(clips: list[LabelledClip], pickers: dict[str, Picker]) -> None:
+    hits: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for clip in clips:
+        with Video(clip.path) as video:
+            info = video.info
+        frames, rate = clip.frames or range(info.frame_count), float(info.rate)
+        found: dict[str, float] = {
+            name: clip.is_near_a_peak(pick(clip, info, frames), rate) for name, pick in pickers.items()
+        }
+        found["random"] = float(np.mean([clip.is_near_a_peak(frame, rate) for frame in frames]))
+        for group in ("all", f"peaks of kind {clip.peaks[0].kind}", f"sport {clip.sport}"):
+            for name, hit in found.items():
+                hits[group][name].append(hit)
+    for group, own in sorted(hits.items()):
+        figures = [f"{name} {share(round(sum(values)), len(values))}" for name, values in own.items()]
+        click.echo(f"  {group}: {'; '.join(figures)}")
+
+
+def _pick(folds: Path | None, clip: LabelledClip, video: VideoInfo, frames: range) -> int:
+    with open_scorer(clip.path, engine_with(folds and folds / str(clip.fold))) as scorer:
+        request = replace(Request.resolve(video, 1), frames=np.intersect1d(frames, scorer.grid.scope))
+        return pick_frames(scorer, request)[0].frame_index
+
+
+def _pick_by_command(command: str, clip: LabelledClip, video: VideoInfo, frames: range) -> int:
+    arguments = ["pick", str(clip.path), "--print", "frame"]
+    if len(frames) < video.frame_count:
+        last = min(frames.stop, video.frame_count - 1)
+        arguments += ["--range", f"{float(video.time_of(frames.start)):.3f}-{float(video.time_of(last)):.3f}"]
+    return int(json.loads(subprocess.run([command, *arguments], capture_output=True, check=True).stdout))
+
+
+@cache
+def engine_with(moments: Path | None) -> Engine:
+    """The default model, with the networks in this folder in place of the shipped ones."""
+    model = Model.load()
+    if moments:
+        activity, peaks = (
+            Network(path, str(sha256_of(path))) for path in (moments / ACTIVITY_FILE, moments / ONNX_FILE)
+        )
+        model = replace(model, networks=replace(model.networks, activity=activity, peaks=peaks))
+    return load_engine("cpu", model=model)
 
 
 if __name__ == "__main__":

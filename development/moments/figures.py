@@ -45,10 +45,14 @@ class Figure:
         for name in _ANGLES:
             self.curves[name] += restlessness * wander(self.times, self.random)
 
-    def move(self, times: Sequence[float], poses: dict[str, Sequence[float]]) -> None:
-        """Eases each curve from 0 at the first time, through its values, back to 0 at the last. No two moves match."""
+    def move(self, times: Sequence[float], poses: dict[str, Sequence[float]], lead: float = 0) -> None:
+        """Eases each curve from 0 at the first time, through its values, back to 0 at the last.
+
+        The body moves `lead` seconds before the arms.
+        """
         for name, values in poses.items():
             jitter = self.random.normal(0, 0.06 * np.diff(times).min())
+            jitter += 0 if name.endswith(("raise", "sweep", "elbow")) else lead
             place = np.interp(self.times + jitter, times, np.arange(len(times)))
             eased = np.floor(place) + (1 - np.cos(np.pi * (place % 1))) / 2
             size = self.random.uniform(0.75, 1.15)
@@ -145,8 +149,8 @@ def swing(figure: Figure, peak: float) -> None:
     """A stroke or a throw: a slow wind-up, and then a fast arc that peaks at its fastest."""
     random = figure.random
     styles: list[dict[str, Sequence[float]]] = [
-        {"right raise": (65, 65, 110, 110), "right sweep": (120, 120, -50, -50), "twist": (60, 60, -60, -60)},
-        {"right raise": (60, 60, 120, 120), "right sweep": (-70, -70, 90, 90), "twist": (-70, -70, 30, 30)},
+        {"right raise": (110, 35, 120, 110), "right sweep": (110, 130, -50, -50), "twist": (60, 60, -60, -60)},
+        {"right raise": (90, 40, 120, 120), "right sweep": (-70, -70, 90, 90), "twist": (-70, -70, 30, 30)},
         {"right raise": (200, 240, 50, 20), "right elbow": (60, 90, 0, 0), "lean": (-10, -20, 40, 40)},
         {"right raise": (-70, -110, 120, 140), "lean": (25, 30, 15, 5), "right hip": (0, -20, -30, -30)},
         {"right raise": (130, 140, -140, -150), "right sweep": (75, 75, 75, 75), "twist": (50, 60, -70, -80)},
@@ -160,13 +164,18 @@ def swing(figure: Figure, peak: float) -> None:
     if random.random() < 0.35:  # with both hands
         poses["left raise"] = poses["right raise"]
         poses["left sweep"] = [-angle for angle in poses.get("right sweep", (0, 0, 0, 0))]
+    elif random.random() < 0.5:  # the other arm points ahead, and is then pulled in
+        poses |= {"left raise": (random.uniform(70, 170), 80, 30, 20), "left elbow": (10, 20, 90, 80)}
     bend = random.uniform(0, 40)
+    if random.random() < 0.3:  # the back leg comes through
+        poses |= {"right hip": (0, -10, -60, -20)}
     poses |= {f"{side} knee": (bend, 1.5 * bend, 10, 10) for side in _SIDES}
     poses |= {"left hip": (bend, bend + 15, 25, 20), "speed": (0, random.uniform(0, 2), 0.5, 0)}
     fast, slow, pause = random.uniform(0.12, 0.35), random.uniform(0.4, 1.0), random.uniform(0.1, 0.4)
     start, end = peak - fast - pause - slow, peak + fast + pause
-    figure.move((start, start + slow, peak - fast, peak + fast, end, end + random.uniform(0.6, 1.3)), poses)
-    contact = peak - fast * random.uniform(0, 0.3)  # the follow-through is the longer part
+    times = (start, start + slow, peak - fast, peak + fast, end, end + random.uniform(0.6, 1.3))
+    figure.move(times, poses, lead=fast * random.uniform(0.1, 0.6))
+    contact = peak + fast * random.uniform(-0.1, 0.1)
     figure.events.append(Event("strike" if figure.tool_length else "throw", contact, start + slow, end))
 
 
@@ -204,7 +213,7 @@ def fidget(figure: Figure, middle: float) -> None:
         figure.move(middle + slow * np.array([-1.3, -0.4, 0, 0.4, 1.3]), choices[random.integers(len(choices))])
 
 
-ACTIONS: dict[Callable[[Figure, float], None], float] = {jump: 0.3, swing: 0.42, kick: 0.08, thrust: 0.08, fidget: 0.12}
+ACTIONS: dict[Callable[[Figure, float], None], float] = {jump: 0.26, swing: 0.48, kick: 0.09, thrust: 0.07, fidget: 0.1}
 """With how often each is drawn."""
 
 

@@ -39,11 +39,11 @@ def film(backgrounds: Sequence[Pixels], random: np.random.Generator) -> Take:
 
 
 def _shot(backgrounds: Sequence[Pixels], size: Floats, random: np.random.Generator) -> Take:
-    slowness = random.uniform(1.5, 4) if random.random() < 0.2 else random.uniform(0.85, 1.2)
+    slowness = random.uniform(1.5, 5) if random.random() < 0.2 else random.uniform(0.85, 1.2)
     shutter = np.linspace(0, random.uniform(0, 0.4), _EXPOSURES)
     seconds = (np.arange(FRAMES)[:, None] + shutter).ravel() / RATE / slowness
     times = np.arange(-1.5, seconds[-1] + 1.5, 1 / 120)
-    pixels_per_metre = size[1] * np.exp(random.uniform(np.log(0.13), np.log(0.8))) / 1.8
+    pixels_per_metre = size[1] * np.exp(random.uniform(np.log(0.12), np.log(0.85))) / 1.8
 
     main = _main_figure(times, seconds[-1], random)
     limbs = _seen(main, seconds, pixels_per_metre, random)

@@ -4,6 +4,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.scene import CONCEPTS
+from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.comparison import Comparison, persons, scene_distances, survey_lowpass
 from bestframe_plugin.ranking.signals.group import Reason, Signal, SignalGroup, against_median, unless_portrait
 
@@ -15,6 +16,10 @@ _ENDS_SECONDS, _LONG_SECONDS = 8.0, 40.0  # where intros and credits lie, in a v
 _LEAST_TEXT_AREA = 0.003
 _PASSING_TEXT_SPREAD = 0.005
 _LIKE_FRAMES_SHARE, _CLEAN_QUANTILE = 0.5, 0.15
+
+
+def is_long(baseline: Baseline) -> bool:
+    return bool(np.ptp(baseline.frames.seconds) >= _LONG_SECONDS)
 
 
 def _concepts(frames: Comparison) -> dict[str, Floats]:
@@ -47,14 +52,14 @@ def _passing_text(frames: Comparison) -> Floats:
 @unless_portrait
 def _measure(frames: Comparison) -> dict[str, Signal]:
     lags, concepts = frames.derive(survey_lowpass).lags, frames.features["scene"]["concepts"]
-    is_long = float(np.ptp(frames.baseline.frames.seconds) >= _LONG_SECONDS)
+    has_ends = float(is_long(frames.baseline))
     return {
         **against_median(frames, _concepts, _CONCEPT_SPREADS),
         **against_median(frames, _raw, _SPREADS),
         "not_content": Signal(2 * concepts[:, [CONCEPTS.index(name) for name in NOT_CONTENT]].max(1) - 2),
         "passing_text": Signal(_passing_text(frames) / _PASSING_TEXT_SPREAD),
-        "opening": Signal(3 * np.exp(np.minimum(lags[:, 0], 0) / _ENDS_SECONDS), is_long),
-        "ending": Signal(3 * np.exp(-np.maximum(lags[:, -1], 0) / _ENDS_SECONDS), is_long),
+        "opening": Signal(3 * np.exp(np.minimum(lags[:, 0], 0) / _ENDS_SECONDS), has_ends),
+        "ending": Signal(3 * np.exp(-np.maximum(lags[:, -1], 0) / _ENDS_SECONDS), has_ends),
     }
 
 

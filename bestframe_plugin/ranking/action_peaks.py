@@ -1,0 +1,58 @@
+"""The peaks of a video's action, and what a frame gains by lying on one."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints, Mask
+from bestframe_plugin.ranking.moments import Moments
+from bestframe_plugin.ranking.subject_motion import nearest_rows
+from bestframe_plugin.results import MomentKind
+
+KINDS: tuple[MomentKind, ...] = ("jump", "strike", "throw", "extension", "hold")
+"""In the order of the network's outputs."""
+
+REASON = "peak of the action"
+
+LEAST_LOGIT = -2.2
+"""A lower peak of the network's curve counts for nothing."""
+
+SURE_LOGIT = -0.6
+"""From here on a peak is a moment, with a name."""
+
+_GAIN = (LEAST_LOGIT, -1.0, 3.0), (0.0, 0.8, 3.0)  # rating steps, by the peak's logit
+_LOOKS = (-3.5, 1.0), (-2.5, 0.0)  # what that logit loses, by how little the frame itself looks like action
+_REACH_SECONDS, _HOLD_REACH_SECONDS = 0.12, 0.4  # to each side, over which the gain falls to nothing
+_NAMED_NEARNESS = 0.6
+
+
+class ActionPeaks(NamedTuple):
+    """A row for each, in order of time."""
+
+    frame_index: Ints
+    seconds: Floats
+    logit: Floats
+    kind: NDArray[np.str_]
+    span: Floats  # (peaks, 2): the seconds at which its moment starts and ends
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(NO_FRAMES, np.zeros(0), np.zeros(0), np.zeros(0, str), np.zeros((0, 2)))
+
+    def take(self, rows: Ints | Mask) -> Self:
+        return type(self)(*(column[rows] for column in self))  # type: ignore[arg-type]
+
+    def best_among(self, frames: Ints, count: int) -> Ints:
+        """The frames of the surest that lie on any of these, in order of time."""
+        own = self.take(np.isin(self.frame_index, frames))
+        return np.sort(own.frame_index[np.argsort(-own.logit, kind="stable")[:count]])
+
+    def at(self, seconds: Floats, action_logits: Floats) -> tuple[Moments, Floats]:
+        """For frames at these times: the moments whose peaks they show, and the rating steps that they gain."""
+        nearest = self.take(nearest_rows(self.seconds, seconds))
+        reach = np.where(nearest.kind == "hold", _HOLD_REACH_SECONDS, _REACH_SECONDS)
+        nearness = np.maximum(1 - np.square((seconds - nearest.seconds) / reach), 0)
+        logit = nearest.logit + np.interp(action_logits, *_LOOKS)
+        moments = Moments(nearest.kind, nearest.span).only((logit >= SURE_LOGIT) & (nearness >= _NAMED_NEARNESS))
+        return moments, np.interp(logit, *_GAIN) * nearness

@@ -1,0 +1,115 @@
+"""Picks and markers at the peak of the action, and no change where nothing happens."""
+
+from fractions import Fraction
+
+import cv2
+import numpy as np
+import pytest
+
+from bestframe_plugin import find_best_frames, save_markers, score_video
+from bestframe_plugin.features import motion
+from bestframe_plugin.ranking import activity
+from bestframe_plugin.ranking.action_peaks import REASON
+from development.moments import staging
+from tests.support import rgb_frames, write_video
+
+pytestmark = pytest.mark.usefixtures("face_models")
+
+RATE, FLIGHT_FRAMES = 30, 11  # to each side of a jump's top
+SIZE = (480, 270)
+
+
+@pytest.fixture
+def any_video_is_action(monkeypatch):
+    """These drawn clips do not look like sport."""
+    monkeypatch.setattr(activity, "activity_inputs", lambda scene: np.zeros((len(scene), 1)))
+    monkeypatch.setattr(activity, "_readout", lambda _: {"weights": np.zeros(1), "offset": np.full(1, 3.0)})
+
+
+@pytest.fixture
+def compared(monkeypatch):
+    """How many pairs of frames have had their motion measured."""
+    pairs, measure = [], motion.motion_between
+    monkeypatch.setattr(motion, "motion_between", lambda *both: pairs.append(1) or measure(*both))
+    return pairs
+
+
+def hopping(ground, cut_out, count, tops, slowness=1, pan=0):
+    """A cut-out that drifts across a real picture, and is thrown up around each of the frames `tops`."""
+    ground, cut_out = cv2.resize(ground, (2 * SIZE[0], SIZE[1])), cv2.resize(cut_out, (44, 90))
+    frames = []
+    for number in range(count):
+        frame = np.roll(ground, -round(pan * number), 1)[:, : SIZE[0]].copy()
+        lag = min((abs(number - top) for top in tops), default=np.inf) / slowness / FLIGHT_FRAMES
+        top, left = round(160 - 70 * max(1 - lag**2, 0)), round(220 + 90 * np.sin(number / 45 / slowness))
+        frame[top : top + 90, left : left + 44] = cut_out
+        frames.append(frame)
+    return frames
+
+
+@pytest.mark.parametrize(("top", "slowness", "pan"), [(22, 1, 0), (70, 1, 3), (55, 3, 0)])
+def test_the_pick_is_the_top_of_the_jump(any_video_is_action, bunny, talker, tmp_path, top, slowness, pan):
+    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 95, [top], slowness, pan), RATE)
+    [pick] = find_best_frames(path)
+    assert abs(pick.frame_index - top) <= 3
+    assert (pick.moment.kind, pick.reasons[0]) == ("jump", REASON)
+    assert top - 40 * slowness < pick.moment.start_frame < top - 4
+    assert top + 4 < pick.moment.end_frame < top + 40 * slowness
+    assert pick.moment.start_seconds == Fraction(pick.moment.start_frame, RATE)
+
+
+def test_only_the_peak_is_called_one_and_it_scores_the_same_in_any_search(any_video_is_action, bunny, talker, tmp_path):
+    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 150, [119]), RATE)  # where two blocks meet
+    [pick] = find_best_frames(path, cache=False)
+    scores = score_video(path, frames=[*range(20, 110, 15), *range(112, 127)]).frames
+    called = scores.frame_index[[REASON in own for own in scores.reasons]]
+    assert pick.frame_index in called
+    assert np.abs(called - 119).max() <= 4
+    assert scores.score[scores.frame_index == pick.frame_index] == pick.score
+    assert find_best_frames(path, ranges="3.8-4.2")[0].frame_index == pick.frame_index
+
+
+def test_markers_take_every_jump_of_a_long_video(any_video_is_action, bunny, talker, tmp_path):
+    tops = list(range(40, 780, 71))  # more than the usual four markers
+    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 780, tops), RATE, g="30")
+    marked = sorted(pick.frame_index for pick in save_markers(path, tmp_path / "a.csv").picks)
+    assert marked == pytest.approx(tops, abs=3)
+    assert (tmp_path / "a.csv").read_text("utf-8").count("Jump") == len(tops)
+    assert len(save_markers(path, tmp_path / "b.csv", count=2).picks) == 2
+
+
+def test_a_pan_past_something_that_drifts_is_no_moment(any_video_is_action, bunny, talker, tmp_path, compared):
+    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 75, [], pan=3), RATE)
+    assert [(pick.moment, REASON in pick.reasons) for pick in find_best_frames(path)] == [(None, False)]
+    assert len(compared) == 74
+
+
+def test_motion_is_not_followed_in_a_talk_nor_by_an_older_model(bunny, talker, tmp_path, compared, request):
+    find_best_frames(write_video(tmp_path / "talk.mp4", talker[:40]))
+    request.getfixturevalue("any_video_is_action")
+    find_best_frames(write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 40, [20]), RATE), model="small-3")
+    assert compared == []
+
+
+def test_peaks_of_unseen_filmed_figures_are_picked_far_more_often_than_by_chance(any_video_is_action, bunny, tmp_path):
+    ground, lags = [cv2.cvtColor(bunny[0], cv2.COLOR_RGB2GRAY)], []
+    for seed in range(10**6, 10**6 + 8):  # training takes seeds from 0
+        take = staging.film(ground, np.random.default_rng(seed))
+        if take.events:
+            frames = [cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) for frame in take.frames]
+            [pick] = find_best_frames(write_video(tmp_path / f"{seed}.mp4", frames, RATE))
+            lags.append(min(abs(pick.frame_index - event.peak * RATE) for event in take.events))
+    assert np.count_nonzero(np.array(lags) <= 3) >= 4, lags  # a random frame would give 0.5
+
+
+def test_real_jumping_at_home_is_seen_as_action_by_itself(footage):
+    [pick] = find_best_frames(footage / "everyday" / "kids_jumping_on_bed.mp4")
+    assert pick.moment.kind == "jump"
+
+
+def test_a_laugh_is_a_moment_and_a_straight_face_is_none(footage, samples, tmp_path):
+    [laughing] = find_best_frames(footage / "portrait" / "woman_microphone_profile.mp4")
+    assert laughing.moment.kind == "laugh"
+    assert laughing.moment.start_frame < laughing.frame_index < laughing.moment.end_frame - 1
+    serious = write_video(tmp_path / "a.mp4", rgb_frames(samples / "carphone_pristine.mp4")[:30])
+    assert find_best_frames(serious)[0].moment is None
