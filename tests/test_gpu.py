@@ -21,6 +21,7 @@ from bestframe_plugin.features.extractor import Extractor, Frame, pixels_of
 from bestframe_plugin.features.faces.expression_extractor import ExpressionExtractor
 from bestframe_plugin.features.faces.pose import normalise_pose
 from bestframe_plugin.features.focus import REGIONS
+from bestframe_plugin.features.motion import motion_extractor
 from bestframe_plugin.features.scan import SCAN
 from bestframe_plugin.features.statistics import STATISTICS
 from bestframe_plugin.features.store import FeatureStore
@@ -172,6 +173,30 @@ def test_candid_mode_sees_the_faces_that_the_cpu_sees(backend, face, talker):
         [pixels] = backend.run([steps.call(pixels_of, Frame(Photo(rgb), ()), 3200)])
         [portrait] = backend.run([normalise_pose(pixels, wanted.faces[0])])
         np.testing.assert_allclose(portrait.rgb * 1.0, steps.run(normalise_pose(rgb, wanted.faces[0])).rgb, 0, 2)
+
+
+@pytest.mark.parametrize(("codec", "form"), [("libx264", "yuv420p"), ("libx264", "yuv420p10le"), ("png", "rgb24")])
+def test_motion_is_that_of_the_cpu(bunny, tmp_path, device, codec, form):
+    """The camera pans by 6 pixels while a patch falls by 9. Motion is measured at a third of this size."""
+    with av.open(str(path := tmp_path / "a.mov"), "w") as target:
+        stream = target.add_stream(codec, 25, {"crf": "12"}, width=960, height=540, pix_fmt=form)
+        for step in range(2):
+            rgb = cv2.resize(bunny[0], (960, 540))
+            rgb[150 + 9 * step :, 450:][:120, :120] = 255 - bunny[0][200:320, 100:220]
+            target.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(rgb, 6 * step, 1), "rgb24")))
+        target.mux(stream.encode())
+
+    def measure(name):
+        with FeatureStore(path, load_engine(name).backend, use_cache=False) as store:
+            return store.read(np.array([1]), [motion_extractor(25)])["motion"][0]
+
+    wanted, found = measure("cpu"), measure(device)
+    for own in (wanted, found):
+        assert own["camera_shift"] == pytest.approx([2, 0], abs=0.1)
+        assert np.median(own["point_shift"], 0) == pytest.approx([0, 3], abs=0.2)
+    for field in ("change", "own_change", "moving"):
+        assert found[field] == pytest.approx(wanted[field], rel=0.01), field
+    assert found["point_place"].mean(0, float) == pytest.approx(wanted["point_place"].mean(0, float), abs=1)
 
 
 def test_cards_and_comb_teeth_are_found(has_ffmpeg, backend, bunny, tmp_path):

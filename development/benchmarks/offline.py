@@ -124,7 +124,7 @@ def run(out: Path, device: str, is_full: bool) -> bool:
 def _steps(out: Path, device: str, footage: Path | None, is_full: bool) -> list[Step]:
     """Where there is no GPU, its tests would skip. The first step then fails, as the measurements do."""
     is_rehearsal = device == "torch-cpu"
-    tests = "torch-cpu and (pyramids or trial or bars)" if is_rehearsal else "real-gpu"
+    tests = "torch-cpu and (pyramids or trial or bars or motion)" if is_rehearsal else "real-gpu"
     card = "'no GPU'" if is_rehearsal else "torch.cuda.get_device_name()"
     machine = f"import os, torch; print(torch.__version__, len(os.sched_getaffinity(0)), 'cores,', {card})"
     benchmark = ["-m", "development.benchmarks.gpu", f"--device={device}"]
