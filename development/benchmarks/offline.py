@@ -19,7 +19,6 @@ import time
 import tomllib
 import zipfile
 from collections.abc import Sequence
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,8 +60,8 @@ def pack(python: str, processor: str, installed: Path | None, footage: Path | No
             archive.write(model, f"face_models/{model.name}")
         for clip, name in sorted(clips.items()):
             archive.write(clip, "footage" / name, zipfile.ZIP_STORED)
-        metadata = distribution(project["name"]).read_text("METADATA")  # `doctor` reads the version from it
-        archive.writestr(f"site/bestframe_plugin-{project['version']}.dist-info/METADATA", metadata or "")
+        metadata = f"Name: {project['name']}\nVersion: {project['version']}\n"  # `doctor` reads the version from it
+        archive.writestr(f"site/bestframe_plugin-{project['version']}.dist-info/METADATA", metadata)
     _write_parts(content.getvalue(), part_mb)
 
 
