@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints, Mask
+from bestframe_plugin.ranking.activity import MOST_SUPPORT
 from bestframe_plugin.ranking.moments import Moments
 from bestframe_plugin.ranking.subject_motion import nearest_rows
 from bestframe_plugin.results import MomentKind
@@ -15,14 +16,12 @@ KINDS: tuple[MomentKind, ...] = ("jump", "strike", "throw", "extension", "hold")
 
 REASON = "peak of the action"
 
-LEAST_LOGIT = -2.2
+_GAIN = (-2.4, -1.0, 4.0), (0.0, 0.9, 3.0)  # rating steps, by the peak's logit
+_NAMED_LOGIT = -0.6  # from here on a peak is a moment
+
+LEAST_LOGIT = _GAIN[0][0] - MOST_SUPPORT
 """A lower peak of the network's curve counts for nothing."""
 
-SURE_LOGIT = -0.6
-"""From here on a peak is a moment, with a name."""
-
-_GAIN = (LEAST_LOGIT, -1.0, 3.0), (0.0, 0.8, 3.0)  # rating steps, by the peak's logit
-_LOOKS = (-3.5, 1.0), (-2.5, 0.0)  # what that logit loses, by how little the frame itself looks like action
 _REACH_SECONDS, _HOLD_REACH_SECONDS = 0.12, 0.4  # to each side, over which the gain falls to nothing
 _NAMED_NEARNESS = 0.6
 
@@ -48,11 +47,11 @@ class ActionPeaks(NamedTuple):
         own = self.take(np.isin(self.frame_index, frames))
         return np.sort(own.frame_index[np.argsort(-own.logit, kind="stable")[:count]])
 
-    def at(self, seconds: Floats, action_logits: Floats) -> tuple[Moments, Floats]:
+    def at(self, seconds: Floats, support: Floats) -> tuple[Moments, Floats]:
         """For frames at these times: the moments whose peaks they show, and the rating steps that they gain."""
         nearest = self.take(nearest_rows(self.seconds, seconds))
         reach = np.where(nearest.kind == "hold", _HOLD_REACH_SECONDS, _REACH_SECONDS)
         nearness = np.maximum(1 - np.square((seconds - nearest.seconds) / reach), 0)
-        logit = nearest.logit + np.interp(action_logits, *_LOOKS)
-        moments = Moments(nearest.kind, nearest.span).only((logit >= SURE_LOGIT) & (nearness >= _NAMED_NEARNESS))
+        logit = nearest.logit + support
+        moments = Moments(nearest.kind, nearest.span).only((logit >= _NAMED_LOGIT) & (nearness >= _NAMED_NEARNESS))
         return moments, np.interp(logit, *_GAIN) * nearness

@@ -17,10 +17,14 @@ from bestframe_plugin.ranking.model import Model
 _EMBEDDING_TERMS, _EMBEDDING_GAIN = 32, 3.0
 _MAPS, _LEAST_AREA = ("subject", "head", "ball", "text"), 0.002
 _QUANTILE = 0.75  # of the survey, since a match also shows crowds and graphics
-_LEAST_LOGIT = -0.7  # 96% of the clips of an unseen sport pass, and one in six ordinary clips
+_LEAST_LOGIT = -1.2
 _LEAST_LOGIT_ON_A_TRIPOD = -3.0  # a jump that is filmed at home does not look like sport
 _STILL_LEVELS, _MOVING_LEVELS = 4.0, 20.0  # of 255, between the survey's thumbnails
 _MOVING_QUANTILE, _MOST_PORTRAIT = 0.97, 0.2
+
+MOST_SUPPORT = 1.2
+_SUPPORT = (-3.5, 0.0, 3.0), (-2.5, 0.0, MOST_SUPPORT)  # by how much the frame looks like action
+_GESTURE = (0.08, 0.14), (0.0, 2.5)  # by the size of its largest face: so near, what moves is a speaker's hands
 
 
 def is_about_action(model: Model, baseline: Baseline) -> bool:
@@ -30,6 +34,12 @@ def is_about_action(model: Model, baseline: Baseline) -> bool:
         return False
     least = _LEAST_LOGIT_ON_A_TRIPOD if baseline.derive(_moves_before_still_camera) else _LEAST_LOGIT
     return baseline.derive(_video_logit, network) > least
+
+
+def peak_support(network: Network, features: Features) -> Floats:
+    """What each frame's own picture adds to the logit of a peak there."""
+    largest_face = (features["faces"]["size"] * features.has_face).max(1, initial=0)
+    return np.asarray(np.interp(action_logits(network, features), *_SUPPORT) - np.interp(largest_face, *_GESTURE))
 
 
 def action_logits(network: Network, features: Features) -> Floats:

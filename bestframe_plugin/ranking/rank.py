@@ -8,7 +8,7 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking import candid
 from bestframe_plugin.ranking.action_peaks import REASON
-from bestframe_plugin.ranking.activity import action_logits
+from bestframe_plugin.ranking.activity import peak_support
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.blinks import count_blinks
 from bestframe_plugin.ranking.comparison import Comparison
@@ -93,7 +93,7 @@ def _action(model: Model, frames: Comparison, segments: Segments | None) -> tupl
     features = frames.features
     if not (segments and len(segments.peaks.seconds) and model.networks.activity):
         return Moments.none(len(features)), np.zeros(len(features))
-    return segments.peaks.at(features.seconds, action_logits(model.networks.activity, features))
+    return segments.peaks.at(features.seconds, peak_support(model.networks.activity, features))
 
 
 def _logistic(logit: Floats) -> Floats:

@@ -1,20 +1,24 @@
 """Following the motion around some frames of a video that is about action, to find its peaks."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bestframe_plugin.arrays import Ints
+from bestframe_plugin.features.extractor import Extractor
 from bestframe_plugin.features.motion import motion_extractor
 from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking import spotting
 from bestframe_plugin.ranking.action_peaks import ActionPeaks
-from bestframe_plugin.ranking.activity import is_about_action
+from bestframe_plugin.ranking.activity import MOST_SUPPORT, is_about_action, peak_support
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.budget import Budget
 
 _STAGE = "Following motion"
+_EVENT_LOGIT = -1.5  # an editor would rather pass over a marker than miss a stroke
 _LEAST_RATE = 8  # frames a second; a slide show has no motion to follow
 
 
@@ -41,3 +45,24 @@ def find_peaks(
         intervals = motion.seconds - store.seconds[motion.frame_index - extractor.lookback]
         curves.append(spotting.curve_of(network, block, motion["motion"], motion.seconds, intervals))
     return spotting.peaks_of([curve for curve in curves if curve], scope, store.seconds[scope])
+
+
+def find_events(
+    store: FeatureStore,
+    model: Model,
+    baseline: Baseline,
+    frames: Ints,
+    scope: Ints,
+    extractors: Sequence[Extractor],
+    budget: Budget,
+) -> ActionPeaks:
+    """The peaks among these frames that are worth a marker, each judged by its own picture too."""
+    peaks = find_peaks(store, model, baseline, frames, scope, budget)
+    peaks = peaks.take(np.isin(peaks.frame_index, frames) & (peaks.logit >= _EVENT_LOGIT - MOST_SUPPORT))
+    if not (len(peaks.logit) and model.networks.activity):
+        return ActionPeaks.none()
+    store.prefetch(plan_for(peaks.frame_index, extractors), "Ranking", budget.is_spent)
+    features = store.read(peaks.frame_index, extractors, decode=not budget.ran_out)
+    peaks = peaks.take(np.searchsorted(peaks.frame_index, features.frame_index))
+    peaks = peaks._replace(logit=peaks.logit + peak_support(model.networks.activity, features))
+    return peaks.take(peaks.logit >= _EVENT_LOGIT)

@@ -10,10 +10,10 @@ import numpy as np
 from bestframe_plugin import times
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.errors import OptionError
-from bestframe_plugin.ranking.action_peaks import SURE_LOGIT, ActionPeaks
+from bestframe_plugin.ranking.action_peaks import ActionPeaks
 from bestframe_plugin.results import Pick, Picks, VideoInfo, VideoScores, warnings_of
 from bestframe_plugin.search import sampling
-from bestframe_plugin.search.action import find_peaks
+from bestframe_plugin.search.action import find_events
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames, score_requests
@@ -24,6 +24,7 @@ MOMENT_SECONDS = (-2.0, 1.0)
 
 _MOST_UNASKED = 99
 _MOST_EVENTS = 500
+_EVENTFUL_SHARE = 0.25  # of the usual count; with no more events than that, markers still cover the video evenly
 _SQUARED_COUNT_PER_SECOND = 0.7
 _COVERING_GAP = 0.25  # of a stretch, so that two picks do not meet at its border
 _MOST_STRETCHES = 10_000
@@ -37,7 +38,7 @@ def mark_stretches(
     Without a count it grows with the root of the length, from 3 in ten seconds to 50 in an hour. Without a gap
     either, the picks cover the frames evenly. Where the action has more peaks than that, each of them is picked.
     """
-    peaks = _sure_peaks(scorer, sampling.joined(stretches))
+    peaks = _events(scorer, sampling.joined(stretches))
     requests = [_request(scorer.video, frames, count, min_gap_seconds, peaks) for frames in stretches]
     return _answers(scorer, requests, says_if_fewer=bool(count))
 
@@ -93,15 +94,15 @@ def ranked(picks: Sequence[Pick]) -> tuple[Pick, ...]:
 
 def with_events(scorer: VideoScorer, request: Request) -> Request:
     """Knowing the peaks of the action in all of its frames. Otherwise a long video's are sought only here and there."""
-    return replace(request, events=_sure_peaks(scorer, request.frames).best_among(request.frames, 2 * request.count))
+    return replace(request, events=_events(scorer, request.frames).best_among(request.frames, 2 * request.count))
 
 
-def _sure_peaks(scorer: VideoScorer, frames: Ints) -> ActionPeaks:
+def _events(scorer: VideoScorer, frames: Ints) -> ActionPeaks:
     grid = scorer.grid
     ahead = plan_ahead(frames, grid, scorer.store.seconds, scorer.engine.extractors) if grid.is_passed else {}
     ranker = scorer.survey(ahead, frames).final
-    peaks = find_peaks(scorer.store, ranker.model, ranker.baseline, frames, grid.scope, scorer.budget)
-    return peaks.take(peaks.logit >= SURE_LOGIT)
+    extractors = scorer.engine.extractors
+    return find_events(scorer.store, ranker.model, ranker.baseline, frames, grid.scope, extractors, scorer.budget)
 
 
 def _request(
@@ -113,7 +114,7 @@ def _request(
     request = replace(Request.among(video, frames, count or max(usual, len(events))), events=events)
     if min_gap_seconds is not None:
         return replace(request, min_gap_seconds=min_gap_seconds)
-    if count or len(events):
+    if count or len(events) > usual * _EVENTFUL_SHARE:
         return request
     return replace(request, covers=True, min_gap_seconds=_COVERING_GAP * seconds / usual)
 
