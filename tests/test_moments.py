@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from bestframe_plugin import find_best_frames, save_markers, score_video
-from bestframe_plugin.features import motion
+from bestframe_plugin.features import greys, motion
 from bestframe_plugin.ranking import activity
 from bestframe_plugin.ranking.action_peaks import REASON
+from bestframe_plugin.video.source import Video
 from development.moments import staging
 from tests.support import rgb_frames, write_video
 
@@ -113,3 +114,18 @@ def test_a_laugh_is_a_moment_and_a_straight_face_is_none(footage, samples, tmp_p
     assert laughing.moment.start_frame < laughing.frame_index < laughing.moment.end_frame - 1
     serious = write_video(tmp_path / "a.mp4", rgb_frames(samples / "carphone_pristine.mp4")[:30])
     assert find_best_frames(serious)[0].moment is None
+
+
+def test_a_short_clips_motion_needs_no_pass_of_its_own_and_is_the_same(
+    any_video_is_action, bunny, talker, tmp_path, monkeypatch
+):
+    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 60, [30]), RATE)
+    decoded, read = [], Video.read
+    monkeypatch.setattr(
+        Video, "read", lambda video, frames, **more: decoded.extend(frames) or read(video, frames, **more)
+    )
+    kept = find_best_frames(path, cache=False).picks
+    count = len(decoded)
+    monkeypatch.setattr(greys, "_MOST_BYTES", 0)
+    assert find_best_frames(path, cache=False).picks == kept
+    assert len(decoded) == 2 * count + 60

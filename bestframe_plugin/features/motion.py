@@ -53,7 +53,7 @@ class _Motion(Extractor):
     def __call__(self, batch: FrameBatch) -> Records:
         if batch.earlier is None:
             return np.zeros(1, MOTION)
-        before, after = batch.run(map(_grey, [*batch.earlier.frames, *batch.frames]))
+        before, after = batch.run(map(grey_of, [*batch.earlier.frames, *batch.frames]))
         return motion_between(before, after)
 
 
@@ -99,7 +99,7 @@ def motion_between(before: Pixels, after: Pixels) -> Records:
     return found
 
 
-def _grey(frame: Frame) -> Steps[Pixels]:
+def grey_of(frame: Frame) -> Steps[Pixels]:
     """It stays with the frame, which is soon the earlier one of another pair."""
     if frame.grey is None:
         samples = yield from call(frame_samples, frame)

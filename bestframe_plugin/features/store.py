@@ -14,6 +14,7 @@ from bestframe_plugin.features import cache
 from bestframe_plugin.features.backends import Backend
 from bestframe_plugin.features.extraction import Decoded, extract_in_parallel, is_light
 from bestframe_plugin.features.extractor import Extractor, Frame, Record, cache_key, with_requirements
+from bestframe_plugin.features.greys import KeptGreys
 from bestframe_plugin.features.held import HeldPictures, Priorities
 from bestframe_plugin.features.plans import Plan, extractors_in, plan_for, with_earlier_frames
 from bestframe_plugin.features.table import Features
@@ -64,6 +65,7 @@ class FeatureStore:
         self._undecodable: set[int] = set()
         self._squares: dict[int, Image] = {}
         self._held = HeldPictures()
+        self.greys = KeptGreys()
 
     def __enter__(self) -> Self:
         return self
@@ -193,12 +195,14 @@ class FeatureStore:
         def start(number: int, image: Image) -> Decoded:
             record = self._cached([number], (own for own in everything[number] if number not in lacking[own]))[number]
             cached[number] = set(record)
-            return number, Frame(image, everything[number], record)
+            return number, Frame(image, everything[number], record, grey=greys.get(number))
 
         cached = dict[int, Set[str]]()
-        squares = {} if needs_pictures else self._squares_for(lacking)
-        pictures = self._decode({number: everything[number] for number in everything.keys() - squares.keys()})
-        images = chain(squares.items(), ((picture.frame_index, picture) for picture in pictures))
+        greys = self._greys_for(everything, extractors)
+        at_hand = {} if needs_pictures else self._squares_for(lacking)
+        at_hand |= {number: Photo(grey[..., None]) for number, grey in greys.items()}
+        pictures = self._decode({number: everything[number] for number in everything.keys() - at_hand.keys()})
+        images = chain(at_hand.items(), ((picture.frame_index, picture) for picture in pictures))
         frames = (start(number, image) for number, image in images)
         unsaved: list[cache.Row] = []
         try:
@@ -209,6 +213,8 @@ class FeatureStore:
                     self._cache.put(unsaved)
                     unsaved = []
                     release_freed_memory()
+                if "scan" in new and not self._gpu:
+                    self.greys.add(number, frame)
                 if "scene" in new:
                     self._keep_square(number, frame)
                 if number in unseen:
@@ -228,6 +234,13 @@ class FeatureStore:
         self._squares[number] = self._gpu.square_of(frame) if self._gpu else Photo(frame.square)
         if len(self._squares) > _KEPT_SQUARES:
             del self._squares[next(iter(self._squares))]
+
+    def _greys_for(self, plan: Plan, extractors: Sequence[Extractor]) -> dict[int, Pixels]:
+        """Of all the frames, in order, where those are all that is needed. Otherwise of none."""
+        kept = self.greys.pictures
+        if [own.name for own in extractors] != ["motion"] or not plan.keys() <= kept.keys():
+            return {}
+        return {number: kept[number] for number in sorted(plan)}
 
     def _squares_for(self, lacking: Mapping[Extractor, Set[int]]) -> dict[int, Image]:
         """Of those frames that lack nothing but what a square can give."""

@@ -36,15 +36,22 @@ def is_about_action(model: Model, baseline: Baseline) -> bool:
     return baseline.derive(_video_logit, network) > least
 
 
+def may_be_action(network: Network, scene: Records) -> bool:
+    """A first guess, from a few frames."""
+    return bool(action_logits(network, scene).max() > _LEAST_LOGIT_ON_A_TRIPOD)
+
+
 def peak_support(network: Network, features: Features) -> Floats:
     """What each frame's own picture adds to the logit of a peak there."""
     largest_face = (features["faces"]["size"] * features.has_face).max(1, initial=0)
-    return np.asarray(np.interp(action_logits(network, features), *_SUPPORT) - np.interp(largest_face, *_GESTURE))
+    return np.asarray(
+        np.interp(action_logits(network, features["scene"]), *_SUPPORT) - np.interp(largest_face, *_GESTURE)
+    )
 
 
-def action_logits(network: Network, features: Features) -> Floats:
+def action_logits(network: Network, scene: Records) -> Floats:
     readout = _readout(network)
-    return np.asarray((activity_inputs(features["scene"]) * readout["weights"]).sum(1) + readout["offset"])
+    return np.asarray((activity_inputs(scene) * readout["weights"]).sum(1) + readout["offset"])
 
 
 def activity_inputs(scene: Records) -> Floats:
@@ -59,7 +66,7 @@ def video_logit(logits: Floats) -> float:
 
 
 def _video_logit(baseline: Baseline, network: Network) -> float:
-    return video_logit(action_logits(network, baseline.frames))
+    return video_logit(action_logits(network, baseline.frames["scene"]))
 
 
 def _moves_before_still_camera(baseline: Baseline) -> bool:

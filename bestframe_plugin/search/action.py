@@ -5,21 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 
 from bestframe_plugin.arrays import Ints
-from bestframe_plugin.features.extractor import Extractor
+from bestframe_plugin.features.extractor import Extractor, column_of
 from bestframe_plugin.features.motion import motion_extractor
 from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking import spotting
 from bestframe_plugin.ranking.action_peaks import ActionPeaks
-from bestframe_plugin.ranking.activity import MOST_SUPPORT, is_about_action, peak_support
+from bestframe_plugin.ranking.activity import MOST_SUPPORT, is_about_action, may_be_action, peak_support
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.budget import Budget
+from bestframe_plugin.search.engine import Engine
 
 _STAGE = "Following motion"
 _EVENT_LOGIT = -1.5  # an editor would rather pass over a marker than miss a stroke
 _LEAST_RATE = 8  # frames a second; a slide show has no motion to follow
+
+
+def expect_motion(store: FeatureStore, engine: Engine) -> None:
+    """Has the scan of a short clip keep what `find_peaks` will need, unless its first frames look like no action."""
+    network = engine.model.networks.activity
+    if network and engine.mode != "candid":
+        step = motion_extractor(float(store.video.info.rate)).lookback
+        store.greys.start(step, lambda record: may_be_action(network, column_of(engine.available.scene, [record])))
 
 
 def find_peaks(
@@ -28,6 +37,7 @@ def find_peaks(
     """All that bear on these frames, from one pass of the decoder. There are none once the budget is spent."""
     network, rate = model.networks.peaks, float(store.video.info.rate)
     if not (network and len(frames) and rate >= _LEAST_RATE and is_about_action(model, baseline)):
+        store.greys.stop()
         return ActionPeaks.none()
     extractor = motion_extractor(rate)
     compared = scope[(scope % extractor.lookback == 0) & (scope > 0)]
@@ -37,6 +47,7 @@ def find_peaks(
         for block in spotting.blocks_near(store.seconds[frames])
     }
     store.prefetch(plan_for(sampling.joined(blocks.values()), [extractor]), _STAGE, budget.is_spent)
+    store.greys.stop()
     if budget.ran_out:
         return ActionPeaks.none()
     curves = []

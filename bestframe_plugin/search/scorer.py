@@ -15,6 +15,7 @@ from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.identity import Person, Photographed
 from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.results import FrameScores, Progress, VideoScores, no_progress
+from bestframe_plugin.search.action import expect_motion
 from bestframe_plugin.search.budget import Budget
 from bestframe_plugin.search.candid import survey_faces
 from bestframe_plugin.search.engine import Engine
@@ -83,6 +84,8 @@ class VideoScorer:
     def _take_survey(self, ahead: Plan, wanted: Ints) -> Survey:
         if self.engine.mode == "candid":
             return survey_faces(self.store, self.engine, self.grid, self.budget, wanted)
+        if ahead and self.grid.is_short:
+            expect_motion(self.store, self.engine)
         survey = survey_quickly(self.store, self.engine, self.grid, self.budget, ahead)
         return survey if self.budget.ran_out else with_slow_networks(survey, self.store, self.engine)
 
