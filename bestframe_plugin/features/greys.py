@@ -7,7 +7,7 @@ from bestframe_plugin.features.extractor import Frame, Record
 from bestframe_plugin.features.motion import grey_of
 from bestframe_plugin.steps import run_each
 
-_MOST_BYTES = 28 << 20  # 17 s of widescreen
+_MOST_BYTES = 20 << 20  # 12 s of widescreen
 _PATIENCE = 2  # frames that the scene network has seen, of which none was promising
 
 

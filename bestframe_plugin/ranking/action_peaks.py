@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints, Mask
-from bestframe_plugin.ranking.activity import MOST_SUPPORT
 from bestframe_plugin.ranking.moments import Moments
 from bestframe_plugin.ranking.subject_motion import nearest_rows
 from bestframe_plugin.results import MomentKind
@@ -17,13 +16,14 @@ KINDS: tuple[MomentKind, ...] = ("jump", "strike", "throw", "extension", "hold")
 REASON = "peak of the action"
 
 _GAIN = (-2.4, -1.0, 4.0), (0.0, 0.9, 3.0)  # rating steps, by the peak's logit
-_NAMED_LOGIT = -0.6  # from here on a peak is a moment
+_NAMED_LOGIT = -0.3  # from here on a peak is a moment
 
-LEAST_LOGIT = _GAIN[0][0] - MOST_SUPPORT
-"""A lower peak of the network's curve counts for nothing."""
+LEAST_LOGIT = -2.2
+"""A lower peak of the network's curve counts for nothing, and is not worth decoding for."""
 
 _REACH_SECONDS, _HOLD_REACH_SECONDS = 0.12, 0.4  # to each side, over which the gain falls to nothing
 _NAMED_NEARNESS = 0.6
+_NEARLY_AS_SURE = 1.2  # logits
 
 
 class ActionPeaks(NamedTuple):
@@ -42,10 +42,11 @@ class ActionPeaks(NamedTuple):
     def take(self, rows: Ints | Mask) -> Self:
         return type(self)(*(column[rows] for column in self))  # type: ignore[arg-type]
 
-    def best_among(self, frames: Ints, count: int) -> Ints:
-        """The frames of the surest that lie on any of these, in order of time."""
+    def best_among(self, frames: Ints, count: int, spares: int = 0) -> Ints:
+        """The frames of the surest that lie on any of these, in order of time. Spares must be nearly as sure."""
         own = self.take(np.isin(self.frame_index, frames))
-        return np.sort(own.frame_index[np.argsort(-own.logit, kind="stable")[:count]])
+        best = own.take(np.argsort(-own.logit, kind="stable")[: count + spares])
+        return np.sort(best.frame_index[best.logit >= best.logit[:count].min(initial=np.inf) - _NEARLY_AS_SURE])
 
     def at(self, seconds: Floats, support: Floats) -> tuple[Moments, Floats]:
         """For frames at these times: the moments whose peaks they show, and the rating steps that they gain."""

@@ -22,8 +22,7 @@ _LEAST_LOGIT_ON_A_TRIPOD = -3.0  # a jump that is filmed at home does not look l
 _STILL_LEVELS, _MOVING_LEVELS = 4.0, 20.0  # of 255, between the survey's thumbnails
 _MOVING_QUANTILE, _MOST_PORTRAIT = 0.97, 0.2
 
-MOST_SUPPORT = 1.2
-_SUPPORT = (-3.5, 0.0, 3.0), (-2.5, 0.0, MOST_SUPPORT)  # by how much the frame looks like action
+_SUPPORT = (-3.5, 0.0, 3.0), (-2.5, 0.0, 1.2)  # by how much the frame looks like action
 _GESTURE = (0.08, 0.14), (0.0, 2.5)  # by the size of its largest face: so near, what moves is a speaker's hands
 
 

@@ -11,7 +11,7 @@ from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking import spotting
 from bestframe_plugin.ranking.action_peaks import ActionPeaks
-from bestframe_plugin.ranking.activity import MOST_SUPPORT, is_about_action, may_be_action, peak_support
+from bestframe_plugin.ranking.activity import is_about_action, may_be_action, peak_support
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.search import sampling
@@ -69,7 +69,7 @@ def find_events(
 ) -> ActionPeaks:
     """The peaks among these frames that are worth a marker, each judged by its own picture too."""
     peaks = find_peaks(store, model, baseline, frames, scope, budget)
-    peaks = peaks.take(np.isin(peaks.frame_index, frames) & (peaks.logit >= _EVENT_LOGIT - MOST_SUPPORT))
+    peaks = peaks.take(np.isin(peaks.frame_index, frames))
     if not (len(peaks.logit) and model.networks.activity):
         return ActionPeaks.none()
     store.prefetch(plan_for(peaks.frame_index, extractors), "Ranking", budget.is_spent)

@@ -25,7 +25,7 @@ def shortlist(segments: Segments, frames: Ints, samples: Ints, count: int) -> In
         *_missed_shots(segments, rows, sampled, _SHOTS + _SHOTS_PER_PICK * count),
         *_far_sharper(segments, rows, sampled),
     ]
-    peaks = segments.peaks.best_among(frames, count + _SPARE_PEAKS)
+    peaks = segments.peaks.best_among(frames, count, _SPARE_PEAKS)
     return joined([samples, peaks, segments.scan.frame_index[added]])
 
 

@@ -32,10 +32,10 @@ from development.training.export import as_onnx
 FIGURE_CLIPS = 3000
 _FIGURE_ROUNDS, _FIGURE_RATE = 5000, 4e-3
 _REAL_ROUNDS, _REAL_RATE, _REAL_SHARE = 600, 2e-3, 0.8
-_CALM_WEIGHT = 5
+_CALM_WEIGHT = 4.5
 _NETWORKS = 2
 _TRAINING_CODE = ("figures", "staging", "network", "fitting")
-_CALM_CLIPS = 60  # ordinary ones that look most like action, and are taken to have no peak
+_CALM_CLIPS = 170  # ordinary ones that look most like action, and are taken to have no peak
 _BACKGROUNDS, _BACKGROUND_SIDE, _LEAST_CONTRAST = 150, 480, 25
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
