@@ -23,6 +23,7 @@ _STILL_LEVELS, _MOVING_LEVELS = 4.0, 20.0  # of 255, between the survey's thumbn
 _MOVING_QUANTILE, _MOST_PORTRAIT = 0.97, 0.2
 
 _SUPPORT = (-3.5, 0.0, 3.0), (-2.5, 0.0, 1.2)  # by how much the frame looks like action
+_MOST_LEAD = 1.0  # of a frame's logit over its video's
 _GESTURE = (0.08, 0.14), (0.0, 2.5)  # by the size of its largest face: so near, what moves is a speaker's hands
 
 
@@ -40,12 +41,11 @@ def may_be_action(network: Network, scene: Records) -> bool:
     return bool(action_logits(network, scene).max() > _LEAST_LOGIT_ON_A_TRIPOD)
 
 
-def peak_support(network: Network, features: Features) -> Floats:
+def peak_support(network: Network, features: Features, baseline: Baseline) -> Floats:
     """What each frame's own picture adds to the logit of a peak there."""
     largest_face = (features["faces"]["size"] * features.has_face).max(1, initial=0)
-    return np.asarray(
-        np.interp(action_logits(network, features["scene"]), *_SUPPORT) - np.interp(largest_face, *_GESTURE)
-    )
+    looks = np.minimum(action_logits(network, features["scene"]), baseline.derive(_video_logit, network) + _MOST_LEAD)
+    return np.asarray(np.interp(looks, *_SUPPORT) - np.interp(largest_face, *_GESTURE))
 
 
 def action_logits(network: Network, scene: Records) -> Floats:

@@ -33,6 +33,7 @@ Minus infinity says that the frame does not show what was asked for.
 _MIXED_SHARE = 0.4  # of its preference that is left to a frame of telecine that is woven from two others
 _FULL_CONTRAST = 128
 _MISMATCH_STEPS = -20.0
+_PEAK_SHARE = (-0.6, -0.1), (0.25, 1.0)  # of its gain, by the model's own rating: a peak does not redeem a poor picture
 _FACELESS_SHARE = 0.25  # of its ordinary preference, for a frame that shows nobody to the candid model
 
 
@@ -59,7 +60,7 @@ def rank(
     matches, adjusted = adjusted > -np.inf, np.maximum(adjusted, _MISMATCH_STEPS)
     adjusted -= penalties(frames, segments)
     at_peaks, gains = _action(model, frames, segments)
-    adjusted += gains
+    adjusted += gains * np.interp(added.sum(1), *_PEAK_SHARE)
     rating = with_second_choices_lowered(added.sum(1) + adjusted, frames, segments)
     reasons = reasons_for(frames, model.signals, added)
 
@@ -93,7 +94,7 @@ def _action(model: Model, frames: Comparison, segments: Segments | None) -> tupl
     features = frames.features
     if not (segments and len(segments.peaks.seconds) and model.networks.activity):
         return Moments.none(len(features)), np.zeros(len(features))
-    return segments.peaks.at(features.seconds, peak_support(model.networks.activity, features))
+    return segments.peaks.at(features.seconds, peak_support(model.networks.activity, features, frames.baseline))
 
 
 def _logistic(logit: Floats) -> Floats:

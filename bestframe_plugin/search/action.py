@@ -75,5 +75,5 @@ def find_events(
     store.prefetch(plan_for(peaks.frame_index, extractors), "Ranking", budget.is_spent)
     features = store.read(peaks.frame_index, extractors, decode=not budget.ran_out)
     peaks = peaks.take(np.searchsorted(peaks.frame_index, features.frame_index))
-    peaks = peaks._replace(logit=peaks.logit + peak_support(model.networks.activity, features))
+    peaks = peaks._replace(logit=peaks.logit + peak_support(model.networks.activity, features, baseline))
     return peaks.take(peaks.logit >= _EVENT_LOGIT)

@@ -4,8 +4,7 @@ Each fit is a ridge regression on ratings centred within each clip. Frames made 
 and the curves of blur, overexposure and captions may run only one way.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -26,19 +25,12 @@ _SLOPE_PENALTY, _BEND_PENALTY, _PORTRAIT_STIFFNESS = 100.0, 300.0, 0.6
 _AUGMENTED_MARGIN = 0.4  # rating steps by which a frame made worse should fall below its original
 _AUGMENTED_WEIGHT, _CURVES_ALONE_WEIGHT = 0.3, 0.2  # of one rated frame
 _ORDINARY_GAIN = 3.0  # in sharpness; below it the ratings decide, and they care little for a busier picture
-_TEACHER_SHARE = 0.4
 _HINGE_ROUNDS = 8
 _PINNED_WEIGHT = 1e7  # on a slope that would run the wrong way
 
 
 def fit_default(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str, Floats]:
-    """Portraits add curves of their own to those of all videos.
-
-    Where SigLIP 2 has described the clips, the large model is fitted first, and its view evens out the ratings' noise.
-    """
-    if any("description" in clip.rated.features.columns for clip in clips):
-        teacher = fit_large(clips, signals)
-        clips = [_taught(clip, teacher, signals) for clip in clips]
+    """Portraits add curves of their own to those of all videos."""
 
     def inputs(frames: Comparison, with_finalist: bool) -> Floats:
         return np.hstack([frames.baseline.portrait * _bases(frames, signals), readout_inputs(frames, with_finalist)])
@@ -65,14 +57,6 @@ def fit_large(clips: Sequence[TrainingClip], signals: Sequence[str]) -> dict[str
     penalties = _SIGLIP_PENALTY * np.eye(len(scale))
     curves, weights = fit_curves(clips, signals, described, penalties, augmented=False)
     return {"large.curves": curves, "large.weights": weights / scale}
-
-
-def _taught(clip: TrainingClip, large: Mapping[str, Floats], signals: Sequence[str]) -> TrainingClip:
-    if "description" not in clip.rated.features.columns:
-        return clip
-    described = clip.rated.features["description"]["vector"] @ large["large.weights"] / clip.baseline.variety
-    predicted = (_bases(clip.rated, signals) @ large["large.curves"].ravel() + described) / _RATING_STEPS
-    return replace(clip, ratings=(1 - _TEACHER_SHARE) * clip.ratings + _TEACHER_SHARE * predicted)
 
 
 def fit_curves(
