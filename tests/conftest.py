@@ -1,4 +1,5 @@
 import hashlib
+import logging
 import os
 import shutil
 import sys
@@ -49,6 +50,13 @@ def _networks_run_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(OnnxNetwork, "__call__", remembering)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _usual_logging():
+    """A command that is run in this process with --debug leaves its level behind."""
+    yield
+    logging.getLogger("bestframe_plugin").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

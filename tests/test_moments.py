@@ -1,6 +1,7 @@
 """Picks and markers at the peak of the action, and no change where nothing happens."""
 
 from fractions import Fraction
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -8,8 +9,9 @@ import pytest
 
 from bestframe_plugin import find_best_frames, save_markers, score_video
 from bestframe_plugin.features import greys, motion
-from bestframe_plugin.ranking import activity
+from bestframe_plugin.ranking import activity, spotting
 from bestframe_plugin.ranking.action_peaks import REASON
+from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.video.source import Video
 from development.moments import staging
 from tests.support import rgb_frames, write_video
@@ -79,6 +81,14 @@ def test_markers_take_every_jump_of_a_long_video(any_video_is_action, bunny, tal
     assert len(save_markers(path, tmp_path / "b.csv", count=2).picks) == 2
 
 
+def test_markers_of_a_match_leave_out_the_faces_between_its_events(any_video_is_action, bunny, talker, tmp_path):
+    tops = [25, 75, 125]
+    faces = [cv2.resize(frame, SIZE) for frame in talker[:60]]
+    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 150, tops) + faces, RATE)
+    marked = sorted(pick.frame_index for pick in save_markers(path, tmp_path / "a.csv", count=3).picks)
+    assert marked == pytest.approx(tops, abs=3)
+
+
 def test_a_pan_past_something_that_drifts_is_no_moment(any_video_is_action, bunny, talker, tmp_path, compared):
     path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 75, [], pan=3), RATE)
     assert [(pick.moment, REASON in pick.reasons) for pick in find_best_frames(path)] == [(None, False)]
@@ -92,15 +102,16 @@ def test_motion_is_not_followed_in_a_talk_nor_by_an_older_model(bunny, talker, t
     assert compared == []
 
 
-def test_peaks_of_unseen_filmed_figures_are_picked_far_more_often_than_by_chance(any_video_is_action, bunny, tmp_path):
-    ground, lags = [cv2.cvtColor(bunny[0], cv2.COLOR_RGB2GRAY)], []
-    for seed in range(10**6, 10**6 + 8):  # training takes seeds from 0
+def test_the_network_finds_most_peaks_of_unseen_filmed_figures(bunny):
+    ground, network = [cv2.cvtColor(bunny[0], cv2.COLOR_RGB2GRAY)], Model.load().networks.peaks
+    seconds, lags = np.arange(1, staging.FRAMES) / RATE, []
+    for seed in range(10**6, 10**6 + 24):  # training takes seeds from 0
         take = staging.film(ground, np.random.default_rng(seed))
         if take.events:
-            frames = [cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) for frame in take.frames]
-            [pick] = find_best_frames(write_video(tmp_path / f"{seed}.mp4", frames, RATE))
-            lags.append(min(abs(pick.frame_index - event.peak * RATE) for event in take.events))
-    assert np.count_nonzero(np.array(lags) <= 3) >= 4, lags  # a random frame would give 0.5
+            measured = np.concatenate([motion.motion_between(*pair) for pair in pairwise(take.frames)])
+            curve = spotting.curve_of(network, 0, measured, seconds, np.full(len(seconds), 1 / RATE))
+            lags.append(min(abs(curve.step[curve.logit.argmax()] - event.peak * RATE) for event in take.events))
+    assert np.mean(np.array(lags) <= 3) > 0.5, lags  # a random frame would give 0.07
 
 
 def test_real_jumping_at_home_is_seen_as_action_by_itself(footage):

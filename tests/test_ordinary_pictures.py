@@ -314,13 +314,16 @@ def test_picks_from_telecine_are_whole_frames_also_from_the_cache(reported):
     path = reported("telecine.mp4")
     first, again = ([pick.frame_index for pick in find_best_frames(path, count=3)] for _ in range(2))
     assert first == again
-    assert {number % 5 for number in first} <= {0, 1, 4}
+    # Two frames in five are woven from two pictures, which shows unless nothing moves between those.
+    combing = np.array([teeth(pixels, 10) for pixels in rgb_frames(path)])
+    is_woven = np.isin(np.arange(len(combing)) % 5, (2, 3))
+    assert combing[first].max() <= combing[~is_woven].max() < np.quantile(combing[is_woven], 0.25)
 
 
-def teeth(pixels):
+def teeth(pixels, levels=50):
     """The number of places where five lines in a row are much lighter and darker by turns."""
     steps = np.diff(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(int), axis=0)
-    turns = steps[1:] * steps[:-1] < -(50**2)
+    turns = steps[1:] * steps[:-1] < -(levels**2)
     return np.count_nonzero(turns[:-2] & turns[1:-1] & turns[2:])
 
 

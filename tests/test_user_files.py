@@ -19,6 +19,7 @@ from bestframe_plugin.results import no_progress
 from bestframe_plugin.review.analysis import open_scorer
 from bestframe_plugin.review.choices import Choices
 from bestframe_plugin.review.exports import Exports
+from bestframe_plugin.review.finishing import Finishing
 from tests.support import ROOT, answers, rgb_frames, run, write_video
 from tests.watching import ONCE, shown, upload
 
@@ -73,7 +74,7 @@ def review(source, choices, rater="me", shape="", markers=False):
         stored.put(Path(video).absolute(), {frame: rating})
     exports = Exports(stored, None, folder, len(videos) > 1)
     if not markers:
-        return exports.all_posters(videos, Scoring(faces=False), shape, 0)
+        return exports.all_posters(videos, Scoring(faces=False), Finishing.of(shape, {}, {}), 0)
     with open_scorer(videos[0], Scoring(faces=False), no_progress) as scorer:
         return exports.markers(scorer, markers)
 

@@ -13,6 +13,8 @@ from bestframe_plugin.features.networks import Network
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.ranking.scores import shows_screen
+from bestframe_plugin.ranking.signals.story import is_long
 
 _EMBEDDING_TERMS, _EMBEDDING_GAIN = 32, 3.0
 _MAPS, _LEAST_AREA = ("subject", "head", "ball", "text"), 0.002
@@ -31,6 +33,8 @@ def is_about_action(model: Model, baseline: Baseline) -> bool:
     """Never in candid mode, nor for a model that names no such network."""
     network = model.networks.activity
     if not network or model.kind == "candid" or not baseline.scene_weight:
+        return False
+    if np.median(shows_screen(baseline.frames)):
         return False
     least = _LEAST_LOGIT_ON_A_TRIPOD if baseline.derive(_moves_before_still_camera) else _LEAST_LOGIT
     return baseline.derive(_video_logit, network) > least
@@ -69,8 +73,9 @@ def _video_logit(baseline: Baseline, network: Network) -> float:
 
 
 def _moves_before_still_camera(baseline: Baseline) -> bool:
+    """A long video's survey is too sparse to tell."""
     thumbnails = baseline.frames["statistics"]["signature"]["thumbnail"].astype(float)
-    if len(thumbnails) < 2 or baseline.portrait >= _MOST_PORTRAIT:
+    if len(thumbnails) < 2 or is_long(baseline) or baseline.portrait >= _MOST_PORTRAIT:
         return False
     background, subject = np.quantile(np.abs(np.diff(thumbnails, axis=0)), (0.5, _MOVING_QUANTILE), axis=(1, 2))
     return bool(np.median(background) <= _STILL_LEVELS and np.quantile(subject, _QUANTILE) > _MOVING_LEVELS)

@@ -33,7 +33,7 @@ Minus infinity says that the frame does not show what was asked for.
 _MIXED_SHARE = 0.4  # of its preference that is left to a frame of telecine that is woven from two others
 _FULL_CONTRAST = 128
 _MISMATCH_STEPS = -20.0
-_PEAK_SHARE = (-0.6, -0.1), (0.25, 1.0)  # of its gain, by the model's own rating: a peak does not redeem a poor picture
+_WITHHELD_GAIN = (-0.6, -0.1), (1.3, 0.0)  # by the model's own rating: only a very sure peak redeems a poor picture
 _FACELESS_SHARE = 0.25  # of its ordinary preference, for a frame that shows nobody to the candid model
 
 
@@ -60,7 +60,8 @@ def rank(
     matches, adjusted = adjusted > -np.inf, np.maximum(adjusted, _MISMATCH_STEPS)
     adjusted -= penalties(frames, segments)
     at_peaks, gains = _action(model, frames, segments)
-    adjusted += gains * np.interp(added.sum(1), *_PEAK_SHARE)
+    gains = np.maximum(gains - np.interp(added.sum(1), *_WITHHELD_GAIN), 0)
+    adjusted += np.where(statistics["mixed"], 0, gains)
     rating = with_second_choices_lowered(added.sum(1) + adjusted, frames, segments)
     reasons = reasons_for(frames, model.signals, added)
 

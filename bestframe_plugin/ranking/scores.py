@@ -56,11 +56,16 @@ class Scores:
             layout=appearance.layout,
             content=features["readouts"]["content"][:, :_CONTENT_TERMS].astype(np.float16),
             scene=features["scene"]["embedding"][:, :_SCENE_TERMS].astype(np.float16),
-            screen=features["scene"]["concepts"][:, _SCREENS].max(1) > _SURE_CONCEPT,
+            screen=shows_screen(features),
             smile=_smiles(features),
             moment_kind=self.moments.kind,
             moment_seconds=self.moments.seconds,
         )
+
+
+def shows_screen(features: Features) -> Mask:
+    """Which frames are a slide or a screencast."""
+    return np.asarray(features["scene"]["concepts"][:, _SCREENS].max(1) > _SURE_CONCEPT)
 
 
 def _smiles(features: Features) -> Floats:

@@ -70,8 +70,8 @@ def _centres(request: Request, ranked: FrameScores, seconds: Floats) -> Ints:
 
 def neighbours_of(centre: int, segments: Segments, frames: Ints, listed: Ints, steps: int) -> Ints:
     """The most promising frame in each of so many steps to each side, among those `frames` that are in its shot."""
-    if centre in segments.peaks.frame_index:  # any other is too far from the peak
-        return np.setdiff1d(np.intersect1d(frames, centre + np.array([-1, 1])), listed)
+    if centre in segments.peaks.frame_index:  # its instant is known already
+        return NO_FRAMES
     times = segments.scan.seconds
     [own] = segments.row_of(np.array([centre]))
     near = np.arange(*np.searchsorted(times, times[own] + np.array([-1, 1]) * 2 * _REACH_SECONDS[1]))

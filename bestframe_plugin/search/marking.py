@@ -18,6 +18,7 @@ from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames, score_requests
 from bestframe_plugin.search.shots import find_shots, plan_ahead
+from bestframe_plugin.search.stretches import EVENT_SECONDS
 
 MOMENT_SECONDS = (-2.0, 1.0)
 """The stretch around a key press. People press after the thing has happened."""
@@ -94,7 +95,8 @@ def ranked(picks: Sequence[Pick]) -> tuple[Pick, ...]:
 
 def with_events(scorer: VideoScorer, request: Request) -> Request:
     """Knowing the peaks of the action in all of its frames. Otherwise a long video's are sought only here and there."""
-    return replace(request, events=_events(scorer, request.frames).best_among(request.frames, 2 * request.count))
+    events = _events(scorer, request.frames).best_among(request.frames, 2 * request.count)
+    return _about_events(scorer.video, request, events)
 
 
 def _events(scorer: VideoScorer, frames: Ints) -> ActionPeaks:
@@ -105,13 +107,21 @@ def _events(scorer: VideoScorer, frames: Ints) -> ActionPeaks:
     return find_events(scorer.store, ranker.model, ranker.baseline, frames, grid.scope, extractors, scorer.budget)
 
 
+def _about_events(video: VideoInfo, request: Request, events: Ints) -> Request:
+    """Where there are enough of them, nothing else may be picked, however fine a face in the crowd is."""
+    if len(events) < request.count:
+        return replace(request, events=events)
+    around = sampling.within(request.frames, video.seconds(), events, EVENT_SECONDS)
+    return replace(request, events=events, frames=around)
+
+
 def _request(
     video: VideoInfo, frames: Ints, count: int | None, min_gap_seconds: float | None, peaks: ActionPeaks
 ) -> Request:
     seconds = float(len(frames) / video.rate)
     usual = min(max(round(math.sqrt(_SQUARED_COUNT_PER_SECOND * seconds)), 1), _MOST_UNASKED)
     events = peaks.best_among(frames, 2 * count if count else _MOST_EVENTS)
-    request = replace(Request.among(video, frames, count or max(usual, len(events))), events=events)
+    request = _about_events(video, Request.among(video, frames, count or max(usual, len(events))), events)
     if min_gap_seconds is not None:
         return replace(request, min_gap_seconds=min_gap_seconds)
     if count or len(events) > usual * _EVENTFUL_SHARE:

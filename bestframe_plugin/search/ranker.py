@@ -76,10 +76,10 @@ def rank_in_chunks(store: FeatureStore, ranker: Ranker, frames: Ints, scope: Int
             return asked
         return sampling.within(np.arange(len(store.seconds)), store.seconds, asked, ranker.margin_seconds)
 
+    peaks = find_peaks(store, ranker.model, ranker.baseline, frames, scope, Budget())
     rows = with_margin(frames)
     stage = "Scoring" if ranker.stage == "Ranking" else ranker.stage
     store.prefetch(scanning.scan_plan(rows, scope, store.seconds) | plan_for(rows, ranker.extractors), stage)
-    peaks = find_peaks(store, ranker.model, ranker.baseline, frames, scope, Budget())
     for start in range(0, max(len(frames), 1), _CHUNK_FRAMES):
         if start:
             store.on_progress("Ranking", start, len(frames))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
+from bestframe_plugin.arrays import Floats, Ints
 from bestframe_plugin.results import FrameScores
 from bestframe_plugin.search import sampling
 from bestframe_plugin.search.peaks import best_apart
@@ -22,7 +22,7 @@ _EVERY_FRAME = 8  # so few that sampling would save nothing
 _FEWEST_SAMPLES = 3
 _SCANNED_SHARE, _STRETCH_SECONDS = 0.04, (1.9, 8.0)  # of a long request; and the shortest and longest stretch
 _ROOT_SECONDS_PER_SPARE, _MOST_SPARES = 6.0, 4  # stretches besides one for each pick
-_EVENT_SECONDS = 0.2  # to each side
+EVENT_SECONDS = 0.1  # to each side
 
 
 class Stretches(NamedTuple):
@@ -54,8 +54,6 @@ def whole(request: Request, grid: Grid) -> Stretches:
 
 def around_best(request: Request, probed: FrameScores, grid: Grid, seconds: Floats) -> Stretches:
     """A stretch for each pick that the probes would give, and for a few more."""
-    if len(request.events) >= request.count:
-        return Stretches(NO_FRAMES, NO_FRAMES)
     length = duration(request.frames, seconds)
     spares = min(int(math.sqrt(length) / _ROOT_SECONDS_PER_SPARE), _MOST_SPARES)
     places = probed.frame_index[request.choose(probed, seconds)]
@@ -72,7 +70,7 @@ def around_best(request: Request, probed: FrameScores, grid: Grid, seconds: Floa
 
 def with_events(stretches: Stretches, request: Request, seconds: Floats) -> Stretches:
     """With the peaks of the action that the request already knows of."""
-    around = sampling.within(request.frames, seconds, request.events, _EVENT_SECONDS)
+    around = sampling.within(request.frames, seconds, request.events, EVENT_SECONDS)
     return Stretches(np.union1d(stretches.frames, around), np.union1d(stretches.samples, request.events))
 
 
