@@ -25,6 +25,7 @@ MOMENT_SECONDS = (-2.0, 1.0)
 
 _MOST_UNASKED = 99
 _MOST_EVENTS = 500
+_FEWEST_OF_A_MATCH = 3  # events; one or two doubtful ones must not rule out every other frame
 _EVENTFUL_SHARE = 0.25  # of the usual count; with no more events than that, markers still cover the video evenly
 _SQUARED_COUNT_PER_SECOND = 0.7
 _COVERING_GAP = 0.25  # of a stretch, so that two picks do not meet at its border
@@ -109,7 +110,7 @@ def _events(scorer: VideoScorer, frames: Ints) -> ActionPeaks:
 
 def _about_events(video: VideoInfo, request: Request, events: Ints) -> Request:
     """Where there are enough of them, nothing else may be picked, however fine a face in the crowd is."""
-    if len(events) < request.count:
+    if len(events) < max(request.count, _FEWEST_OF_A_MATCH):
         return replace(request, events=events)
     around = sampling.within(request.frames, video.seconds(), events, EVENT_SECONDS)
     return replace(request, events=events, frames=around)
