@@ -47,7 +47,7 @@ def _bursts(labels: Burst) -> list[Burst]:
 
 
 def _summaries(folder: Path) -> Iterator[Burst]:
-    for video in sorted(folder.glob("v*"))[::2]:
+    for video in sorted(folder.glob("v[0-9]*"))[::2]:
         chosen = {path: int(path.stem.removeprefix("Frame")) for path in sorted(video.glob("user*/Frame*.jpeg"))}
         views = {frame // _SAME_VIEW_FRAMES: path for path, frame in chosen.items()}
         yield {
