@@ -1,6 +1,7 @@
 """What the options for a finished picture take. Fonts and pictures are loaded only where one is given."""
 
 import unicodedata
+from collections.abc import Callable
 from typing import Any, get_args
 
 from bestframe_plugin.errors import OptionError
@@ -45,24 +46,29 @@ def _read_title(title: Any) -> str:
     return title
 
 
-def _read_font(given: Any) -> UserFile:
-    if isinstance(given, UserFile):
-        return given
+def _user_file(check: Callable[[UserFile], None]) -> Kind:
+    """`check` raises OptionError for a file of the wrong kind."""
+
+    def read(given: Any) -> UserFile:
+        if isinstance(given, UserFile):
+            return given
+        user_file = UserFile.read(given)
+        check(user_file)
+        return user_file
+
+    return file(read)
+
+
+def _check_font(font: UserFile) -> None:
     from bestframe_plugin.compose.fonts import check_font
 
-    font = UserFile.read(given)
     check_font(font)
-    return font
 
 
-def _read_logo(given: Any) -> UserFile:
-    if isinstance(given, UserFile):
-        return given
+def _check_logo(logo: UserFile) -> None:
     from bestframe_plugin.compose.logos import read_logo
 
-    logo = UserFile.read(given)
     read_logo(logo)
-    return logo
 
 
 def _read_background(given: Any) -> str:
@@ -82,5 +88,5 @@ FIT = choice(*get_args(Fit))
 BACKGROUND = Kind(_read_background, "blur|COLOUR")
 TITLE = Kind(_read_title, "TEXT")
 STYLE = choice(*get_args(StyleName))
-FONT = file(_read_font)
-LOGO = file(_read_logo)
+FONT = _user_file(_check_font)
+LOGO = _user_file(_check_logo)
