@@ -4,18 +4,21 @@ Every pixel of the result is a weighted mean of pixels that were filmed.
 """
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Pixels
+from bestframe_plugin.arrays import Floats, Mask, Pixels
 from bestframe_plugin.video.pictures.picture import fit, shrink
 
 REACH = 7  # frames to each side
 _FLOW_SIDE = 640
 _CELL = 4  # pixels. Agreement is judged in cells of this side
+_STRIP = 16 * _CELL  # rows that are worked on together, which stay in the processor's cache
+_CHANNEL_MEAN = np.full((1, 3), 1 / 3)
 _LEVELS = 8  # of brightness, each with its own noise
 _LEAST_CELLS = 200
 _QUIET_SHARE = 0.35  # of the cells, which are taken to differ by noise alone
@@ -33,13 +36,20 @@ _LEAST_FLOW_SIDE = 64
 
 class _Aligned(NamedTuple):
     pixels: Pixels
-    is_inside: Pixels  # for each cell, whether the neighbour shows that place at all
+    is_inside: Mask  # for each cell, whether the neighbour shows that place at all
     differences: tuple[Floats, Floats]  # for each cell, mean squares: of the pixels, and of the cells' means
 
 
 def merge(frame: Pixels, before: Iterable[Pixels], after: Iterable[Pixels]) -> Pixels:
-    """RGB pictures of one size. The neighbours on each side come nearest first, and are used up to a cut."""
-    aligned = [*_aligned(frame, before), *_aligned(frame, after)]
+    """RGB pictures of one size. The neighbours on each side come nearest first, and are used up to a cut.
+
+    Only `after` is read on the caller's thread, so it may still be decoding while those before are aligned.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        earlier = thread.submit(lambda: [*_aligned(frame, before)])
+        later = [*_aligned(frame, after)]
+    aligned = earlier.result() + later
+    del earlier, later
     if not aligned:
         return frame
     noise = _noise(frame, aligned)
@@ -57,9 +67,10 @@ def merge(frame: Pixels, before: Iterable[Pixels], after: Iterable[Pixels]) -> P
 
 def _aligned(frame: Pixels, neighbours: Iterable[Pixels]) -> Iterable[_Aligned]:
     height, width = frame.shape[:2]
-    small = _for_flow(frame)
+    small, coarse = _for_flow(frame), _coarse(frame)
     scale = np.array([width / small.shape[1], height / small.shape[0]], np.float32)
-    grid = np.dstack(np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)))
+    columns, rows = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)[:, None]
+    across, down = np.empty((2, height, width), np.float32)  # where in the neighbour each pixel lies
     finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     finder.setFinestScale(1)
     finder.setPatchSize(12)
@@ -68,11 +79,14 @@ def _aligned(frame: Pixels, neighbours: Iterable[Pixels]) -> Iterable[_Aligned]:
     flow: Any = None
     for neighbour in neighbours:
         flow = finder.calc(small, _for_flow(neighbour), flow)  # the last one's flow is the first guess
-        sources = cv2.add(cv2.resize(flow * scale, (width, height)), grid)
-        pixels: Any = cv2.remap(neighbour, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        if _likeness(frame, pixels) < _LEAST_LIKENESS:
+        for axis, (sources, places) in enumerate(((across, columns), (down, rows))):
+            cv2.resize(flow[..., axis] * scale[axis], (width, height), sources)
+            sources += places
+        pixels: Any = cv2.remap(neighbour, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        if cv2.matchTemplate(coarse, _coarse(pixels), cv2.TM_CCOEFF_NORMED)[0, 0] < _LEAST_LIKENESS:
             return
-        is_inside: Any = cv2.inRange(_cells(sources), (0, 0), (width - 1, height - 1)) // 255
+        x, y = (cv2.resize(sources, _cell_counts(frame)) for sources in (across, down))
+        is_inside = (x >= 0) & (x <= width - 1) & (y >= 0) & (y <= height - 1)
         yield _Aligned(pixels, is_inside, _mean_squares(pixels, frame))
 
 
@@ -82,22 +96,28 @@ def _for_flow(rgb: Pixels) -> Pixels:
     return np.asarray(cv2.GaussianBlur(shrink(grey, (width, height)), (0, 0), 0.8))
 
 
-def _likeness(frame: Pixels, other: Pixels) -> float:
-    """The correlation of their coarse pictures, which is low across a cut."""
-    coarse = [shrink(own, (48, 48)).astype(np.float32) for own in (frame, other)]
-    return float(cv2.matchTemplate(coarse[0], coarse[1], cv2.TM_CCOEFF_NORMED)[0, 0])
+def _coarse(rgb: Pixels) -> Floats:
+    """Across a cut, two of these hardly correlate."""
+    return shrink(rgb, (48, 48)).astype(np.float32)
+
+
+def _cell_counts(values: Any) -> tuple[int, int]:
+    return max(values.shape[1] // _CELL, 1), max(values.shape[0] // _CELL, 1)
 
 
 def _cells(values: Any) -> Any:
-    size = max(values.shape[1] // _CELL, 1), max(values.shape[0] // _CELL, 1)
-    return shrink(values, size)
+    return shrink(values, _cell_counts(values))
 
 
 def _mean_squares(one: Pixels, other: Any) -> tuple[Floats, Floats]:
     """Of their difference. The second shows a faint change over a wide area, which noise hides in the first."""
-    difference = cv2.subtract(one, other, dtype=cv2.CV_32F)
-    coarse = np.square(cv2.blur(_cells(difference), (2, 2))).mean(2)
-    fine = _cells(cv2.multiply(difference, difference, difference)).mean(2)
+    means, squares = [], []
+    for top in range(0, _CELL * _cell_counts(one)[1], _STRIP):
+        difference = cv2.subtract(one[top : top + _STRIP], other[top : top + _STRIP], dtype=cv2.CV_32F)
+        means.append(_cells(difference))
+        squares.append(_cells(cv2.multiply(difference, difference, difference)))
+    fine: Any = cv2.transform(np.vstack(squares), _CHANNEL_MEAN)
+    coarse: Any = cv2.transform(np.square(cv2.blur(np.vstack(means), (2, 2))), _CHANNEL_MEAN)
     return cv2.GaussianBlur(fine, (0, 0), 0.8), cv2.GaussianBlur(coarse, (0, 0), 1.0)
 
 
@@ -110,9 +130,15 @@ def _noise(frame: Pixels, aligned: Sequence[_Aligned]) -> tuple[Floats, Floats]:
     levels = np.sort([np.quantile(one.differences[0], _QUIET_SHARE) for one in aligned])
     second_least = levels[:2].max()  # the very least may be a repeated frame's
     share = min(float(_MOST_OVER_NEAREST * second_least / (np.median(levels) + 1e-6)), 1)
-    fine, coarse = (np.median([one.differences[scale] for one in aligned], 0) for scale in (0, 1))
+    fine, coarse = (_median([one.differences[scale] for one in aligned]) for scale in (0, 1))
     fine = np.minimum(share * _quiet_level(fine, light, _QUIET_SHARE), most)
     return fine, np.minimum(share * _quiet_level(coarse, light, _QUIET_SHARE), _MOST_COARSE_NOISE * fine)
+
+
+def _median(maps: Sequence[Floats]) -> Floats:
+    """Of so few, sorting is several times quicker than `np.median`."""
+    ordered = np.sort(np.dstack(maps))
+    return np.asarray((ordered[..., (len(maps) - 1) // 2] + ordered[..., len(maps) // 2]) / 2)
 
 
 def _quiet_level(values: Floats, light: Pixels, share: float) -> Floats:

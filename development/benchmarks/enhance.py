@@ -15,6 +15,7 @@ from pathlib import Path
 import click
 import cv2
 import numpy as np
+from PIL import Image
 
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.compose.merging import REACH, merge
@@ -26,6 +27,7 @@ _FAST = 4  # times the speed
 _RIVALS = ("hqdn3d", "atadenoise")
 _BLOCK = 16
 _RUNS = 3
+_CAMERA_PHOTOS = "Canon5D2_*_6400_*_real.JPG"  # one camera, at ISO 6400
 
 Noise = Callable[[Pixels, np.random.Generator], Floats]
 
@@ -42,8 +44,28 @@ def sensor_noise(frame: Pixels, random: np.random.Generator) -> Floats:
     return np.asarray(strength * (grey[..., None] / grey.std() + 0.5 * colour / colour.std()))
 
 
-# The noise, x264's CRF, and what happens in the video.
-CASES: dict[str, tuple[Noise | None, int, str]] = {
+def camera_noise(folder: Path) -> Noise:
+    """From PolyU's pairs of a photo and the mean of many. Each frame gets another part of another photo's noise."""
+    residuals = []
+    for path in sorted(folder.glob(_CAMERA_PHOTOS)):
+        pair = path, path.with_name(path.name.replace("_real", "_mean"))
+        noisy, mean = (np.asarray(Image.open(own), np.float32) for own in pair)
+        residuals.append(noisy - mean - (noisy - mean).mean((0, 1)))
+    if not residuals:
+        raise click.BadParameter(f"{folder} holds no {_CAMERA_PHOTOS}.")
+
+    def noise(frame: Pixels, random: np.random.Generator) -> Floats:
+        residual = residuals[random.integers(len(residuals))]
+        rows, columns = (random.integers(residual.shape[axis]) + np.arange(frame.shape[axis]) for axis in (0, 1))
+        return np.asarray(residual.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap"))
+
+    return noise
+
+
+Cases = dict[str, tuple[Noise | None, int, str]]
+"""The noise, x264's CRF, and what happens in the video."""
+
+CASES: Cases = {
     "white noise, lossless": (white_noise, 0, "plain"),
     "sensor noise, CRF 18": (sensor_noise, 18, "plain"),
     "sensor noise, CRF 26": (sensor_noise, 26, "plain"),
@@ -82,13 +104,13 @@ def around_middle(path: Path, reach: int = 0) -> list[Pixels]:
         return [pixels for _, pixels in video.stills(range(_MIDDLE - reach, _MIDDLE + reach + 1))]
 
 
-def trials(path: Path, folder: Path) -> Iterator[tuple[str, Pixels, list[Pixels], list[Pixels]]]:
+def trials(path: Path, cases: Cases, folder: Path) -> Iterator[tuple[str, Pixels, list[Pixels], list[Pixels]]]:
     """Each case's name, its true frame, the spoiled frames around that, and each rival's frame."""
     plain = stretch(path, 1)
     turned = [np.ascontiguousarray(frame[::-1, ::-1]) for frame in plain]  # the same colours, so a hard cut to see
     videos = {"plain": plain, "fast": stretch(path, _FAST), "cut": plain[: _MIDDLE + 1] + turned[_MIDDLE + 1 :]}
     truths = {kind: around_middle(write(own, 0, folder / "truth.mp4"))[0] for kind, own in videos.items()}
-    for name, (noise, crf, kind) in CASES.items():
+    for name, (noise, crf, kind) in cases.items():
         random, frames = np.random.default_rng(0), videos[kind]
         if noise:
             frames = [(frame + noise(frame, random)).round().clip(0, 255).astype(np.uint8) for frame in frames]
@@ -145,14 +167,19 @@ def report_cost(video: Path, folder: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("videos", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--cost", is_flag=True, help="Only measure time and memory, on the first video. For Linux.")
-def main(videos: tuple[Path, ...], cost: bool) -> None:
-    rows: dict[str, list[list[float]]] = {name: [] for name in CASES}
+@click.option("--camera", type=click.Path(exists=True, path_type=Path), help="Use the noise of PolyU's CroppedImages.")
+def main(videos: tuple[Path, ...], cost: bool, camera: Path | None) -> None:
+    cases = CASES
+    if camera:
+        noise = camera_noise(camera)
+        cases = {f"camera noise, CRF {crf}": (noise, crf, "plain") for crf in (0, 18, 26)}
+    rows: dict[str, list[list[float]]] = {name: [] for name in cases}
     with tempfile.TemporaryDirectory() as folder:
         if cost:
             report_cost(videos[0], Path(folder))
             return
         for path in videos:
-            for name, truth, frames, rivals in trials(path, Path(folder)):
+            for name, truth, frames, rivals in trials(path, cases, Path(folder)):
                 rows[name].append(measured(truth, frames, rivals))
     report(rows)
 
