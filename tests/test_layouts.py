@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from bestframe_plugin.compose.contents import Contents, Kind
+from bestframe_plugin.compose.background import on_canvas
+from bestframe_plugin.compose.contents import Contents, Kind, contents_of
 from bestframe_plugin.compose.design import Design
 from bestframe_plugin.compose.layout import choose_layout
 from bestframe_plugin.compose.logos import place_logo
@@ -12,6 +13,8 @@ from bestframe_plugin.compose.rects import Rect, area, covered, intersection
 from bestframe_plugin.compose.text_lines import text_lines
 from bestframe_plugin.compose.titles import Title
 from bestframe_plugin.errors import OptionError
+from bestframe_plugin.features.faces.measure import NO_FACES
+from bestframe_plugin.features.scene import CONCEPTS, SCENE
 from bestframe_plugin.outputs.presets import PRESETS
 
 FRAME = Rect(0, 0, 1920, 1080)
@@ -23,14 +26,17 @@ def person(x, y=400, side=200):
     return [(Kind.HEAD, head), (Kind.FACE, head.grown(-0.1 * side))]
 
 
-def scene(*things, facing=0, is_screen=False):
+def scene(*things, facing=0, is_screen=False, crowd=0):
+    """`crowd` is the share of the frame, from its top, that is full of spectators."""
     kinds, rects = (np.array(column) for column in zip(*things, strict=True))
     subject = np.full((112, 112), 1e-4)
     for kind, rect in things:
         x, y, width, height = rect.scaled(112 / 1920, 112 / 1080).box()
-        subject[y : y + height, x : x + width] += kind != Kind.TEXT
-    main = Rect(*rects[kinds != Kind.TEXT].min(0)[:2], *rects[kinds != Kind.TEXT].max(0)[2:])
-    sums = cv2.integral(subject / subject.sum()), cv2.integral(subject.clip(0, 1) / 112**2)
+        subject[y : y + height, x : x + width] += kind < Kind.TEXT
+    clutter = np.zeros((112, 112))
+    clutter[: round(crowd * 112)] = 1 / 112**2
+    main = Rect(*rects[kinds < Kind.TEXT].min(0)[:2], *rects[kinds < Kind.TEXT].max(0)[2:])
+    sums = cv2.integral(subject / subject.sum()), cv2.integral(subject.clip(0, 1) / 112**2), cv2.integral(clutter)
     return Contents(FRAME, rects, kinds, np.ones(len(kinds)), *sums, main, main.centre, facing, is_screen)
 
 
@@ -130,6 +136,86 @@ def test_wherever_people_stand_nothing_covers_a_face(preset):
         assert not area(intersection(faces, layout.title.rect)).any()
         assert not area(intersection([*faces, layout.title.rect, *preset.badges], logo)).any()
         assert area(intersection(Rect.of(layout.box), FRAME)) == layout.box.width * layout.box.height
+
+
+def test_a_title_keeps_off_a_small_athlete():
+    contents = scene((Kind.FIGURE, Rect(1100, 150, 1800, 900)), (Kind.FIGURE, Rect(400, 460, 480, 620)))
+    layout = laid_out(contents, WIDE, title="Play of the week")
+    assert not area(intersection(layout.on_canvas(contents.things), layout.title.rect)).any()
+
+
+def test_a_title_keeps_off_a_crowd():
+    athletes = (Kind.FIGURE, Rect(150, 400, 1770, 690))
+    sides = [laid_out(scene(athletes, crowd=crowd), WIDE, title="Final").arrangement.side for crowd in (0, 0.35)]
+    assert sides == ["top", "bottom"]
+
+
+@pytest.mark.parametrize("kind", [Kind.TEXT, Kind.FRAGMENT])
+def test_a_picture_for_a_site_leaves_out_a_caption_where_it_can(kind):
+    contents = scene(*person(960, 420, 400), (kind, Rect(300, 960, 1620, 1080)))
+    plain, for_site = (laid_out(contents, WIDE, fit="auto", is_for_site=own).box for own in (False, True))
+    assert plain.height == 1080 and for_site.y + for_site.height < 970
+
+
+def test_a_board_around_the_pitch_may_be_cut():
+    athlete, line = (Kind.FIGURE, Rect(800, 200, 1100, 900)), Rect(300, 400, 1600, 480)
+    heights = [laid_out(scene(athlete, (kind, line)), TALL, fit="auto").slot.height for kind in (Kind.SIGN, Kind.TEXT)]
+    assert heights[0] == 1920 > heights[1]
+
+
+def test_a_picture_for_a_site_moves_in_but_less_than_zoom_does():
+    contents = scene((Kind.FIGURE, Rect(900, 450, 1020, 630)))
+    for_site, zoomed = (laid_out(contents, WIDE, fit="auto", is_for_site=True, zoom=own) for own in (False, True))
+    assert zoomed.box.width < for_site.box.width < 1200
+    assert laid_out(contents, WIDE, fit="pad", is_for_site=True).box.width == 1920
+
+
+def seen(concept=None, **parts):
+    """The contents of a frame whose maps are sure in these cells, of 28 by 28."""
+    record = np.zeros(1, SCENE)
+    for name, cells in parts.items():
+        record[name][0][cells] = 255
+    if concept:
+        record["concepts"][0, CONCEPTS.index(concept)] = 3
+    return contents_of(SceneWithoutFaces(scene=record), FRAME)
+
+
+class SceneWithoutFaces(dict):
+    faces = NO_FACES
+
+
+@pytest.mark.parametrize(
+    ("concept", "cells", "kind"),
+    [
+        (None, np.s_[23:26, 6:22], Kind.TEXT),
+        (None, np.s_[25:, 12:], Kind.FRAGMENT),
+        (None, np.s_[10:12, 3:9], Kind.TEXT),
+        ("sport", np.s_[10:12, 3:9], Kind.SIGN),
+        ("sport", np.s_[1:3, 3:9], Kind.TEXT),
+    ],
+)
+def test_text_is_told_apart_by_where_it_lies(concept, cells, kind):
+    assert seen(concept, text=cells).kinds.tolist() == [kind]
+
+
+def test_what_runs_from_side_to_side_is_no_figure():
+    assert seen(subject=np.s_[10:20, 4:24]).of_kind(Kind.FIGURE).any()
+    assert not seen(subject=np.s_[10:20, :]).of_kind(Kind.FIGURE).any()
+
+
+def test_an_athlete_has_room_for_a_raised_arm_and_the_ball_counts():
+    body, ball = np.s_[10:22, 12:15], np.s_[4:6, 20:22]
+    standing, playing = (seen(concept, subject=body, ball=ball) for concept in (None, "sport"))
+    assert [own.of_kind(Kind.FIGURE).sum() for own in (standing, playing)] == [1, 2]
+    tops = [own.things[own.of_kind(Kind.OUTLINE), 1].item() for own in (standing, playing)]
+    assert tops[1] < tops[0] - 80
+
+
+def test_a_dark_slide_has_a_rim_on_its_dark_ground():
+    layout = laid_out(scene(*person(960), is_screen=True), WIDE, fit="auto", title="Lesson 3")
+    x, y, width, height = layout.slot
+    row = on_canvas(np.zeros((height, width, 3), np.uint8), layout, None, (0, 0, 0))[y + height // 2]
+    assert row[x - 1].min() > 60 and not row[: x - 6].any()
 
 
 def test_a_line_of_text_is_found_to_its_ends_where_the_map_marks_only_its_middle():

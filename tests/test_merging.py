@@ -1,11 +1,16 @@
 """What `--enhance` does to pixels: merging neighbours, levels and sharpening."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
+from bestframe_plugin.compose import still
 from bestframe_plugin.compose.merging import merge
 from bestframe_plugin.compose.tone import sharpened, with_levels
+from bestframe_plugin.errors import DecodeError
+from bestframe_plugin.results import Box
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +85,26 @@ def test_a_dim_picture_is_lifted_and_keeps_its_hues(pan):
 def test_a_well_exposed_picture_keeps_its_levels():
     ramp = np.tile(np.arange(256, dtype=np.uint8)[None, :, None], (40, 1, 3))
     assert np.array_equal(with_levels(ramp), ramp)
+
+
+def test_a_pale_picture_is_not_stretched_to_white():
+    pale = np.tile(np.arange(130, 170, dtype=np.uint8)[None, :, None], (40, 1, 3))
+    assert with_levels(pale).max() < 180
+
+
+@pytest.mark.parametrize("damaged", [None, 2, 6])
+def test_neighbours_may_come_in_any_order_and_end_at_damage(pan, damaged):
+    pictures = noisy(pan)
+
+    def frames(numbers, _width):
+        for number in sorted(numbers, key=lambda number: number != 4):
+            if number == damaged:
+                raise DecodeError("damaged")
+            yield number, pictures[number]
+
+    video = SimpleNamespace(width=320, height=180, frame_count=9)
+    expected = pictures[4] if damaged == 2 else merge(pictures[4], pictures[3::-1], pictures[5:damaged])
+    assert np.array_equal(still.merged(frames, video, 4, Box(0, 0, 320, 180)), expected)
 
 
 def test_sharpening_steepens_an_edge_and_leaves_grain():

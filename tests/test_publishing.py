@@ -183,6 +183,13 @@ def test_enhance_gives_a_cleaner_and_brighter_still_at_any_size(face_models, bun
     assert enhanced.std() / enhanced.mean() < 0.6 * plain.std() / plain.mean()
 
 
+def test_a_preset_lifts_a_dim_picture_and_a_size_does_not(face_models, bunny, tmp_path):
+    video = write_video(tmp_path / "v.mp4", [(bunny[0][::2, ::2] * 0.4).astype(np.uint8)] * 3)
+    shapes = {"preset": "youtube", "fit": "crop"}, {"size": "1280x720"}
+    for_site, sized = (np.asarray(find_best_frames(video, **own)[0].image()).mean() for own in shapes)
+    assert abs(sized - 0.4 * bunny[0].mean()) < 4 and for_site > 1.3 * sized
+
+
 def test_a_plain_pick_loads_nothing_for_titles(speaker):
     code = "import json, sys, bestframe_plugin as b; b.save_posters(sys.argv[1]); print(json.dumps([*sys.modules]))"
     loaded = json.loads(subprocess.run([sys.executable, "-c", code, speaker], capture_output=True, check=True).stdout)

@@ -12,6 +12,7 @@ Edge = Literal["none", "soft", "hard", "card"]
 """How the picture meets the background: it fills the canvas, fades out, is cut straight, or lies on it as a card."""
 
 FULL = Rect(0, 0, 1, 1)
+FADE = 0.16  # of the canvas: how far a soft edge reaches into the picture
 WIDE_SHAPE = 1.2  # a canvas that is wider has its title beside the subject, and any other above or below
 _PHONE_SHAPE = 0.6  # a canvas that is narrower fills a phone's screen, whose top is not free
 _MARGIN = 0.055

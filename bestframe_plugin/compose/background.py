@@ -2,17 +2,21 @@
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from bestframe_plugin.arrays import Floats, Pixels
-from bestframe_plugin.compose.colours import Colour, blended, blurred, luminance, ramp
-from bestframe_plugin.compose.layout import FADE, Layout
+from bestframe_plugin.compose.arrangements import FADE
+from bestframe_plugin.compose.colours import WHITE, Colour, blended, blurred, luminance, ramp
+from bestframe_plugin.compose.layout import Layout
+from bestframe_plugin.compose.rects import Rect, area
 from bestframe_plugin.results import Box
 from bestframe_plugin.video.pictures.picture import shrink
 
-_BLUR, _BACKDROP_BLUR = 0.045, 0.09  # of the canvas's longer side
-_CORNER, _SHADOW = 0.022, 0.025  # of its shorter side
-_TINT, _TINT_UNDER_TITLE = 0.3, 0.66
+_BLUR, _WIDE_BLUR, _BACKDROP_BLUR = 0.045, 0.12, 0.022  # of the canvas's longer side
+_CORNER, _SHADOW, _RIM = 0.022, 0.025, 0.004  # of its shorter side
+_RIM_OPACITY = 0.35
+_SMALL_PICTURE = 0.45  # of the canvas
+_TINT, _TINT_UNDER_TITLE = 0.5, 0.66
 _BRIGHTEST_UNDER_TITLE = 0.03  # its mean luminance
 
 
@@ -26,18 +30,31 @@ def on_canvas(picture: Pixels, layout: Layout, colour: Colour | None, tint: Colo
     if colour:
         ground = np.full_like(extended, colour)
     elif edge == "soft":
-        ground = blurred(extended, _BLUR * max(width, height))
+        ground = _continued(extended, layout)
     else:
         ground = _backdrop(picture, layout, tint)
     opacity = _opacity(layout)
     if edge == "card":
         shadow = blurred((255 * opacity).astype(np.uint8), _SHADOW * min(layout.size))
         ground = blended(ground, (0, 0, 0), np.roll(shadow, round(0.5 * _SHADOW * min(layout.size)), 0) * (0.5 / 255))
+        if not colour:  # a dark slide would be lost on a dark ground
+            ground = blended(ground, WHITE, _RIM_OPACITY * _rim(layout))
     return blended(ground, extended, opacity)
 
 
+def _continued(extended: Pixels, layout: Layout) -> Pixels:
+    """The picture's edge, carried on. Farther out it is blurred more, or it would run in streaks."""
+    near, far = (blurred(extended, share * max(layout.size)) for share in (_BLUR, _WIDE_BLUR))
+    return blended(far, near, _fade(layout, -FADE / 2))
+
+
 def _backdrop(picture: Pixels, layout: Layout, tint: Colour) -> Pixels:
-    ground = blurred(shrink(picture, layout.size), _BACKDROP_BLUR * max(layout.size))
+    """Around a small picture, one can still tell what it shows. Beside a large one or a title, it is calm."""
+    if layout.title is None and area(layout.arrangement.slot) < _SMALL_PICTURE:
+        filling = np.asarray(ImageOps.fit(Image.fromarray(picture), layout.size, Image.Resampling.NEAREST))
+        ground = blurred(filling, _BACKDROP_BLUR * max(layout.size))
+    else:
+        ground = blurred(shrink(picture, layout.size), _WIDE_BLUR * max(layout.size))
     if layout.title is None:
         return blended(ground, tint, np.array(_TINT))
     sample = ground[::16, ::16]
@@ -48,10 +65,16 @@ def _backdrop(picture: Pixels, layout: Layout, tint: Colour) -> Pixels:
 
 def _opacity(layout: Layout) -> Floats:
     """Of the picture, at each pixel of the canvas."""
+    edge = layout.arrangement.edge
+    if edge == "soft":
+        return _fade(layout)
+    return _rounded(layout.slot, layout.size, _CORNER * min(layout.size) if edge == "card" else 0)
+
+
+def _fade(layout: Layout, inset: float = 0) -> Floats:
+    """Rising from 0 to 1, from `inset` within the picture's soft edge."""
     arrangement, (width, height) = layout.arrangement, layout.size
-    if arrangement.edge != "soft":
-        return _rounded(layout.slot, layout.size, _CORNER * min(layout.size) if arrangement.edge == "card" else 0)
-    left, top, right, bottom = arrangement.slot
+    left, top, right, bottom = arrangement.slot.grown(-inset)
     across, down = np.linspace(0, 1, width)[None], np.linspace(0, 1, height)[:, None]
     ramps = {
         "left": ramp(across, left, left + FADE),
@@ -61,6 +84,11 @@ def _opacity(layout: Layout) -> Floats:
     }
     assert arrangement.side is not None
     return np.broadcast_to(ramps[arrangement.side], (height, width))
+
+
+def _rim(layout: Layout) -> Floats:
+    width = max(round(_RIM * min(layout.size)), 1)
+    return _rounded(Rect.of(layout.slot).grown(width).box(), layout.size, _CORNER * min(layout.size) + width)
 
 
 def _rounded(slot: Box, size: tuple[int, int], radius: float) -> Floats:

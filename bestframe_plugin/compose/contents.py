@@ -8,23 +8,31 @@ import cv2
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Mask, Pixels
-from bestframe_plugin.compose.rects import Rect, area, covered, mapped
+from bestframe_plugin.compose.rects import Rect, area, covered, intersection, mapped
 from bestframe_plugin.compose.text_lines import text_lines
 from bestframe_plugin.features.scene import CONCEPTS
 from bestframe_plugin.features.table import Features
+from bestframe_plugin.video.pictures.picture import fit, shrink
 
 _SIDE = 112  # of the maps, once they are enlarged
 _UNIT = (0, 0, 1, 1)
 _FACE_REACH = (-0.56, -0.6, 0.56, 0.62)  # from a face's centre, in its widths
 _HEAD_REACH = (-0.72, -1.05, 0.72, 0.68)
 _SURE, _LIKELY, _FAINT = 0.5, 0.35, 0.15  # a map's chances. A tail or an outstretched arm is faint
-_REACH_WEIGHT = 0.39  # of a figure's faint outline, against its body
-_GAZE_WEIGHT = 0.2
+_GAZE_WEIGHT, _BALL_WEIGHT = 0.3, 0.4
+_RAISED_ARM = 0.25  # of an athlete's height. The map misses an arm or a racket above the head
+_BUST_FACES = 4.0  # a whole figure is taller than this many faces
 _SCREENS, _SURE_CONCEPT = [CONCEPTS.index("slide"), CONCEPTS.index("screencast")], 2.0
+_LIKELY_CONCEPT = 1.2
 _LEAST_TEXT_ON_SCREEN = 0.02  # of the picture
 _LEAST_PART = 0.002  # of the picture; less of a map is noise
 _BODY_REACH = 1.7  # in head heights: how far from a head the body still matters much
 _FAR_BODY = 0.07  # and how much the rest does
+_OVERLAY_BAND = 0.2  # of the picture, at its top and its bottom: where a broadcast has its score and its logo
+_AT_EDGE = 0.004  # of the picture
+_CLUTTER_SIDE = 448
+_CLUTTER_DETAIL = (8.0, 28.0)  # of 255: the mean Laplacian of a calm part, and of a crowd
+_SCENE_WIDTH = 0.9  # of the picture. What runs from side to side, such as a herd or a wood, is no figure
 _LEAST_TURN = 0.25  # radians
 
 
@@ -32,7 +40,10 @@ class Kind(IntEnum):
     FACE = 0
     HEAD = 1  # with its hair. An animal's is where people would look
     FIGURE = 2  # a subject that the frame shows whole
-    TEXT = 3
+    OUTLINE = 3  # how far a figure's limbs, or what it holds, may reach
+    TEXT = 4  # laid over the picture, such as a caption or a channel's logo
+    FRAGMENT = 5  # text that the frame itself cuts
+    SIGN = 6  # text in the scene, such as a board around a pitch
 
 
 class Thing(NamedTuple):
@@ -51,6 +62,7 @@ class Contents:
     weights: Floats  # (N,)
     subject: Floats  # the running sums of a map that sums to 1, for `share_in`
     busy: Floats  # the same for a map from 0 to 1 of what a title would hide, as a mean
+    clutter: Floats  # and of crowds and fine detail, on which a title looks untidy
     main: Rect | None  # what a closer view should hold
     anchor: tuple[float, float]  # the middle of the heads, or else of the subject
     facing: float  # from -1, looking left, to 1
@@ -65,6 +77,9 @@ class Contents:
         left, top, right, bottom = cells.T
         return np.asarray(sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left])
 
+    def mean_in(self, sums: Floats, rects: Floats) -> Floats:
+        return np.asarray(self.share_in(sums, rects) * area(self.window) / np.maximum(area(rects), 1))
+
 
 def contents_of(frame: Features, window: Rect, pixels: Pixels | None = None, only_faces: bool = False) -> Contents:
     """`pixels` are those of the window. With them, text is found line by line, and otherwise only roughly.
@@ -75,11 +90,15 @@ def contents_of(frame: Features, window: Rect, pixels: Pixels | None = None, onl
     subject, gaze, head, text = (_enlarged(scene[name]) for name in ("subject", "fixation", "head", "text"))
     heads = _heads(frame, head, gaze, window.width / window.height, only_faces)
     has_people = bool(heads)
-    core, figures = _subject(subject, gaze, heads, only_faces)
     if not has_people:
         heads = _animal_head(subject, gaze)
+    is_sport, is_animal = (scene["concepts"][CONCEPTS.index(name)] > _LIKELY_CONCEPT for name in ("sport", "animal"))
+    core, figures = _subject(subject, gaze, heads if has_people or is_animal else [], only_faces, is_sport)
     lines = _parts(text > _SURE) if pixels is None else text_lines(pixels, text)
-    things = [*heads, *figures, *(Thing(Kind.TEXT, line, _text_weight(line, gaze)) for line in lines)]
+    if is_sport:
+        balls = _parts(_enlarged(scene["ball"]) > _LIKELY)
+        figures += [Thing(Kind.FIGURE, _with_margin(ball, 1), _BALL_WEIGHT) for ball in balls]
+    things = [*heads, *figures, *(_text(line, gaze, subject, is_sport) for line in lines)]
     is_screen = scene["concepts"][_SCREENS].max() > _SURE_CONCEPT and text.mean() > _LEAST_TEXT_ON_SCREEN
     main = _main(heads if has_people else [], figures, core)
     x, y = _anchor(heads if has_people else [], core)
@@ -90,6 +109,7 @@ def contents_of(frame: Features, window: Rect, pixels: Pixels | None = None, onl
         np.array([thing.weight for thing in things]),
         cv2.integral(core / core.sum()),
         cv2.integral(np.maximum(core / core.max() * subject.max(), 0.3 * subject) / _SIDE**2),
+        np.asarray(cv2.integral(_clutter(head, pixels) / _SIDE**2)),
         main and Rect(*mapped(main, _UNIT, window).tolist()),
         (window.left + x * window.width, window.top + y * window.height),
         _facing(frame),
@@ -156,18 +176,16 @@ def _animal_head(subject: Floats, gaze: Floats) -> list[Thing]:
     return heads
 
 
-def _subject(subject: Floats, gaze: Floats, heads: list[Thing], only_faces: bool) -> tuple[Floats, list[Thing]]:
+def _subject(
+    subject: Floats, gaze: Floats, heads: list[Thing], only_faces: bool, is_sport: bool
+) -> tuple[Floats, list[Thing]]:
     """How much each cell matters, and the figures.
 
     A person whom the frame already cuts may be cut higher up. One who is seen whole, as in a jump, should stay whole.
     """
-    across, down = np.meshgrid(*[(np.arange(_SIDE) + 0.5) / _SIDE] * 2)
-    near_head = np.zeros_like(subject)
-    for head in heads:
-        x, y = head.rect.centre
-        distance = np.hypot((across - x) / head.rect.width, (down - y) / head.rect.height) / _BODY_REACH
-        near_head = np.maximum(near_head, head.weight * np.exp(-(distance**2)))
+    near_head = _nearness(heads)
     core, figures = np.zeros_like(subject), []
+    outlines: dict[Rect, float] = {}  # several figures may share one
     regions = _regions(subject > _LIKELY)
     faint = _regions(subject > _FAINT)
     attention = [float(gaze[cells].sum()) + 1e-3 * float(cells.sum()) for _, cells in regions]
@@ -176,14 +194,38 @@ def _subject(subject: Floats, gaze: Floats, heads: list[Thing], only_faces: bool
         has_head = near_head[cells].max() > 0.3
         if only_faces and not has_head:
             continue
-        if has_head and rect.bottom > 0.97:
+        if has_head and (rect.bottom > 0.97 or _is_bust(rect, heads)):
             core += cells * np.maximum(near_head, 0 if only_faces else _FAR_BODY)
+        elif rect.width > _SCENE_WIDTH:
+            core += cells * weight * np.maximum(gaze, _FAR_BODY)
         else:
             core += cells * weight
             figures.append(Thing(Kind.FIGURE, _with_margin(rect, 0.02), weight))
             reach = next(outer for outer, within in faint if within[cells].any())
-            figures.append(Thing(Kind.FIGURE, _with_margin(reach, 0.08), _REACH_WEIGHT * weight))
-    return core + (near_head if only_faces else _GAZE_WEIGHT * gaze) + 1e-4, figures
+            if is_sport:
+                reach = reach._replace(top=min(reach.top, rect.top - _RAISED_ARM * rect.height))
+            reach = _with_margin(reach, 0.08)
+            outlines[reach] = max(outlines.get(reach, 0), weight)
+    figures += [Thing(Kind.OUTLINE, reach, weight) for reach, weight in outlines.items()]
+    return core + (near_head if only_faces else _GAZE_WEIGHT * gaze**2) + 1e-5, figures
+
+
+def _nearness(heads: list[Thing]) -> Floats:
+    """For each cell, from 1 at a head to 0 far from any."""
+    across, down = np.meshgrid(*[(np.arange(_SIDE) + 0.5) / _SIDE] * 2)
+    nearness = np.zeros((_SIDE, _SIDE))
+    for head in heads:
+        x, y = head.rect.centre
+        distance = np.hypot((across - x) / head.rect.width, (down - y) / head.rect.height) / _BODY_REACH
+        nearness = np.maximum(nearness, head.weight * np.exp(-(distance**2)))
+    return nearness
+
+
+def _is_bust(figure: Rect, heads: list[Thing]) -> bool:
+    """Whether it is too short for its face, as someone behind a desk or a caption is."""
+    faces = [head.rect for head in heads if head.kind == Kind.FACE]
+    own = [face for face in faces if area(intersection(face, figure)) > 0]
+    return any(figure.height < _BUST_FACES * face.height for face in own)
 
 
 def _with_margin(rect: Rect, share: float) -> Rect:
@@ -192,13 +234,29 @@ def _with_margin(rect: Rect, share: float) -> Rect:
     return Rect(*np.clip(rect.grown(margin), 0, 1).tolist())
 
 
-def _text_weight(line: Rect, gaze: Floats) -> float:
+def _text(line: Rect, gaze: Floats, subject: Floats, is_sport: bool) -> Thing:
     """A caption or a headline matters. A small sign or a watermark hardly does."""
-    return float(np.clip(max(2 * line.width - 0.2, _cells(gaze, line).max()), 0.05, 1))
+    weight = float(np.clip(max(2 * line.width - 0.2, _cells(gaze, line).max()), 0.15, 1))
+    is_in_scene = line.width < 0.5 or _cells(subject, line).max() > _SURE  # a long board runs behind the players
+    if is_sport and is_in_scene and _OVERLAY_BAND < line.centre[1] < 1 - _OVERLAY_BAND:
+        return Thing(Kind.SIGN, line, weight)
+    is_cut = min(line.left, line.top, 1 - line.right, 1 - line.bottom) < _AT_EDGE
+    return Thing(Kind.FRAGMENT if is_cut else Kind.TEXT, line, weight)
+
+
+def _clutter(head: Floats, pixels: Pixels | None) -> Floats:
+    """Distant heads are faint on the map, or show only as fine detail."""
+    crowd = np.asarray(np.clip(head / _FAINT, 0, 1))
+    if pixels is None:
+        return crowd
+    grey = cv2.cvtColor(shrink(pixels, fit((pixels.shape[1], pixels.shape[0]), _CLUTTER_SIDE)), cv2.COLOR_RGB2GRAY)
+    edges = np.asarray(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)))
+    detail = cv2.blur(shrink(edges, (_SIDE, _SIDE)), (7, 7))
+    return np.asarray(np.maximum(crowd, np.interp(detail, _CLUTTER_DETAIL, (0, 1))))
 
 
 def _main(heads: list[Thing], figures: list[Thing], core: Floats) -> Rect | None:
-    parts = [thing.rect for thing in heads + figures if thing.weight > 0.4]
+    parts = [thing.rect for thing in heads + figures if thing.weight > 0.4 and thing.kind != Kind.OUTLINE]
     return _around(parts + _parts(core > 0.55 * core.max())) if parts else None
 
 

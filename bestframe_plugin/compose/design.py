@@ -22,6 +22,7 @@ class Design:
     background: str | None = None  # a colour; or else the picture itself, blurred
     text_room: Side | None = None  # where the title goes, or where room is left for one
     badges: tuple[Badge, ...] = ()
+    is_for_site: bool = False  # it must stand out in a feed, so it is framed more closely, and its tone is set
     enhance: bool = False
 
     @property

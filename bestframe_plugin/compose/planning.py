@@ -66,7 +66,9 @@ class Planner:
         check_canvas(layout.size, design)
         logo = place_logo(self._logo.width / self._logo.height, layout, contents, design.badges) if self._logo else None
         point = np.tile(np.add(inside[:2], crops.focus(frame) * inside[2:]), 2)
-        return Composition(design, layout, logo), _rounded(mapped(point, Rect.of(layout.box), layout.arrangement.slot))
+        focus = _rounded(mapped(point, Rect.of(layout.box), layout.arrangement.slot))
+        sets_tone = design.enhance or (design.is_for_site and not contents.is_screen)
+        return Composition(design, layout, logo, sets_tone), focus
 
     def _rough_cost(self, frame: Features) -> float:
         inside = frame.window().box(self._video.width, self._video.height)

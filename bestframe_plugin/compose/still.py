@@ -1,7 +1,9 @@
 """Making the pixels of a finished picture, once it has been planned."""
 
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import cast
 
 import numpy as np
@@ -36,6 +38,7 @@ class Composition:
     design: Design
     layout: Layout
     logo: Rect | None  # in shares of the canvas
+    sets_tone: bool = False
 
     @property
     def enlargement(self) -> float:
@@ -48,11 +51,14 @@ class Composition:
             layout = layout.resized((width, max(round(width * layout.size[1] / layout.size[0]), 1)))
         check_canvas(layout.size, design)
         if design.enhance:
-            picture = to_size(with_levels(merged(frames, video, frame_index, layout.box)), layout.slot[2:])
-            picture = sharpened(picture, layout.enlargement)
+            picture = merged(frames, video, frame_index, layout.box)
         else:
             [(_, pixels)] = frames([frame_index], None)
-            picture = to_size(_cut(pixels, layout.box), layout.slot[2:])
+            picture = _cut(pixels, layout.box)
+        if self.sets_tone:
+            picture = sharpened(to_size(with_levels(picture), layout.slot[2:]), layout.enlargement)
+        else:
+            picture = to_size(picture, layout.slot[2:])
         palette = palette_of(picture)
         colour = cast(Colour, ImageColor.getcolor(design.background, "RGB")) if design.background else None
         canvas = on_canvas(picture, layout, colour, palette.dark)
@@ -78,17 +84,25 @@ def merged(frames: Frames, video: VideoInfo, frame_index: int, box: Box) -> Pixe
     around = Rect(*intersection(wider, (0, 0, video.width, video.height)).tolist()).box()
     reach = int(np.clip((_MERGED_PIXELS / (around.width * around.height) - 1) // 2, _LEAST_REACH, REACH))
     numbers = range(max(frame_index - reach, 0), min(frame_index + reach + 1, video.frame_count))
-    parts = {}
-    with suppress(DecodeError):  # it makes do with those before the damage
+    with closing(_parts_in_order(frames, numbers, around)) as parts:
+        earlier = [*islice(parts, frame_index - numbers.start + 1)]
+        if len(earlier) <= frame_index - numbers.start:  # a frame before it is damaged
+            [(_, pixels)] = frames([frame_index], None)
+            return _cut(pixels, box)
+        frame = earlier.pop()
+        before = (earlier.pop() for _ in range(len(earlier)))  # each is let go as soon as it has been aligned
+        return _cut(merge(frame, before, parts), box._replace(x=box.x - around.x, y=box.y - around.y))
+
+
+def _parts_in_order(frames: Frames, numbers: range, box: Box) -> Generator[Pixels, None, None]:
+    """That part of each frame, as far as any damage."""
+    waiting, wanted = {}, numbers.start
+    with suppress(DecodeError):
         for number, pixels in frames(numbers, None):
-            parts[number] = _cut(pixels, around)
-    if frame_index not in parts:
-        [(_, pixels)] = frames([frame_index], None)
-        parts[frame_index] = _cut(pixels, around)
-    # Each is let go as soon as it has been aligned.
-    before = (parts.pop(number) for number in sorted(parts, reverse=True) if number < frame_index)
-    after = (parts.pop(number) for number in sorted(parts) if number > frame_index)
-    return _cut(merge(parts[frame_index], before, after), box._replace(x=box.x - around.x, y=box.y - around.y))
+            waiting[number] = _cut(pixels, box)
+            while wanted in waiting:
+                yield waiting.pop(wanted)
+                wanted += 1
 
 
 def title_layers(canvas: Pixels, layout: Layout, title: Title, palette: Palette) -> tuple[Pixels, Pixels]:

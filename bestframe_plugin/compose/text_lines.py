@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from bestframe_plugin.arrays import Floats, Pixels
-from bestframe_plugin.compose.rects import Rect
+from bestframe_plugin.compose.rects import Rect, area, intersection
 from bestframe_plugin.video.pictures.picture import fit, shrink
 
 _SIDE = 800  # pixels, as are the next three
@@ -15,6 +15,7 @@ _STROKE_CONTRAST = 70  # of 255
 _LEAST_CHANCE, _SURE_CHANCE = 0.12, 0.45  # on the network's map
 _LEAST_LENGTH = 2.0  # in its own heights
 _LEAST_FILL = 0.45  # of a line's rectangle, once its letters are joined
+_LEAST_JOINED_FILL = 0.7
 
 
 def text_lines(rgb: Pixels, chances: Floats) -> list[Rect]:
@@ -45,7 +46,7 @@ def _joined(lines: list[Rect]) -> list[Rect]:
     """Those that touch become one, since half of a caption is no better than half of a line."""
     blocks: list[Rect] = []
     for line in lines:
-        while touching := [block for block in blocks if _touch(block, line)]:
+        while touching := [block for block in blocks if _belong_together(block, line)]:
             blocks = [block for block in blocks if block not in touching]
             corners = np.array([line, *touching])
             line = Rect(*corners.min(0)[:2].tolist(), *corners.max(0)[2:].tolist())
@@ -53,5 +54,7 @@ def _joined(lines: list[Rect]) -> list[Rect]:
     return blocks
 
 
-def _touch(one: Rect, other: Rect) -> bool:
-    return one.left < other.right and other.left < one.right and one.top < other.bottom and other.top < one.bottom
+def _belong_together(one: Rect, other: Rect) -> bool:
+    """They touch, and fill most of the rectangle around both. A row of boards and a score beside it do not."""
+    around = (*np.minimum(one, other)[:2], *np.maximum(one, other)[2:])
+    return bool(area(intersection(one, other)) > 0 and area(one) + area(other) > _LEAST_JOINED_FILL * area(around))

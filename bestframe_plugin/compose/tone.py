@@ -9,6 +9,7 @@ from bestframe_plugin.video.pictures.picture import fit, shrink
 _CLIPPED_SHARE = 0.001  # at each end
 _MOST_BLACK, _LEAST_WHITE = 20, 170  # of 255: the levels that may become black and white
 _DIM_LEVEL, _LEAST_GAMMA = 0.36, 0.75  # a darker picture is lifted towards that mean, by this power at most
+_BRIGHT_LEVEL = 0.58  # no picture is stretched beyond this mean
 _SHARPENING = 0.45
 _GRAIN, _MOST_HALO = 1.5, 12  # of 255
 
@@ -18,13 +19,15 @@ def with_levels(rgb: Pixels) -> Pixels:
     sample = shrink(rgb, fit((rgb.shape[1], rgb.shape[0]), 480))
     black = min(float(np.quantile(sample.min(2), _CLIPPED_SHARE)), _MOST_BLACK)
     white = max(float(np.quantile(sample.max(2), 1 - _CLIPPED_SHARE)), _LEAST_WHITE)
+    white = max(white, min(black + (float(sample.mean()) - black) / _BRIGHT_LEVEL, 255))
     stretch = ((np.arange(256) - black) / (white - black)).clip(0, 1)
     mean = float(stretch[sample.max(2)].mean())
     gamma = np.clip(np.log(_DIM_LEVEL) / np.log(np.clip(mean, 0.01, 0.99)), _LEAST_GAMMA, 1)
-    stretched = cv2.LUT(rgb, stretch.astype(np.float32))
-    brightest = stretched.max(2, keepdims=True)
-    stretched *= np.maximum(brightest, 0.02) ** np.float32(gamma - 1)
-    return np.asarray(cv2.convertScaleAbs(stretched, alpha=255))
+    gains = (np.maximum(stretch, 0.02) ** (gamma - 1)).astype(np.float32)  # by a pixel's brightest channel
+    red, green, blue = cv2.split(rgb)
+    gain = cv2.LUT(cv2.max(cv2.max(red, green), blue), gains)
+    stretched = cv2.LUT(rgb, (255 * stretch).astype(np.float32))
+    return np.asarray(cv2.multiply(stretched, cv2.merge([gain] * 3), dtype=cv2.CV_8U), np.uint8)
 
 
 def sharpened(rgb: Pixels, enlargement: float) -> Pixels:

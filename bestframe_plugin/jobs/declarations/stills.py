@@ -115,7 +115,7 @@ class StillJob(Job, PerPerson):
         """For one of its shapes. None where the still is just the frame or a crop of it."""
         site = PRESETS.get(crop.name) if crop else None
         fit = self.fit or ("auto" if site or self.title else "crop")
-        if fit == "crop" and not (self.zoom or self.title or self.logo or self.text_room or self.enhance):
+        if fit == "crop" and not (site or self.zoom or self.title or self.logo or self.text_room or self.enhance):
             return None
         from bestframe_plugin.compose.design import Design
 
@@ -131,6 +131,7 @@ class StillJob(Job, PerPerson):
             background=None if self.background == "blur" else self.background,
             text_room=self.text_room,
             badges=site.badges if site else (),
+            is_for_site=site is not None,
             enhance=self.enhance,
         )
 
