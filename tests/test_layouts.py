@@ -203,6 +203,20 @@ def test_what_runs_from_side_to_side_is_no_figure():
     assert not seen(subject=np.s_[10:20, :]).of_kind(Kind.FIGURE).any()
 
 
+def test_in_a_group_the_bodies_without_a_known_head_matter_too():
+    far_half = np.array([Rect(960, 0, 1920, 1080)])
+    alone, group = (
+        seen(concept, subject=np.s_[8:, 2:26], head=np.s_[8:11, 3:5], fixation=np.s_[8:11, 3:5])
+        for concept in (None, "group")
+    )
+    assert group.share_in(group.subject, far_half) > 1.3 * alone.share_in(alone.subject, far_half)
+
+
+def test_an_animal_that_the_frame_cuts_may_be_cut_higher_up():
+    parts = {"subject": np.s_[6:, 9:19], "fixation": np.s_[9:12, 12:16]}
+    assert [seen(concept, **parts).of_kind(Kind.FIGURE).any() for concept in (None, "animal")] == [True, False]
+
+
 def test_an_athlete_has_room_for_a_raised_arm_and_the_ball_counts():
     body, ball = np.s_[10:22, 12:15], np.s_[4:6, 20:22]
     standing, playing = (seen(concept, subject=body, ball=ball) for concept in (None, "sport"))

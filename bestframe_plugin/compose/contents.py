@@ -28,11 +28,12 @@ _LEAST_TEXT_ON_SCREEN = 0.02  # of the picture
 _LEAST_PART = 0.002  # of the picture; less of a map is noise
 _BODY_REACH = 1.7  # in head heights: how far from a head the body still matters much
 _FAR_BODY = 0.07  # and how much the rest does
+_FAR_BODY_IN_GROUP = 0.5  # where it may be someone whose face was not found
 _OVERLAY_BAND = 0.2  # of the picture, at its top and its bottom: where a broadcast has its score and its logo
 _AT_EDGE = 0.004  # of the picture
 _CLUTTER_SIDE = 448
 _CLUTTER_DETAIL = (8.0, 28.0)  # of 255: the mean Laplacian of a calm part, and of a crowd
-_SCENE_WIDTH = 0.9  # of the picture. What runs from side to side, such as a herd or a wood, is no figure
+_SCENE_WIDTH = 0.95  # of the picture. What runs from side to side, such as a herd or a wood, is no figure
 _LEAST_TURN = 0.25  # radians
 
 
@@ -92,8 +93,10 @@ def contents_of(frame: Features, window: Rect, pixels: Pixels | None = None, onl
     has_people = bool(heads)
     if not has_people:
         heads = _animal_head(subject, gaze)
-    is_sport, is_animal = (scene["concepts"][CONCEPTS.index(name)] > _LIKELY_CONCEPT for name in ("sport", "animal"))
-    core, figures = _subject(subject, gaze, heads if has_people or is_animal else [], only_faces, is_sport)
+    shown = {name for name, value in zip(CONCEPTS, scene["concepts"], strict=True) if value > _LIKELY_CONCEPT}
+    is_sport = "sport" in shown
+    is_animal = scene["concepts"][CONCEPTS.index("animal")] > _SURE_CONCEPT
+    core, figures = _subject(subject, gaze, heads if has_people or is_animal else [], only_faces, shown)
     lines = _parts(text > _SURE) if pixels is None else text_lines(pixels, text)
     if is_sport:
         balls = _parts(_enlarged(scene["ball"]) > _LIKELY)
@@ -177,13 +180,14 @@ def _animal_head(subject: Floats, gaze: Floats) -> list[Thing]:
 
 
 def _subject(
-    subject: Floats, gaze: Floats, heads: list[Thing], only_faces: bool, is_sport: bool
+    subject: Floats, gaze: Floats, heads: list[Thing], only_faces: bool, concepts: set[str]
 ) -> tuple[Floats, list[Thing]]:
     """How much each cell matters, and the figures.
 
     A person whom the frame already cuts may be cut higher up. One who is seen whole, as in a jump, should stay whole.
     """
     near_head = _nearness(heads)
+    far_body = _FAR_BODY_IN_GROUP if "group" in concepts else _FAR_BODY
     core, figures = np.zeros_like(subject), []
     outlines: dict[Rect, float] = {}  # several figures may share one
     regions = _regions(subject > _LIKELY)
@@ -195,14 +199,14 @@ def _subject(
         if only_faces and not has_head:
             continue
         if has_head and (rect.bottom > 0.97 or _is_bust(rect, heads)):
-            core += cells * np.maximum(near_head, 0 if only_faces else _FAR_BODY)
+            core += cells * np.maximum(near_head, 0 if only_faces else far_body)
         elif rect.width > _SCENE_WIDTH:
             core += cells * weight * np.maximum(gaze, _FAR_BODY)
         else:
             core += cells * weight
             figures.append(Thing(Kind.FIGURE, _with_margin(rect, 0.02), weight))
             reach = next(outer for outer, within in faint if within[cells].any())
-            if is_sport:
+            if "sport" in concepts:
                 reach = reach._replace(top=min(reach.top, rect.top - _RAISED_ARM * rect.height))
             reach = _with_margin(reach, 0.08)
             outlines[reach] = max(outlines.get(reach, 0), weight)
@@ -250,7 +254,7 @@ def _clutter(head: Floats, pixels: Pixels | None) -> Floats:
     if pixels is None:
         return crowd
     grey = cv2.cvtColor(shrink(pixels, fit((pixels.shape[1], pixels.shape[0]), _CLUTTER_SIDE)), cv2.COLOR_RGB2GRAY)
-    edges = np.asarray(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)))
+    edges = np.asarray(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)), np.uint8)
     detail = cv2.blur(shrink(edges, (_SIDE, _SIDE)), (7, 7))
     return np.asarray(np.maximum(crowd, np.interp(detail, _CLUTTER_DETAIL, (0, 1))))
 

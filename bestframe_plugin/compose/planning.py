@@ -3,7 +3,7 @@
 import numpy as np
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.compose.arrangements import FULL, Arrangement
+from bestframe_plugin.compose.arrangements import FULL, WIDE_SHAPE, Arrangement
 from bestframe_plugin.compose.contents import contents_of
 from bestframe_plugin.compose.design import Design
 from bestframe_plugin.compose.layout import Layout, choose_layout
@@ -19,7 +19,9 @@ from bestframe_plugin.search import crops
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.video.pictures.picture import without_alpha
 
-_STEPS_PER_COST, _MOST_COST = 0.07, 15.0  # rating steps for a layout's cost
+# Rating steps for a layout's cost. In an upright picture, more would favour frames that have no subject to lose.
+_STEPS_WIDE, _STEPS_TALL = 0.18, 0.07
+_MOST_COST = 15.0
 _ZOOMED_SIDE = 1280  # without a size, a zoom keeps at least half of this
 _FOCUS_DECIMALS = 3
 
@@ -37,12 +39,14 @@ class Planner:
 
     def adjustment(self) -> Adjustment:
         """Favours the frames that can be laid out well."""
+        shape = self.design.shape or self._video.width / self._video.height
+        steps = _STEPS_WIDE if shape >= WIDE_SHAPE else _STEPS_TALL
         costs: dict[int, float] = {}
 
         def cost(frame: Features) -> float:
             number = int(frame.frame_index[0])
             if number not in costs:
-                costs[number] = _STEPS_PER_COST * min(self._rough_cost(frame), _MOST_COST)
+                costs[number] = steps * min(self._rough_cost(frame), _MOST_COST)
             return costs[number]
 
         return crops.against_typical(cost)
