@@ -73,6 +73,19 @@ def test_a_burst_prefers_the_photo_where_nobody_blinks(portraits, tmp_path):
     assert "eyes open" in photos[2].reasons
 
 
+def test_a_face_that_fills_the_picture_is_found(find, portraits):
+    close_ups = []
+    for opened, _ in portraits:
+        [face] = find(opened)
+        side = round(0.8 * face["pixels"])
+        close_ups.append(
+            cv2.resize(cv2.getRectSubPix(opened, (side, side), (300 * face["centre"]).tolist()), (300, 300))
+        )
+    assert min(len(find(close_up)) for close_up in close_ups) == 0  # by the detector's usual pass
+    frames = features_of(close_ups, range(len(close_ups)), load_engine("cpu").extractors)
+    assert frames.face_count.tolist() == [1] * len(close_ups)
+
+
 def test_people_are_followed_across_a_cut_and_a_change_of_places(portraits):
     shots = [group(portraits), group(portraits, [1]), portraits[2][0], group(portraits[::-1])]
     frames = features_of(shots, (0, 0.3, 5, 60), load_engine("cpu").extractors)

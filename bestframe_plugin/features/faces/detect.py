@@ -64,6 +64,22 @@ def detection_steps(
     return _merge(found, _SURE)
 
 
+def close_up_steps(model: OnnxNetwork, rgb: Pixels) -> Steps[list[Detection]]:
+    """The model misses many a face that fills the picture, and finds it once there is room around it."""
+    found = yield from _candidates(model, (yield from call(with_border, rgb)))
+    found[:, :2] -= border_width(rgb.shape)
+    return _merge(found, _SURE)
+
+
+def with_border(rgb: Pixels) -> Pixels:
+    width = border_width(rgb.shape)
+    return np.pad(rgb, ((width, width), (width, width), (0, 0)))
+
+
+def border_width(shape: tuple[int, ...]) -> int:
+    return min(shape[:2]) // 2
+
+
 def placement(shape: tuple[int, ...]) -> tuple[float, tuple[int, int], tuple[int, int]]:
     """The scale, size and offset at which a picture of this shape lies in the model's input."""
     scale = SIDE / max(shape[:2])

@@ -1,7 +1,5 @@
 """The faces of each frame, measured by their landmarks and rated by the face-quality network."""
 
-from itertools import compress
-
 import numpy as np
 
 from bestframe_plugin.arrays import Records
@@ -16,6 +14,7 @@ from bestframe_plugin.video.pictures.picture import ANALYSIS_SIDE
 
 LEAST_PIXELS_FOR_LIDS = 36
 _LEAST_HEAD_CHANCE = 25  # of 255. It spares the detector two in five frames without a face, and loses 1% of those with
+_CLOSE_UP_CHANCE = 100  # the mean of the head map, where a head fills most of the picture
 _SMALL_FACE_SIZE, _SURELY_OPEN_LOGIT = 0.15, -1.0
 
 
@@ -41,17 +40,24 @@ class FaceExtractor(Extractor):
         if not self.finder:
             return found
         has_head = np.ones(len(found), bool)
+        is_close_up = np.zeros(len(found), bool)
         if self._scene:
-            has_head = batch[self._scene]["head"].max((1, 2)) >= _LEAST_HEAD_CHANCE
-        frames = compress(batch.frames, has_head)
-        located = self._backend.run(self._locate(self.finder, frame, batch.earlier) for frame in frames)
+            heads = batch[self._scene]["head"]
+            has_head = heads.max((1, 2)) >= _LEAST_HEAD_CHANCE
+            is_close_up = heads.mean((1, 2)) >= _CLOSE_UP_CHANCE
+        places = np.flatnonzero(has_head).tolist()
+        located = self._backend.run(
+            self._locate(self.finder, batch.frames[place], batch.earlier, is_close_up[place]) for place in places
+        )
         faces = self._measure(self.finder, [face for own, _ in located for face in own])
-        for place, (own, is_tracked) in zip(np.flatnonzero(has_head), located, strict=True):
+        for place, (own, is_tracked) in zip(places, located, strict=True):
             found[place], faces = np.split(faces, [len(own)])
             found[place]["tracked"] = is_tracked
         return found
 
-    def _locate(self, finder: FaceFinder, frame: Frame, first: FrameBatch | None) -> Steps[tuple[list[Located], bool]]:
+    def _locate(
+        self, finder: FaceFinder, frame: Frame, first: FrameBatch | None, is_close_up: bool
+    ) -> Steps[tuple[list[Located], bool]]:
         """The faces, and whether they were tracked."""
         rgb = yield from call(pixels_of, frame, ANALYSIS_SIDE)
         before = first[self][first[self]["size"] > 0] if first else NO_FACES
@@ -59,7 +65,7 @@ class FaceExtractor(Extractor):
             located = yield from finder.locate(frame, rgb, before)
             if len(located) == len(before):
                 return located, True
-        return (yield from finder.locate(frame, rgb)), False
+        return (yield from finder.locate(frame, rgb, is_close_up=is_close_up)), False
 
     def _measure(self, finder: FaceFinder, located: list[Located]) -> Records:
         features, readouts = self._backend.rate_faces([face.look.crop for face in located])

@@ -15,7 +15,7 @@ from bestframe_plugin import assets
 from bestframe_plugin.arrays import Floats, Pixels, Records
 from bestframe_plugin.features.backends import FACE_FEATURES, READOUTS
 from bestframe_plugin.features.extractor import Frame, pixels_of
-from bestframe_plugin.features.faces.detect import Detection, detection_steps
+from bestframe_plugin.features.faces.detect import Detection, close_up_steps, detection_steps
 from bestframe_plugin.features.faces.landmarks import (
     EYE_SHARE,
     Eye,
@@ -127,12 +127,16 @@ class FaceFinder:
             return _measure(face, (yield from measure_eyes(self._iris, face.source, face.points)))
         return _measure(face, estimate_eyes(face.points))
 
-    def locate(self, frame: Frame, rgb: Pixels, near: Records | None = None) -> Steps[list[Located]]:
+    def locate(
+        self, frame: Frame, rgb: Pixels, near: Records | None = None, *, is_close_up: bool = False
+    ) -> Steps[list[Located]]:
         """The prominent faces, largest first. Given those of nearly the same picture, it looks only there."""
         small_side, located = max(rgb.shape[:2]), []
         least_width, close = _SMALLEST_SHARE * small_side, None
         if near is None:
             places = yield from detection_steps(self._detector, rgb, partial(shows_face, self._mesh, rgb))
+            if is_close_up and not places:
+                places = yield from close_up_steps(self._detector, rgb)
         else:
             size = np.array(rgb.shape[1::-1])
             places = [Detection(f["centre"] * size, f["size"] * np.sqrt(size.prod()), f["roll"]) for f in near]

@@ -148,6 +148,7 @@ class TorchBackend:
             self._ranker = batched(ranker.to(device), INPUT_SIDE, size, heatmaps, face_features)
         with suppress(SetupError):  # which is told to whoever wants faces
             models = faces.FaceModels(require_face_models(), device, size)
+            self._batched[detect.with_border] = faces.with_borders
             self._batched[detect.likely_boxes] = models.likely_boxes
             self._batched[landmarks.mesh_points] = models.mesh_points
             self._batched[landmarks.eye_points] = models.eye_points

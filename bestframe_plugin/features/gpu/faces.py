@@ -82,6 +82,10 @@ def resampled(
     return pixels.in_groups(kinds, [own.shape[0] * own.shape[1] for own in pictures], some)
 
 
+def with_borders(pictures: Sequence[Tensor]) -> list[Tensor]:
+    return [functional.pad(own, (0, 0, *[detect.border_width(own.shape)] * 4)) for own in pictures]
+
+
 def _detector_input(pictures: Tensor) -> Tensor:
     _, (width, height), (left, top) = detect.placement(pictures.shape[1:])
     margins = 0, 0, left, detect.SIDE - width - left, top, detect.SIDE - height - top
