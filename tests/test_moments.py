@@ -1,6 +1,7 @@
 """Picks and markers at the peak of the action, and no change where nothing happens."""
 
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 
 import cv2
@@ -102,16 +103,36 @@ def test_motion_is_not_followed_in_a_talk_nor_by_an_older_model(bunny, talker, t
     assert compared == []
 
 
-def test_the_network_finds_most_peaks_of_unseen_filmed_figures(bunny):
+@pytest.fixture(scope="module")
+def filmed(bunny):
+    """Of unseen figures: their events, and what gives the network's curve for some onsets."""
     ground, network = [cv2.cvtColor(bunny[0], cv2.COLOR_RGB2GRAY)], Model.load().networks.peaks
-    seconds, lags = np.arange(1, staging.FRAMES) / RATE, []
+    seconds, found = np.arange(1, staging.FRAMES) / RATE, []
     for seed in range(10**6, 10**6 + 24):  # training takes seeds from 0
         take = staging.film(ground, np.random.default_rng(seed))
         if take.events:
             measured = np.concatenate([motion.motion_between(*pair) for pair in pairwise(take.frames)])
-            curve = spotting.curve_of(network, 0, measured, seconds, np.full(len(seconds), 1 / RATE))
-            lags.append(min(abs(curve.step[curve.logit.argmax()] - event.peak * RATE) for event in take.events))
+            intervals = np.full(len(seconds), 1 / RATE)
+            found.append((take.events, partial(spotting.curve_of, network, 0, measured, seconds, intervals)))
+    return found
+
+
+def test_the_network_finds_most_peaks_of_unseen_filmed_figures(filmed):
+    lags = []
+    for events, curve_with in filmed:
+        curve = curve_with(np.zeros(spotting.INPUT_STEPS))
+        lags.append(min(abs(curve["step"][curve["logit"].argmax()] - event.peak * RATE) for event in events))
     assert np.mean(np.array(lags) <= 3) > 0.5, lags  # a random frame would give 0.07
+
+
+def test_a_sound_makes_a_strike_surer_and_hardly_bears_on_a_jump(filmed):
+    gains = {"strike": [], "throw": [], "jump": [], "extension": []}
+    for [event, *_], curve_with in filmed:
+        step = round(event.peak * RATE)
+        silent, heard = (curve_with(loudness * (spotting.steps_of(0) == step + 2)) for loudness in (0.0, 1.0))
+        gains[event.kind].append((heard["logit"] - silent["logit"])[silent["step"] == step].item())
+    assert np.mean(gains["strike"] + gains["throw"]) > 0.3, gains
+    assert abs(np.median(gains["jump"])) < 0.15, gains
 
 
 def test_real_jumping_at_home_is_seen_as_action_by_itself(footage):

@@ -2,10 +2,11 @@
 
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 
-from bestframe_plugin.features.motion import SIDE, motion_between, motion_extractor
+from bestframe_plugin.features.motion import MOTION, POINTS, SIDE, motion_between, motion_extractor
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking.subject_motion import SubjectMotion
 from bestframe_plugin.search.engine import load_engine
@@ -70,6 +71,28 @@ def test_a_frame_that_is_shown_twice_is_no_pause(rising):
     greys = [frame[..., 1].copy() for frame in rising for _ in range(2)]
     motion = np.concatenate([motion_between(before, after) for before, after in pairwise(greys)])
     seconds = np.arange(1, len(greys)) / 30
-    inputs = SubjectMotion.of(motion, seconds, np.full(len(seconds), 1 / 30), seconds[4:-4])
+    inputs = SubjectMotion.of(motion, seconds, np.full(len(seconds), 1 / 30), seconds[4:-4], 0 * seconds[4:-4])
     upward = -np.median(inputs.velocity[..., 1], 1)
     assert upward.min() > 0.6 * upward.max() > 0
+
+
+def test_a_small_subject_is_followed_closely_and_in_the_same_units(bunny, talker):
+    ground = cv2.resize(bunny[0][..., 1], (2 * SIDE, 360))
+    pair = ground.copy(), ground.copy()
+    for grey, top in zip(pair, (200, 196), strict=True):
+        grey[top : top + 24, 400:412] = talker[0][100:268:7, 200:320:10, 1]
+    [fine] = motion_between(*pair)
+    [coarse] = motion_between(*(cv2.resize(grey, (SIDE, 180), interpolation=cv2.INTER_AREA) for grey in pair))
+    assert np.median(fine["point_shift"], 0) == pytest.approx((0, -2), abs=0.4)
+    assert np.median(fine["point_place"], 0) == pytest.approx((203, 105), abs=4)
+    assert len(np.unique(fine["point_place"], axis=0)) > 1.5 * len(np.unique(coarse["point_place"], axis=0))
+
+
+def test_of_two_players_the_subject_is_the_one_who_moves_more():
+    motion, random = np.zeros(40, MOTION), np.random.default_rng(0)
+    motion["moving"] = motion["change"] = 1
+    motion["point_place"] = random.normal(0, 6, (40, POINTS, 2)) + ([(60, 120)] * 36 + [(250, 50)] * 28)
+    seconds = np.arange(40) / 30
+    weight = SubjectMotion.of(motion, seconds, np.full(40, 1 / 30), seconds, np.zeros(40)).weight
+    assert weight[:, :36].mean() > 0.7
+    assert weight[:, 36:].max() < 0.01

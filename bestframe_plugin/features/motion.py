@@ -4,6 +4,7 @@ Points are spread over whatever has changed, and then followed. So a small, far 
 """
 
 from functools import cache
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -35,6 +36,7 @@ MOTION = np.dtype(
 _USUAL_RATE = 30
 _LEAST_SIDE = 32
 _CELL = 4  # pixels
+_FEW_CELLS = 300  # that move; about a twelfth of the picture
 _CAMERA_GRID = (8, 7)
 _FEWEST_BACKGROUND_POINTS = 6
 _OVERLAY_GAIN = 3  # a logo that stays in place seems to move once a pan is undone, but has hardly changed
@@ -45,78 +47,111 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
 
 
 class _Motion(Extractor):
-    name, version, is_light, dtype = "motion", "1", True, MOTION
+    name, is_light, dtype = "motion", True, MOTION
 
-    def __init__(self, lookback: int) -> None:
-        self.lookback = lookback
+    def __init__(self, lookback: int, is_fine: bool) -> None:
+        self.lookback, self.is_fine = lookback, is_fine
+        self.version = "1 fine" if is_fine else "1"
 
     def __call__(self, batch: FrameBatch) -> Records:
         if batch.earlier is None:
             return np.zeros(1, MOTION)
-        before, after = batch.run(map(grey_of, [*batch.earlier.frames, *batch.frames]))
+        frames = [*batch.earlier.frames, *batch.frames]
+        before, after = batch.run(grey_of(frame, self.is_fine) for frame in frames)
         return motion_between(before, after)
 
 
-def motion_extractor(rate: float) -> Extractor:
-    """It compares about 30 frames a second: those whose numbers its `lookback` divides."""
-    return _with_lookback(max(round(rate / _USUAL_RATE), 1))
+def motion_extractor(rate: float, is_fine: bool = False) -> Extractor:
+    """It compares about 30 frames a second: those whose numbers its `lookback` divides.
+
+    A fine one follows small subjects at twice SIDE, which takes nearly twice as long.
+    """
+    return _extractor(max(round(rate / _USUAL_RATE), 1), is_fine)
 
 
-_with_lookback = cache(_Motion)
+_extractor = cache(_Motion)
 
 
 def motion_between(before: Pixels, after: Pixels) -> Records:
-    """One record, from two grey pictures."""
+    """One record, from two grey pictures whose long side is SIDE, or twice that."""
     found = np.zeros(1, MOTION)
     if before.shape != after.shape:
         return found
+    fine = (before, after) if max(after.shape) > SIDE else None
+    if fine:
+        before, after = map(_halved, fine)
     camera, found["camera_error"] = _camera_move(before, after)
     centre = np.array(after.shape[::-1]) / 2
     found["camera_shift"] = centre - camera[:, :2] @ centre - camera[:, 2]
     found["camera_zoom"] = 1 - np.trace(camera) / 2
 
-    aligned = after.copy()  # what the camera had not seen yet counts as unchanged
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    cv2.warpAffine(before, camera, after.shape[::-1], aligned, flags, cv2.BORDER_TRANSPARENT)
-    change = _change_by_cell(before, after)
-    own_change = np.minimum(_change_by_cell(aligned, after), _OVERLAY_GAIN * change)
-    moving = np.clip(own_change - (_NOISE_LEVELS + _NOISE_SHARE * own_change.mean()), 0, _MOST_LEVELS)
-    found["change"] = change.mean()
-    found["own_change"] = own_change.mean()
-    found["moving"] = moving.mean()
-    if not moving.any():
+    difference = _Difference.between(before, after, camera)
+    found["change"] = difference.change.mean()
+    found["own_change"] = difference.own_change.mean()
+    found["moving"] = difference.moving.mean()
+    if not difference.moving.any():
         return found
+    scale = 1
+    if fine and np.count_nonzero(difference.moving) < _FEW_CELLS:
+        closer = _Difference.between(*fine, _doubled(camera))
+        difference, scale = (closer, 2) if closer.moving.any() else (difference, 1)
 
-    rows, columns = _spread_over(moving)
+    rows, columns = _spread_over(difference.moving)
     places = (np.column_stack([columns, rows]) * _CELL + (_CELL - 1) / 2).astype(np.float32)
     earlier, is_followed, errors = cv2.calcOpticalFlowPyrLK(
-        after, aligned, places, places.copy(), winSize=(9, 9), maxLevel=2, criteria=_STOP
+        difference.after, difference.aligned, places, places.copy(), winSize=(9, 9), maxLevel=2, criteria=_STOP
     )
-    found["point_place"] = places
-    found["point_shift"] = (places - earlier) * is_followed
-    found["point_change"] = own_change[rows, columns]
+    found["point_place"] = places / scale
+    found["point_shift"] = (places - earlier) * is_followed / scale
+    found["point_change"] = difference.own_change[rows, columns]
     found["point_error"] = np.where(is_followed, np.minimum(errors, _LOST_ERROR), _LOST_ERROR)[:, 0]
     return found
 
 
-def grey_of(frame: Frame) -> Steps[Pixels]:
+class _Difference(NamedTuple):
+    after: Pixels
+    aligned: Pixels  # the picture before, with the camera's move undone
+    change: Floats  # by cell, and like the next two as in MOTION
+    own_change: Floats
+    moving: Floats
+
+    @classmethod
+    def between(cls, before: Pixels, after: Pixels, camera: Floats) -> Self:
+        aligned = after.copy()  # what the camera had not seen yet counts as unchanged
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        cv2.warpAffine(before, camera, after.shape[::-1], aligned, flags, cv2.BORDER_TRANSPARENT)
+        change = _change_by_cell(before, after)
+        own_change = np.minimum(_change_by_cell(aligned, after), _OVERLAY_GAIN * change)
+        moving = np.clip(own_change - (_NOISE_LEVELS + _NOISE_SHARE * own_change.mean()), 0, _MOST_LEVELS)
+        return cls(after, aligned, change, own_change, moving)
+
+
+def grey_of(frame: Frame, is_fine: bool = False) -> Steps[Pixels]:
     """It stays with the frame, which is soon the earlier one of another pair."""
     if frame.grey is None:
         samples = yield from call(frame_samples, frame)
         scale = SIDE / max(samples.luma.shape)
         height, width = (max(round(side * scale), _LEAST_SIDE) for side in samples.luma.shape)
         double = yield from call(small_copy, samples[:1], (2 * width, 2 * height))
-        halved = cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)
-        in_bytes = cv2.convertScaleAbs(halved, alpha=1 / (1 << samples.bits - 8))
+        grey = double[..., 0] if is_fine else _halved(double)
+        in_bytes = cv2.convertScaleAbs(grey, alpha=1 / (1 << samples.bits - 8))
         frame.grey = np.ascontiguousarray(samples.orientation.apply(np.asarray(in_bytes)))
     return frame.grey
 
 
+def _halved(grey: Pixels) -> Pixels:
+    return np.asarray(cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+
+
+def _doubled(camera: Floats) -> Floats:
+    """The same map, for pictures of twice the size."""
+    turn, shift = camera[:, :2], camera[:, 2]
+    return np.column_stack([turn, 2 * shift + 0.5 * (1 - turn.sum(1))])
+
+
 def _camera_move(before: Pixels, after: Pixels) -> tuple[Floats, float]:
     """The affine map from `after` to `before` that most of a grid agrees on, and the grid's median error."""
-    small_before, small_after = (
-        cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for grey in (before, after)
-    )
+    small_before, small_after = _halved(before), _halved(after)
     grid = _grid(small_after.shape)
     earlier, is_followed, _ = cv2.calcOpticalFlowPyrLK(
         small_after, small_before, grid, grid.copy(), winSize=(15, 15), maxLevel=2, criteria=_STOP, minEigThreshold=2e-4

@@ -139,7 +139,7 @@ class FeatureStore:
             yield
         finally:
             if not self._cache.is_persistent:
-                frames, keys = range(len(self.seconds)), map(self._key, extractors)
+                frames, keys = range(len(self.seconds)), map(self.key, extractors)
                 rows[:] = [(key, number, data) for key in keys for number, data in self._cache.get(key, frames)]
 
     def stills(self, frame_indices: Iterable[int], width: int | None = None) -> Iterator[tuple[int, Pixels]]:
@@ -162,13 +162,14 @@ class FeatureStore:
         frames_to_reach = picture.frame_index - keyframes[keyframes <= picture.frame_index].max(initial=0)
         return self._cache.is_persistent and bool(frames_to_reach * frame.width * frame.height > _SLOW_DECODE_PIXELS)
 
-    def _key(self, extractor: Extractor) -> str:
+    def key(self, extractor: Extractor) -> str:
+        """Under which its rows are cached."""
         return cache_key(extractor) + self._key_suffix
 
     def _cached(self, frames: Iterable[int], extractors: Iterable[Extractor]) -> dict[int, Record]:
         records: dict[int, Record] = defaultdict(dict)
         for extractor in extractors:
-            for number, data in self._cache.get(self._key(extractor), frames):
+            for number, data in self._cache.get(self.key(extractor), frames):
                 records[number][extractor.name] = data
         return records
 
@@ -179,7 +180,7 @@ class FeatureStore:
             for extractor in extractors:
                 lacking[extractor].add(number)
         for extractor, numbers in lacking.items():
-            numbers -= {number for number, _ in self._cache.get(self._key(extractor), numbers)}
+            numbers -= {number for number, _ in self._cache.get(self.key(extractor), numbers)}
         return lacking
 
     def _missing(self, plan: Plan) -> dict[int, Sequence[Extractor]]:
@@ -190,7 +191,7 @@ class FeatureStore:
         if not (unseen := plan.keys() - self._undecodable):
             return
         extractors, everything = extractors_in(plan), with_earlier_frames({n: plan[n] for n in unseen})
-        keys, lacking = {own.name: self._key(own) for own in extractors}, self._lacking(everything)
+        keys, lacking = {own.name: self.key(own) for own in extractors}, self._lacking(everything)
 
         def start(number: int, image: Image) -> Decoded:
             record = self._cached([number], (own for own in everything[number] if number not in lacking[own]))[number]
@@ -198,7 +199,7 @@ class FeatureStore:
             return number, Frame(image, everything[number], record, grey=greys.get(number))
 
         cached = dict[int, Set[str]]()
-        greys = self._greys_for(everything, extractors)
+        greys = self.greys.serving(everything.keys(), extractors)
         at_hand = {} if needs_pictures else self._squares_for(lacking)
         at_hand |= {number: Photo(grey[..., None]) for number, grey in greys.items()}
         pictures = self._decode({number: everything[number] for number in everything.keys() - at_hand.keys()})
@@ -234,13 +235,6 @@ class FeatureStore:
         self._squares[number] = self._gpu.square_of(frame) if self._gpu else Photo(frame.square)
         if len(self._squares) > _KEPT_SQUARES:
             del self._squares[next(iter(self._squares))]
-
-    def _greys_for(self, plan: Plan, extractors: Sequence[Extractor]) -> dict[int, Pixels]:
-        """Of all the frames, in order, where those are all that is needed. Otherwise of none."""
-        kept = self.greys.pictures
-        if [own.name for own in extractors] != ["motion"] or not plan.keys() <= kept.keys():
-            return {}
-        return {number: kept[number] for number in sorted(plan)}
 
     def _squares_for(self, lacking: Mapping[Extractor, Set[int]]) -> dict[int, Image]:
         """Of those frames that lack nothing but what a square can give."""

@@ -16,7 +16,7 @@ KINDS: tuple[MomentKind, ...] = ("jump", "strike", "throw", "extension", "hold")
 REASON = "peak of the action"
 
 # Rating steps, by the peak's logit. A doubtful peak beats an ordinary picture, and only a sure one a fine one.
-_GAIN = (-2.6, -1.5, 0.2, 1.2, 4.0), (0.0, 0.35, 0.55, 1.6, 3.0)
+_GAIN = (-2.6, -1.5, 0.6, 1.5, 4.3), (0.0, 0.35, 0.55, 1.6, 3.0)
 _NAMED_LOGIT = -0.3  # from here on a peak is a moment
 
 LEAST_LOGIT = -2.2

@@ -15,14 +15,17 @@ from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.ranking.scores import shows_screen
 from bestframe_plugin.ranking.signals.story import is_long
+from bestframe_plugin.results import VideoInfo
 
 _EMBEDDING_TERMS, _EMBEDDING_GAIN = 32, 3.0
 _MAPS, _LEAST_AREA = ("subject", "head", "ball", "text"), 0.002
 _QUANTILE = 0.75  # of the survey, since a match also shows crowds and graphics
-_LEAST_LOGIT = -1.2
+_LEAST_LOGIT = -0.7
 _LEAST_LOGIT_ON_A_TRIPOD = -3.0  # a jump that is filmed at home does not look like sport
 _STILL_LEVELS, _MOVING_LEVELS = 4.0, 20.0  # of 255, between the survey's thumbnails
 _MOVING_QUANTILE, _MOST_PORTRAIT = 0.97, 0.2
+
+_FAR_AREA, _FINE_PIXELS = 0.08, 480
 
 _SUPPORT = (-3.5, 0.0, 3.0), (-2.5, 0.0, 1.2)  # by how much the frame looks like action
 _MOST_LEAD = 1.0  # of a frame's logit over its video's
@@ -43,6 +46,12 @@ def is_about_action(model: Model, baseline: Baseline) -> bool:
 def may_be_action(network: Network, scene: Records) -> bool:
     """A first guess, from a few frames."""
     return bool(action_logits(network, scene).max() > _LEAST_LOGIT_ON_A_TRIPOD)
+
+
+def needs_fine_motion(video: VideoInfo, scene: Records) -> bool:
+    """Whether the players are often far away, in a video that has the pixels to follow them more closely."""
+    area = np.quantile(scene["subject"].mean((1, 2)) / 255, 1 - _QUANTILE)
+    return bool(area < _FAR_AREA and max(video.width, video.height) >= _FINE_PIXELS)
 
 
 def peak_support(network: Network, features: Features, baseline: Baseline) -> Floats:
@@ -74,9 +83,9 @@ def _video_logit(baseline: Baseline, network: Network) -> float:
 
 def _moves_before_still_camera(baseline: Baseline) -> bool:
     """A long video's survey is too sparse to tell."""
-    thumbnails = baseline.frames["statistics"]["signature"]["thumbnail"].astype(float)
-    if len(thumbnails) < 2 or is_long(baseline) or baseline.portrait >= _MOST_PORTRAIT:
+    if len(baseline.frames) < 2 or is_long(baseline) or baseline.portrait >= _MOST_PORTRAIT:
         return False
+    thumbnails = baseline.frames["statistics"]["signature"]["thumbnail"].astype(float)
     background, subject = np.quantile(np.abs(np.diff(thumbnails, axis=0)), (0.5, _MOVING_QUANTILE), axis=(1, 2))
     return bool(np.median(background) <= _STILL_LEVELS and np.quantile(subject, _QUANTILE) > _MOVING_LEVELS)
 

@@ -61,8 +61,10 @@ def edge_penalties(segments: Segments, rows: Ints) -> Floats:
 
 def _rarity_penalties(frames: Comparison) -> Floats:
     """What a long video shows only once is often an advert, an insert or a page that is off its topic."""
+    if not is_long(frames.baseline):
+        return np.zeros(len(frames.features))
     recurrence, weight = measure_signals(frames, ["recurrence"])
-    return np.asarray(_RARITY_STEPS * is_long(frames.baseline) * np.maximum(-recurrence * weight, 0)[:, 0])
+    return np.asarray(_RARITY_STEPS * np.maximum(-recurrence * weight, 0)[:, 0])
 
 
 def _flash_levels(segments: Segments, row: int) -> float:

@@ -8,15 +8,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from bestframe_plugin.arrays import Floats, Ints, Mask, Records
 from bestframe_plugin.features.motion import SIDE
-
-STEPS_PER_SECOND = 30
+from bestframe_plugin.features.onsets import STEPS_PER_SECOND
 
 _SHORTEST_INTERVAL_SECONDS = 1 / 120
 _REPEAT_REACH = 3  # frames to each side
 _REPEAT_CHANGE, _REPEAT_MOVING = 0.5, 0.08  # shares of the most on both sides, under which a frame only repeats
-_CENTRE_STEPS, _SIZE_STEPS, _LEVEL_STEPS = 2.5, 10.0, 15.0  # spreads of the filters in time
-_SIZE_QUANTILE, _LEAST_SIZE = 0.4, 0.01  # of the points' distances from the centre
-_ROUNDS = 2
+_CENTRE_STEPS, _DENSITY_STEPS, _SIZE_STEPS, _LEVEL_STEPS = 2.5, 8.0, 10.0, 15.0  # spreads of the filters in time
+_CELLS, _CELL_SPREAD = np.linspace(0, 1, 16, dtype=np.float32), 0.06  # these and the sizes are shares of the long side
+_FIRST_SIZE, _LEAST_SIZE = 0.08, 0.005
+_SIZE_SHARE = 0.9  # of the points' mean distance from the centre
+_ROUNDS = 3
 _LOUDEST_WINDOW = 2 * STEPS_PER_SECOND + 1
 
 
@@ -29,9 +30,10 @@ class SubjectMotion(NamedTuple):
     trust: Floats  # (steps, points, 2): how much each point changed, and how badly it was followed
     speeds: Floats  # (steps, 5): of the camera, of the subject's centre in the picture, and of the zoom
     levels: Floats  # (steps, 8), each about -2 to 2
+    onsets: Floats  # (steps, 1): of the sound
 
     @classmethod
-    def of(cls, motion: Records, seconds: Floats, intervals: Floats, step_seconds: Floats) -> Self:
+    def of(cls, motion: Records, seconds: Floats, intervals: Floats, step_seconds: Floats, onsets: Floats) -> Self:
         """Each step takes the nearest of the records, whose frames lie `intervals` after those compared with them."""
         is_new = ~_are_repeats(motion)
         motion, seconds = motion[is_new], seconds[is_new]
@@ -55,6 +57,7 @@ class SubjectMotion(NamedTuple):
             np.stack([motion["point_change"] / 30, motion["point_error"] / 20], 2),
             np.hstack([motion["camera_shift"] * scale, drift, zoom]),
             _levels(motion, size[:, 0], weight, (centre - _smoothed(centre, presence, _LEVEL_STEPS))[:, 1]),
+            onsets[:, None],
         )
         return cls(*(np.asarray(part, np.float32) for part in found))
 
@@ -79,16 +82,30 @@ def _are_repeats(motion: Records) -> Mask:
 
 
 def _subject(places: Floats, presence: Floats) -> tuple[Floats, Floats, Floats]:
-    """The centre and size of the densest part of the points, and how far each point belongs to it."""
-    centre = _smoothed(np.median(places, 1), presence, _CENTRE_STEPS)
+    """The centre and size of whoever moves most, and how far each point belongs to them."""
+    centre = _densest(places, presence)
+    size = np.full((len(places), 1), _FIRST_SIZE)
     for _ in range(_ROUNDS):
         distances = np.linalg.norm(places - centre[:, None], axis=2)
-        spread = np.quantile(distances, _SIZE_QUANTILE, axis=1, keepdims=True) + _LEAST_SIZE
-        size = np.exp(_smoothed(np.log(spread), presence, _SIZE_STEPS))
-        weight = 1 / (1 + (distances / (2 * size)) ** 4) + 1e-4
-        mean = (places * weight[..., None]).sum(1) / weight.sum(1, keepdims=True)
-        centre = _smoothed(mean, presence * weight.mean(1), _CENTRE_STEPS)
-    return centre, size, weight
+        weight = _belonging(distances, size)
+        shares = weight / weight.sum(1, keepdims=True)
+        trust = presence * weight.mean(1)
+        spread = _SIZE_SHARE * (shares * distances).sum(1, keepdims=True) + _LEAST_SIZE
+        size = np.exp(_smoothed(np.log(spread), trust, _SIZE_STEPS))
+        centre = _smoothed((shares[:, None] @ places)[:, 0], trust, _CENTRE_STEPS)
+    return centre, size, _belonging(np.linalg.norm(places - centre[:, None], axis=2), size)
+
+
+def _densest(places: Floats, presence: Floats) -> Floats:
+    """Where most points lie in the steps around. Among several players, that is the one who acts."""
+    nearness = np.exp(-0.5 * np.square((places[..., None] - _CELLS) / _CELL_SPREAD))
+    density = nearness[:, :, 0].swapaxes(1, 2) @ nearness[:, :, 1]
+    best = _smoothed(density.reshape(len(places), -1), presence, _DENSITY_STEPS).argmax(1)
+    return np.asarray(_CELLS[np.column_stack(np.unravel_index(best, density.shape[1:]))])
+
+
+def _belonging(distances: Floats, size: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.square(np.square(distances / (2 * size)))) + 1e-4)
 
 
 def _levels(motion: Records, size: Floats, weight: Floats, sinking: Floats) -> Floats:

@@ -1,17 +1,20 @@
 """Following the motion around some frames of a video that is about action, to find its peaks."""
 
 from collections.abc import Sequence
+from zlib import crc32
 
 import numpy as np
 
 from bestframe_plugin.arrays import Ints
 from bestframe_plugin.features.extractor import Extractor, column_of
 from bestframe_plugin.features.motion import motion_extractor
+from bestframe_plugin.features.networks import Network
+from bestframe_plugin.features.onsets import onsets_at
 from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking import spotting
 from bestframe_plugin.ranking.action_peaks import ActionPeaks
-from bestframe_plugin.ranking.activity import is_about_action, may_be_action, peak_support
+from bestframe_plugin.ranking.activity import is_about_action, may_be_action, needs_fine_motion, peak_support
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.search import sampling
@@ -19,7 +22,8 @@ from bestframe_plugin.search.budget import Budget
 from bestframe_plugin.search.engine import Engine
 
 _STAGE = "Following motion"
-_EVENT_LOGIT = -1.5  # an editor would rather pass over a marker than miss a stroke
+EVENT_GAP_SECONDS = 0.5  # a delivery and its stroke, or two volleys, lie about this far apart
+_EVENT_LOGIT = -1.8  # an editor would rather pass over a marker than miss a stroke
 _LEAST_RATE = 8  # frames a second; a slide show has no motion to follow
 
 
@@ -27,8 +31,8 @@ def expect_motion(store: FeatureStore, engine: Engine) -> None:
     """Has the scan of a short clip keep what `find_peaks` will need, unless its first frames look like no action."""
     network = engine.model.networks.activity
     if network and engine.mode != "candid":
-        step = motion_extractor(float(store.video.info.rate)).lookback
-        store.greys.start(step, lambda record: may_be_action(network, column_of(engine.available.scene, [record])))
+        extractor = motion_extractor(float(store.video.info.rate))
+        store.greys.start(extractor, lambda record: may_be_action(network, column_of(engine.available.scene, [record])))
 
 
 def find_peaks(
@@ -39,7 +43,7 @@ def find_peaks(
     if not (network and len(frames) and rate >= _LEAST_RATE and is_about_action(model, baseline)):
         store.greys.stop()
         return ActionPeaks.none()
-    extractor = motion_extractor(rate)
+    extractor = motion_extractor(rate, needs_fine_motion(store.video.info, baseline.frames["scene"]))
     compared = scope[(scope % extractor.lookback == 0) & (scope > 0)]
     times = store.seconds[compared]
     blocks = {
@@ -50,12 +54,20 @@ def find_peaks(
     store.greys.stop()
     if budget.ran_out:
         return ActionPeaks.none()
-    curves = []
-    for block, own in blocks.items():
-        motion = store.read(own, [extractor])
+    curves = [_curve(store, network, extractor, block, own) for block, own in blocks.items() if len(own)]
+    return spotting.peaks_of(np.frombuffer(b"".join(curves), spotting.CURVE), scope, store.seconds[scope])
+
+
+def _curve(store: FeatureStore, network: Network, extractor: Extractor, block: int, frames: Ints) -> bytes:
+    """It is cached, since markers and a search that is short of picks come back to the same block."""
+
+    def run() -> bytes:
+        motion = store.read(frames, [extractor])
         intervals = motion.seconds - store.seconds[motion.frame_index - extractor.lookback]
-        curves.append(spotting.curve_of(network, block, motion["motion"], motion.seconds, intervals))
-    return spotting.peaks_of([curve for curve in curves if curve], scope, store.seconds[scope])
+        onsets = onsets_at(store, spotting.steps_of(block))
+        return spotting.curve_of(network, block, motion["motion"], motion.seconds, intervals, onsets).tobytes()
+
+    return store.remember(f"peaks {network.sha256[:12]} {store.key(extractor)} {block} {crc32(frames.tobytes())}", run)
 
 
 def find_events(

@@ -13,7 +13,7 @@ from bestframe_plugin.errors import OptionError
 from bestframe_plugin.ranking.action_peaks import ActionPeaks
 from bestframe_plugin.results import Pick, Picks, VideoInfo, VideoScores, warnings_of
 from bestframe_plugin.search import sampling
-from bestframe_plugin.search.action import find_events
+from bestframe_plugin.search.action import EVENT_GAP_SECONDS, find_events
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import VideoScorer
 from bestframe_plugin.search.search import pick_frames, score_requests
@@ -125,8 +125,10 @@ def _request(
     request = _about_events(video, Request.among(video, frames, count or max(usual, len(events))), events)
     if min_gap_seconds is not None:
         return replace(request, min_gap_seconds=min_gap_seconds)
-    if count or len(events) > usual * _EVENTFUL_SHARE:
+    if count:
         return request
+    if len(events) > usual * _EVENTFUL_SHARE:
+        return replace(request, min_gap_seconds=min(request.min_gap_seconds, EVENT_GAP_SECONDS))
     return replace(request, covers=True, min_gap_seconds=_COVERING_GAP * seconds / usual)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Ints, Mask
+from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints, Mask
 from bestframe_plugin.ranking.action_peaks import KINDS as ACTION_KINDS
 from bestframe_plugin.ranking.shots import likeness, near_repeats, shot_numbers
 from bestframe_plugin.results import Flaw, FrameScores
@@ -25,11 +25,12 @@ def choose(
     *,
     distinct: bool = False,
     stretches: Ints | None = None,
+    events: Ints = NO_FRAMES,
 ) -> list[int]:
     """Up to `count` rows, best first: the top score, then rows in the mask `among`. `seconds` is each row's time.
 
     No picture comes twice but for a peak of the action, and with `distinct` no near-repeat does.
-    No two share a number in `stretches`.
+    No two share a number in `stretches`. A frame among `events` may be poor, or show a blink.
     """
     score, best = frames.score, int(frames.score.argmax())
     likeness_cost, same_shot_cost = _DISTINCT_VARIETY_COSTS if distinct else _VARIETY_COSTS
@@ -37,10 +38,12 @@ def choose(
     allowed = (frames.flaw == flaw) & (frames.blink == frames.blink[best]) & (flaw < Flaw.BARS) & among
     if flaw == Flaw.NONE and not frames.blink[best]:
         allowed &= score >= min(_POOR_SCORE, _POOR_SHARE * score[best])
+    is_event = np.isin(frames.frame_index, events) & (frames.flaw == Flaw.NONE)
+    allowed |= is_event & among
     shots = shot_numbers(frames)
     value = score * (1 - _SLOPE_COST * ~is_peak(frames))
     sameness = np.zeros(len(frames))
-    may_be_alike = np.isin(frames.moment_kind, ACTION_KINDS) & (not distinct)  # every stroke of a rally is an event
+    may_be_alike = (is_event | np.isin(frames.moment_kind, ACTION_KINDS)) & (not distinct)  # as a rally's strokes are
     chosen = [best]
     while len(chosen) < count:
         last = chosen[-1]

@@ -80,7 +80,16 @@ class Request:
     def _choose(self, frames: FrameScores, seconds: Floats, among: Mask | bool, distinct: bool) -> list[int]:
         places = np.searchsorted(self.frames, frames.frame_index) * self.count // len(self.frames)
         times, stretches = seconds[frames.frame_index], places if self.covers else None
-        return choose(frames, times, self.count, self.min_gap_seconds, among, distinct=distinct, stretches=stretches)
+        return choose(
+            frames,
+            times,
+            self.count,
+            self.min_gap_seconds,
+            among,
+            distinct=distinct,
+            stretches=stretches,
+            events=self.events,
+        )
 
     def answer(self, scores: VideoScores) -> Picks:
         video, frames = scores.video, self.eligible(scores.frames)

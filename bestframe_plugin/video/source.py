@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 from datetime import UTC, datetime
 from fractions import Fraction
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,7 @@ from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from bestframe_plugin.arrays import Ints, Pixels
+from bestframe_plugin.arrays import Floats, Ints, Pixels
 from bestframe_plugin.errors import DecodeError
 from bestframe_plugin.results import Progress, VideoInfo, no_progress
 from bestframe_plugin.timecode import Timecode
@@ -22,7 +23,14 @@ from bestframe_plugin.video.colours.log_tags import grade_of
 from bestframe_plugin.video.colours.lut import LutChoice
 from bestframe_plugin.video.containers.aperture import stated_margins
 from bestframe_plugin.video.containers.camcorder_dates import avchd_date, dv_date
-from bestframe_plugin.video.containers.container import check_size, claimed_rates, exact, open_stream, time_base_of
+from bestframe_plugin.video.containers.container import (
+    Opened,
+    check_size,
+    claimed_rates,
+    exact,
+    open_stream,
+    time_base_of,
+)
 from bestframe_plugin.video.containers.contents import contents_of
 from bestframe_plugin.video.containers.metadata import recorded_at
 from bestframe_plugin.video.containers.parts import location_of
@@ -32,6 +40,7 @@ from bestframe_plugin.video.decoding.index import NO_FRAME, FrameIndex, build_in
 from bestframe_plugin.video.decoding.packets import video_packets
 from bestframe_plugin.video.decoding.reader import Decoded, Reader
 from bestframe_plugin.video.decoding.sizes import main_size
+from bestframe_plugin.video.decoding.sound import SAMPLE_RATE, clock_offset, read_sound
 from bestframe_plugin.video.io.origin import Origin
 from bestframe_plugin.video.pictures import combing, frozen
 from bestframe_plugin.video.pictures.display import Display
@@ -58,6 +67,7 @@ class Video:
         self._sample_lines, self.is_classified = combing.LineSampler(), False
         self._combing: combing.Combing | None = None
         self._interlaced = False
+        self._for_sound: Opened | None = None
         self.index, self.reader = (
             (index, Reader(location, index.packets)) if index else build_index(location, on_progress)
         )
@@ -76,6 +86,19 @@ class Video:
 
     def close(self) -> None:
         self.reader.close()
+        if self._for_sound:
+            self._for_sound[0].close()
+
+    def sound(self, start: float, seconds: float) -> Floats:
+        """Mono at SAMPLE_RATE, from so many seconds after the first frame. Silence where there is none to match."""
+        if not self.info.audio_channels or self._clock_offset is None:
+            return np.zeros(round(seconds * SAMPLE_RATE), np.float32)
+        self._for_sound = self._for_sound or open_stream(self._location)
+        return read_sound(self._for_sound, self._clock_offset + start, seconds)
+
+    @cached_property
+    def _clock_offset(self) -> float | None:
+        return clock_offset(self.index, float(self.info.time_base))
 
     def thaw(self, frame_index: int, data: bytes) -> Picture:
         frame, pixel_aspect = frozen.thaw(data)

@@ -29,12 +29,12 @@ from development.moments.labels import LabelledClip
 from development.moments.network import Averaged, PeakNetwork
 from development.training.export import as_onnx
 
-FIGURE_CLIPS = 3000
-_FIGURE_ROUNDS, _FIGURE_RATE = 5000, 4e-3
+FIGURE_CLIPS = 6000
+_FIGURE_ROUNDS, _FIGURE_RATE = 8000, 4e-3
 _REAL_ROUNDS, _REAL_RATE, _REAL_SHARE = 600, 2e-3, 0.8
 _CALM_WEIGHT = 4.5
-_NETWORKS = 2
-_TRAINING_CODE = ("figures", "staging", "network", "fitting")
+_NETWORKS = 4
+_TRAINING_CODE = ("figures", "actions", "staging", "sounds", "network", "fitting")
 _CALM_CLIPS = 170  # ordinary ones that look most like action, and are taken to have no peak
 _BACKGROUNDS, _BACKGROUND_SIDE, _LEAST_CONTRAST = 150, 480, 25
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -51,13 +51,13 @@ def main(action: Path, golf: Path, ordinary: tuple[Path, ...], folds: Path | Non
     clips = [*labels.read_labels(action), *labels.read_golf(golf / "golf.csv", golf, held_out=False)]
     others = ordinary_clips(ordinary)
     engine, work = load_engine("cpu"), work_folder()
-    scenes = {clip: activity.scenes_of(clip, engine, work) for clip in clips if clip.peaks}
+    scenes = {clip: activity.scenes_of(clip, engine, work) for clip in clips} | others
 
     def fit_activity(seen: Sequence[LabelledClip]) -> dict[str, np.ndarray]:
         return activity.fit_activity([(clip.sport, scenes[clip]) for clip in seen if clip.peaks], [*others.values()])
 
     clips += calm_clips(others, fit_activity(clips)["weights"])
-    real = {clip: examples.of_clip(clip, engine, work) for clip in clips}
+    real = {clip: examples.of_clip(clip, scenes[clip], engine, work) for clip in clips}
     figures = examples.of_figures(range(FIGURE_CLIPS), backgrounds(list(others)), work)
     starts = [on_figures(figures, seed, work) for seed in range(_NETWORKS)]
 

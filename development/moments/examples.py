@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Mask, Pixels
+from bestframe_plugin.arrays import Floats, Ints, Mask, Pixels, Records
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.features.extractor import cache_key
 from bestframe_plugin.features.motion import motion_between, motion_extractor
+from bestframe_plugin.features.onsets import STEPS_PER_SECOND, onsets_at
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.ranking.action_peaks import KINDS
-from bestframe_plugin.ranking.subject_motion import STEPS_PER_SECOND, SubjectMotion
+from bestframe_plugin.ranking.activity import needs_fine_motion
+from bestframe_plugin.ranking.subject_motion import SubjectMotion
 from bestframe_plugin.search.engine import Engine
 from bestframe_plugin.training.work import Arrays, stored
-from development.moments import staging
+from development.moments import sounds, staging
 from development.moments.labels import LabelledClip, Peak
 
 _CONTEXT_SECONDS, _MOST_SECONDS = 2, 30
@@ -29,33 +31,37 @@ class Example(NamedTuple):
     peaks: Floats  # (peaks, 5): the step, the kind's number, the steps of the start and the end, and whether it is main
 
 
-def of_clip(clip: LabelledClip, engine: Engine, work: Path) -> Example:
+def of_clip(clip: LabelledClip, scenes: Records, engine: Engine, work: Path) -> Example:
+    """`scenes` are of some of its frames."""
+    with FeatureStore(clip.path, engine.backend) as store:
+        is_fine = needs_fine_motion(store.video.info, scenes)
+        key = key_of(sha256_of(clip.path), clip.frames, cache_key(motion_extractor(STEPS_PER_SECOND, is_fine)))
+        arrays = stored(work / "motion" / f"{key}.npz", lambda: _measured(store, clip, is_fine))
+        return _example(arrays, onsets_at(store, _steps(arrays)), clip.frames, clip.peaks)
+
+
+def _measured(store: FeatureStore, clip: LabelledClip, is_fine: bool) -> Arrays:
     """Of a clip without a range or peaks, only the start is read."""
-
-    def measure() -> Arrays:
-        with FeatureStore(clip.path, engine.backend) as store:
-            rate, count = float(store.video.info.rate), len(store.seconds)
-            own = clip.frames or range(count if clip.peaks else round(_UNLABELLED_SECONDS * rate))
-            extractor = motion_extractor(rate)
-            frames = np.arange(extractor.lookback, count, extractor.lookback)
-            first = own.start - _CONTEXT_SECONDS * rate
-            end = min(own.stop + _CONTEXT_SECONDS * rate, first + _MOST_SECONDS * rate)
-            found = store.read(frames[(frames >= first) & (frames < end)], [extractor])
-            intervals = found.seconds - store.seconds[found.frame_index - extractor.lookback]
-        return {"motion": found["motion"], "seconds": found.seconds, "frames": found.frame_index, "gaps": intervals}
-
-    key = key_of(sha256_of(clip.path), clip.frames, cache_key(motion_extractor(STEPS_PER_SECOND)))
-    return _example(stored(work / "motion" / f"{key}.npz", measure), clip.frames, clip.peaks)
+    rate, count = float(store.video.info.rate), len(store.seconds)
+    own = clip.frames or range(count if clip.peaks else round(_UNLABELLED_SECONDS * rate))
+    extractor = motion_extractor(rate, is_fine)
+    frames = np.arange(extractor.lookback, count, extractor.lookback)
+    first = own.start - _CONTEXT_SECONDS * rate
+    end = min(own.stop + _CONTEXT_SECONDS * rate, first + _MOST_SECONDS * rate)
+    found = store.read(frames[(frames >= first) & (frames < end)], [extractor])
+    intervals = found.seconds - store.seconds[found.frame_index - extractor.lookback]
+    return {"motion": found["motion"], "seconds": found.seconds, "frames": found.frame_index, "gaps": intervals}
 
 
 def of_figures(seeds: range, backgrounds: Sequence[Pixels], work: Path) -> list[Example]:
-    code = code_hashes("figures", "staging")
+    code = code_hashes("figures", "actions", "staging")
     folder = work / "figures" / key_of(code, len(backgrounds), cache_key(motion_extractor(STEPS_PER_SECOND)))
     found = []
     for seed in seeds:
         arrays = stored(folder / f"{seed}.npz", lambda seed=seed: _filmed(seed, backgrounds))  # type: ignore[misc]
         peaks = [Peak(frame, KINDS[int(kind)], start, end, True) for frame, kind, start, end in arrays["events"]]
-        found.append(_example(arrays, None, peaks))
+        onsets = sounds.onsets_of(peaks, _steps(arrays), np.random.default_rng(seed))
+        found.append(_example(arrays, onsets, None, peaks))
     return found
 
 
@@ -72,9 +78,13 @@ def _filmed(seed: int, backgrounds: Sequence[Pixels]) -> Arrays:
     }
 
 
-def _example(arrays: Arrays, labelled: range | None, peaks: Sequence[Peak]) -> Example:
-    seconds = arrays["seconds"]
-    times = np.arange(seconds[0], seconds[-1] + 1e-6, 1 / STEPS_PER_SECOND)
+def _steps(arrays: Arrays) -> Ints:
+    first, last = np.rint(arrays["seconds"][[0, -1]] * STEPS_PER_SECOND).astype(int)
+    return np.arange(first, last + 1)
+
+
+def _example(arrays: Arrays, onsets: Floats, labelled: range | None, peaks: Sequence[Peak]) -> Example:
+    seconds, times = arrays["seconds"], _steps(arrays) / STEPS_PER_SECOND
     frames = np.interp(times, seconds, arrays["frames"])
 
     def step(frame: float) -> float:
@@ -86,7 +96,7 @@ def _example(arrays: Arrays, labelled: range | None, peaks: Sequence[Peak]) -> E
         if peak.frame <= frames[-1] + 2
     ]
     is_labelled = (frames >= labelled.start) & (frames < labelled.stop) if labelled else np.ones(len(frames), bool)
-    inputs = SubjectMotion.of(arrays["motion"], seconds, arrays["gaps"], times)
+    inputs = SubjectMotion.of(arrays["motion"], seconds, arrays["gaps"], times, onsets)
     return Example(inputs, is_labelled, np.reshape(rows, (-1, 5)))
 
 

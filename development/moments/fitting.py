@@ -11,16 +11,18 @@ from torch.nn import functional
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.motion import POINTS
+from bestframe_plugin.features.onsets import STEPS_PER_SECOND
 from bestframe_plugin.ranking.action_peaks import KINDS
-from bestframe_plugin.ranking.subject_motion import STEPS_PER_SECOND, SubjectMotion
+from bestframe_plugin.ranking.subject_motion import SubjectMotion
 from development.moments.examples import Example
 from development.moments.network import PeakNetwork
 
-_BATCH, _STEPS, _POINTS = 16, 96, 24
+_BATCH, _STEPS, _POINTS = 16, 96, 40
 _PEAK_SPREAD = 2.2  # steps
 _HOLD = KINDS.index("hold")
 _HOLD_TARGET, _MINOR_TARGET = 0.6, 0.4
 _SLOWED_SHARE, _DRIFTING_SHARE, _NEAR_PEAK_SHARE = 0.15, 0.3, 0.75
+_MUTED_SHARE = 0.15
 _LEVEL_NOISE = (0.35, 0.05, 0.3, 0.15, 0.3, 0.3, 0.15, 0)
 _RANKING_WEIGHT, _DETAIL_WEIGHT = 0.1, 0.03
 _REACH_SECONDS = (0.1, 2.5)
@@ -94,6 +96,7 @@ def _varied(inputs: SubjectMotion, slowness: float, random: np.random.Generator)
         inputs.trust[:, points] * random.lognormal(0, 0.25),
         speeds,
         inputs.levels + random.normal(0, _LEVEL_NOISE),
+        inputs.onsets * random.lognormal(0, 0.25) * (random.random() > _MUTED_SHARE),
     )
     return SubjectMotion(*(part.astype(np.float32) for part in varied))
 

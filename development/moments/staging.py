@@ -8,7 +8,7 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.motion import SIDE
-from development.moments import figures
+from development.moments import actions
 from development.moments.figures import Event, Figure, Limb, wander
 
 RATE, FRAMES = 30, 100
@@ -18,7 +18,11 @@ _SIZES = ((SIDE, 180), (SIDE, 180), (SIDE, 240), (180, SIDE))
 _SUBPIXEL_BITS = 3
 _SPOTS = 2  # on each limb, so that it has texture to follow
 _NOISE_PICTURES = 7
-_CUT_SHARE = 0.12
+_CUT_SHARE, _ANIMAL_SHARE = 0.12, 0.15
+_HEIGHTS = 0.1, 0.6, 1.05  # of a figure, in heights of the picture: the least, the likeliest and the most
+_IN_VIEW = 0.25, 0.75  # of the picture, where the hips are at a peak
+_FAR_SHARE = 0.2  # of the picture's height, for a metre
+_APART_SECONDS = 0.6
 
 
 class Take(NamedTuple):
@@ -43,35 +47,62 @@ def _shot(backgrounds: Sequence[Pixels], size: Floats, random: np.random.Generat
     shutter = np.linspace(0, random.uniform(0, 0.4), _EXPOSURES)
     seconds = (np.arange(FRAMES)[:, None] + shutter).ravel() / RATE / slowness
     times = np.arange(-1.5, seconds[-1] + 1.5, 1 / 120)
-    pixels_per_metre = size[1] * np.exp(random.uniform(np.log(0.12), np.log(0.85))) / 1.8
+    pixels_per_metre = size[1] * np.exp(random.triangular(*np.log(_HEIGHTS))) / 1.8
 
     main = _main_figure(times, seconds[-1], random)
     limbs = _seen(main, seconds, pixels_per_metre, random)
-    camera = _camera(limbs[0].first[:, :2], seconds, size, random)
-    for _ in range(random.choice(4, p=(0.5, 0.25, 0.15, 0.1))):
-        other = Figure(times, random)
-        figures.fidget(other, random.uniform(0, seconds[-1]))
-        place = np.append(camera.mean(0) + size * random.uniform(0.1, 0.9, 2), 1e4)
-        seen = _seen(other, seconds, pixels_per_metre * random.uniform(0.4, 1), random)
+    hips = limbs[0].first[:, :2]
+    camera = _camera(hips, seconds, size, random)
+    events = list(main.events)
+    for event in events[:1]:
+        at_peak = (hips - camera)[np.searchsorted(seconds, event.peak)]
+        camera += at_peak - np.clip(at_peak, *np.outer(_IN_VIEW, size))
+    is_far = pixels_per_metre < _FAR_SHARE * size[1]
+    for _ in range(random.choice(5, p=(0.25, 0.25, 0.2, 0.15, 0.15) if is_far else (0.6, 0.25, 0.1, 0.05, 0))):
+        other = _other_figure(times, seconds[-1], events, is_far, random)
+        events += other.events
+        when = np.searchsorted(seconds, other.events[0].peak if other.events else seconds[-1] / 2)
+        place = np.append(camera[when] + size * random.uniform(0.15, 0.85, 2), 1e4)
+        seen = _seen(other, seconds, pixels_per_metre * random.uniform(0.6 if other.events else 0.4, 1.1), random)
+        place[:2] -= seen[0].first[when, :2]
         limbs += [Limb(first + place, last + place, width) for first, last, width in seen]
 
-    events = [Event(kind, *(slowness * time for time in times)) for kind, *times in main.events]
+    events = [Event(kind, *(slowness * time for time in times)) for kind, *times in events]
     scenery = [backgrounds[number] for number in random.integers(len(backgrounds), size=2)]
     return Take(list(_frames(scenery, limbs, camera, size, random)), events)
 
 
 def _main_figure(times: Floats, length: float, random: np.random.Generator) -> Figure:
     figure = Figure(times, random)
-    action = list(figures.ACTIONS)[random.choice(len(figures.ACTIONS), p=list(figures.ACTIONS.values()))]
-    if action is figures.swing and random.random() < 0.7:
+    action = list(actions.ACTIONS)[random.choice(len(actions.ACTIONS), p=list(actions.ACTIONS.values()))]
+    if action is actions.swing and random.random() < 0.7:
         figure.tool_length = random.uniform(0.2, 1)
     peak = length * random.uniform(0.12, 0.88)
     action(figure, peak)
     other_time = peak + random.choice([-1, 1]) * random.uniform(1.4, 2.2)
     if random.random() < 0.5:
-        figures.fidget(figure, other_time)
+        actions.fidget(figure, other_time)
     elif random.random() < 0.3 and 0.1 < other_time < length - 0.1:
         action(figure, other_time)
+    if action in (actions.jump, actions.play) and random.random() < _ANIMAL_SHARE:
+        actions.on_all_fours(figure)
+    return figure
+
+
+def _other_figure(
+    times: Floats, length: float, events: Sequence[Event], is_far: bool, random: np.random.Generator
+) -> Figure:
+    """In a wide view it may be an opponent, who strikes when no one else does."""
+    figure = Figure(times, random)
+    when = length * random.uniform(0.1, 0.9)
+    is_free = all(abs(event.peak - when) > _APART_SECONDS for event in events)
+    if is_far and is_free and random.random() < 0.35:
+        figure.tool_length = random.choice([0, random.uniform(0.3, 0.9)])
+        actions.swing(figure, when)
+    elif is_far and random.random() < 0.4:
+        actions.play(figure, when)
+    else:
+        actions.fidget(figure, when)
     return figure
 
 

@@ -30,7 +30,7 @@ class FaceExtractor(Extractor):
     def __init__(
         self, backend: Backend, network: Network, finder: FaceFinder | None, scene: SceneExtractor | None = None
     ) -> None:
-        self.version = repr((3, backend.name, network.sha256, bool(finder)))
+        self.version = repr((4, backend.name, network.sha256, bool(finder)))
         self.requires = (scene or STATISTICS,)
         self.stride = scene.stride if scene else 1
         self.finder, self._backend, self._scene = finder, backend, scene
