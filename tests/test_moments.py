@@ -10,7 +10,7 @@ import pytest
 
 from bestframe_plugin import find_best_frames, save_markers, score_video
 from bestframe_plugin.features import greys, motion
-from bestframe_plugin.ranking import activity, spotting
+from bestframe_plugin.ranking import activity, rank, spotting
 from bestframe_plugin.ranking.action_peaks import REASON
 from bestframe_plugin.ranking.model import Model
 from bestframe_plugin.video.source import Video
@@ -88,6 +88,22 @@ def test_markers_of_a_match_leave_out_the_faces_between_its_events(any_video_is_
     path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 150, tops) + faces, RATE)
     marked = sorted(pick.frame_index for pick in save_markers(path, tmp_path / "a.csv", count=3).picks)
     assert marked == pytest.approx(tops, abs=3)
+
+
+def test_a_peak_that_only_looks_like_a_dissolve_is_kept(any_video_is_action, bunny, talker, tmp_path, monkeypatch):
+    monkeypatch.setattr(rank, "transition_chances", lambda _, features, *__: np.ones(len(features)))
+    frames = hopping(bunny[0], talker[0], 70, [35])
+    other = cv2.resize(talker[0], SIZE)
+    mixed = [
+        cv2.addWeighted(frame, np.clip((45 - n) / 20, 0, 1), other, np.clip((n - 25) / 20, 0, 1), 0)
+        for n, frame in enumerate(frames)
+    ]
+    clean, dissolving = (
+        score_video(write_video(tmp_path / name, own, RATE), frames=range(30, 41)).frames.flaw
+        for name, own in (("a.mp4", frames), ("b.mp4", mixed))
+    )
+    assert not clean[4:7].any()
+    assert dissolving.all()
 
 
 def test_a_pan_past_something_that_drifts_is_no_moment(any_video_is_action, bunny, talker, tmp_path, compared):

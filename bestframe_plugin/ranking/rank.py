@@ -33,7 +33,7 @@ Minus infinity says that the frame does not show what was asked for.
 _MIXED_SHARE = 0.4  # of its preference that is left to a frame of telecine that is woven from two others
 _FULL_CONTRAST = 128
 _MISMATCH_STEPS = -20.0
-_WITHHELD_GAIN = (-0.6, -0.1), (1.8, 0.0)  # by the model's own rating: only a very sure peak redeems a poor picture
+_WITHHELD_GAIN = (-0.6, -0.1), (1.3, 0.0)  # by the model's own rating: only a very sure peak redeems a poor picture
 _FACELESS_SHARE = 0.25  # of its ordinary preference, for a frame that shows nobody to the candid model
 
 
@@ -49,7 +49,10 @@ def rank(
     `segments` are of the scan around the rows. Without them no dissolve, flash, cut or peak is seen.
     """
     frames, statistics = Comparison(features, baseline), features["statistics"]
-    chance = transition_chances(model.heads, features, baseline, segments.scan) if segments else np.zeros(len(features))
+    chance = np.zeros(len(features))
+    if segments:
+        chance = transition_chances(model.heads, features, baseline, segments.scan)
+        chance[segments.peaks.rules_out_dissolve(features.seconds)] = 0
     is_mixed = (chance > LIKELY) | baseline.exposure.is_faded(statistics["signature"])
     title_level = title_levels(baseline.title_level, features.seconds, baseline.survey)
     flaw = np.maximum(own_flaws(features, title_level), is_mixed * Flaw.TRANSITION)

@@ -5,21 +5,23 @@ Time is cut into fixed blocks, each run with the same stretch around it. So a pe
 
 from functools import cache
 
+import cv2
 import numpy as np
 
-from bestframe_plugin.arrays import Floats, Ints, Records
+from bestframe_plugin.arrays import Floats, Ints, Mask, Records
 from bestframe_plugin.features.networks import Network
 from bestframe_plugin.features.onnx import OnnxNetwork
 from bestframe_plugin.features.onsets import STEPS_PER_SECOND
-from bestframe_plugin.ranking.action_peaks import KINDS, LEAST_LOGIT, ActionPeaks
+from bestframe_plugin.ranking.action_peaks import FAST_KINDS, KINDS, LEAST_LOGIT, ActionPeaks
 from bestframe_plugin.ranking.subject_motion import SubjectMotion, nearest_rows
 
 _BLOCK_STEPS, _CONTEXT_STEPS = 4 * STEPS_PER_SECOND, 2 * STEPS_PER_SECOND
 INPUT_STEPS = _BLOCK_STEPS + 2 * _CONTEXT_STEPS
 
 _KIND_PRIORS = -2.0 * (np.array(KINDS) == "extension")  # lifts are commoner among the labels than in real footage
-_HEARD_KINDS = [KINDS.index("strike"), KINDS.index("throw")]
+_HEARD_KINDS = np.isin(KINDS, FAST_KINDS)
 _END_STEPS, _END_LOGITS = 4, 1.5  # a rise that the video cuts off looks like a peak
+_LOCAL_FRAMES, _LOCAL_SHARE = 5, 0.1  # dissolves in a broadcast had under 0.04, and play over 0.1
 _APART_STEPS = 10  # between two peaks
 _MARGIN_SECONDS = 0.8  # a frame's score can depend on the curve this far away
 _FARTHEST_FRAME_SECONDS = 0.07  # from a step; beyond that the video has a gap
@@ -31,6 +33,7 @@ CURVE = np.dtype(
         ("logit", "<f4"),  # of being a peak
         ("kind", "u1"),
         ("reach_seconds", "<f4", 2),  # back to the moment's start, and on to its end
+        ("is_local", "?"),  # whether what changes there is a subject, and not the whole picture
     ]
 )
 """The network's outputs, with a row for each step that has a frame."""
@@ -69,6 +72,7 @@ def curve_of(
     curve["logit"] = logit[rows] - _END_LOGITS * is_at_end
     curve["kind"] = (kinds[rows] + _KIND_PRIORS).argmax(1)
     curve["reach_seconds"] = np.exp(reach[rows])
+    curve["is_local"] = _is_local(motion)[nearest_rows(seconds, times[rows])]
     return curve
 
 
@@ -81,12 +85,20 @@ def peaks_of(curve: Records, frames: Ints, seconds: Floats) -> ActionPeaks:
     ]
     nearest = nearest_rows(seconds, step[rows] / STEPS_PER_SECOND)
     spans = seconds[nearest, None] + reach[rows] * np.array([-1, 1])
-    return ActionPeaks(frames[nearest], seconds[nearest], logit[rows], np.array(KINDS)[kind[rows]], spans)
+    return ActionPeaks(
+        frames[nearest], seconds[nearest], logit[rows], np.array(KINDS)[kind[rows]], spans, curve["is_local"][rows]
+    )
 
 
 def steps_of(block: int) -> Ints:
     """With its context."""
     return np.arange(INPUT_STEPS) + block * _BLOCK_STEPS - _CONTEXT_STEPS
+
+
+def _is_local(motion: Records) -> Mask:
+    """A dissolve changes the whole picture evenly, so that little stands out. Some frames to each side count too."""
+    moving, changed = (cv2.blur(motion[name][:, None], (1, _LOCAL_FRAMES))[:, 0] for name in ("moving", "own_change"))
+    return np.asarray(moving > _LOCAL_SHARE * changed)
 
 
 def _outputs(network: Network, inputs: SubjectMotion) -> tuple[Floats, Floats, Floats]:

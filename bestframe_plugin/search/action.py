@@ -67,7 +67,9 @@ def _curve(store: FeatureStore, network: Network, extractor: Extractor, block: i
         onsets = onsets_at(store, spotting.steps_of(block))
         return spotting.curve_of(network, block, motion["motion"], motion.seconds, intervals, onsets).tobytes()
 
-    return store.remember(f"peaks {network.sha256[:12]} {store.key(extractor)} {block} {crc32(frames.tobytes())}", run)
+    return store.remember(
+        f"peak curve {network.sha256[:12]} {store.key(extractor)} {block} {crc32(frames.tobytes())}", run
+    )
 
 
 def find_events(

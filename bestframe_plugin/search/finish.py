@@ -10,6 +10,7 @@ from bestframe_plugin.features.extractor import Record
 from bestframe_plugin.features.plans import plan_for
 from bestframe_plugin.features.store import FeatureStore
 from bestframe_plugin.features.table import Features
+from bestframe_plugin.ranking.action_peaks import GAINING_LOGIT
 from bestframe_plugin.ranking.segments import Segments
 from bestframe_plugin.results import FrameScores
 from bestframe_plugin.search import sampling
@@ -70,7 +71,7 @@ def _centres(request: Request, ranked: FrameScores, seconds: Floats) -> Ints:
 
 def neighbours_of(centre: int, segments: Segments, frames: Ints, listed: Ints, steps: int) -> Ints:
     """The most promising frame in each of so many steps to each side, among those `frames` that are in its shot."""
-    if centre in segments.peaks.frame_index:  # its instant is known already
+    if centre in segments.peaks.frame_index[segments.peaks.logit > GAINING_LOGIT]:  # its instant is known already
         return NO_FRAMES
     times = segments.scan.seconds
     [own] = segments.row_of(np.array([centre]))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bestframe_plugin.arrays import NO_FRAMES, Floats, Ints
+from bestframe_plugin.ranking.action_peaks import GAINING_LOGIT
 from bestframe_plugin.ranking.penalties import edge_penalties, flash_penalties
 from bestframe_plugin.ranking.segments import Segments
 from bestframe_plugin.ranking.softness import picture_detail, picture_softness
@@ -25,7 +26,7 @@ def shortlist(segments: Segments, frames: Ints, samples: Ints, count: int) -> In
         *_missed_shots(segments, rows, sampled, _SHOTS + _SHOTS_PER_PICK * count),
         *_far_sharper(segments, rows, sampled),
     ]
-    peaks = segments.peaks.best_among(frames, count, _SPARE_PEAKS)
+    peaks = segments.peaks.take(segments.peaks.logit > GAINING_LOGIT).best_among(frames, count, _SPARE_PEAKS)
     return joined([samples, peaks, segments.scan.frame_index[added]])
 
 
