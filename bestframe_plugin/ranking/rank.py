@@ -49,7 +49,7 @@ def rank(
     `segments` are of the scan around the rows. Without them no dissolve, flash, cut or peak is seen.
     """
     frames, statistics = Comparison(features, baseline), features["statistics"]
-    chance = np.zeros(len(features))
+    chance: Floats = np.zeros(len(features))
     if segments:
         chance = transition_chances(model.heads, features, baseline, segments.scan)
         chance[segments.peaks.rules_out_dissolve(features.seconds)] = 0
