@@ -11,6 +11,7 @@ from itertools import islice
 from multiprocessing import active_children
 
 import av
+import av.filter
 import cv2
 import numpy as np
 import pytest

@@ -272,6 +272,6 @@ class Video:
 
 def _refuse_dolby_vision_5(frame: VideoFrame, codec_tag: str) -> None:
     """Profile 5 is the one whose base layer is in no standard colour space: shown as it is, it is green and purple."""
-    dolby = codec_tag in ("dvh1", "dvhe", "dav1") or "DOVI_METADATA" in frame.side_data
+    dolby = codec_tag in ("dvh1", "dvhe", "dav1") or frame.side_data.get("DOVI_METADATA") is not None
     if frame.colorspace == _IPT_MATRIX or (dolby and frame.color_trc == _UNSPECIFIED_TRANSFER):
         raise DecodeError("This is Dolby Vision profile 5, which has no standard colours. Export it as HDR10 or SDR.")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import av
 import click
+from av.filter import Graph
 
 _BATCH = 300  # frames that the filter holds and chooses from: all of a 10 s clip
 
@@ -21,7 +22,7 @@ def thumbnails(video: Path) -> Iterator[av.VideoFrame]:
     with av.open(str(video)) as container:
         stream = container.streams.video[0]
         stream.codec_context.thread_count = 1
-        graph = av.filter.Graph()
+        graph = Graph()
         graph.threads = 1
         graph.link_nodes(
             graph.add_buffer(template=stream), graph.add("thumbnail", str(_BATCH)), graph.add("buffersink")

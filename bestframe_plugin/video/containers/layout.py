@@ -27,7 +27,7 @@ def read_layout(path: Path) -> Layout:
     container, _ = open_stream(path)
     with container:
         attached = [stream for stream in container.streams.video if stream.disposition & Disposition.attached_pic]
-        packets = container.demux(attached) if attached else iter(())
+        packets = container.demux(tuple(attached)) if attached else iter(())
         pictures = {packet.stream_index: bytes(packet) for _, packet in zip(attached, packets, strict=False)}
         tracks = [
             Track(s.index, s.type, s.codec_context.name if s.codec_context else "", s.metadata, pictures.get(s.index))
