@@ -30,8 +30,10 @@ def main(folder: Path, sheets: Path) -> None:
         spans = [range(int(row["start"]), int(row["stop"])) for row in plays if folder / row["video"] == clip.path]
         on_play = {frame for frame in marked if any(frame in span for span in spans)}
         events = np.array([peak.frame for peak in clip.peaks if peak.is_main])
-        found = int((np.abs(events[:, None] - np.array(list(marked))).min(1) <= reach).sum())
+        even = np.quantile(clip.frames or (), (np.arange(len(marked)) + 0.5) / len(marked))
+        found, by_chance = (int((np.abs(events[:, None] - own).min(1) <= reach).sum()) for own in (list(marked), even))
         click.echo(f"{clip.path.name}: on play {share(len(on_play), len(marked))}; found {share(found, len(events))}")
+        click.echo(f"  as many evenly spaced markers find {by_chance}")
         tiles = []
         for frame, pixels in shown.items():
             moment = marked[frame].moment
