@@ -149,7 +149,7 @@ def test_many_requests_share_each_pass_and_the_networks_see_few_frames(film, tmp
 
 def test_faces_are_looked_for_only_where_a_head_shows(talker, monkeypatch):
     extractors, looked, locate = load_engine("cpu").extractors, [], FaceFinder.locate
-    monkeypatch.setattr(FaceFinder, "locate", lambda *given: looked.append(1) or locate(*given))
+    monkeypatch.setattr(FaceFinder, "locate", lambda *given, **named: looked.append(1) or locate(*given, **named))
     trees = cv2.resize(talker[0][40:200, 500:], (640, 360))
     assert (features_of([talker[0], trees], extractors=extractors).face_count.tolist(), len(looked)) == ([1, 0], 1)
 

@@ -16,7 +16,8 @@ _YEARS = range(1971, 9999)  # an unset clock reads 1904 or 1970
 
 def recorded_at(container: InputContainer, stream: VideoStream) -> datetime | None:
     """The moment of the first frame, in the camera's time zone where a tag gives it, or else in UTC."""
-    tags = {key.lower(): text.strip() for key, text in (stream.metadata | container.metadata).items()}
+    stated = stream.metadata | container.metadata
+    tags = {key.lower(): text.partition(";")[0].strip() for key, text in stated.items()}  # FFmpeg 9 joins repeats
     captured = [moment for key in _CAPTURE_TAGS if (moment := _moment(tags.get(key, "")))]
     if zoned := [moment for moment in captured if moment.tzinfo]:
         return zoned[0]
