@@ -242,3 +242,17 @@ def test_a_line_of_text_is_found_to_its_ends_where_the_map_marks_only_its_middle
     chances[23:26, 10:17] = 0.8
     [line] = text_lines(picture, chances)
     assert columns[0] - 0.04 < line.left <= columns[0] and columns[-1] <= line.right < columns[-1] + 0.04
+
+
+def test_a_score_that_is_faint_on_the_map_is_found_whole():
+    chances = np.zeros((28, 28), np.float32)
+    chances[22:26, 18:26] = 0.3
+    [box] = text_lines(np.full((360, 640, 3), 60, np.uint8), chances)
+    assert box == pytest.approx((18 / 28, 22 / 28, 26 / 28, 26 / 28), abs=0.04)
+
+
+def test_only_a_preset_shows_an_untitled_screen_as_a_card():
+    screen = scene(*person(960), is_screen=True)
+    for_site, plain = (laid_out(screen, TALL, fit="auto", is_for_site=own) for own in (True, False))
+    assert (for_site.arrangement.edge, plain.arrangement.edge) == ("card", "hard") and shows_whole(for_site, screen)
+    assert laid_out(screen, WIDE, fit="auto", is_for_site=True).arrangement.edge == "none"

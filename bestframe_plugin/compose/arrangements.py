@@ -17,6 +17,7 @@ WIDE_SHAPE = 1.2  # a canvas that is wider has its title beside the subject, and
 _PHONE_SHAPE = 0.6  # a canvas that is narrower fills a phone's screen, whose top is not free
 _MARGIN = 0.055
 _TALL_MARGIN = 0.07
+_CARD_MARGIN = 0.035
 _STEPS_TO_WHOLE = 5
 _ROOMS = {  # and what they leave
     "left": (Rect(0, 0, 0.4, 1), Rect(0.4, 0, 1, 1)),
@@ -39,6 +40,10 @@ def without_title(canvas: float, picture: float) -> Iterator[Arrangement]:
     yield Arrangement(FULL, "none")
     for shape in _shapes_between(canvas, picture):
         yield Arrangement(_contained(shape / canvas, FULL), "hard")
+
+
+def as_card(canvas: float, picture: float) -> Arrangement:
+    return Arrangement(_contained(picture / canvas, FULL.grown(-_CARD_MARGIN)), "card")
 
 
 def with_room(side: Side, canvas: float, picture: float) -> Iterator[Arrangement]:

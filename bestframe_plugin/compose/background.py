@@ -49,13 +49,14 @@ def _continued(extended: Pixels, layout: Layout) -> Pixels:
 
 
 def _backdrop(picture: Pixels, layout: Layout, tint: Colour) -> Pixels:
-    """Around a small picture, one can still tell what it shows. Beside a large one or a title, it is calm."""
-    if layout.title is None and area(layout.arrangement.slot) < _SMALL_PICTURE:
+    """Around a small picture, one can still tell what it shows. Beside a large one, a card or a title, it is calm."""
+    is_dark = layout.title is not None or layout.arrangement.edge == "card"
+    if not is_dark and area(layout.arrangement.slot) < _SMALL_PICTURE:
         filling = np.asarray(ImageOps.fit(Image.fromarray(picture), layout.size, Image.Resampling.NEAREST))
         ground = blurred(filling, _BACKDROP_BLUR * max(layout.size))
     else:
         ground = blurred(shrink(picture, layout.size), _WIDE_BLUR * max(layout.size))
-    if layout.title is None:
+    if not is_dark:
         return blended(ground, tint, np.array(_TINT))
     sample = ground[::16, ::16]
     strengths = np.linspace(_TINT_UNDER_TITLE, 0.9, 8)

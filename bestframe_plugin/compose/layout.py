@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from bestframe_plugin.arrays import Floats
-from bestframe_plugin.compose.arrangements import WIDE_SHAPE, Arrangement, with_room, without_title
+from bestframe_plugin.compose.arrangements import WIDE_SHAPE, Arrangement, as_card, with_room, without_title
 from bestframe_plugin.compose.contents import Contents
 from bestframe_plugin.compose.costs import MOST_ENLARGEMENT, view_costs
 from bestframe_plugin.compose.design import Design
@@ -88,6 +88,8 @@ def _least_costly(
     """With no `positions`, the only view is the bounds."""
     canvas, picture = size[0] / size[1], bounds.width / bounds.height
     options = _options(canvas, picture, design, title)
+    if contents.is_screen and design.is_for_site and design.fit == "auto" and not (title or design.text_room):
+        options.append((as_card(canvas, picture), None))
     fixed_costs = [_arrangement_cost(*option, canvas, contents) for option in options]
     best = None
     for place in np.argsort(fixed_costs, stable=True).tolist():

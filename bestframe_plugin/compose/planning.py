@@ -1,15 +1,18 @@
 """Planning a design for the frames of an open video: which frames suit it, and how each is laid out."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.compose.arrangements import FULL, WIDE_SHAPE, Arrangement
 from bestframe_plugin.compose.contents import contents_of
 from bestframe_plugin.compose.design import Design
+from bestframe_plugin.compose.insets import inset_of
 from bestframe_plugin.compose.layout import Layout, choose_layout
 from bestframe_plugin.compose.logos import place_logo, read_logo
 from bestframe_plugin.compose.rects import Rect, mapped
-from bestframe_plugin.compose.still import Composition, check_canvas
+from bestframe_plugin.compose.still import Composition, check_canvas, cut
 from bestframe_plugin.compose.titles import Title
 from bestframe_plugin.errors import OptionError
 from bestframe_plugin.features.table import Features
@@ -17,7 +20,6 @@ from bestframe_plugin.ranking.rank import Adjustment
 from bestframe_plugin.results import Box, VideoInfo
 from bestframe_plugin.search import crops
 from bestframe_plugin.search.scorer import VideoScorer
-from bestframe_plugin.video.pictures.picture import without_alpha
 
 # Rating steps for a layout's cost. In an upright picture, more would favour frames that have no subject to lose.
 _STEPS_WIDE, _STEPS_TALL = 0.18, 0.07
@@ -56,9 +58,14 @@ class Planner:
         design = self.design
         frame, inside = crops.inside_bars(scorer, frame_index)
         [(_, pixels)] = scorer.store.stills([frame_index])
-        x, y, width, height = inside
-        pixels = without_alpha(pixels[y : y + height, x : x + width])
-        contents = contents_of(frame, Rect.of(inside), pixels, crops.follows_person(frame))
+        contents = contents_of(frame, Rect.of(inside), cut(pixels, inside), crops.follows_person(frame))
+        if design.is_for_site and design.fit == "auto" and box is None:
+            inset = inset_of(frame, contents, cut(pixels, inside), self._canvas(inside)).box()
+            if inset != inside:
+                inside, part = inset, cut(pixels, inset)
+                frame = crops.features_of_part(scorer, frame, part)
+                own = contents_of(frame, Rect.of(inset), part, crops.follows_person(frame))
+                contents = replace(own, is_screen=contents.is_screen)
         bounds = box or inside
         size = self._canvas(bounds)
         if design.reframes:

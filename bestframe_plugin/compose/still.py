@@ -54,7 +54,7 @@ class Composition:
             picture = merged(frames, video, frame_index, layout.box)
         else:
             [(_, pixels)] = frames([frame_index], None)
-            picture = _cut(pixels, layout.box)
+            picture = cut(pixels, layout.box)
         if self.sets_tone:
             picture = sharpened(to_size(with_levels(picture), layout.slot[2:]), layout.enlargement)
         else:
@@ -88,10 +88,10 @@ def merged(frames: Frames, video: VideoInfo, frame_index: int, box: Box) -> Pixe
         earlier = [*islice(parts, frame_index - numbers.start + 1)]
         if len(earlier) <= frame_index - numbers.start:  # a frame before it is damaged
             [(_, pixels)] = frames([frame_index], None)
-            return _cut(pixels, box)
+            return cut(pixels, box)
         frame = earlier.pop()
         before = (earlier.pop() for _ in range(len(earlier)))  # each is let go as soon as it has been aligned
-        return _cut(merge(frame, before, parts), box._replace(x=box.x - around.x, y=box.y - around.y))
+        return cut(merge(frame, before, parts), box._replace(x=box.x - around.x, y=box.y - around.y))
 
 
 def _parts_in_order(frames: Frames, numbers: range, box: Box) -> Generator[Pixels, None, None]:
@@ -99,7 +99,7 @@ def _parts_in_order(frames: Frames, numbers: range, box: Box) -> Generator[Pixel
     waiting, wanted = {}, numbers.start
     with suppress(DecodeError):
         for number, pixels in frames(numbers, None):
-            waiting[number] = _cut(pixels, box)
+            waiting[number] = cut(pixels, box)
             while wanted in waiting:
                 yield waiting.pop(wanted)
                 wanted += 1
@@ -120,5 +120,5 @@ def title_layers(canvas: Pixels, layout: Layout, title: Title, palette: Palette)
     return behind, letters
 
 
-def _cut(pixels: Pixels, box: Box) -> Pixels:
+def cut(pixels: Pixels, box: Box) -> Pixels:
     return np.ascontiguousarray(without_alpha(pixels)[box.y : box.y + box.height, box.x : box.x + box.width])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bestframe_plugin.arrays import Floats
+from bestframe_plugin.arrays import Floats, Pixels
 from bestframe_plugin.features.extraction import extract
 from bestframe_plugin.features.scene import subject_weights
 from bestframe_plugin.features.table import Features
@@ -83,9 +83,14 @@ def inside_bars(scorer: VideoScorer, frame_index: int) -> tuple[Features, Box]:
     window = frame.window()
     if window == WHOLE and (window := _typical_window(scorer, frame)) != WHOLE:  # it was measured with its bars
         [(_, pixels)] = scorer.store.stills([frame_index])
-        record = extract(Photo(without_alpha(window.cut(pixels))), scorer.engine.extractors)
-        frame = scorer.as_ranked(Features.of(frame.frame_index, frame.seconds, [record], scorer.engine.extractors))
+        frame = features_of_part(scorer, frame, without_alpha(window.cut(pixels)))
     return frame, window.box(scorer.video.width, scorer.video.height)
+
+
+def features_of_part(scorer: VideoScorer, frame: Features, part: Pixels) -> Features:
+    """As if that were all of the frame."""
+    record = extract(Photo(part), scorer.engine.extractors)
+    return scorer.as_ranked(Features.of(frame.frame_index, frame.seconds, [record], scorer.engine.extractors))
 
 
 def cut_for(frame: Features, picture_shape: float, framing: Framing) -> Cut:
