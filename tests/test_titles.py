@@ -44,6 +44,14 @@ def test_lines_are_even_and_break_at_a_clause():
     assert lines("Day 12: on the road", 2) == ("Day 12:", "on the road")
 
 
+@pytest.mark.parametrize("text", ["Episode 3", "Installing Windows 7", "Chapter 2: getting started"])
+@pytest.mark.parametrize("canvas", [16 / 9, 9 / 16])
+def test_a_short_number_is_not_left_on_a_line_of_its_own(text, canvas):
+    title = Title.of(Design(title=text, fit="auto"))
+    shown = {line for _, setting in title.settings(canvas, 16 / 9) for line in title.blocks[setting.line_count].texts}
+    assert min(map(len, shown)) > 2
+
+
 def test_the_users_own_line_breaks_and_unbreakable_spaces_hold():
     assert 1 not in Title.of(Design(title="A\nlong second line")).blocks
     assert lines("A\nlong second line", 2) == ("A", "long second line")

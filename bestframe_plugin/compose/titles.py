@@ -15,6 +15,7 @@ LEAST_SIZE = 9 / 168  # of the canvas's width: 9 pixels in a thumbnail that is 1
 _LEAST_IN_BANNER = 0.12  # of its height, where that is less
 _MOST_SIZE_WIDE, _MOST_SIZE_TALL = 0.2, 0.145  # of the canvas's shorter side
 _LINE_COST = 0.06  # one more line must make the letters this much larger
+_STUB_COST = 0.25  # and a line of a letter or two, this much
 
 
 class Setting(NamedTuple):
@@ -71,10 +72,13 @@ class Title:
             width, height = sides(block)
             return min(room.width / width, room.height / canvas / height, most_size(canvas))
 
+        def merit(block: Block) -> float:
+            return size_of(block) * (1 - _LINE_COST) ** len(block.lines) * (1 - _STUB_COST) ** block.stubs
+
         legible = [block for block in self.blocks.values() if size_of(block) >= least_size(canvas)]
         if not legible:
             return None
-        block = max(legible, key=lambda block: size_of(block) * (1 - _LINE_COST) ** len(block.lines))
+        block = max(legible, key=merit)
         size = size_of(block)
         width, height = sides(block)[0] * size, sides(block)[1] * size * canvas
         is_at_right = arrangement.side == "right" or (block.right_to_left and arrangement.side != "left")

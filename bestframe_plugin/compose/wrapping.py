@@ -12,7 +12,8 @@ from bestframe_plugin.compose.fonts import Fonts
 from bestframe_plugin.compose.shaping import Line, is_right_to_left, shape
 
 MOST_LINES = 5
-_CAP_HEIGHT = 0.73  # in font sizes, as are the next three
+_CAP_HEIGHT = 0.73  # in font sizes, as are the next four
+_STUB_WIDTH = 1.4
 _LEAST_GAP = 0.06  # between one line's ink and the next one's
 _LONGEST_WORD = 13.0  # a longer one is broken anywhere. Thai, which has no spaces, has such
 _CLAUSE_BONUS = 3.5  # breaking after a colon or a full stop, or not after a hyphen, is worth lines this uneven
@@ -39,6 +40,11 @@ class Block:
     @property
     def height(self) -> float:
         return self.baselines[-1] + max(self.lines[-1].descent, 0)
+
+    @property
+    def stubs(self) -> int:
+        """How many lines hold only a letter or two, such as the number of "Episode 3"."""
+        return sum(line.width < _STUB_WIDTH for line in self.lines)
 
 
 def blocks_of(text: str, fonts: Fonts, leading: float) -> list[Block]:
