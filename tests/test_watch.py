@@ -133,6 +133,7 @@ def test_a_crash_or_hang_costs_one_file_until_retried(folder, tmp_path):
         upload(folder / name)
     with WatcherProcess(folder, "--timeout", 0.7, "--jobs", 2, env=faulty(tmp_path, "crash", "hang")) as watcher:
         watcher.wait("failed", count=2)
+        watcher.wait("done")
         found = status(folder)
         assert [row["status"] for row in found.values()] == ["failed", "failed", "done"]
         assert "signal 11" in found["crash.mp4"]["reason"] and "no progress" in found["hang.mp4"]["reason"]
