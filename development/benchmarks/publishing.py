@@ -56,7 +56,7 @@ def draw_overview(path: Path, sheet: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("clips", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--round", "audit_round", type=click.IntRange(1, 3), default=3, help="Which set of 40 videos.")
+@click.option("--round", "audit_round", type=click.IntRange(1, 4), default=4, help="Which set of 40 videos.")
 def main(clips: Path, out: Path, audit_round: int) -> None:
     with _AUDIT.open(encoding="utf-8", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["round"] == str(audit_round)]
