@@ -49,6 +49,15 @@ def test_a_blurred_ground_is_a_band(bunny):
     assert between_bands(in_bands(bunny[0] // 2 + 100, ground)) == pytest.approx((0, 0.3125, 1, 0.6875), abs=0.01)
 
 
+def test_a_black_bar_on_one_side_of_a_dark_picture_is_a_band_and_a_night_sky_is_not(bunny):
+    barred = bunny[0] // 32 + 10
+    rows = len(barred) // 6
+    barred[:rows] = 0
+    assert between_bands(barred) == pytest.approx((0, 1 / 6, 1, 1), abs=0.02)
+    barred[: 2 * rows, : barred.shape[1] // 2] = 0
+    assert between_bands(barred) == pytest.approx(WHOLE)
+
+
 def test_an_ordinary_picture_has_no_bands(bunny, talker):
     skyline = bunny[0].copy()
     skyline[:150] = BLUE

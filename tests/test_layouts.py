@@ -1,9 +1,13 @@
 """Where a picture, a title and a logo go, for scenes whose contents are known."""
 
+from fractions import Fraction
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
+from bestframe_plugin.compose import planning
 from bestframe_plugin.compose.background import on_canvas
 from bestframe_plugin.compose.contents import Contents, Kind, contents_of
 from bestframe_plugin.compose.design import Design
@@ -51,6 +55,20 @@ def shows_whole(layout, contents):
 
 def first_on_canvas(layout, contents):
     return Rect(*layout.on_canvas(contents.things)[0])
+
+
+@pytest.mark.parametrize(("is_for_site", "least", "most"), [(True, 0.8, 2), (False, 0.1, 0.6)])
+def test_a_sites_upright_cover_is_worth_a_frame_whose_subject_fills_it(monkeypatch, is_for_site, least, most):
+    video = SimpleNamespace(width=1920, height=1080)
+    frame = SimpleNamespace(window=lambda: SimpleNamespace(box=lambda *_: FRAME.box()))
+    planner = planning.Planner(Design(Fraction(9, 16), 1080, "auto", is_for_site=is_for_site), video)
+    monkeypatch.setattr(planning.crops, "follows_person", lambda _: False)
+
+    def cost(contents):
+        monkeypatch.setattr(planning, "contents_of", lambda *_: contents)
+        return planner._rough_cost(frame)
+
+    assert least < cost(scene(*person(400), *person(960), *person(1500))) - cost(scene(*person(960))) < most
 
 
 def test_auto_crops_to_one_person():

@@ -25,6 +25,7 @@ _STEP = 14  # of 255, in any colour, across an edge
 _PLAIN_LEVEL = 2  # of 255, between neighbours in a band
 _CLEAR_ROWS = 4  # before its border. A shelf or a line on a court has more edges there
 _BAND_DEPTHS = (0.015, 0.375)  # of the side
+_BLACK_LEVEL, _LIT_BORDER = 8, 0.8  # of 255, and the share of the picture's first rows that is brighter
 
 _WINDOW_EDGE = 0.9  # of each of a window's sides
 _LINES = 20  # the longest in each direction, that are tried as its sides
@@ -117,10 +118,20 @@ def _differences(rgb: Pixels, rows: int) -> Ints:
 def _between_bands(rgb: Pixels) -> tuple[int, int]:
     """The first row of the picture, and the one after its last."""
     sides = (rgb, rgb[::-1])
-    if not any(_band(side, _SURE_BAND) for side in sides):
-        return 0, len(rgb)
-    top, bottom = (_band(side, _SURE_BAND) or _band(side, _OPPOSITE_BAND) for side in sides)
+    if any(_band(side, _SURE_BAND) for side in sides):
+        top, bottom = (_band(side, _SURE_BAND) or _band(side, _OPPOSITE_BAND) for side in sides)
+    else:
+        top, bottom = map(_black_band, sides)
     return top, len(rgb) - bottom
+
+
+def _black_band(rgb: Pixels) -> int:
+    """How many rows at the top are one. Its border may be faint, since a dark picture is hardly brighter."""
+    is_lit = rgb.max(2) > _BLACK_LEVEL
+    depth = int(is_lit.any(1).argmax())
+    if not _BAND_DEPTHS[0] <= depth / len(rgb) <= _BAND_DEPTHS[1]:
+        return 0
+    return depth + _CLEAR_ROWS if is_lit[depth + _CLEAR_ROWS].mean() >= _LIT_BORDER else 0
 
 
 def _band(rgb: Pixels, least: _Band) -> int:

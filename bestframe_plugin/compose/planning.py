@@ -6,12 +6,12 @@ import numpy as np
 
 from bestframe_plugin.arrays import Floats
 from bestframe_plugin.compose.arrangements import FULL, WIDE_SHAPE, Arrangement
-from bestframe_plugin.compose.contents import contents_of
+from bestframe_plugin.compose.contents import Kind, contents_of
 from bestframe_plugin.compose.design import Design
 from bestframe_plugin.compose.insets import inset_of
 from bestframe_plugin.compose.layout import Layout, choose_layout
 from bestframe_plugin.compose.logos import place_logo, read_logo
-from bestframe_plugin.compose.rects import Rect, mapped
+from bestframe_plugin.compose.rects import Rect, area, mapped
 from bestframe_plugin.compose.still import Composition, check_canvas, cut
 from bestframe_plugin.compose.titles import Title
 from bestframe_plugin.errors import OptionError
@@ -24,6 +24,7 @@ from bestframe_plugin.search.scorer import VideoScorer
 # Rating steps for a layout's cost. In an upright picture, more would favour frames that have no subject to lose.
 _STEPS_WIDE, _STEPS_TALL = 0.18, 0.07
 _MOST_COST = 15.0
+_UNFILLED_STEPS = 1.0  # for an untitled upright cover that is all background, or has no subject
 _ZOOMED_SIDE = 1280  # without a size, a zoom keeps at least half of this
 _FOCUS_DECIMALS = 3
 
@@ -41,14 +42,12 @@ class Planner:
 
     def adjustment(self) -> Adjustment:
         """Favours the frames that can be laid out well."""
-        shape = self.design.shape or self._video.width / self._video.height
-        steps = _STEPS_WIDE if shape >= WIDE_SHAPE else _STEPS_TALL
         costs: dict[int, float] = {}
 
         def cost(frame: Features) -> float:
             number = int(frame.frame_index[0])
             if number not in costs:
-                costs[number] = steps * min(self._rough_cost(frame), _MOST_COST)
+                costs[number] = self._rough_cost(frame)
             return costs[number]
 
         return crops.against_typical(cost)
@@ -82,12 +81,21 @@ class Planner:
         return Composition(design, layout, logo, sets_tone), focus
 
     def _rough_cost(self, frame: Features) -> float:
+        """In rating steps."""
+        design = self.design
+        is_wide = (design.shape or self._video.width / self._video.height) >= WIDE_SHAPE
+        steps = _STEPS_WIDE if is_wide else _STEPS_TALL
         inside = frame.window().box(self._video.width, self._video.height)
         contents = contents_of(frame, Rect.of(inside), None, crops.follows_person(frame))
         try:
-            return choose_layout(contents, contents.window, self._canvas(inside), self.design, self._title, True).cost
+            layout = choose_layout(contents, contents.window, self._canvas(inside), design, self._title, True)
         except OptionError:
-            return _MOST_COST
+            return steps * _MOST_COST
+        cost = steps * min(layout.cost, _MOST_COST)
+        if design.is_for_site and not (is_wide or design.title):
+            has_subject = contents.of_kind(Kind.HEAD, Kind.FIGURE).any()
+            cost += _UNFILLED_STEPS * (1 - has_subject * float(area(layout.arrangement.slot)))
+        return cost
 
     def _canvas(self, bounds: Box) -> tuple[int, int]:
         """Without a width, it is as large as the plain crop. A padded one keeps the picture's shorter side."""
