@@ -41,8 +41,7 @@ def fit_peaks(
     for drawn in random.choice(len(examples), (rounds, _BATCH), p=weights / weights.sum()):
         batch = zip(*(_stretch(examples[number], random) for number in drawn), strict=True)
         *inputs, target, kind, reach, is_labelled = (torch.from_numpy(np.stack(part)) for part in batch)
-        with torch.autocast("cpu", torch.bfloat16):
-            logit, kinds, reaches = network(*inputs)
+        logit, kinds, reaches = network(*inputs)
         loss = _peak_loss(logit, target, is_labelled)
         if (at_peak := kind != _NO_KIND).any():
             loss += _DETAIL_WEIGHT * functional.cross_entropy(kinds[at_peak], kind[at_peak])
