@@ -64,7 +64,7 @@ class PeakNetwork(nn.Module):
         what = torch.cat([ones, motion, own.abs(), limb_speed * limb_speed, trust[..., 1:]], 3)
         moments = (where.transpose(2, 3) * shares) @ what
         inputs = [pooled.flatten(2), moments.flatten(2), _compressed(speeds), levels, mean[:, :, 0], rules]
-        found = self.outputs(torch.cat([self.steps(torch.cat(inputs, 2)), rules], 2)).float()
+        found = self.outputs(torch.cat([self.steps(torch.cat(inputs, 2)), rules], 2))
         return found[..., 0], found[..., 1:-2], found[..., -2:]
 
 
