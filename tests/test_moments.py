@@ -62,6 +62,14 @@ def test_the_pick_is_the_top_of_the_jump(any_video_is_action, bunny, talker, tmp
     assert pick.moment.start_seconds == Fraction(pick.moment.start_frame, RATE)
 
 
+def test_a_peak_counts_for_more_in_what_is_surely_sport(any_video_is_action, bunny, talker, tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 60, [30]), RATE)
+    weighed = score_video(path, frames=[5, 30]).frames.score
+    monkeypatch.setattr(rank, "peak_weight", lambda *_: 1.0)
+    plain = score_video(path, frames=[5, 30]).frames.score
+    assert weighed[0] == plain[0] and weighed[1] > plain[1]
+
+
 def test_only_the_peak_is_called_one_and_it_scores_the_same_in_any_search(any_video_is_action, bunny, talker, tmp_path):
     path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 150, [119]), RATE)  # where two blocks meet
     [pick] = find_best_frames(path, cache=False)

@@ -8,7 +8,7 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking import candid
 from bestframe_plugin.ranking.action_peaks import REASON
-from bestframe_plugin.ranking.activity import peak_support
+from bestframe_plugin.ranking.activity import peak_support, peak_weight
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.blinks import count_blinks
 from bestframe_plugin.ranking.comparison import Comparison
@@ -95,10 +95,11 @@ def rank(
 
 def _action(model: Model, frames: Comparison, segments: Segments | None) -> tuple[Moments, Floats]:
     """The frames at a peak of the action, and the rating steps that each frame gains by it."""
-    features = frames.features
-    if not (segments and len(segments.peaks.seconds) and model.networks.activity):
+    features, network = frames.features, model.networks.activity
+    if not (segments and len(segments.peaks.seconds) and network):
         return Moments.none(len(features)), np.zeros(len(features))
-    return segments.peaks.at(features.seconds, peak_support(model.networks.activity, features, frames.baseline))
+    moments, gains = segments.peaks.at(features.seconds, peak_support(network, features, frames.baseline))
+    return moments, gains * peak_weight(network, frames.baseline)
 
 
 def _logistic(logit: Floats) -> Floats:
