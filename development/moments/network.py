@@ -48,14 +48,13 @@ class PeakNetwork(nn.Module):
         onsets: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         shares = (weight / (weight.sum(2, keepdim=True) + 1e-3))[:, :, None]
-        with torch.autocast("cpu", enabled=False):
-            rules = self.rules(velocity, shares, levels, onsets)
-            own = _compressed(velocity)
-            mean = shares @ own
-            relative = _compressed(velocity - _USUAL_SPEED * torch.sinh(mean))
-            limb_speed = _length(relative)
-            motion = torch.cat([own, relative, _compressed(_length(velocity)), limb_speed], 3)
-            place = torch.asinh(place)
+        rules = self.rules(velocity, shares, levels, onsets)
+        own = _compressed(velocity)
+        mean = shares @ own
+        relative = _compressed(velocity - _USUAL_SPEED * torch.sinh(mean))
+        limb_speed = _length(relative)
+        motion = torch.cat([own, relative, _compressed(_length(velocity)), limb_speed], 3)
+        place = torch.asinh(place)
         points = self.points(torch.cat([place, motion, trust, weight[..., None]], 3))
         chosen = torch.softmax(3 * self.attention(points).transpose(2, 3) + torch.log(shares + 1e-4), 3)
         pooled = torch.cat([3 * shares, chosen], 2) @ points
