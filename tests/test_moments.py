@@ -13,6 +13,7 @@ from bestframe_plugin.features import greys, motion
 from bestframe_plugin.ranking import activity, rank, spotting
 from bestframe_plugin.ranking.action_peaks import REASON
 from bestframe_plugin.ranking.model import Model
+from bestframe_plugin.search import action
 from bestframe_plugin.video.source import Video
 from development.moments import staging
 from tests.support import rgb_frames, write_video
@@ -172,9 +173,11 @@ def test_a_laugh_is_a_moment_and_a_straight_face_is_none(footage, samples, tmp_p
     assert find_best_frames(serious)[0].moment is None
 
 
+@pytest.mark.parametrize("are_players_far", [False, True])
 def test_a_short_clips_motion_needs_no_pass_of_its_own_and_is_the_same(
-    any_video_is_action, bunny, talker, tmp_path, monkeypatch
+    any_video_is_action, bunny, talker, tmp_path, monkeypatch, are_players_far
 ):
+    monkeypatch.setattr(action, "needs_fine_motion", lambda *_: are_players_far)
     path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 60, [30]), RATE)
     decoded, read = [], Video.read
     monkeypatch.setattr(

@@ -57,8 +57,8 @@ class _Motion(Extractor):
         if batch.earlier is None:
             return np.zeros(1, MOTION)
         frames = [*batch.earlier.frames, *batch.frames]
-        before, after = batch.run(grey_of(frame, self.is_fine) for frame in frames)
-        return motion_between(before, after)
+        before, after = batch.run(map(grey_of, frames))
+        return motion_between(before, after) if self.is_fine else motion_between(_halved(before), _halved(after))
 
 
 def motion_extractor(rate: float, is_fine: bool = False) -> Extractor:
@@ -126,15 +126,14 @@ class _Difference(NamedTuple):
         return cls(after, aligned, change, own_change, moving)
 
 
-def grey_of(frame: Frame, is_fine: bool = False) -> Steps[Pixels]:
-    """It stays with the frame, which is soon the earlier one of another pair."""
+def grey_of(frame: Frame) -> Steps[Pixels]:
+    """At twice SIDE. It stays with the frame, which is soon the earlier one of another pair."""
     if frame.grey is None:
         samples = yield from call(frame_samples, frame)
         scale = SIDE / max(samples.luma.shape)
         height, width = (max(round(side * scale), _LEAST_SIDE) for side in samples.luma.shape)
-        double = yield from call(small_copy, samples[:1], (2 * width, 2 * height))
-        grey = double[..., 0] if is_fine else _halved(double)
-        in_bytes = cv2.convertScaleAbs(grey, alpha=1 / (1 << samples.bits - 8))
+        grey = yield from call(small_copy, samples[:1], (2 * width, 2 * height))
+        in_bytes = cv2.convertScaleAbs(grey[..., 0], alpha=1 / (1 << samples.bits - 8))
         frame.grey = np.ascontiguousarray(samples.orientation.apply(np.asarray(in_bytes)))
     return frame.grey
 

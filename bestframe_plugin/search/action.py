@@ -31,8 +31,8 @@ def expect_motion(store: FeatureStore, engine: Engine) -> None:
     """Has the scan of a short clip keep what `find_peaks` will need, unless its first frames look like no action."""
     network = engine.model.networks.activity
     if network and engine.mode != "candid":
-        extractor = motion_extractor(float(store.video.info.rate))
-        store.greys.start(extractor, lambda record: may_be_action(network, column_of(engine.available.scene, [record])))
+        step = motion_extractor(float(store.video.info.rate)).lookback
+        store.greys.start(step, lambda record: may_be_action(network, column_of(engine.available.scene, [record])))
 
 
 def find_peaks(
