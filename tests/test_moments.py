@@ -71,6 +71,16 @@ def test_a_peak_counts_for_more_in_what_is_surely_sport(any_video_is_action, bun
     assert weighed[0] == plain[0] and weighed[1] > plain[1]
 
 
+def test_a_peak_with_its_head_cut_off_gains_nothing(any_video_is_action, bunny, talker, tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 60, [30]), RATE)
+    whole = score_video(path, frames=[30]).frames
+    monkeypatch.setattr(rank, "head_cut_off", lambda scene, _: np.ones(len(scene)))
+    cut_off = score_video(path, frames=[30]).frames
+    monkeypatch.setattr(rank, "peak_weight", lambda *_: 0.0)
+    assert whole.score > cut_off.score == score_video(path, frames=[30]).frames.score
+    assert cut_off.moment_kind == ["jump"]
+
+
 def test_only_the_peak_is_called_one_and_it_scores_the_same_in_any_search(any_video_is_action, bunny, talker, tmp_path):
     path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 150, [119]), RATE)  # where two blocks meet
     [pick] = find_best_frames(path, cache=False)

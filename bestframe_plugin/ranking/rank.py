@@ -12,6 +12,7 @@ from bestframe_plugin.ranking.activity import peak_support, peak_weight
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.blinks import count_blinks
 from bestframe_plugin.ranking.comparison import Comparison
+from bestframe_plugin.ranking.cut_off import head_cut_off
 from bestframe_plugin.ranking.flaws import is_card, own_flaws, title_levels
 from bestframe_plugin.ranking.heads import contributions
 from bestframe_plugin.ranking.model import Model
@@ -99,6 +100,7 @@ def _action(model: Model, frames: Comparison, segments: Segments | None) -> tupl
     if not (segments and len(segments.peaks.seconds) and network):
         return Moments.none(len(features)), np.zeros(len(features))
     moments, gains = segments.peaks.at(features.seconds, peak_support(network, features, frames.baseline))
+    gains *= 1 - head_cut_off(features["scene"], frames.baseline.frames["scene"])
     return moments, gains * peak_weight(network, frames.baseline)
 
 
