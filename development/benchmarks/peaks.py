@@ -16,8 +16,9 @@ import numpy as np
 
 from bestframe_plugin.assets import sha256_of
 from bestframe_plugin.features.networks import ACTIVITY_FILE, ONNX_FILE, Network
+from bestframe_plugin.ranking.action_peaks import REASON
 from bestframe_plugin.ranking.model import Model
-from bestframe_plugin.results import VideoInfo
+from bestframe_plugin.results import Pick, VideoInfo
 from bestframe_plugin.search.engine import Engine, load_engine
 from bestframe_plugin.search.request import Request
 from bestframe_plugin.search.scorer import open_scorer
@@ -37,7 +38,7 @@ Picker = Callable[[LabelledClip, VideoInfo, range], int]
 @click.option("--other", help="Another bestframe command, to compare with.")
 def main(folders: tuple[Path, ...], folds: Path | None, other: str | None) -> None:
     pickers: dict[str, Picker] = {
-        "pick": partial(_pick, folds),
+        "pick": lambda clip, _, __: _first_pick(folds, clip).frame_index,
         "middle": lambda _, __, frames: frames[len(frames) // 2],
     }
     if other:
@@ -47,6 +48,9 @@ def main(folders: tuple[Path, ...], folds: Path | None, other: str | None) -> No
         clips = read_golf(folder / "golf.csv", folder, held_out=not folds) if is_golf else read_labels(folder)
         click.echo(folder.name)
         _report([clip for clip in clips if clip.peaks], pickers)
+        if calm := [clip for clip in clips if not clip.peaks]:
+            claimed = sum(REASON in _first_pick(folds, clip).reasons for clip in calm)
+            click.echo(f"  without a peak, but the pick is called one: {share(claimed, len(calm))}")
 
 
 def _report(clips: list[LabelledClip], pickers: dict[str, Picker]) -> None:
@@ -67,10 +71,11 @@ def _report(clips: list[LabelledClip], pickers: dict[str, Picker]) -> None:
         click.echo(f"  {group}: {'; '.join(figures)}")
 
 
-def _pick(folds: Path | None, clip: LabelledClip, video: VideoInfo, frames: range) -> int:
+def _first_pick(folds: Path | None, clip: LabelledClip) -> Pick:
     with open_scorer(clip.path, engine_with(folds and folds / str(clip.fold))) as scorer:
-        request = replace(Request.resolve(video, 1), frames=np.intersect1d(frames, scorer.grid.scope))
-        return pick_frames(scorer, request)[0].frame_index
+        scope = scorer.grid.scope
+        frames = np.intersect1d(clip.frames, scope) if clip.frames else scope
+        return pick_frames(scorer, replace(Request.resolve(scorer.video, 1), frames=frames))[0]
 
 
 def _pick_by_command(command: str, clip: LabelledClip, video: VideoInfo, frames: range) -> int:
