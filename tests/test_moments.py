@@ -183,11 +183,14 @@ def test_a_laugh_is_a_moment_and_a_straight_face_is_none(footage, samples, tmp_p
     assert find_best_frames(serious)[0].moment is None
 
 
-@pytest.mark.parametrize("are_players_far", [False, True])
+@pytest.mark.parametrize(
+    ("seem_far", "are_far", "saves_a_pass"),
+    [(False, False, True), (True, True, True), (True, False, True), (False, True, False)],
+)
 def test_a_short_clips_motion_needs_no_pass_of_its_own_and_is_the_same(
-    any_video_is_action, bunny, talker, tmp_path, monkeypatch, are_players_far
+    any_video_is_action, bunny, talker, tmp_path, monkeypatch, seem_far, are_far, saves_a_pass
 ):
-    monkeypatch.setattr(action, "needs_fine_motion", lambda *_: are_players_far)
+    monkeypatch.setattr(action, "needs_fine_motion", lambda _, scene, *__: seem_far if len(scene) == 1 else are_far)
     path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 60, [30]), RATE)
     decoded, read = [], Video.read
     monkeypatch.setattr(
@@ -197,4 +200,4 @@ def test_a_short_clips_motion_needs_no_pass_of_its_own_and_is_the_same(
     count = len(decoded)
     monkeypatch.setattr(greys, "_MOST_BYTES", 0)
     assert find_best_frames(path, cache=False).picks == kept
-    assert len(decoded) == 2 * count + 60
+    assert len(decoded) == 2 * count + 60 * saves_a_pass

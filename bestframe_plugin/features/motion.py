@@ -46,7 +46,7 @@ _LOST_ERROR = 60
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
 
 
-class _Motion(Extractor):
+class MotionExtractor(Extractor):
     name, is_light, dtype = "motion", True, MOTION
 
     def __init__(self, lookback: int, is_fine: bool) -> None:
@@ -58,10 +58,10 @@ class _Motion(Extractor):
             return np.zeros(1, MOTION)
         frames = [*batch.earlier.frames, *batch.frames]
         before, after = batch.run(map(grey_of, frames))
-        return motion_between(before, after) if self.is_fine else motion_between(_halved(before), _halved(after))
+        return motion_between(before, after) if self.is_fine else motion_between(coarse(before), coarse(after))
 
 
-def motion_extractor(rate: float, is_fine: bool = False) -> Extractor:
+def motion_extractor(rate: float, is_fine: bool = False) -> MotionExtractor:
     """It compares about 30 frames a second: those whose numbers its `lookback` divides.
 
     A fine one follows small subjects at twice SIDE, which takes nearly twice as long.
@@ -69,7 +69,7 @@ def motion_extractor(rate: float, is_fine: bool = False) -> Extractor:
     return _extractor(max(round(rate / _USUAL_RATE), 1), is_fine)
 
 
-_extractor = cache(_Motion)
+_extractor = cache(MotionExtractor)
 
 
 def motion_between(before: Pixels, after: Pixels) -> Records:
@@ -136,6 +136,11 @@ def grey_of(frame: Frame) -> Steps[Pixels]:
         in_bytes = cv2.convertScaleAbs(grey[..., 0], alpha=1 / (1 << samples.bits - 8))
         frame.grey = np.ascontiguousarray(samples.orientation.apply(np.asarray(in_bytes)))
     return frame.grey
+
+
+def coarse(grey: Pixels) -> Pixels:
+    """At SIDE, from a picture of that size or twice that."""
+    return _halved(grey) if max(grey.shape) > SIDE else grey
 
 
 def _halved(grey: Pixels) -> Pixels:

@@ -49,10 +49,13 @@ def may_be_action(network: Network, scene: Records) -> bool:
     return bool(action_logits(network, scene).max() > _LEAST_LOGIT_ON_A_TRIPOD)
 
 
-def needs_fine_motion(video: VideoInfo, scene: Records) -> bool:
-    """Whether the players are often far away, in a video that has the pixels to follow them more closely."""
+def needs_fine_motion(video: VideoInfo, scene: Records, margin: float = 1.0) -> bool:
+    """Whether the players are often far away, in a video that has the pixels to follow them more closely.
+
+    With a `margin`, players count as far who fill up to so many times the usual area.
+    """
     area = np.quantile(scene["subject"].mean((1, 2)) / 255, 1 - _QUANTILE)
-    return bool(area < _FAR_AREA and max(video.width, video.height) >= _FINE_PIXELS)
+    return bool(area < margin * _FAR_AREA and max(video.width, video.height) >= _FINE_PIXELS)
 
 
 def peak_support(network: Network, features: Features, baseline: Baseline) -> Floats:

@@ -6,8 +6,8 @@ from zlib import crc32
 import numpy as np
 
 from bestframe_plugin.arrays import Ints
-from bestframe_plugin.features.extractor import Extractor, column_of
-from bestframe_plugin.features.motion import motion_extractor
+from bestframe_plugin.features.extractor import Extractor, Record, column_of
+from bestframe_plugin.features.motion import MotionExtractor, motion_extractor
 from bestframe_plugin.features.networks import Network
 from bestframe_plugin.features.onsets import onsets_at
 from bestframe_plugin.features.plans import plan_for
@@ -24,15 +24,23 @@ from bestframe_plugin.search.engine import Engine
 _STAGE = "Following motion"
 EVENT_GAP_SECONDS = 0.5  # a delivery and its stroke, or two volleys, lie about this far apart
 _EVENT_LOGIT = -1.8  # an editor would rather pass over a marker than miss a stroke
+_GUESS_MARGIN = 1.5  # a player may be nearer in the first frame than in most
 _LEAST_RATE = 8  # frames a second; a slide show has no motion to follow
 
 
 def expect_motion(store: FeatureStore, engine: Engine) -> None:
     """Has the scan of a short clip keep what `find_peaks` will need, unless its first frames look like no action."""
-    network = engine.model.networks.activity
-    if network and engine.mode != "candid":
-        step = motion_extractor(float(store.video.info.rate)).lookback
-        store.greys.start(step, lambda record: may_be_action(network, column_of(engine.available.scene, [record])))
+    network, video = engine.model.networks.activity, store.video.info
+    if not network or engine.mode == "candid":
+        return
+
+    def guess(record: Record) -> MotionExtractor | None:
+        scene = column_of(engine.available.scene, [record])
+        if not may_be_action(network, scene):
+            return None
+        return motion_extractor(float(video.rate), needs_fine_motion(video, scene, _GUESS_MARGIN))
+
+    store.greys.start(motion_extractor(float(video.rate)).lookback, guess)
 
 
 def find_peaks(
