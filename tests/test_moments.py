@@ -63,20 +63,13 @@ def test_the_pick_is_the_top_of_the_jump(any_video_is_action, bunny, talker, tmp
     assert pick.moment.start_seconds == Fraction(pick.moment.start_frame, RATE)
 
 
-def test_a_peak_counts_for_more_in_what_is_surely_sport(any_video_is_action, bunny, talker, tmp_path, monkeypatch):
-    path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 60, [30]), RATE)
-    weighed = score_video(path, frames=[5, 30]).frames.score
-    monkeypatch.setattr(rank, "peak_weight", lambda *_: 1.0)
-    plain = score_video(path, frames=[5, 30]).frames.score
-    assert weighed[0] == plain[0] and weighed[1] > plain[1]
-
-
 def test_a_peak_with_its_head_cut_off_gains_nothing(any_video_is_action, bunny, talker, tmp_path, monkeypatch):
     path = write_video(tmp_path / "a.mp4", hopping(bunny[0], talker[0], 60, [30]), RATE)
     whole = score_video(path, frames=[30]).frames
     monkeypatch.setattr(rank, "head_cut_off", lambda scene, _: np.ones(len(scene)))
     cut_off = score_video(path, frames=[30]).frames
-    monkeypatch.setattr(rank, "peak_weight", lambda *_: 0.0)
+    monkeypatch.setattr(rank, "peak_support", lambda *_: -np.inf)
+    monkeypatch.setattr(rank, "head_cut_off", lambda scene, _: np.zeros(len(scene)))
     assert whole.score > cut_off.score == score_video(path, frames=[30]).frames.score
     assert cut_off.moment_kind == ["jump"]
 

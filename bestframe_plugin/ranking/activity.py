@@ -28,7 +28,6 @@ _MOVING_QUANTILE, _MOST_PORTRAIT = 0.97, 0.2
 _FAR_AREA, _FINE_PIXELS = 0.08, 480
 
 _SUPPORT = (-3.5, 0.0, 3.0), (-2.5, 0.0, 1.2)  # by how much the frame looks like action
-_WEIGHT = (1.5, 3.0), (1.0, 2.0)  # by the video's logit
 _MOST_LEAD = 1.0  # of a frame's logit over its video's
 _GESTURE = (0.08, 0.14), (0.0, 2.5)  # by the size of its largest face: so near, what moves is a speaker's hands
 
@@ -63,11 +62,6 @@ def peak_support(network: Network, features: Features, baseline: Baseline) -> Fl
     largest_face = (features["faces"]["size"] * features.has_face).max(1, initial=0)
     looks = np.minimum(action_logits(network, features["scene"]), baseline.derive(_video_logit, network) + _MOST_LEAD)
     return np.asarray(np.interp(looks, *_SUPPORT) - np.interp(largest_face, *_GESTURE))
-
-
-def peak_weight(network: Network, baseline: Baseline) -> float:
-    """The factor on what a peak gains. The surer it is that the video shows sport, the less a calm pose will do."""
-    return float(np.interp(baseline.derive(_video_logit, network), *_WEIGHT))
 
 
 def action_logits(network: Network, scene: Records) -> Floats:

@@ -8,7 +8,7 @@ from bestframe_plugin.arrays import Floats
 from bestframe_plugin.features.table import Features
 from bestframe_plugin.ranking import candid
 from bestframe_plugin.ranking.action_peaks import REASON
-from bestframe_plugin.ranking.activity import peak_support, peak_weight
+from bestframe_plugin.ranking.activity import peak_support
 from bestframe_plugin.ranking.baseline import Baseline
 from bestframe_plugin.ranking.blinks import count_blinks
 from bestframe_plugin.ranking.comparison import Comparison
@@ -100,8 +100,7 @@ def _action(model: Model, frames: Comparison, segments: Segments | None) -> tupl
     if not (segments and len(segments.peaks.seconds) and network):
         return Moments.none(len(features)), np.zeros(len(features))
     moments, gains = segments.peaks.at(features.seconds, peak_support(network, features, frames.baseline))
-    gains *= 1 - head_cut_off(features["scene"], frames.baseline.frames["scene"])
-    return moments, gains * peak_weight(network, frames.baseline)
+    return moments, gains * (1 - head_cut_off(features["scene"], frames.baseline.frames["scene"]))
 
 
 def _logistic(logit: Floats) -> Floats:
