@@ -40,14 +40,10 @@ class KeptGreys:
             self._expected = self._guess(frame.record)
             self._guesses += 1
             self._pictures = {earlier: self._as_kept(grey) for earlier, grey in self._pictures.items()}
-        is_hopeless = self._guesses >= _PATIENCE and not self._expected
-        is_full = False
-        if number % self._step == 0:
-            [grey] = run_each([grey_of(frame)])
-            self._pictures[number] = self._as_kept(grey)
-            is_full = self._pictures[number].nbytes * len(self._pictures) > _MOST_BYTES
-        if is_hopeless or is_full:
+        if self._guesses >= _PATIENCE and not self._expected:
             self.stop()
+        elif number % self._step == 0:
+            self._keep(number, frame)
 
     def serving(self, frames: Set[int], extractors: Sequence[Extractor]) -> dict[int, Pixels]:
         """Of all these frames, in order, where those are all that is needed. Otherwise of none."""
@@ -61,6 +57,12 @@ class KeptGreys:
 
     def _serves(self, extractor: Extractor) -> bool:
         return isinstance(extractor, MotionExtractor) and (self._are_fine or not extractor.is_fine)
+
+    def _keep(self, number: int, frame: Frame) -> None:
+        [grey] = run_each([grey_of(frame)])
+        self._pictures[number] = self._as_kept(grey)
+        if self._pictures[number].nbytes * len(self._pictures) > _MOST_BYTES:
+            self.stop()
 
     def _as_kept(self, grey: Pixels) -> Pixels:
         return grey if self._are_fine else coarse(grey)

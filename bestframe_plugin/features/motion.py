@@ -51,7 +51,7 @@ class MotionExtractor(Extractor):
 
     def __init__(self, lookback: int, is_fine: bool) -> None:
         self.lookback, self.is_fine = lookback, is_fine
-        self.version = "1 fine" if is_fine else "1"
+        self.version = "1 fine" if is_fine else "2"
 
     def __call__(self, batch: FrameBatch) -> Records:
         if batch.earlier is None:
@@ -78,8 +78,7 @@ def motion_between(before: Pixels, after: Pixels) -> Records:
     if before.shape != after.shape:
         return found
     fine = (before, after) if max(after.shape) > SIDE else None
-    if fine:
-        before, after = map(_halved, fine)
+    before, after = coarse(before), coarse(after)
     camera, found["camera_error"] = _camera_move(before, after)
     centre = np.array(after.shape[::-1]) / 2
     found["camera_shift"] = centre - camera[:, :2] @ centre - camera[:, 2]
@@ -127,7 +126,10 @@ class _Difference(NamedTuple):
 
 
 def grey_of(frame: Frame) -> Steps[Pixels]:
-    """At twice SIDE. It stays with the frame, which is soon the earlier one of another pair."""
+    """At twice SIDE, unless the frame came with a coarse copy.
+
+    It stays with the frame, which is soon the earlier one of another pair.
+    """
     if frame.grey is None:
         samples = yield from call(frame_samples, frame)
         scale = SIDE / max(samples.luma.shape)
